@@ -1,0 +1,24 @@
+package agent
+
+import (
+	"context"
+
+	"tare/internal/machine"
+	"tare/internal/record"
+	"tare/internal/rpc"
+)
+
+// handlers are served by the agent itself.
+func (a *agent) handlers() []rpc.Handler {
+	return []rpc.Handler{
+		Renew.Handle(a.worker.renew),
+		Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
+		DescribeRoute.Handle(machine.DescribeRoute),
+		Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
+	}
+}
+
+// probes are served by the worker.
+func probes() []rpc.Handler {
+	return []rpc.Handler{}
+}

@@ -1,0 +1,45 @@
+package agent
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os/signal"
+	"syscall"
+
+	"tare/internal/rpc"
+	"tare/internal/version"
+)
+
+// An agent holds what lives as long as the connection.
+type agent struct {
+	worker worker
+}
+
+// Main serves orders from in until it ends. args follow Command.
+func Main(args []string, in io.Reader, out io.Writer) error {
+	flags := flag.NewFlagSet(Command, flag.ContinueOnError)
+	isWorker := flags.Bool("worker", false, "run probes for another agent")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	// A write to a peer that has gone must fail, and not end us before we have cleaned up.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+
+	hello := rpc.Hello{Protocol: protocol.Fingerprint(), Version: version.String()}
+	handlers := probes()
+	if !*isWorker {
+		a := &agent{}
+		defer a.worker.stop()
+		for i, h := range handlers {
+			handlers[i] = h.Forward(a.worker.conn)
+		}
+		handlers = append(handlers, a.handlers()...)
+	}
+	if err := rpc.Serve(ctx, in, out, hello, handlers...); err != nil {
+		return fmt.Errorf("agent: %w", err)
+	}
+	return nil
+}

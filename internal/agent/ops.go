@@ -1,0 +1,23 @@
+package agent
+
+import (
+	"tare/internal/machine"
+	"tare/internal/record"
+	"tare/internal/rpc"
+)
+
+// protocol collects the operations. Declare them in files that build on every
+// system, and give each a line in the tables of handlers_linux.go.
+var protocol = new(rpc.Protocol)
+
+// The operations on the agent itself and its machine.
+var (
+	// Renew replaces the worker, and returns when the new one is ready.
+	Renew = rpc.NewOp[rpc.None, rpc.None](protocol, "renew")
+	// Describe reads the facts of the machine.
+	Describe = rpc.NewOp[rpc.None, record.Machine](protocol, "describe")
+	// DescribeRoute reads the facts of the way to a peer, and sends nothing.
+	DescribeRoute = rpc.NewOp[machine.Route, record.Network](protocol, "describe-route")
+	// Sample reads the machine's running totals.
+	Sample = rpc.NewOp[rpc.None, machine.Sample](protocol, "sample")
+)

@@ -1,0 +1,96 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"tare/internal/record"
+)
+
+// DescribeRoute returns the interface that holds the route's source, and what
+// the kernel believes of the way. It sends nothing.
+func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
+	link, err := InterfaceOf(route.From)
+	if err != nil {
+		return record.Network{}, err
+	}
+	n := record.Network{
+		Interface: link.Name, MTU: link.MTU, Family: "ipv4",
+		Congestion: text("/", "proc/sys/net/ipv4/tcp_congestion_control"),
+	}
+	if route.From.Is6() {
+		n.Family = "ipv6"
+	}
+	// Connecting a UDP socket only looks the route up.
+	conn, err := net.DialUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(route.From, 0)),
+		net.UDPAddrFromAddrPort(netip.AddrPortFrom(route.To, 9)))
+	if err != nil {
+		return n, fmt.Errorf("find the route to %s: %w", route.To, err)
+	}
+	defer conn.Close()
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return n, err
+	}
+	err = raw.Control(func(fd uintptr) {
+		level, option := unix.IPPROTO_IP, unix.IP_MTU
+		if route.From.Is6() {
+			level, option = unix.IPPROTO_IPV6, unix.IPV6_MTU
+		}
+		if mtu, err := unix.GetsockoptInt(int(fd), level, option); err == nil {
+			n.PathMTU = mtu
+		}
+		n.Offloads = offloads(fd, link.Name)
+	})
+	return n, err
+}
+
+// InterfaceOf returns the interface that holds an address.
+func InterfaceOf(addr netip.Addr) (net.Interface, error) {
+	links, err := net.Interfaces()
+	if err != nil {
+		return net.Interface{}, fmt.Errorf("list interfaces: %w", err)
+	}
+	for _, link := range links {
+		held, _ := link.Addrs() // A link that has just gone holds none.
+		for _, a := range held {
+			if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().Unmap() == addr {
+				return link, nil
+			}
+		}
+	}
+	return net.Interface{}, fmt.Errorf("no interface has the address %s", addr)
+}
+
+// offloads asks as `ethtool -k` does, which takes no privilege.
+func offloads(fd uintptr, link string) []string {
+	var states []string
+	for _, feature := range []struct {
+		name string
+		ask  uint32
+	}{{"tso", unix.ETHTOOL_GTSO}, {"gso", unix.ETHTOOL_GGSO}, {"gro", unix.ETHTOOL_GGRO}} {
+		value := &struct{ cmd, data uint32 }{cmd: feature.ask}
+		request := struct {
+			name [unix.IFNAMSIZ]byte
+			data unsafe.Pointer
+			_    [16]byte
+		}{data: unsafe.Pointer(value)}
+		copy(request.name[:unix.IFNAMSIZ-1], link)
+		_, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+		runtime.KeepAlive(value)
+		switch {
+		case errno != 0:
+		case value.data != 0:
+			states = append(states, feature.name+"=on")
+		default:
+			states = append(states, feature.name+"=off")
+		}
+	}
+	return states
+}

@@ -1,0 +1,89 @@
+package record
+
+import "tare/internal/unit"
+
+// An Environment describes a subject as it was found. What could not be read
+// is left empty.
+type Environment struct {
+	Subject string   `json:"subject"`
+	Nodes   []Node   `json:"nodes,omitempty"`
+	Network *Network `json:"network,omitempty"`
+	Cluster *Cluster `json:"cluster,omitempty"`
+	Storage *Storage `json:"storage,omitempty"`
+}
+
+// A Node is one machine that the subject ran on.
+type Node struct {
+	Role         string  `json:"role"` // client or server
+	Name         string  `json:"name,omitempty"`
+	Address      string  `json:"address,omitempty"`
+	Zone         string  `json:"zone,omitempty"`
+	InstanceType string  `json:"instance-type,omitempty"`
+	Kubelet      string  `json:"kubelet,omitempty"`
+	Runtime      string  `json:"runtime,omitempty"`
+	Machine      Machine `json:"machine,omitzero"`
+}
+
+// A Machine is what an agent reads from /proc and /sys.
+type Machine struct {
+	Kernel      string       `json:"kernel,omitempty"`
+	CommandLine string       `json:"command-line,omitempty"`
+	Arch        string       `json:"arch,omitempty"`
+	CPU         string       `json:"cpu,omitempty"`
+	Microcode   string       `json:"microcode,omitempty"`
+	Cores       int          `json:"cores,omitempty"`
+	AllowedCPUs string       `json:"allowed-cpus,omitempty"` // those the agent may run on
+	Memory      unit.Size    `json:"memory,omitempty"`
+	Mitigations []Mitigation `json:"mitigations,omitempty"`
+	// StoreBypass is the agent's own Speculation_Store_Bypass state.
+	StoreBypass string `json:"store-bypass,omitempty"`
+	// Confidential is none, SEV, SEV-ES, SEV-SNP or TDX.
+	Confidential  string `json:"confidential,omitempty"`
+	BounceBuffers string `json:"bounce-buffers,omitempty"`
+}
+
+// A Mitigation is the kernel's word on one CPU vulnerability.
+type Mitigation struct {
+	Name  string `json:"name"`
+	State string `json:"state"`
+}
+
+// Network describes the measured path from the client's side.
+type Network struct {
+	Interface  string   `json:"interface,omitempty"`
+	Family     string   `json:"family,omitempty"`   // ipv4 or ipv6
+	MTU        int      `json:"mtu,omitempty"`      // of the client's interface
+	NodeMTU    int      `json:"node-mtu,omitempty"` // of the link between the nodes
+	PathMTU    int      `json:"path-mtu,omitempty"`
+	Offloads   []string `json:"offloads,omitempty"` // such as "tso=on"
+	Congestion string   `json:"congestion,omitempty"`
+	// Encryption is what the set-up is configured with, or "none".
+	Encryption string `json:"encryption,omitempty"`
+}
+
+// Cluster describes a Kubernetes cluster.
+type Cluster struct {
+	Context      string   `json:"context,omitempty"`
+	Namespace    string   `json:"namespace,omitempty"`
+	Version      string   `json:"version,omitempty"`
+	CNI          string   `json:"cni,omitempty"`
+	CNIVersion   string   `json:"cni-version,omitempty"`
+	ProxyMode    string   `json:"proxy-mode,omitempty"`
+	RuntimeClass string   `json:"runtime-class,omitempty"`
+	Image        string   `json:"image,omitempty"`
+	Sidecars     []string `json:"sidecars,omitempty"`
+	CPULimit     string   `json:"cpu-limit,omitempty"` // as admitted, or "none"
+}
+
+// Storage describes a subject's volume.
+type Storage struct {
+	Class       string    `json:"class,omitempty"`
+	Provisioner string    `json:"provisioner,omitempty"`
+	Parameters  []string  `json:"parameters,omitempty"` // of the class, as key=value
+	Filesystem  string    `json:"filesystem,omitempty"`
+	Device      string    `json:"device,omitempty"`
+	Size        unit.Size `json:"size,omitempty"`
+	Encryption  string    `json:"encryption,omitempty"`
+	// ClaimToMounted is how long the volume took from its claim to its pod's start.
+	ClaimToMounted unit.Seconds `json:"claim-to-mounted,omitempty"`
+}

@@ -1,0 +1,116 @@
+// Package record is the run file: its types, and how they are written and
+// read. Every report is computed from these records alone.
+package record
+
+import (
+	"time"
+
+	"tare/internal/param"
+	"tare/internal/unit"
+)
+
+// Format is the version of the run file that this program writes.
+const Format = 1
+
+// A Header is the first line of a run file.
+type Header struct {
+	Format  int       `json:"format"`
+	Version string    `json:"version"` // of tare
+	ID      string    `json:"id"`      // labels all that the run creates
+	Started time.Time `json:"started"`
+	Seed    uint64    `json:"seed"`
+	Command []string  `json:"command,omitempty"` // the arguments that repeat the run
+	Plan    Plan      `json:"plan"`
+}
+
+// A Plan is what a run set out to measure, with every default filled in.
+type Plan struct {
+	Title       string        `json:"title,omitempty"`
+	Description string        `json:"description,omitempty"`
+	Subjects    []Subject     `json:"subjects"`
+	Baseline    string        `json:"baseline,omitempty"` // empty for the first subject
+	Workloads   []Workload    `json:"workloads"`
+	Checks      []string      `json:"checks,omitempty"`
+	Expect      []Expectation `json:"expect,omitempty"`
+	Budget      unit.Seconds  `json:"budget,omitempty"`
+	Rounds      int           `json:"rounds,omitempty"` // 0: as many as precision and budget call for
+	Precision   float64       `json:"precision,omitempty"`
+	Margin      float64       `json:"margin,omitempty"`
+}
+
+// A Subject is one set-up under comparison.
+type Subject struct {
+	Name    string       `json:"name"`
+	Kind    string       `json:"kind,omitempty"`
+	Options param.Values `json:"options,omitempty"`
+	// Bare marks a subject with no pods. Its host path stands for the others.
+	Bare bool `json:"bare,omitempty"`
+	// Lab marks a subject made of namespaces on the machine that ran tare.
+	Lab bool `json:"lab,omitempty"`
+	// Note must be shown with the subject, such as "user-space WireGuard".
+	Note  string `json:"note,omitempty"`
+	Rated Rating `json:"rated,omitzero"`
+}
+
+// A Rating holds the limits that a subject is said to have. Zero is unstated.
+type Rating struct {
+	Link      unit.BitRate  `json:"link,omitempty"`
+	IOPS      unit.Rate     `json:"iops,omitempty"`
+	Bandwidth unit.ByteRate `json:"bandwidth,omitempty"`
+}
+
+// A Path is how a client reaches its server.
+type Path string
+
+// The paths. Disk, compute and API workloads have NoPath.
+const (
+	NoPath   Path = ""
+	Host     Path = "host"
+	Pod      Path = "pod"
+	Service  Path = "service"
+	Proxy    Path = "proxy"
+	SameNode Path = "same-node"
+)
+
+// Paths lists the paths in the order in which reports show them.
+func Paths() []Path { return []Path{Host, Pod, Service, Proxy, SameNode} }
+
+// A Workload is one kind of load with one value for each parameter.
+type Workload struct {
+	// ID is unique in the plan and fit to show: the kind, and the parameters
+	// that were swept or differ from their defaults.
+	ID       string       `json:"id"`
+	Kind     string       `json:"kind"`
+	Params   param.Values `json:"params"`
+	Metrics  []Metric     `json:"metrics"`
+	Duration unit.Seconds `json:"duration,omitempty"`
+	Warmup   unit.Seconds `json:"warmup,omitempty"`
+	// Concurrency is the number of requests that a closed loop keeps in
+	// flight, and 0 for any other load.
+	Concurrency int `json:"concurrency,omitempty"`
+	// Paced marks load that is offered at a fixed rate.
+	Paced bool `json:"paced,omitempty"`
+	// Cells are the places where each round measures it.
+	Cells []Cell `json:"cells"`
+}
+
+// A Cell is one subject on one path.
+type Cell struct {
+	Subject string `json:"subject"`
+	Path    Path   `json:"path,omitempty"`
+}
+
+// String gives "subject/path".
+func (c Cell) String() string {
+	if c.Path == NoPath {
+		return c.Subject
+	}
+	return c.Subject + "/" + string(c.Path)
+}
+
+// An Expectation is the answer that a suite demands of a check.
+type Expectation struct {
+	Subject string `json:"subject"`
+	Check   string `json:"check"`
+	Status  Status `json:"status"`
+}

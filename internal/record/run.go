@@ -1,0 +1,57 @@
+package record
+
+import "slices"
+
+// A Line is one line of a run file. Exactly one field is set.
+type Line struct {
+	Header      *Header      `json:"header,omitempty"`
+	Environment *Environment `json:"environment,omitempty"`
+	Skip        *Skip        `json:"skip,omitempty"`
+	Check       *Check       `json:"check,omitempty"`
+	Idle        *Idle        `json:"idle,omitempty"`
+	Trial       *Trial       `json:"trial,omitempty"`
+	End         *End         `json:"end,omitempty"`
+}
+
+// A Run is a whole run file, or outside data in the same shape.
+type Run struct {
+	Header
+	Environments []Environment
+	Skips        []Skip
+	Checks       []Check
+	Idles        []Idle
+	Trials       []Trial
+	// End is nil where the run was killed, and in imported data.
+	End *End
+
+	// File is where the run was read from.
+	File string
+	// Imported names the outside format that the data came in, and is empty
+	// for tare's own runs. A subject with no name takes its side's or its file's.
+	Imported string
+}
+
+// Add takes in one line.
+func (r *Run) Add(line Line) {
+	switch {
+	case line.Trial != nil:
+		r.Trials = append(r.Trials, *line.Trial)
+	case line.Idle != nil:
+		r.Idles = append(r.Idles, *line.Idle)
+	case line.Header != nil:
+		r.Header = *line.Header
+	case line.Environment != nil:
+		r.Environments = append(r.Environments, *line.Environment)
+	case line.Skip != nil:
+		r.Skips = append(r.Skips, *line.Skip)
+	case line.Check != nil:
+		r.Checks = append(r.Checks, *line.Check)
+	case line.End != nil:
+		r.End = line.End
+	}
+}
+
+// Skipped reports whether a workload was taken out of a cell.
+func (r *Run) Skipped(workload string, c Cell) bool {
+	return slices.ContainsFunc(r.Skips, func(s Skip) bool { return s.Covers(workload, c) })
+}

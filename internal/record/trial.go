@@ -1,0 +1,146 @@
+package record
+
+import "tare/internal/unit"
+
+// A Trial is one workload on one subject and path, for one slice of time.
+type Trial struct {
+	Cell
+	Workload string `json:"workload"` // the ID in the plan
+	// Round counts from 1. Trials of one round are paired; 0, in imported
+	// data, pairs with nothing.
+	Round int `json:"round,omitempty"`
+	// Batch counts restarts of the probes. Trials of one batch share their
+	// processes and their node pair.
+	Batch   int          `json:"batch,omitempty"`
+	Start   unit.Seconds `json:"start,omitempty"` // since the run started
+	Elapsed unit.Seconds `json:"elapsed,omitempty"`
+	// Error says why the trial failed. A failed trial has no Values.
+	Error string `json:"error,omitempty"`
+	Outcome
+	Usage  *Usage  `json:"usage,omitempty"`
+	Proofs []Proof `json:"proofs,omitempty"`
+}
+
+// An Outcome is what a workload measured in one trial.
+type Outcome struct {
+	// Values are in base units. What was not measured is absent.
+	Values map[MetricName]float64 `json:"values,omitempty"`
+	// Counts are the raw totals behind the values.
+	Counts map[Counter]int64 `json:"counts,omitempty"`
+	// Latency is an HDR histogram of nanoseconds in its V2 compressed form.
+	Latency string   `json:"latency,omitempty"`
+	Tool    *ToolRun `json:"tool,omitempty"`
+	Doubts  []Doubt  `json:"doubts,omitempty"`
+}
+
+// A Counter names a raw total, such as "bytes" or "requests".
+type Counter string
+
+// A ToolRun is what an outside program was asked and what it said.
+type ToolRun struct {
+	Name    string   `json:"name"`
+	Version string   `json:"version,omitempty"`
+	Command []string `json:"command,omitempty"`
+	Output  string   `json:"output,omitempty"`
+}
+
+// A Doubt is something seen in one trial that weakens its values. One that
+// recurs in a cell becomes a warning with the same code. The message says what
+// was seen, the likely cause and what to try.
+type Doubt struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Usage is what the nodes spent during a trial, warm-up included.
+type Usage struct {
+	// Work is the bytes or operations done meanwhile.
+	Work float64 `json:"work,omitempty"`
+	// Nodes has one entry for each kernel: nodes that share one count once.
+	Nodes []NodeUsage `json:"nodes"`
+	// Throttled is how long a CPU limit held the endpoints back.
+	Throttled unit.Seconds `json:"throttled,omitempty"`
+}
+
+// NodeUsage is one kernel's account of a span of time.
+type NodeUsage struct {
+	Node   string       `json:"node"`
+	Span   unit.Seconds `json:"span"`
+	Busy   unit.Seconds `json:"busy"` // over all CPUs, in steps of 10 ms, without steal
+	Steal  unit.Seconds `json:"steal,omitempty"`
+	Memory unit.Size    `json:"memory,omitempty"` // in use, without buffers and cache
+}
+
+// An Idle slice is the usage of a subject's nodes while nothing is loaded.
+type Idle struct {
+	Subject string      `json:"subject"`
+	Batch   int         `json:"batch"`
+	Nodes   []NodeUsage `json:"nodes"`
+}
+
+// A Proof is a counter that shows which way the load went.
+type Proof struct {
+	Counter string `json:"counter"`
+	Saw     int64  `json:"saw"`
+	Least   int64  `json:"least,omitempty"`
+	Most    *int64 `json:"most,omitempty"`
+}
+
+// Holds reports whether the counter moved as the path demands.
+func (p Proof) Holds() bool { return p.Saw >= p.Least && (p.Most == nil || p.Saw <= *p.Most) }
+
+// A Status is the answer of a check.
+type Status string
+
+// The answers.
+const (
+	Yes     Status = "yes"
+	No      Status = "no"
+	Unknown Status = "unknown"
+)
+
+// A Check is the answer to one live test of a subject.
+type Check struct {
+	Subject string `json:"subject"`
+	Check   string `json:"check"`
+	Status  Status `json:"status"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// A Skip is something that was not measured, and why. An empty field stands
+// for every value of it.
+type Skip struct {
+	Subject  string `json:"subject,omitempty"`
+	Path     Path   `json:"path,omitempty"`
+	Workload string `json:"workload,omitempty"` // the ID in the plan
+	Check    string `json:"check,omitempty"`
+	File     string `json:"file,omitempty"`
+	Reason   string `json:"reason"`
+}
+
+// Covers reports whether the skip takes a workload out of a cell.
+func (s Skip) Covers(workload string, c Cell) bool {
+	return s.Check == "" && s.File == "" &&
+		(s.Subject == "" || s.Subject == c.Subject) &&
+		(s.Path == NoPath || s.Path == c.Path) &&
+		(s.Workload == "" || s.Workload == workload)
+}
+
+// A Stop is why a run ended.
+type Stop string
+
+// The reasons to end.
+const (
+	StopPrecise     Stop = "precision"
+	StopBudget      Stop = "budget"
+	StopRounds      Stop = "rounds"
+	StopInterrupted Stop = "interrupted"
+	StopFailed      Stop = "failed"
+)
+
+// End is the last line of a run that was not killed.
+type End struct {
+	Stop    Stop         `json:"stop"`
+	Error   string       `json:"error,omitempty"`
+	Elapsed unit.Seconds `json:"elapsed"`
+}

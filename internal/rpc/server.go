@@ -1,0 +1,148 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+// drainTime is how long handlers get to clean up once the input has ended.
+const drainTime = 5 * time.Second
+
+// A Handler serves one operation. Make one with Op.Handle or Job.Handle.
+type Handler struct {
+	name  string
+	serve func(ctx context.Context, body json.RawMessage, ready func(json.RawMessage)) (json.RawMessage, error)
+}
+
+// Forward returns a handler that passes h's calls on to another server.
+func (h Handler) Forward(to func(context.Context) (*Conn, error)) Handler {
+	return Handler{h.name, func(ctx context.Context, body json.RawMessage, ready func(json.RawMessage)) (json.RawMessage, error) {
+		conn, err := to(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c, err := conn.begin(h.name, body)
+		if err != nil {
+			return nil, err
+		}
+		defer context.AfterFunc(ctx, c.stop)()
+		select {
+		case body := <-c.ready:
+			ready(body)
+		case <-c.done:
+			if len(c.ready) > 0 {
+				ready(<-c.ready)
+			}
+		}
+		<-c.done
+		return c.body, c.err
+	}}
+}
+
+type server struct {
+	out      sender
+	handlers map[string]Handler
+	calls    sync.Map // of call ids to context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// Serve answers calls until in ends, falls silent or holds anything but
+// frames, or ctx is done. It then cancels the handlers and waits briefly for them.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, hello Hello, handlers ...Handler) error {
+	if err := json.NewEncoder(out).Encode(hello); err != nil {
+		return err
+	}
+	s := &server{out: sender{w: out}, handlers: map[string]Handler{}}
+	for _, h := range handlers {
+		s.handlers[h.name] = h
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	err := s.dispatch(ctx, in)
+	cancel()
+	drained := make(chan struct{})
+	go func() { s.running.Wait(); close(drained) }()
+	select {
+	case <-drained:
+	case <-time.After(drainTime):
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (s *server) dispatch(ctx context.Context, in io.Reader) error {
+	frames, failed := make(chan frame), make(chan error, 1)
+	go func() {
+		for lines := newScanner(in); ; {
+			f, err := receive(lines)
+			if err != nil {
+				failed <- err
+				return
+			}
+			select {
+			case frames <- f:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	beat := time.NewTicker(heartbeat)
+	defer beat.Stop()
+	for silent := 0; silent < 2*silentBeats; {
+		select {
+		case f := <-frames:
+			silent = 0
+			s.take(ctx, f)
+		case <-beat.C:
+			silent++
+		case err := <-failed:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return fmt.Errorf("no word from tare for %v", 2*silentBeats*heartbeat)
+}
+
+// take acts on one frame without blocking. A failed write needs no handling:
+// the input ends too.
+func (s *server) take(ctx context.Context, f frame) {
+	switch f.Kind {
+	case kindPing:
+		go func() { _ = s.out.send(f) }()
+	case kindStop:
+		if cancel, ok := s.calls.Load(f.ID); ok {
+			cancel.(context.CancelFunc)()
+		}
+	case kindCall:
+		ctx, cancel := context.WithCancel(ctx)
+		s.calls.Store(f.ID, cancel)
+		s.running.Go(func() {
+			defer s.calls.Delete(f.ID)
+			defer cancel()
+			if err := s.out.send(s.answer(ctx, f)); err != nil {
+				_ = s.out.send(frame{Kind: kindDone, ID: f.ID, Error: "answer " + f.Op + ": " + err.Error()})
+			}
+		})
+	}
+}
+
+func (s *server) answer(ctx context.Context, call frame) frame {
+	h, ok := s.handlers[call.Op]
+	if !ok {
+		return frame{Kind: kindDone, ID: call.ID, Error: fmt.Sprintf("unknown operation %.40q", call.Op)}
+	}
+	body, err := h.serve(ctx, call.Body, func(body json.RawMessage) {
+		_ = s.out.send(frame{Kind: kindReady, ID: call.ID, Body: body})
+	})
+	if err != nil {
+		return frame{Kind: kindDone, ID: call.ID, Error: err.Error(), Unsupported: errors.Is(err, errors.ErrUnsupported)}
+	}
+	return frame{Kind: kindDone, ID: call.ID, Body: body}
+}

@@ -1,0 +1,107 @@
+package summary
+
+import (
+	"tare/internal/param"
+	"tare/internal/unit"
+)
+
+// A Place is where a result was measured.
+type Place struct {
+	Side    string `json:"side,omitempty"`
+	Subject string `json:"subject"`
+	Path    string `json:"path,omitempty"`
+}
+
+// A Result is one metric of one workload in one place.
+type Result struct {
+	Place
+	Workload string       `json:"workload"`
+	Params   param.Values `json:"params"`
+	// Label tells the workload from all others in the summary, such as
+	// "tcp-stream,streams=4".
+	Label   string    `json:"label"`
+	Metric  string    `json:"metric"`
+	Unit    unit.Unit `json:"unit"`
+	Better  string    `json:"better"` // higher or lower
+	Primary bool      `json:"primary"`
+	// Samples has one value a round, in order. Where whole runs are the unit
+	// of evidence it has one a run.
+	Samples []float64 `json:"samples"`
+	// Failed counts the trials that gave no sample.
+	Failed int     `json:"failed,omitempty"`
+	Value  float64 `json:"value"`
+	Interval
+	// Change is value / baseline - 1. The baseline itself has none.
+	Change *Change `json:"change,omitempty"`
+	// Difference is value - baseline, in Unit, for metrics that can be zero.
+	Difference *Change `json:"difference,omitempty"`
+	// Objective is a published limit to read the value against.
+	Objective float64 `json:"objective,omitempty"`
+	// Distribution pools the latencies of the rounds. A workload's
+	// latency-p50 result carries it.
+	Distribution []Quantile `json:"distribution,omitempty"`
+}
+
+// Comparison returns the result's Change or Difference, or nil.
+func (r Result) Comparison() *Change {
+	if r.Change != nil {
+		return r.Change
+	}
+	return r.Difference
+}
+
+// An Interval holds the truth 95 times in 100. With too few samples it is absent.
+type Interval struct {
+	Low  *float64 `json:"low,omitempty"`
+	High *float64 `json:"high,omitempty"`
+}
+
+// Bounds returns both ends, and whether there are any.
+func (i Interval) Bounds() (low, high float64, ok bool) {
+	if i.Low == nil || i.High == nil {
+		return 0, 0, false
+	}
+	return *i.Low, *i.High, true
+}
+
+// A Verdict is what a change amounts to.
+type Verdict string
+
+// The verdicts.
+const (
+	Same         Verdict = "same" // the whole interval lies within the margin
+	Better       Verdict = "better"
+	Worse        Verdict = "worse"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// A Change compares a result with another.
+type Change struct {
+	Against Place   `json:"against"`
+	Value   float64 `json:"value"`
+	Interval
+	Verdict Verdict `json:"verdict"`
+	Paired  bool    `json:"paired"`
+	// MoreRounds estimates what would settle an inconclusive paired change.
+	MoreRounds int `json:"more-rounds,omitempty"`
+}
+
+// A Quantile is one point of a latency distribution.
+type Quantile struct {
+	Share float64 `json:"share"` // of requests, 0 to 1
+	Value float64 `json:"value"` // seconds
+}
+
+// A Share says whether a layer's own overhead moved between two sides.
+type Share struct {
+	Scope
+	// Over is the path that the overhead is measured against.
+	Over string `json:"over"`
+	// Base is how the result on that path changed between the sides.
+	Base float64 `json:"base"`
+	// Before and After are the overhead on the baseline's side and on this one.
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+	// Change is (1+After)/(1+Before) - 1.
+	Change Change `json:"change"`
+}

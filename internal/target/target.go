@@ -1,0 +1,170 @@
+// Package target is the seam between workloads and the things that they run
+// on. A kind of subject says which capabilities it offers, a workload says
+// which it needs, and neither knows the other. It holds no implementation.
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/unit"
+)
+
+// A Kind is one kind of subject, such as vxlan or kubernetes.
+type Kind struct {
+	Name    string
+	Summary string
+	Options []param.Decl
+	// Describe checks how the options combine and says what such a subject
+	// offers. It touches nothing live.
+	Describe func(options param.Values) (Profile, error)
+	// Preview looks at a remote subject without changing it. It is nil in the lab.
+	Preview func(context.Context, Request) (Preview, error)
+	// Open sets the subject up with all that the request needs, and leaves
+	// nothing behind when it fails. Subjects open side by side. The context
+	// bounds only the set-up.
+	Open func(context.Context, Request) (Subject, error)
+	// Doctor finds out what works and how to mend what does not. It may be nil.
+	Doctor func(context.Context, Request) []Finding
+	// Clean removes what killed runs left, spares live ones, and returns a
+	// line on each thing that it removed or spared. It may be nil.
+	Clean func(context.Context, Request) ([]string, error)
+}
+
+// A Capability is one of the interfaces that a Subject may implement.
+type Capability string
+
+// The capabilities, worded to follow "it has no".
+const (
+	HasNetwork    Capability = "network path"      // Network
+	HasCompute    Capability = "agent"             // Compute
+	HasStorage    Capability = "volume"            // Storage
+	HasNodes      Capability = "view of its nodes" // Nodes
+	HasAttach     Capability = "CNI plugin"        // Attacher
+	HasKubernetes Capability = "Kubernetes API"    // cluster.Access
+)
+
+// A Profile is what can be said of a subject before it exists.
+type Profile struct {
+	Offers []Capability
+	// Paths are those it has. Proxy is never listed: it rides on Pod.
+	Paths []record.Path
+	// Bare subjects have no pods and are always measured on the host path.
+	Bare bool
+	// Remote subjects are someone's real machines: they need consent and --allow.
+	Remote bool
+	// Duration and Warmup are the shortest honest slice of network load. A
+	// run takes the longest that any of its subjects asks for.
+	Duration, Warmup time.Duration
+	// Note must be shown with the subject, such as "user-space WireGuard".
+	Note string
+	// Rated holds limits that follow from the options, such as a shaped link.
+	Rated record.Rating
+}
+
+// Needs is what workloads and checks ask of a subject.
+type Needs struct {
+	Capabilities []Capability
+	// Paths are filled in from the plan; a workload leaves them out.
+	Paths []record.Path
+	// Volume is the free space wanted, with HasStorage.
+	Volume unit.Size
+	// Capture asks, with HasNodes, for agents that may read the uplink's packets.
+	Capture bool
+	// Programs must be installed beside the agents.
+	Programs []Program
+	// Image is a container image that the workload must run in.
+	Image string
+}
+
+// A Program is an outside program and the Debian package that has it.
+type Program struct{ Name, Package string }
+
+// Has reports whether a capability is needed.
+func (n Needs) Has(c Capability) bool { return slices.Contains(n.Capabilities, c) }
+
+// Plus returns what both ask for. Volumes add up, as their files live side by side.
+func (n Needs) Plus(other Needs) Needs {
+	n.Capabilities = union(n.Capabilities, other.Capabilities)
+	n.Paths = union(n.Paths, other.Paths)
+	n.Programs = union(n.Programs, other.Programs)
+	n.Volume += other.Volume
+	n.Capture = n.Capture || other.Capture
+	if n.Image == "" {
+		n.Image = other.Image
+	}
+	return n
+}
+
+func union[T comparable](a, b []T) []T {
+	a = slices.Clone(a)
+	for _, v := range b {
+		if !slices.Contains(a, v) {
+			a = append(a, v)
+		}
+	}
+	return a
+}
+
+// A Request asks for one subject.
+type Request struct {
+	Name    string
+	Options param.Values
+	Needs   Needs
+	// Run is the run's id: eight lower-case letters and digits.
+	Run string
+	// Index is the subject's place in the plan. With Run it makes unique names.
+	Index int
+	// Lifetime is a generous bound on how long the subject will be needed.
+	Lifetime time.Duration
+	// Agent, Kubeconfig and Namespace are the flags of those names.
+	Agent, Kubeconfig, Namespace string
+	// Log shows one line of progress to the user.
+	Log func(line string)
+}
+
+// A Preview tells the user what opening a subject would do.
+type Preview struct {
+	// Notice has lines on the nodes, what else runs there, and the volumes.
+	Notice []string
+	// Manifests are the objects that would be created, as YAML.
+	Manifests string
+}
+
+// A Finding is one thing that Doctor tried.
+type Finding struct {
+	Name   string        `json:"name"`
+	Status record.Status `json:"status"`
+	Detail string        `json:"detail,omitempty"`
+	Remedy string        `json:"remedy,omitempty"`
+	// Essential findings must be Yes for anything to run.
+	Essential bool `json:"essential,omitempty"`
+}
+
+type markedError struct {
+	error
+	mark error
+}
+
+func (e markedError) Is(target error) bool { return target == e.mark }
+func (e markedError) Unwrap() error        { return e.error }
+
+// Unsupported reports that this machine or cluster lacks something, in an
+// error that is errors.ErrUnsupported. What a user named then fails the run,
+// and what was only implied is skipped with this reason.
+func Unsupported(format string, args ...any) error {
+	return markedError{fmt.Errorf(format, args...), errors.ErrUnsupported}
+}
+
+// ErrAbort is in an error after which no further trial may run.
+var ErrAbort = errors.New("run aborted")
+
+// Abort makes an error that ends the whole run, as a node under pressure must.
+func Abort(format string, args ...any) error {
+	return markedError{fmt.Errorf(format, args...), ErrAbort}
+}

@@ -1,0 +1,11 @@
+package workload
+
+// Kinds lists the workloads that run in agents.
+func Kinds() []Kind {
+	return []Kind{}
+}
+
+// Checks lists the checks that run in agents.
+func Checks() []Check {
+	return []Check{}
+}

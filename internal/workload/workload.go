@@ -1,0 +1,138 @@
+// Package workload is the catalogue of loads and checks: for each kind its
+// parameters, metrics and needs, and how to run one trial. It reaches subjects
+// only through the capabilities of package target.
+package workload
+
+import (
+	"context"
+	"time"
+
+	"tare/internal/param"
+	"tare/internal/probe"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+)
+
+// A Kind is one kind of load.
+type Kind struct {
+	Name    string
+	Summary string
+	// Params leaves out duration and warmup, which every kind takes.
+	Params []param.Decl
+	// Describe checks how the parameters combine and says what such a
+	// workload measures and needs. It touches nothing live. A combination that
+	// it refuses with target.Unsupported is skipped when it comes from a sweep.
+	Describe func(param.Values) (Profile, error)
+	// Start readies the workload in one cell, before any load: it starts
+	// servers and lays out files. The context bounds only that. It returns a
+	// target.Unsupported error where the workload cannot run there. After a
+	// failed trial the instance is closed and Start is called again.
+	Start func(context.Context, Site, param.Values) (Instance, error)
+}
+
+// A Permission is a value of --allow. The lab needs none.
+type Permission string
+
+// The permissions.
+const (
+	Disruptive  Permission = "disruptive"
+	Privileged  Permission = "privileged"
+	ClusterWide Permission = "cluster-wide"
+)
+
+// Permissions lists them all.
+func Permissions() []Permission { return []Permission{Disruptive, Privileged, ClusterWide} }
+
+// A Profile is what can be said of a workload before it runs.
+type Profile struct {
+	Metrics []record.Metric
+	// Needs decide what its Site holds. A workload that has Paths needs
+	// target.HasNetwork without saying so.
+	Needs target.Needs
+	// Paths are those it can run on, and nil for a workload that has none. One
+	// that lists a single path always runs on that one.
+	Paths []record.Path
+	// Allow is what it needs on a remote subject.
+	Allow Permission
+	// Least is the shortest honest slice. The subjects may ask for a longer one.
+	Least probe.Slice
+	// Untimed, if set, is how long a trial is expected to take where it does a
+	// fixed amount of work and ignores the slice.
+	Untimed time.Duration
+	// Timeout bounds a trial beyond its slice; 0 is 30 seconds.
+	Timeout time.Duration
+	// Concurrency and Paced are as in record.Workload.
+	Concurrency int
+	Paced       bool
+}
+
+// DirectPaths are the paths of a workload that needs no proxy.
+func DirectPaths() []record.Path {
+	return []record.Path{record.Host, record.Pod, record.Service, record.SameNode}
+}
+
+// CPUMetrics describes CPU per unit of work, which is unit.SecondsPerByte or
+// unit.SecondsPerOp. A trial sets cpu-process and its Work; cpu-system follows.
+func CPUMetrics(per unit.Unit) []record.Metric {
+	return []record.Metric{
+		{Name: record.CPUProcess, Unit: per, Better: record.Lower},
+		{Name: record.CPUSystem, Unit: per, Better: record.Lower},
+	}
+}
+
+// A Site is where a workload or check runs. It holds what was asked for.
+type Site struct {
+	Subject target.Subject
+	Path    record.Path
+	// Pair is set with a Path. For record.Proxy it is the pod path's, and the
+	// workload puts the proxy in front of its server.
+	Pair     *target.Pair
+	Endpoint *target.Endpoint // with target.HasCompute
+	Volume   *target.Volume   // with target.HasStorage
+	// Remote is set on someone's real machines.
+	Remote bool
+	// Token is the run's secret, which peers show to the agents' listeners.
+	Token probe.Token
+}
+
+// An Instance is a workload that is ready in one cell.
+type Instance interface {
+	// Trial measures one slice on fresh connections, and leaves no load
+	// running. With an error it may still return the tool's own output.
+	Trial(context.Context, probe.Slice) (Outcome, error)
+	Close(context.Context) error
+}
+
+// TrialFunc is an Instance that has nothing to close.
+type TrialFunc func(context.Context, probe.Slice) (Outcome, error)
+
+// Trial calls f.
+func (f TrialFunc) Trial(ctx context.Context, s probe.Slice) (Outcome, error) { return f(ctx, s) }
+
+// Close does nothing.
+func (TrialFunc) Close(context.Context) error { return nil }
+
+// An Outcome is the result of a trial. One that lacks a primary metric, or
+// has it at zero, counts as failed.
+type Outcome struct {
+	record.Outcome
+	// Work is the bytes or operations of the whole trial, warm-up included.
+	Work float64
+	// Traffic is what the subject must prove that it carried.
+	Traffic target.Traffic
+}
+
+// A Check is a live yes-or-no test of a subject.
+type Check struct {
+	Name    string
+	Summary string
+	// Reports names the answers that it gives, where not just its own name.
+	Reports []string
+	// Needs decide what its Site holds. With target.HasNetwork that is the pod
+	// path, or the host path of a bare subject.
+	Needs target.Needs
+	Allow Permission
+	// Run returns the answers, without their Subject. An error makes them unknown.
+	Run func(context.Context, Site) ([]record.Check, error)
+}
