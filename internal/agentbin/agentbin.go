@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
-	"embed"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -15,9 +14,6 @@ import (
 	"io/fs"
 	"os"
 )
-
-//go:embed embedded
-var embedded embed.FS
 
 // A Binary is a statically linked Linux program that holds the agent.
 type Binary struct {

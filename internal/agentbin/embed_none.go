@@ -1,0 +1,7 @@
+//go:build !agents
+
+package agentbin
+
+import "embed"
+
+var embedded embed.FS // empty
