@@ -5,6 +5,7 @@
 package testenv
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,7 +45,8 @@ func Root(t testing.TB) {
 // Program returns the path of an installed program, or ends the test.
 func Program(t testing.TB, name string) string {
 	t.Helper()
-	for _, candidate := range []string{name, "/usr/sbin/" + name, "/sbin/" + name} {
+	tools := cmp.Or(os.Getenv("TARE_TOOLS"), "/opt/tare") // where .ci/install puts what Debian lacks
+	for _, candidate := range []string{name, "/usr/sbin/" + name, "/sbin/" + name, filepath.Join(tools, "bin", name)} {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path
 		}

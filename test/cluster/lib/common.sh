@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2034
+# Settings and helpers that all the cluster's scripts share.
+
+export TARE_TOOLS=${TARE_TOOLS:-/opt/tare} STATE_ROOT=${STATE_ROOT:-/tmp/tare-cluster}
+export PATH=$TARE_TOOLS/bin:$PATH:/usr/sbin:/sbin
+
+# No cluster has a link to the machine's network or to another cluster, so all use the same addresses.
+net=10.200.0 net6=fd00:200     # the hub is 1, and worker I is 1I
+tunnel=10.201.0 tunnel6=fd00:201 # worker I is I
+pods=10.244 pods6=fd00:244     # worker I owns 10.244.I.0/24 and fd00:244:I::/64
+services=10.96.0.0/16 services6=fd00:96::/112
+dns_ip=10.96.0.10
+
+die() { echo "${0##*/}: $*" >&2; exit 1; }
+
+# use_cluster NAME: sets the variables that locate a cluster. Its network namespaces and cgroups are named $prefix-PART.
+use_cluster() {
+	[[ $1 =~ ^[a-z][a-z0-9]*$ ]] || die "cluster name \"$1\": want lower-case letters and digits"
+	name=$1
+	prefix=tare-$name
+	dir=$STATE_ROOT/$name
+	pki=$dir/pki
+	export KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/cache
+}
+
+# await COMMAND...: repeats COMMAND until it succeeds.
+await() {
+	local end=$((SECONDS + 400))
+	until "$@" >/dev/null 2>&1; do
+		[[ ! -e $dir/failed ]] || die "$(<"$dir/failed") failed to start: see $dir/log"
+		((SECONDS < end)) || die "timed out on \"$*\": see $dir/log"
+		sleep 0.3
+	done
+}
+
+unified_cgroups() { [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }

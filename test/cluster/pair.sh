@@ -1,0 +1,32 @@
+#!/bin/bash
+# Starts the two clusters of the end-to-end tests, and merges their kubeconfigs.
+# One that is already running is kept; the remains of one that is not are removed.
+#
+#   a  kube-proxy with iptables; NetworkPolicy is accepted and ignored
+#   b  kube-proxy with nftables; kube-router enforces NetworkPolicy
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+source "$here/lib/common.sh"
+
+ensure() (
+	use_cluster "$1"
+	if [[ -e $dir/ready && ! -e $dir/failed ]] && kubectl get --raw=/readyz >/dev/null 2>&1; then
+		echo "cluster $name is already running"
+		return
+	fi
+	"$here/down.sh" "$name"
+	"$here/up.sh" "$name"
+)
+
+API_PORT=16443 ensure a &
+first=$!
+API_PORT=16444 PROXY_MODE=nftables POLICY=kube-router ensure b &
+second=$!
+status=0
+wait $first || status=1
+wait $second || status=1
+((status == 0)) || exit 1
+
+umask 077
+KUBECONFIG=$STATE_ROOT/a/kubeconfig:$STATE_ROOT/b/kubeconfig kubectl config view --flatten >"$STATE_ROOT/kubeconfig"
+echo "export KUBECONFIG=$STATE_ROOT/kubeconfig"

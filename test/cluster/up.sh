@@ -1,0 +1,67 @@
+#!/bin/bash
+# Starts a real Kubernetes cluster in namespaces of this machine, as root.
+# Usage: up.sh NAME      Stop it with: down.sh NAME
+#
+#   API_PORT     loopback port that leads to the API server (16443)
+#   NODES        number of workers, 1 to 9 (2)
+#   PROXY_MODE   iptables or nftables (iptables)
+#   POLICY       kube-router, to enforce NetworkPolicy (none)
+#   ENCRYPT      wireguard-go, to encrypt pod traffic between workers (none)
+#   TOOLS_IMAGE  the archive from "make image", to load on each worker (none)
+#   STATE_ROOT   the cluster's files go in STATE_ROOT/NAME; short, and not on overlayfs (/tmp/tare-cluster)
+#   TARE_TOOLS   where .ci/install put the programs (/opt/tare)
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+source "$here/../../scripts/rootfs.sh"
+source "$here/lib/common.sh"
+source "$here/lib/credentials.sh"
+source "$here/lib/images.sh"
+source "$here/lib/network.sh"
+source "$here/lib/volumes.sh"
+
+: "${API_PORT:=16443}" "${NODES:=2}" "${PROXY_MODE:=iptables}" "${POLICY:=}" "${ENCRYPT:=}" "${TOOLS_IMAGE:=}"
+
+check_settings() {
+	local program
+	((EUID == 0)) || die "needs root"
+	[[ $NODES == [1-9] ]] || die "NODES=$NODES: want 1 to 9"
+	[[ $PROXY_MODE =~ ^(ip|nf)tables$ ]] || die "PROXY_MODE=$PROXY_MODE: want iptables or nftables"
+	[[ $POLICY =~ ^(kube-router)?$ ]] || die "POLICY=$POLICY: want kube-router or nothing"
+	[[ $ENCRYPT =~ ^(wireguard-go)?$ ]] || die "ENCRYPT=$ENCRYPT: want wireguard-go or nothing"
+	[[ -z $TOOLS_IMAGE || -f $TOOLS_IMAGE ]] || die "TOOLS_IMAGE=$TOOLS_IMAGE: no such file; run make image"
+	for program in etcd kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl coredns \
+		containerd runc socat busybox go $POLICY; do
+		command -v "$program" >/dev/null || die "needs $program: run .ci/install"
+	done
+	[[ ! -e $dir && ! -e /run/netns/$prefix-hub ]] || die "cluster $name exists: run down.sh $name first"
+	[[ -z $(ss -Hltn "sport = $API_PORT") ]] || die "port $API_PORT is taken: set API_PORT"
+}
+
+# spawn PART: the empty environment keeps the machine's proxy settings out.
+spawn() {
+	env -i PATH=/usr/bin:/bin TARE_TOOLS="$TARE_TOOLS" STATE_ROOT="$STATE_ROOT" API_PORT="$API_PORT" NODES="$NODES" \
+		PROXY_MODE="$PROXY_MODE" POLICY="$POLICY" ENCRYPT="$ENCRYPT" \
+		setsid --fork "$here/part.sh" "$name" "$1" cgroups </dev/null >"$dir/log/$1.log" 2>&1
+}
+
+(($# == 1)) || die "usage: up.sh NAME"
+use_cluster "$1"
+check_settings
+umask 022
+mkdir -p "$dir/log"
+make_network
+make_credentials
+spawn control
+go build -C "$here/../.." -o "$dir/bin/" ./scripts/ociarchive ./test/cluster/nodetool
+make_images
+for i in $(seq "$NODES"); do spawn "node$i"; done
+
+await kubectl get --raw=/readyz
+await kubectl get namespace kube-system
+volume_manifests | kubectl create --validate=false -f - >/dev/null
+await kubectl apply --validate=false --server-side -n kube-system -f "$here/dns.yaml"
+for i in $(seq "$NODES"); do await kubectl wait --for=condition=Ready "node/node$i"; done
+await kubectl get serviceaccount default
+await kubectl -n kube-system wait --for=condition=Available deployment/coredns
+touch "$dir/ready"
+echo "cluster $name is ready after $SECONDS s"
