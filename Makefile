@@ -1,0 +1,87 @@
+# "make help" lists the targets. build, install, test and dist need only Go; see docs/testing.md for the rest.
+
+VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BINDIR      ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
+AGENT_ARCHS ?= amd64 arm64
+PLATFORMS   ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE       ?= localhost/tare-tools:dev
+PACKAGES    ?= ./...
+RUN         ?= .
+BENCH       ?= .
+TARE_TOOLS  ?= /opt/tare
+
+export TARE_TOOLS
+export PATH := $(TARE_TOOLS)/bin:$(PATH)
+
+# Every static build takes the same flags, so that all share Go's cache.
+static   = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
+embedded = internal/agentbin/embedded
+archive  = dist/tare-tools.tar
+# Make would expand the $ in a regular expression, and the shell its other signs.
+quoted   = '$(subst ','\'',$(value $1))'
+
+.DELETE_ON_ERROR:
+.PHONY: build install agents dist image generate test test-race test-vm bench lint cluster-up cluster-down help
+
+build: agents ## build bin/tare, static and with the agents inside
+	$(static) -tags agents -o bin/tare ./cmd/tare
+
+install: build ## put tare, and the link that makes it "kubectl tare", in BINDIR
+	mkdir -p "$(DESTDIR)$(BINDIR)"
+	install bin/tare "$(DESTDIR)$(BINDIR)/tare"
+	ln -sf tare "$(DESTDIR)$(BINDIR)/kubectl-tare"
+
+agents: ## build bin/tare-agent-ARCH for each of AGENT_ARCHS, and pack them for embedding
+	rm -f $(embedded)/*.gz
+	set -e; for arch in $(AGENT_ARCHS); do \
+		GOOS=linux GOARCH=$$arch $(static) -o bin/tare-agent-$$arch ./cmd/tare-agent; \
+		gzip -nc bin/tare-agent-$$arch >$(embedded)/linux-$$arch.gz; \
+	done
+
+dist: build ## build an archive for each of PLATFORMS, and checksums, in dist/
+	set -e; for platform in $(PLATFORMS); do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(static) -tags agents -o bin/$$platform/tare ./cmd/tare; \
+	done
+	scripts/dist.sh "$(VERSION)" $(PLATFORMS)
+
+image: $(archive) ## build the tools image as an OCI archive (on Debian 12)
+
+$(archive): scripts/image.sh scripts/rootfs.sh scripts/ociarchive/main.go
+	scripts/image.sh "$(IMAGE)" $@
+
+generate: ## remake the generated files (needs clang)
+	go generate ./...
+
+# Packages are tested one at a time, because their loads would disturb each other, but compiled in parallel first.
+test: ## run the tests that match RUN in PACKAGES; those that need more than Go skip
+	go build $(PACKAGES)
+	go test -p 1 -count=1 -timeout 45m -run $(call quoted,RUN) $(PACKAGES)
+
+test-race: ## run the tests of the internal packages under the race detector
+	go build -race ./internal/...
+	go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) ./internal/...
+
+test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QEMU
+	$(static) -o bin/vm/tare ./cmd/tare
+	CGO_ENABLED=0 go test -c -trimpath -tags vm -o bin/vm/vm.test ./test/vm
+	test/vm/run.sh bin/vm/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
+
+bench: ## measure the built-in probes beside their peers; use an idle machine
+	go test -count=1 -timeout 90m -run '^$$' -bench $(call quoted,BENCH) ./test/bench
+
+lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and workflows
+	go vet -tags vm ./...
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go vet -trimpath -tags vm,agents ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
+	golangci-lint run --allow-serial-runners ./...
+	shellcheck .ci/* $$(git ls-files '*.sh')
+	actionlint .github/workflows/*.yaml .github/examples/*.yaml
+
+cluster-up: $(archive) ## start the test clusters a and b (as root)
+	TOOLS_IMAGE=$(archive) test/cluster/pair.sh
+
+cluster-down: ## remove every test cluster (as root)
+	test/cluster/down.sh --all
+
+help:
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' Makefile
