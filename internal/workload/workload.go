@@ -20,6 +20,10 @@ type Kind struct {
 	Summary string
 	// Params leaves out duration and warmup, which every kind takes.
 	Params []param.Decl
+	// Expand, if set, sees each combination as the user gave it, before any
+	// default is filled in, and returns those that it stands for. It serves a
+	// default that depends on another parameter, and a file that holds several loads.
+	Expand func(given param.Values) ([]param.Values, error)
 	// Describe checks how the parameters combine and says what such a
 	// workload measures and needs. It touches nothing live. A combination that
 	// it refuses with target.Unsupported is skipped when it comes from a sweep.
