@@ -20,5 +20,7 @@ func (a *agent) handlers() []rpc.Handler {
 
 // probes are served by the worker.
 func probes() []rpc.Handler {
-	return []rpc.Handler{}
+	return []rpc.Handler{
+		StoreBypass.Handle(storeBypass),
+	}
 }

@@ -21,8 +21,12 @@ type agent struct {
 func Main(args []string, in io.Reader, out io.Writer) error {
 	flags := flag.NewFlagSet(Command, flag.ContinueOnError)
 	isWorker := flags.Bool("worker", false, "run probes for another agent")
+	ssbd := flags.Bool(SSBDFlag[2:], false, "turn on Speculative Store Bypass Disable")
 	if err := flags.Parse(args); err != nil {
 		return err
+	}
+	if *ssbd {
+		return restartMitigated()
 	}
 	// A write to a peer that has gone must fail, and not end us before we have cleaned up.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
