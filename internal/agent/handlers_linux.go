@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"tare/internal/machine"
+	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/rpc"
 )
@@ -14,6 +15,10 @@ func (a *agent) handlers() []rpc.Handler {
 		Renew.Handle(a.worker.renew),
 		Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
 		DescribeRoute.Handle(machine.DescribeRoute),
+		Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
+			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
+		}),
+		Knock.Handle(probe.Knock),
 		Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
 	}
 }

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"tare/internal/agent"
 )
 
 // Access is implemented by subjects that offer target.HasKubernetes.
@@ -26,6 +28,9 @@ type Access interface {
 	// subject's image, template, runtime class and node selector, passes the
 	// restricted Pod Security level, never preempts and has a deadline.
 	Pod(suffix string) *corev1.Pod
+	// Agent starts an agent in a running pod that was made from Pod. The
+	// caller closes it, and deletes the pod.
+	Agent(ctx context.Context, pod *corev1.Pod) (*agent.Client, error)
 	// Explain says from a pod's status and events why it is not running.
 	Explain(ctx context.Context, pod *corev1.Pod) string
 }
