@@ -90,7 +90,7 @@ func (c Cluster) Kubectl(t testing.TB, args ...string) string {
 func (c Cluster) Apply(t testing.TB, manifest string, args ...string) {
 	t.Helper()
 	cmd := c.Command(t, append([]string{"apply", "--validate=false", "-f", "-"}, args...)...)
-	cmd.Stdin = strings.NewReader(manifest)
+	cmd.Stdin = strings.NewReader("---\n" + manifest) // or kubectl takes YAML that starts with a brace for JSON
 	output(t, cmd)
 }
 
