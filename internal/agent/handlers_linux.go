@@ -14,6 +14,7 @@ func (a *agent) handlers() []rpc.Handler {
 	return []rpc.Handler{
 		Renew.Handle(a.worker.renew),
 		Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
+		LookPath.Handle(lookPath),
 		DescribeRoute.Handle(machine.DescribeRoute),
 		Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
 			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })

@@ -22,6 +22,7 @@ func Main(args []string, in io.Reader, out io.Writer) error {
 	flags := flag.NewFlagSet(Command, flag.ContinueOnError)
 	isWorker := flags.Bool("worker", false, "run probes for another agent")
 	ssbd := flags.Bool(SSBDFlag[2:], false, "turn on Speculative Store Bypass Disable")
+	scratch := flags.String("keeper", "", "run programs for another agent, with this scratch folder")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -34,13 +35,21 @@ func Main(args []string, in io.Reader, out io.Writer) error {
 
 	hello := rpc.Hello{Protocol: protocol.Fingerprint(), Version: version.String()}
 	handlers := probes()
-	if !*isWorker {
-		a := &agent{}
+	if *scratch != "" {
+		if err := adoptOrphans(); err != nil {
+			return err
+		}
+		defer sweep(*scratch)
+		handlers = (&keeper{scratch: *scratch}).handlers()
+	} else if !*isWorker {
+		a, programs := &agent{}, newKeeperLink()
+		defer programs.stop()
 		defer a.worker.stop()
 		for i, h := range handlers {
 			handlers[i] = h.Forward(a.worker.conn)
 		}
 		handlers = append(handlers, a.handlers()...)
+		handlers = append(handlers, programs.handlers()...)
 	}
 	if err := rpc.Serve(ctx, in, out, hello, handlers...); err != nil {
 		return fmt.Errorf("agent: %w", err)

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 
 	"tare/internal/rpc"
 )
@@ -13,6 +15,9 @@ import (
 // A worker is the child process that runs the probes. It starts on first use,
 // and ends as the agent does: when its input closes.
 type worker struct {
+	role       string // the flag that it starts with, where not --worker
+	ownSession bool   // spares it from signals to the agent's process group
+
 	mu      sync.Mutex
 	current *rpc.Conn
 }
@@ -24,14 +29,15 @@ func (w *worker) conn(ctx context.Context) (*rpc.Conn, error) {
 		return w.current, nil
 	}
 	// The link still leads to this program after its file has been removed.
-	cmd := exec.Command("/proc/self/exe", Command, "--worker") //nolint:noctx // It outlives the call that starts it.
+	cmd := exec.Command("/proc/self/exe", Command, cmp.Or(w.role, "--worker")) //nolint:noctx // It outlives the call that starts it.
 	cmd.Args[0] = os.Args[0]
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: w.ownSession}
 	stream, err := rpc.Spawn(cmd)
 	if err == nil {
 		w.current, err = rpc.Dial(ctx, stream)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("start the probes' process: %w", err)
+		return nil, fmt.Errorf("start the agent's child process: %w", err)
 	}
 	return w.current, nil
 }

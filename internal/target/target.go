@@ -83,7 +83,20 @@ type Needs struct {
 }
 
 // A Program is an outside program and the Debian package that has it.
-type Program struct{ Name, Package string }
+type Program struct {
+	Name, Package string
+	// Only names the one end of a pair that needs it; empty is both.
+	Only End
+}
+
+// An End is one side of a Pair.
+type End string
+
+// The ends.
+const (
+	ClientEnd End = "client"
+	ServerEnd End = "server"
+)
 
 // Has reports whether a capability is needed.
 func (n Needs) Has(c Capability) bool { return slices.Contains(n.Capabilities, c) }

@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+func (k *keeper) serve(ctx context.Context, s Server, ready func(int)) (Exit, error) {
+	c, err := k.start(ctx, s.Program)
+	if err != nil {
+		return Exit{}, err
+	}
+	c.server = &s
+	if err := c.awaitListening(); err != nil {
+		return Exit{}, err
+	}
+	k.running.Store(c.pid, c)
+	defer k.running.Delete(c.pid)
+	ready(c.pid)
+	<-c.ended
+	return c.exit, nil
+}
+
+func (k *keeper) serverCPU(_ context.Context, pid int) (time.Duration, error) {
+	found, ok := k.running.Load(pid)
+	if !ok {
+		return 0, errors.New("the server has ended")
+	}
+	c := found.(*child)
+	if err := c.awaitListening(); err != nil {
+		return 0, err
+	}
+	return familyCPU(c.owns)
+}
+
+// awaitListening kills a server that takes too long.
+func (c *child) awaitListening() error {
+	s := c.server
+	patience := cmp.Or(s.Patience, 20*time.Second)
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		listens, err := c.listens()
+		switch {
+		case listens:
+			return nil
+		case err != nil:
+			c.kill(fmt.Errorf("cannot tell whether it listens: %w", err))
+		case time.Now().After(deadline):
+			c.kill(fmt.Errorf("did not listen on %v within %v", s.Listen, patience))
+		}
+		select {
+		case <-c.ended:
+			exit := c.exit
+			exit.Failure = cmp.Or(exit.Failure, fmt.Sprintf("exited instead of listening on %v", s.Listen))
+			return exit.Err(s.Program.Args[0])
+		case <-time.After(pause):
+		}
+	}
+}
+
+// listens reports whether the server itself, and no stranger, has the port.
+func (c *child) listens() (bool, error) {
+	sockets, err := listeners(c.server.Listen, c.server.UDP)
+	if err != nil || len(sockets) == 0 {
+		return false, err
+	}
+	members, err := family(c.owns)
+	return slices.ContainsFunc(members, func(p process) bool { return !p.zombie && holds(p.pid, sockets) }), err
+}
+
+// holds gives the benefit of the doubt to a process that hides its
+// descriptors, as one does that has changed user.
+func holds(pid int, sockets []string) bool {
+	entries, err := os.ReadDir(procPath(pid, "fd"))
+	return errors.Is(err, fs.ErrPermission) || slices.ContainsFunc(entries, func(fd fs.DirEntry) bool {
+		link, err := os.Readlink(procPath(pid, "fd/"+fd.Name()))
+		return errors.Is(err, fs.ErrPermission) || slices.Contains(sockets, link)
+	})
+}
+
+// listeners names the sockets that wait at an address, as /proc/PID/fd does.
+func listeners(at netip.AddrPort, udp bool) ([]string, error) {
+	const tcpListen = 10
+	proc, err := procfs.NewFS("/proc")
+	if err != nil {
+		return nil, err
+	}
+	var sockets []string
+	for _, v6 := range []bool{at.Addr().Is6(), !at.Addr().Is6()} {
+		table, err := socketTable(proc, udp, v6)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, s := range table {
+			addr, _ := netip.AddrFromSlice(s.LocalAddr)
+			addr = addr.Unmap()
+			if s.LocalPort == uint64(at.Port()) && (udp || s.St == tcpListen) && (addr == at.Addr() || addr.IsUnspecified()) {
+				sockets = append(sockets, fmt.Sprintf("socket:[%d]", s.Inode))
+			}
+		}
+		if len(sockets) > 0 {
+			break
+		}
+	}
+	return sockets, nil
+}
+
+func socketTable(proc procfs.FS, udp, v6 bool) (procfs.NetIPSocket, error) {
+	if udp {
+		read := proc.NetUDP
+		if v6 {
+			read = proc.NetUDP6
+		}
+		table, err := read()
+		return procfs.NetIPSocket(table), err
+	}
+	read := proc.NetTCP //nolint:staticcheck // Sandboxed pods have no netlink to ask instead.
+	if v6 {
+		read = proc.NetTCP6 //nolint:staticcheck // As above.
+	}
+	table, err := read()
+	return procfs.NetIPSocket(table), err
+}
