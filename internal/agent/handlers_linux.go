@@ -15,6 +15,10 @@ func (a *agent) handlers() []rpc.Handler {
 		Renew.Handle(a.worker.renew),
 		Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
 		LookPath.Handle(lookPath),
+		Answer.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
+			return rpc.None{}, probe.Answer(ctx, l, ready)
+		}),
+		Reach.Handle(probe.Reach),
 		DescribeRoute.Handle(machine.DescribeRoute),
 		Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
 			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
@@ -27,6 +31,8 @@ func (a *agent) handlers() []rpc.Handler {
 // probes are served by the worker.
 func probes() []rpc.Handler {
 	return []rpc.Handler{
+		ServeNetwork.Handle(probe.Serve),
+		RunNetwork.Handle(probe.Run),
 		StoreBypass.Handle(storeBypass),
 	}
 }

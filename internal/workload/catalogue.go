@@ -2,7 +2,13 @@ package workload
 
 // Kinds lists the workloads that run in agents.
 func Kinds() []Kind {
-	return []Kind{}
+	return []Kind{
+		tcpStream,
+		udpStream,
+		tcpRR,
+		udpRR,
+		tcpCRR,
+	}
 }
 
 // Checks lists the checks that run in agents.

@@ -123,6 +123,9 @@ type Outcome struct {
 	record.Outcome
 	// Work is the bytes or operations of the whole trial, warm-up included.
 	Work float64
+	// Busiest is the share of the time, 0 to 1, in which the threads of the
+	// busier end were running. Near 1 the generator may be the limit.
+	Busiest float64
 	// Traffic is what the subject must prove that it carried.
 	Traffic target.Traffic
 }

@@ -1,0 +1,139 @@
+package probe
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"syscall"
+	"time"
+)
+
+// patience bounds each step in which the two ends wait for each other.
+const patience = 10 * time.Second
+
+// Shows reports whether p starts with the token.
+func (t Token) Shows(p []byte) bool {
+	return len(p) >= len(t) && subtle.ConstantTimeCompare(p[:len(t)], t[:]) == 1
+}
+
+// Bind calls try with each address and port of the range until one is free,
+// and returns that port.
+func (l Listen) Bind(try func(netip.AddrPort) error) (uint16, error) {
+	for port := int(l.Ports.First); port <= int(l.Ports.Last); port++ {
+		switch err := try(netip.AddrPortFrom(l.Addr, uint16(port))); {
+		case err == nil:
+			return uint16(port), nil
+		case !errors.Is(err, syscall.EADDRINUSE):
+			return 0, err
+		}
+	}
+	return 0, fmt.Errorf("ports %d to %d of %s are all in use", l.Ports.First, l.Ports.Last, l.Addr)
+}
+
+// ListenTCP listens with plain TCP. Go's default is Multipath TCP, which takes
+// other code in the kernel.
+func ListenTCP(ctx context.Context, at netip.AddrPort) (*net.TCPListener, error) {
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(ctx, "tcp", at.String())
+	if err != nil {
+		return nil, err
+	}
+	return listener.(*net.TCPListener), nil
+}
+
+// A guest is a connection that showed the token, and the number it gave itself.
+type guest struct {
+	conn   *net.TCPConn
+	number int
+}
+
+// admit passes on the connections that show the token, until ctx ends or the
+// listener fails. Strangers and idle connections hold nobody up.
+func admit(ctx context.Context, listener *net.TCPListener, token Token, guests chan<- guest) {
+	for {
+		conn, err := listener.AcceptTCP()
+		if err != nil {
+			return
+		}
+		go func() {
+			var hello [len(token) + 2]byte
+			_ = conn.SetDeadline(time.Now().Add(patience))
+			keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
+			_, err := io.ReadFull(conn, hello[:])
+			if keep() && err == nil && token.Shows(hello[:]) {
+				select {
+				case guests <- guest{conn, int(hello[len(token)])<<8 | int(hello[len(token)+1])}:
+					return
+				case <-ctx.Done():
+				}
+			}
+			_ = conn.Close()
+		}()
+	}
+}
+
+// connect opens a connection and shows the token on it.
+func (d Dial) connect(ctx context.Context, number int) (*net.TCPConn, error) {
+	dialer := net.Dialer{Timeout: patience, KeepAlive: -1, Control: delayPort}
+	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(d.From, 0), d.To)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Write(append(d.Token[:], byte(number>>8), byte(number))); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+// Answer lets peers try whether they can connect, until ctx ends.
+func Answer(ctx context.Context, l Listen, ready func(port uint16)) error {
+	var listener *net.TCPListener
+	port, err := l.Bind(func(at netip.AddrPort) (err error) {
+		listener, err = ListenTCP(ctx, at)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	ready(port)
+	guests := make(chan guest)
+	go admit(ctx, listener, l.Token, guests)
+	for {
+		select {
+		case g := <-guests:
+			_, _ = g.conn.Write([]byte{1}) // The peer sees a failure.
+			_ = g.conn.Close()
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// An Attempt is one try to reach a peer that runs Answer.
+type Attempt struct {
+	Dial
+	Timeout time.Duration
+}
+
+// Reach makes one connection and one exchange, and returns how long they took.
+func Reach(ctx context.Context, k Attempt) (time.Duration, error) {
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, k.Timeout)
+	defer cancel()
+	conn, err := k.connect(ctx, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(start.Add(k.Timeout))
+	if _, err := io.ReadFull(conn, make([]byte, 1)); err != nil {
+		return 0, fmt.Errorf("connected to %s but got no answer: %w", k.To, err)
+	}
+	return time.Since(start), nil
+}

@@ -1,0 +1,216 @@
+package probe
+
+import (
+	"context"
+	"math"
+	"net"
+	"net/netip"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	loopback = netip.MustParseAddr("127.0.0.1")
+	ports    = PortRange{First: 27200, Last: 27263}
+	brief    = Slice{Warmup: 20 * time.Millisecond, Duration: 300 * time.Millisecond}
+)
+
+type served struct {
+	Tally
+	err error
+}
+
+func serve(ctx context.Context, t *testing.T, token Token, spec Spec) (netip.AddrPort, <-chan served) {
+	t.Helper()
+	ready, done := make(chan uint16, 1), make(chan served, 1)
+	go func() {
+		tally, err := Serve(ctx, ServerRequest{Listen{loopback, ports, token}, spec}, func(port uint16) { ready <- port })
+		done <- served{tally, err}
+	}()
+	select {
+	case port := <-ready:
+		return netip.AddrPortFrom(loopback, port), done
+	case s := <-done:
+		t.Fatal(s.err)
+		return netip.AddrPort{}, nil
+	}
+}
+
+// trial runs both ends. via, if set, gives the address that the client dials.
+func trial(t *testing.T, spec Spec, via func(netip.AddrPort) netip.AddrPort) (client, server Tally) {
+	t.Helper()
+	token := NewToken()
+	at, done := serve(t.Context(), t, token, spec)
+	if via != nil {
+		at = via(at)
+	}
+	client, err := Run(t.Context(), ClientRequest{Dial{loopback, at, token}, spec})
+	if err != nil {
+		t.Fatal("client:", err)
+	}
+	s := <-done
+	if s.err != nil {
+		t.Fatal("server:", s.err)
+	}
+	return client, s.Tally
+}
+
+func TestStreamsCountAtTheirReceiver(t *testing.T) {
+	for _, ways := range [][2]int{{1, 0}, {0, 2}, {2, 2}} {
+		client, server := trial(t, Spec{Mode: TCPStream, Slice: brief, Size: 8192, Forward: ways[0], Reverse: ways[1]}, nil)
+		if (server.Bytes > 0) != (ways[0] > 0) || (client.Bytes > 0) != (ways[1] > 0) {
+			t.Errorf("streams %v: the server got %d bytes and the client %d", ways, server.Bytes, client.Bytes)
+		}
+		if client.Retransmits == nil || server.Elapsed < brief.Duration || server.CPU <= 0 {
+			t.Errorf("streams %v: incomplete tallies %+v, %+v", ways, client, server)
+		}
+	}
+}
+
+func TestStreamWithCreditsKeepsFlowing(t *testing.T) {
+	_, server := trial(t, Spec{Mode: TCPStream, Slice: brief, Size: 3000, Forward: 1, InFlight: 1 << 16}, nil)
+	if server.AllBytes < 2<<16 {
+		t.Errorf("only %d bytes arrived, so no credit came back", server.AllBytes)
+	}
+}
+
+func TestPacedLoadArrivesAtItsRate(t *testing.T) {
+	slice := Slice{Warmup: 200 * time.Millisecond, Duration: time.Second}
+	for _, spec := range []Spec{
+		{Mode: TCPStream, Slice: slice, Size: 1000, Forward: 1, Pace: 200_000},
+		{Mode: UDPStream, Slice: slice, Size: 1000, Pace: 200},
+	} {
+		_, server := trial(t, spec, nil)
+		if got := float64(server.Bytes) / server.Elapsed.Seconds(); math.Abs(got/200_000-1) > 0.25 {
+			t.Errorf("%s: %.0f B/s, want 200000", spec.Mode, got)
+		}
+	}
+}
+
+func TestRequestProbesTimeEveryRequest(t *testing.T) {
+	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
+		client, server := trial(t, Spec{Mode: mode, Slice: brief, Size: 100}, nil)
+		l := client.Latency
+		if l.Count == 0 || l.Count != client.Messages || l.P50 > l.P99 || l.P99 > l.P999 || l.Histogram == "" {
+			t.Errorf("%s: %d requests with latencies %+v", mode, client.Messages, l)
+		}
+		if server.AllMessages < client.AllMessages {
+			t.Errorf("%s: %d replies to %d requests", mode, client.AllMessages, server.AllMessages)
+		}
+	}
+}
+
+func TestLoopsAllocateNothing(t *testing.T) {
+	for mode := range roles {
+		// The quietest stretch of a trial lies between its set-up and its tally.
+		done, least := make(chan struct{}), make(chan uint64)
+		go func() {
+			var counts []uint64
+			for last, stats := uint64(0), new(runtime.MemStats); ; last = stats.Mallocs {
+				runtime.ReadMemStats(stats)
+				counts = append(counts, stats.Mallocs-last)
+				select {
+				case <-done:
+					least <- slices.Min(counts)
+					return
+				case <-time.After(100 * time.Millisecond):
+				}
+			}
+		}()
+		trial(t, Spec{Mode: mode, Slice: Slice{Duration: 700 * time.Millisecond}, Size: 100, Forward: 1}, nil)
+		close(done)
+		if n := <-least; n > 20 {
+			t.Errorf("%s: %d allocations in 100 ms of load", mode, n)
+		}
+	}
+}
+
+func TestStrangersChangeNothing(t *testing.T) {
+	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
+		client, _ := trial(t, Spec{Mode: mode, Slice: brief, Size: 100}, func(at netip.AddrPort) netip.AddrPort {
+			for _, visit := range [][2]string{{"tcp", ""}, {"tcp", strings.Repeat("x", 99)}, {"udp", strings.Repeat("x", 17)}} {
+				conn, err := new(net.Dialer).DialContext(t.Context(), visit[0], at.String())
+				if err != nil {
+					t.Fatal(err)
+				}
+				t.Cleanup(func() { _ = conn.Close() })
+				_, _ = conn.Write([]byte(visit[1]))
+			}
+			return at
+		})
+		if client.Messages == 0 {
+			t.Errorf("%s: no request was answered", mode)
+		}
+	}
+}
+
+func TestWrongTokenIsTurnedAway(t *testing.T) {
+	spec := Spec{Mode: TCPRR, Slice: brief, Size: 100}
+	at, _ := serve(t.Context(), t, NewToken(), spec)
+	if _, err := Run(t.Context(), ClientRequest{Dial{loopback, at, NewToken()}, spec}); err == nil {
+		t.Error("a client with another token was served")
+	}
+}
+
+func TestServerThatEndsEarlyFailsTheTrial(t *testing.T) {
+	spec := Spec{Mode: TCPStream, Slice: Slice{Duration: time.Minute}, Size: 1000, Forward: 1, Pace: 1e6}
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	token := NewToken()
+	at, _ := serve(ctx, t, token, spec)
+	if tally, err := Run(t.Context(), ClientRequest{Dial{loopback, at, token}, spec}); err == nil {
+		t.Errorf("got %+v from a server that had gone", tally)
+	}
+}
+
+// lossyRelay forwards TCP whole, and drops every fifth datagram on its way to the server.
+func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
+	t.Helper()
+	at := netip.AddrPortFrom(netip.MustParseAddr("127.0.0.2"), server.Port())
+	listener, err := ListenTCP(t.Context(), at)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mailbox, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = listener.Close(), mailbox.Close() })
+	go func() {
+		in, err := listener.AcceptTCP()
+		if err != nil {
+			return
+		}
+		defer in.Close()
+		out, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(server))
+		if err != nil {
+			return
+		}
+		defer out.Close()
+		go func() { _, _ = in.WriteTo(out) }()
+		_, _ = out.WriteTo(in)
+	}()
+	go func() {
+		for i, p := 1, make([]byte, 2000); ; i++ {
+			n, _, err := mailbox.ReadFromUDPAddrPort(p)
+			if err != nil {
+				return
+			}
+			if i%5 != 0 {
+				_, _ = mailbox.WriteToUDPAddrPort(p[:n], server)
+			}
+		}
+	}()
+	return at
+}
+
+func TestUDPStreamFindsInjectedLoss(t *testing.T) {
+	spec := Spec{Mode: UDPStream, Slice: Slice{Duration: time.Second}, Size: 64, Pace: 300}
+	_, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort { return lossyRelay(t, at) })
+	if loss := float64(server.Lost) / float64(server.Lost+server.Messages); math.Abs(loss-0.2) > 0.02 {
+		t.Errorf("loss %.3f (%d of %d), want 0.2", loss, server.Lost, server.Lost+server.Messages)
+	}
+}
