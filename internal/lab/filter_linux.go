@@ -1,0 +1,64 @@
+package lab
+
+import (
+	"context"
+	"errors"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
+	"golang.org/x/sys/unix"
+)
+
+// addFilter gives each node a chain shaped as policy engines shape theirs: known
+// connections pass at once, and new ones meet every rule, none of which matches.
+func addFilter(s *site, _ context.Context) error {
+	if !s.filtered() {
+		return nil
+	}
+	for _, n := range s.nodes {
+		r, err := n.newRuleset("policy")
+		if err != nil {
+			return err
+		}
+		rules := r.chain("rules")
+		forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter)
+		r.add(forward, conntrackHas(expr.CtKeySTATE, expr.CtStateBitESTABLISHED|expr.CtStateBitRELATED), count, accept)
+		r.add(forward, jump(rules))
+		r.add(forward, count, accept)
+		for i := range filterKey.Of(s.Options) {
+			r.add(rules, addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), portWithin(443, 443), drop)
+		}
+		if err := r.commit(); err != nil {
+			return err
+		}
+		if err := n.tuneConntrack(); err != nil {
+			return err
+		}
+		paths := crossPodPaths
+		if n == s.client.node {
+			paths = podPaths
+		}
+		s.expect(paths, atLeast(r.bytesThrough(forward, "filtered bytes"), bothWays))
+	}
+	return nil
+}
+
+// addBlackHole keeps the nodes from telling pods that a packet was too big,
+// where the pods' MTU was set above what fits.
+func addBlackHole(s *site, _ context.Context) error {
+	if !s.blackHole() {
+		return nil
+	}
+	const unreachable, fragmentationNeeded = 3, 4
+	var errs []error
+	for _, n := range s.nodes {
+		r, err := n.newRuleset("black-hole")
+		if err != nil {
+			return err
+		}
+		output := r.hook("output", nftables.ChainTypeFilter, nftables.ChainHookOutput, nftables.ChainPriorityFilter)
+		r.add(output, protocolIs(unix.IPPROTO_ICMP), clause{transportField(0, 2), equals(unreachable, fragmentationNeeded)}, drop)
+		errs = append(errs, r.commit())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,106 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"tare/internal/record"
+	"tare/internal/target"
+)
+
+// primePaths sends a first packet along every path, which shows that it works,
+// and then fixes the neighbours that were learnt, so that no trial pays for ARP.
+func primePaths(s *site, ctx context.Context) error {
+	for _, path := range record.Paths() {
+		c, ok := s.layout.Paths[path]
+		if !ok {
+			continue
+		}
+		if err := exchange(ctx, s.stacks[c.Client.Place], s.stacks[c.Server.Place], c); err != nil {
+			return fmt.Errorf("try the %s path: %w", path, err)
+		}
+	}
+	for _, st := range s.stacks {
+		if err := st.fixNeighbours(); err != nil {
+			return fmt.Errorf("fix the neighbours of %s: %w", st.Name, err)
+		}
+	}
+	return nil
+}
+
+func (st *stack) fixNeighbours() error {
+	neighbours, err := st.NeighList(0, netlink.FAMILY_V4)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbours {
+		if n.State&(netlink.NUD_REACHABLE|netlink.NUD_STALE|netlink.NUD_DELAY|netlink.NUD_PROBE) == 0 {
+			continue
+		}
+		err := st.NeighSet(&netlink.Neigh{LinkIndex: n.LinkIndex, IP: n.IP, HardwareAddr: n.HardwareAddr, State: netlink.NUD_PERMANENT})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (st *stack) listenUDP(at netip.AddrPort) (conn *net.UDPConn, err error) {
+	err = st.Do(func() error {
+		conn, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(at))
+		return err
+	})
+	return conn, err
+}
+
+// exchange sends a datagram along a course until one is answered.
+func exchange(ctx context.Context, from, to *stack, c course) error {
+	server, err := to.listenUDP(netip.AddrPortFrom(c.Server.Addr, target.Ports.Last))
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	go echo(server)
+	return from.ping(ctx, c.Client.Addr, netip.AddrPortFrom(c.Dial, target.Ports.Last))
+}
+
+// echo answers datagrams until its socket is closed.
+func echo(conn *net.UDPConn) {
+	for buffer := make([]byte, 16); ; {
+		n, peer, err := conn.ReadFromUDPAddrPort(buffer)
+		if err != nil {
+			return
+		}
+		_, _ = conn.WriteToUDPAddrPort(buffer[:n], peer) // The peer asks again.
+	}
+}
+
+// ping asks an echo until it answers, at first every millisecond.
+func (st *stack) ping(ctx context.Context, from netip.Addr, to netip.AddrPort) error {
+	const patience = 15 * time.Second
+	conn, err := st.listenUDP(netip.AddrPortFrom(from, 0))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for start := time.Now(); time.Since(start) < patience && ctx.Err() == nil; {
+		if _, err := conn.WriteToUDPAddrPort([]byte("tare"), to); err != nil {
+			return err
+		}
+		if err := conn.SetReadDeadline(time.Now().Add(time.Millisecond + time.Since(start)/20)); err != nil {
+			return err
+		}
+		if _, peer, err := conn.ReadFromUDPAddrPort(make([]byte, 16)); err == nil && peer == to {
+			return nil
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return fmt.Errorf("%s got no answer from %s within %v", st.Name, to.Addr(), patience)
+}

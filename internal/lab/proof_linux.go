@@ -1,0 +1,124 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tare/internal/lab/netns"
+	"tare/internal/record"
+	"tare/internal/rpc"
+	"tare/internal/target"
+)
+
+// A counter is a running total that the kernel keeps.
+type counter struct {
+	name string
+	read func() (int64, error)
+}
+
+// A piece of evidence is how some counters must move in a trial.
+//
+// Bytes are counted where they arrive, so that loss cannot fail a proof, and
+// nothing is asked to stand still, so that a stray packet cannot either.
+type evidence struct {
+	counters []counter
+	// judge gets how far each has moved. It returns false where this traffic proves nothing.
+	judge func(moved []int64, t target.Traffic) (record.Proof, bool)
+}
+
+// A measure is the part of a trial's traffic that a counter must have seen.
+type measure func(target.Traffic) int64
+
+func sent(t target.Traffic) int64     { return t.Sent }
+func returned(t target.Traffic) int64 { return t.Returned }
+func bothWays(t target.Traffic) int64 { return t.Sent + t.Returned }
+
+func atLeast(c counter, least measure) evidence {
+	return evidence{[]counter{c}, func(moved []int64, t target.Traffic) (record.Proof, bool) {
+		return record.Proof{Counter: c.name, Saw: moved[0], Least: least(t)}, least(t) > 0
+	}}
+}
+
+func received(d netns.Device) counter {
+	return counter{d.String() + " rx bytes", func() (int64, error) {
+		stats, err := d.Stats()
+		if err != nil {
+			return 0, err
+		}
+		return int64(stats.RxBytes), nil
+	}}
+}
+
+// between is the evidence that traffic arrived on a device at each end.
+func between(client, server netns.Device) []evidence {
+	return []evidence{atLeast(received(server), sent), atLeast(received(client), returned)}
+}
+
+// Sets of paths that a layer can lie on.
+var (
+	wirePaths     = []record.Path{record.Host, record.Pod, record.Service}
+	crossPodPaths = []record.Path{record.Pod, record.Service}
+	podPaths      = []record.Path{record.Pod, record.Service, record.SameNode}
+	onlyPod       = []record.Path{record.Pod}
+	onlyService   = []record.Path{record.Service}
+	onlySameNode  = []record.Path{record.SameNode}
+)
+
+// expect adds to what every trial on these paths must show.
+func (s *site) expect(paths []record.Path, e ...evidence) {
+	for _, path := range paths {
+		s.evidence[path] = append(s.evidence[path], e...)
+	}
+}
+
+// expectPodDevices demands that traffic arrives by the pods' own interfaces.
+func (s *site) expectPodDevices() {
+	s.expect(crossPodPaths, between(s.client.dev, s.server.dev)...)
+	s.expect(onlySameNode, between(s.client.dev, s.neighbour.dev)...)
+}
+
+// marks are the readings of one path at one moment.
+type marks struct {
+	path      record.Path
+	counts    [][]int64 // for each piece of evidence, its counters
+	tunnelCPU time.Duration
+}
+
+func (s *site) readMarks(path record.Path) (marks, error) {
+	m := marks{path: path}
+	for _, e := range s.evidence[path] {
+		counts := make([]int64, len(e.counters))
+		for i, c := range e.counters {
+			var err error
+			if counts[i], err = c.read(); err != nil {
+				return m, fmt.Errorf("read %s: %w", c.name, err)
+			}
+		}
+		m.counts = append(m.counts, counts)
+	}
+	return m, nil
+}
+
+func (s *site) mark(_ context.Context, path record.Path) (_ rpc.None, err error) {
+	s.marked, err = s.readMarks(path)
+	return rpc.None{}, err
+}
+
+func (s *site) testify(_ context.Context, traffic target.Traffic) (testimony, error) {
+	now, err := s.readMarks(s.marked.path)
+	if err != nil {
+		return testimony{}, err
+	}
+	t := testimony{TunnelCPU: now.tunnelCPU - s.marked.tunnelCPU}
+	for i, e := range s.evidence[now.path] {
+		moved := now.counts[i]
+		for j, before := range s.marked.counts[i] {
+			moved[j] -= before
+		}
+		if proof, tells := e.judge(moved, traffic); tells {
+			t.Proofs = append(t.Proofs, proof)
+		}
+	}
+	return t, nil
+}

@@ -1,0 +1,46 @@
+package lab
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vishvananda/netlink"
+
+	"tare/internal/lab/netns"
+)
+
+// joinUnderlay puts the pods on the wire through macvlan or ipvlan devices.
+func joinUnderlay(s *site, _ context.Context) (err error) {
+	for _, p := range s.pods() {
+		attrs := netns.Attrs(uplink, s.podMTU())
+		attrs.ParentIndex = p.node.dev.Index()
+		var link netlink.Link = &netlink.Macvlan{LinkAttrs: attrs, Mode: netlink.MACVLAN_MODE_BRIDGE}
+		if s.is(ipvlanKind) {
+			link = &netlink.IPVlan{LinkAttrs: attrs, Mode: netlink.IPVLAN_MODE_L2}
+		}
+		if p.dev, err = p.node.Add(link, p.Namespace); err != nil {
+			return lacking(link.Type(), link.Type(), err)
+		}
+		p.addr = p.node.wireAddr(p.host())
+		// ipvlan takes its parent's MTU, whatever it was created with.
+		if err := errors.Join(p.LinkSetMTU(p.dev.Link, s.podMTU()), s.plugIn(p.stack, p.node)); err != nil {
+			return err
+		}
+	}
+	s.expect(onlyPod, between(s.client.dev, s.server.dev)...)
+	s.expect(onlySameNode, between(s.client.dev, s.neighbour.dev)...)
+	s.expect(onlyService, atLeast(received(s.server.dev), sent))
+	return nil
+}
+
+// addSideVeth leads the client's traffic for services to its node, which a pod
+// on the wire cannot reach through the device that they share.
+func (s *site) addSideVeth() error {
+	p := s.client
+	port, side, err := netns.Veth(p.node.Namespace, "side0", p.Namespace, "side0", s.podMTU())
+	if err != nil {
+		return err
+	}
+	s.expect(onlyService, between(side, port)...)
+	return errors.Join(port.Up(), side.Up(), port.Route(netns.Single(p.addr), onLink), side.Route(serviceRange, p.node.addr))
+}
