@@ -1,0 +1,159 @@
+// Package redact takes the names and addresses of a user's infrastructure out
+// of a summary, so that its reports can be published. Each gets one alias, so
+// what was the same or different before still is.
+package redact
+
+import (
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tare/internal/summary"
+)
+
+// Summary replaces context names, namespaces, nodes, hosts, addresses and the
+// folders of files wherever they stand in s.
+func Summary(s *summary.Summary) {
+	r := &redactor{aliases: map[string]string{}, counts: map[kind]int{}, taken: map[string]bool{}}
+	for _, subject := range s.Subjects {
+		r.taken[subject.Name] = true
+	}
+	r.collect(s)
+	*s = *s.Rewritten(r.rewrite)
+}
+
+// A kind is the stem of an alias.
+type kind string
+
+const (
+	cluster   kind = "cluster"
+	namespace kind = "namespace"
+	node      kind = "node"
+	host      kind = "host"
+	address   kind = "address"
+	user      kind = "user"
+	file      kind = "file"
+	other     kind = "name"
+)
+
+type redactor struct {
+	aliases map[string]string
+	names   []string // the keys of aliases, longest first
+	counts  map[kind]int
+	taken   map[string]bool // names that no alias may collide with
+}
+
+// alias returns what stands for name, and from then on replaces it everywhere.
+func (r *redactor) alias(k kind, name string) string {
+	if alias, ok := r.aliases[name]; ok {
+		return alias
+	}
+	if _, err := netip.ParseAddr(name); err == nil {
+		k = address
+	}
+	alias := ""
+	for alias == "" || r.taken[alias] {
+		r.counts[k]++
+		alias = fmt.Sprintf("%s-%d", k, r.counts[k])
+	}
+	r.aliases[name] = alias
+	r.names = append(r.names, name)
+	slices.SortStableFunc(r.names, func(a, b string) int { return len(b) - len(a) })
+	return alias
+}
+
+func (r *redactor) rewrite(field, text string) string {
+	switch field {
+	case "Key", "Kind", "Path", "Over", "Workload", "Metric", "Unit", "Better", "Verdict",
+		"Code", "Check", "Status", "Expect", "Stop", "Imported", "Version":
+		return text // tare's own vocabulary
+	case "Subject", "Name", "Baseline", "Side", "Sides", "Node", "Values", "Options", "Command":
+		if alias, ok := r.aliases[text]; ok && !ownWord(field, text) {
+			return alias
+		}
+	}
+	return r.replace(text)
+}
+
+// ownWord reports whether text is more likely tare's than a name that happens
+// to be spelt the same, such as the subcommand beside a context called "run".
+func ownWord(field, text string) bool {
+	return field == "Command" && slices.Contains([]string{"tare", "run", "host", "pod", "service"}, text)
+}
+
+// found matches what is private by its form alone: the host of a URL or of a
+// failed look-up, an IPv4 or IPv6 address, a hardware address, a home folder.
+var found = regexp.MustCompile(`(?:://|\blookup )([^\s/"':\[]+)` +
+	`|\b(\d{1,3}(?:\.\d{1,3}){3})\b` +
+	`|\b((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2})(?:$|[^:[:xdigit:]]|:\s)` +
+	`|((?:[[:xdigit:]]{0,4}:){2,7}[[:xdigit:]]{1,4}|(?:[[:xdigit:]]{1,4}:){1,7}:)` +
+	`|/(?:home|Users)/([^\s/"']+)`)
+
+// discover learns the private things that text shows by their form.
+func (r *redactor) discover(text string) {
+	for _, m := range found.FindAllStringSubmatch(text, -1) {
+		if strings.Contains(m[1], ".") {
+			r.alias(host, m[1])
+		}
+		if m[3] != "" {
+			r.alias(address, m[3])
+		}
+		for _, candidate := range []string{m[2], m[4]} {
+			if _, err := netip.ParseAddr(candidate); err == nil {
+				r.alias(address, candidate)
+			}
+		}
+		if m[5] != "" {
+			r.alias(user, m[5])
+		}
+	}
+}
+
+// replace goes through text once, so an alias is never itself replaced.
+func (r *redactor) replace(text string) string {
+	var out strings.Builder
+	for at := 0; at < len(text); {
+		i := slices.IndexFunc(r.names, func(name string) bool { return standsAt(text, at, name) })
+		if i < 0 {
+			out.WriteByte(text[at])
+			at++
+			continue
+		}
+		out.WriteString(r.aliases[r.names[i]])
+		at += len(r.names[i])
+	}
+	return out.String()
+}
+
+// ordinary lists names that tell an outsider nothing and that tare's messages
+// use as words.
+var ordinary = strings.Fields(`host pod service proxy node nodes cluster client server default kubernetes
+	plain encrypted test tare run root before after local baseline`)
+
+// standsAt reports whether name is at that position as a whole word. A name
+// that is also an ordinary word counts only where punctuation marks it as a name.
+func standsAt(text string, at int, name string) bool {
+	if !strings.HasPrefix(text[at:], name) {
+		return false
+	}
+	before, after := byte(' '), byte(' ')
+	if at > 0 {
+		before = text[at-1]
+	}
+	if end := at + len(name); end < len(text) {
+		after = text[end]
+	}
+	if alphanumeric(before) && alphanumeric(name[0]) || alphanumeric(after) && alphanumeric(name[len(name)-1]) {
+		return false
+	}
+	if name == "a" || slices.Contains(ordinary, name) {
+		return strings.IndexByte(`"'=`, before) >= 0 || strings.IndexByte(`/@=`, after) >= 0
+	}
+	return true
+}
+
+func alphanumeric(c byte) bool {
+	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+}

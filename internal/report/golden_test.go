@@ -1,0 +1,51 @@
+package report_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tare/internal/report"
+	"tare/internal/summary"
+	"tare/internal/summary/summarytest"
+)
+
+var update = flag.Bool("update", false, "rewrite the files in testdata")
+
+var examples = map[string]func() *summary.Summary{
+	"lab": summarytest.Lab, "large": summarytest.Large, "sides": summarytest.Sides,
+	"single": summarytest.Single, "failed": summarytest.Failed,
+	"empty": func() *summary.Summary { return &summary.Summary{} },
+}
+
+func render(t *testing.T, format string, s *summary.Summary, opts report.Options) string {
+	t.Helper()
+	var out strings.Builder
+	if err := report.Write(&out, format, s, opts); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestReportsMatchTheirFiles(t *testing.T) {
+	for _, file := range []string{"lab.text", "sides.text", "single.text", "failed.text", "large.text", "sides.csv"} {
+		t.Run(file, func(t *testing.T) {
+			example, format, _ := strings.Cut(file, ".")
+			got, path := render(t, format, examples[example](), report.Options{}), filepath.Join("testdata", file)
+			if *update {
+				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got != string(want) {
+				t.Errorf("differs from %s; run with -update and review. Got:\n%s", path, got)
+			}
+		})
+	}
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+
+	"tare/internal/report/view"
+	"tare/internal/summary"
+)
+
+// writeText puts the answer last, where a terminal leaves it in sight.
+func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
+	v := view.New(s)
+	t := terminal{out: out, color: opts.Color}
+	t.heading(v.Heading())
+	t.paragraph("", v.Description, view.Plain)
+	for _, note := range v.SubjectNotes() {
+		t.paragraph("", note.Label+": "+note.Text, view.Plain)
+	}
+	textResults(t, v)
+	for _, section := range []struct {
+		title string
+		table view.Table
+	}{
+		{"Overheads within each subject", v.OverheadTable()},
+		{"Each layer's own share", v.ShareTable()},
+		{"Checks", v.CheckTable()},
+		{"Resources", v.ResourceTable()},
+	} {
+		if len(section.table.Rows) > 0 {
+			t.heading(section.title)
+			t.tables(section.table)
+		}
+	}
+	t.items("What differs between the sides", differences(v))
+	t.items("Skipped", view.Absent(v.Skipped))
+	t.items("Missing", view.Absent(v.Missing))
+	textWarnings(t, v)
+	textAnswer(t, v)
+	if heading, reasons := gateOutcome(v, opts); heading != "" {
+		t.heading(heading)
+		for _, reason := range reasons {
+			t.paragraph("  - ", reason, view.Bad)
+		}
+	}
+	return nil
+}
+
+func textResults(t terminal, v *view.View) {
+	var all []view.Table
+	for _, w := range v.Workloads {
+		all = append(all, v.MainTables(w)...)
+	}
+	t.align(all)
+	for _, w := range v.Workloads {
+		t.heading(view.Cell{Text: w.Label, Notes: w.Notes}.String())
+		t.tables(append(v.MainTables(w), v.OtherTable(w))...)
+	}
+}
+
+func differences(v *view.View) []view.Item {
+	var items []view.Item
+	for _, setting := range v.Differences() {
+		for _, value := range setting.Values {
+			items = append(items, view.Item{Label: fmt.Sprintf("%s (%s)", setting.Name, value.Label), Text: value.Text})
+		}
+	}
+	return items
+}
+
+func textWarnings(t terminal, v *view.View) {
+	if len(v.Notes) > 0 {
+		t.heading("Warnings")
+	}
+	for _, n := range v.Notes {
+		t.paragraph(fmt.Sprintf("  [%d] ", n.Number), fmt.Sprintf("%s (%s): %s", n.Code, n.Where(), n.Message), view.Plain)
+	}
+}
+
+func textAnswer(t terminal, v *view.View) {
+	t.heading("Answer")
+	for _, alert := range v.Alerts() {
+		t.paragraph("  ! ", alert, view.Bad)
+	}
+	for _, sentence := range v.Answer() {
+		t.paragraph("  - ", sentence.String(), sentence.Tone)
+	}
+	for _, p := range v.Picks() {
+		if p.Subject != "" {
+			t.paragraph("  - ", fmt.Sprintf("Pick for %s: %s (%s); %s.", p.Purpose, p.Subject, p.Rule, p.Why), view.Plain)
+		}
+	}
+	method := v.MethodLine()
+	if len(v.Compared()) > 0 && hasOtherMetrics(v) {
+		method += " " + view.Legend
+	}
+	if method != "" {
+		t.out.WriteByte('\n')
+		t.paragraph("", method, view.Quiet)
+	}
+}
+
+func hasOtherMetrics(v *view.View) bool {
+	for _, w := range v.Workloads {
+		if len(w.Metrics) > len(w.Leading()) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,148 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+// LabCaveat says what numbers from the lab mean.
+const LabCaveat = "The lab shows what a mechanism costs in CPU on this machine; it does not predict its speed on a wire."
+
+// Alerts says which runs ended before their time.
+func (v *View) Alerts() []string {
+	var alerts []string
+	for _, run := range v.Method.Runs {
+		name := join(" ", "The run", run.File)
+		if len(v.Method.Runs) == 1 {
+			name = "The run"
+		}
+		switch run.Stop {
+		case "interrupted":
+			alerts = append(alerts, name+" was interrupted, so these results are partial.")
+		case "killed":
+			alerts = append(alerts, name+" has no end: it was killed or is still going, so these results are partial.")
+		case "failed":
+			alerts = append(alerts, join(": ", name+" failed", run.Error))
+		}
+	}
+	return alerts
+}
+
+// MethodLine says in a few sentences how the numbers came about.
+func (v *View) MethodLine() string {
+	sentences := []string{v.evidence()}
+	if slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Comparison() != nil }) {
+		sentences = append(sentences, fmt.Sprintf(`Intervals are 95%%; "same" is within ±%s.`, unit.Percent(v.Method.Margin)))
+	}
+	if allowance := v.Method.DriftAllowance; allowance > 0 && slices.ContainsFunc(v.Compared(), unpaired) {
+		sentences = append(sentences, "Sides with one run each allow "+unit.Percent(allowance)+" for drift between runs.")
+	}
+	if v.inLab() {
+		sentences = append(sentences, LabCaveat)
+	}
+	return join(" ", sentences...)
+}
+
+func unpaired(r summary.Result) bool { return !r.Comparison().Paired }
+
+func (v *View) evidence() string {
+	runs := v.Method.Runs
+	if len(runs) == 0 {
+		return ""
+	}
+	trials, failed := 0, 0
+	var formats []string
+	for _, run := range runs {
+		trials, failed = trials+run.Trials, failed+run.Failed
+		formats = append(formats, run.Imported)
+	}
+	text := count(trials, "trial")
+	if failed > 0 {
+		text += fmt.Sprintf(" (%d failed)", failed)
+	}
+	switch imported := join(", ", distinct(formats)...); {
+	case imported != "":
+		return fmt.Sprintf("%s from %s (%s).", text, count(len(runs), "file"), imported)
+	case len(runs) > 1:
+		return fmt.Sprintf("%s from %d runs.", text, len(runs))
+	}
+	return join(", ", text+v.rounds()+elapsed(runs[0]), stopWords(runs[0])) + "."
+}
+
+func (v *View) rounds() string {
+	var rounds []int
+	for _, r := range v.Results {
+		if r.Primary {
+			rounds = append(rounds, len(r.Samples)+r.Failed)
+		}
+	}
+	switch {
+	case len(rounds) == 0:
+		return ""
+	case slices.Min(rounds) == slices.Max(rounds):
+		return " in " + count(rounds[0], "shuffled round")
+	}
+	return fmt.Sprintf(" in %d to %d shuffled rounds", slices.Min(rounds), slices.Max(rounds))
+}
+
+func elapsed(run summary.Run) string {
+	if run.Elapsed < 1 {
+		return ""
+	}
+	return " over " + run.Elapsed.Duration().Round(time.Second).String()
+}
+
+func stopWords(run summary.Run) string {
+	switch run.Stop {
+	case "precision":
+		return "until changes were known to ±" + unit.Percent(run.Precision)
+	case "budget":
+		return "until the budget was spent"
+	}
+	return ""
+}
+
+// Sources describes each run. An item's text is the command that repeats it.
+func (v *View) Sources() []Item {
+	var items []Item
+	for _, run := range v.Method.Runs {
+		parts := []string{run.Side, run.File, run.Imported}
+		if run.Version != "" && run.Imported == "" {
+			parts = append(parts, "tare "+run.Version)
+		}
+		if !run.Started.IsZero() {
+			parts = append(parts, run.Started.UTC().Format("2006-01-02 15:04 UTC"))
+		}
+		if run.Seed != 0 {
+			parts = append(parts, fmt.Sprintf("seed %d", run.Seed))
+		}
+		parts = append(parts, count(run.Trials, "trial"))
+		items = append(items, Item{join(", ", parts...), shell(run.Command)})
+	}
+	return items
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shell prints a command so that a shell reads back the same arguments.
+func shell(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	if args[0] != "tare" {
+		args = append([]string{"tare"}, args...)
+	}
+	quoted := slices.Clone(args)
+	for i, arg := range args {
+		if !plainWord.MatchString(arg) {
+			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

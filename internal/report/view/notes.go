@@ -1,0 +1,99 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tare/internal/summary"
+)
+
+// A Note is a footnote: one warning, with every scope that it was raised for.
+type Note struct {
+	Number  int // from 1
+	Code    string
+	Message string
+	scopes  []summary.Scope
+}
+
+func mergeWarnings(warnings []summary.Warning) []Note {
+	var notes []Note
+	for i, equal := range GroupBy(warnings, func(w summary.Warning) [2]string { return [2]string{w.Code, w.Message} }) {
+		note := Note{Number: i + 1, Code: equal[0].Code, Message: equal[0].Message}
+		for _, w := range equal {
+			note.scopes = append(note.scopes, w.Scope)
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// Where names what the note touches.
+func (n Note) Where() string {
+	const most = 3
+	if n.general() {
+		return "all results"
+	}
+	var names []string
+	for _, scope := range n.scopes {
+		names = append(names, scope.String())
+	}
+	if names = distinct(names); len(names) > most {
+		names = append(names[:most-1], fmt.Sprintf("%d more", len(names)-most+1))
+	}
+	return strings.Join(names, "; ")
+}
+
+func (n Note) general() bool { return slices.Contains(n.scopes, summary.Scope{}) }
+
+// Touches reports whether the note casts doubt on a result.
+func (n Note) Touches(r summary.Result) bool {
+	return slices.ContainsFunc(n.scopes, func(s summary.Scope) bool { return s.Touches(r) })
+}
+
+// notesWhere returns the numbers of the notes that pass a test.
+func (v *View) notesWhere(keep func(Note) bool) []int {
+	var numbers []int
+	for _, n := range v.Notes {
+		if keep(n) {
+			numbers = append(numbers, n.Number)
+		}
+	}
+	return numbers
+}
+
+func (v *View) sharedNotes(results []summary.Result) []int {
+	return v.notesWhere(func(n Note) bool {
+		return !slices.ContainsFunc(results, func(r summary.Result) bool { return !n.Touches(r) })
+	})
+}
+
+// NotesOn returns the notes on some results and on their baselines, since a
+// change is as doubtful as either end. Notes on the whole run are left out.
+func (v *View) NotesOn(results ...summary.Result) []int {
+	results = slices.Clone(results)
+	for _, r := range results {
+		if base, ok := v.Against(r); ok {
+			results = append(results, base)
+		}
+	}
+	return v.notesWhere(func(n Note) bool { return !n.general() && slices.ContainsFunc(results, n.Touches) })
+}
+
+// ownNotes returns the notes on a result, less those already shown nearby.
+func (v *View) ownNotes(r summary.Result, shown []int) []int {
+	return v.notesWhere(func(n Note) bool { return n.Touches(r) && !slices.Contains(shown, n.Number) })
+}
+
+// Marks prints footnote numbers as "[1,3]", and nothing for none.
+func Marks(notes []int) string {
+	if len(notes) == 0 {
+		return ""
+	}
+	numbers := make([]string, len(notes))
+	for i, n := range notes {
+		numbers[i] = strconv.Itoa(n)
+	}
+	return "[" + strings.Join(numbers, ",") + "]"
+}

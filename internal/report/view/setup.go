@@ -1,0 +1,176 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+// An Item is a labelled line of prose.
+type Item struct {
+	Label string
+	Text  string
+}
+
+// SubjectNotes returns what must be said with each subject that has a note.
+func (v *View) SubjectNotes() []Item {
+	var items []Item
+	for _, s := range v.Subjects {
+		if s.Note != "" {
+			items = append(items, Item{s.Name, s.Note})
+		}
+	}
+	return distinct(items)
+}
+
+// Absent lists skipped or missing things, those with one reason together.
+func Absent(skips []summary.Skip) []Item {
+	var items []Item
+	for _, same := range GroupBy(skips, func(s summary.Skip) string { return s.Reason }) {
+		var names []string
+		for _, skip := range same {
+			names = append(names, skip.What())
+		}
+		items = append(items, Item{strings.Join(distinct(names), "; "), same[0].Reason})
+	}
+	return items
+}
+
+// CheckTable lists the answers of the checks.
+func (v *View) CheckTable() Table {
+	t := Table{Columns: []Column{{Name: "subject"}, {Name: "check"}, {Name: "answer"}, {Name: "detail"}}}
+	for _, same := range GroupBy(v.Checks, func(c summary.Check) string { return c.Check }) {
+		for _, c := range same {
+			row := cells(summary.Place{Side: c.Side, Subject: c.Subject}.String(), c.Check, c.Status, c.Detail)
+			switch {
+			case c.Expect != "" && c.Expect != c.Status:
+				row[2] = Cell{Text: c.Status + ", expected " + c.Expect, Tone: Bad}
+			case c.Status == "yes":
+				row[2].Tone = Good
+			case c.Status == "unknown":
+				row[2].Tone = Open
+			}
+			t.Rows = append(t.Rows, row)
+		}
+	}
+	return t.trimmed()
+}
+
+// ResourceTable lists what each node used, idle and under each load.
+func (v *View) ResourceTable() Table {
+	t := Table{Columns: []Column{
+		{Name: "subject"}, {Name: "load"}, {Name: "node"},
+		{"cores", true}, {"of", true}, {"steal", true}, {"memory", true}, {"CNI cores", true}, {"CNI memory", true},
+	}}
+	var sizes, cniSizes []float64
+	for _, r := range v.Resources {
+		sizes, cniSizes = append(sizes, float64(r.Memory)), append(cniSizes, float64(r.CNIMemory))
+	}
+	for _, r := range v.Resources {
+		capacity := ""
+		if r.Capacity > 0 {
+			capacity = strconv.Itoa(r.Capacity)
+		}
+		t.Rows = append(t.Rows, cells(
+			v.Name(summary.Place{Side: r.Side, Subject: r.Subject, Path: r.Path}), cmp.Or(r.Label, r.Workload, "idle"), r.Node,
+			cores(r.Cores), capacity, cores(r.Steal), memory(r.Memory, sizes), cores(r.CNICores), memory(r.CNIMemory, cniSizes)))
+	}
+	return t.trimmed()
+}
+
+func cores(n *float64) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*n, 'f', 2, 64)
+}
+
+func memory(size unit.Size, among []float64) string {
+	if size == 0 {
+		return ""
+	}
+	return unit.ScaleFor(unit.Byte, among...).Format(float64(size))
+}
+
+// A Setting is one property of the set-up: each value that it has, labelled
+// with the subjects that have it.
+type Setting struct {
+	Name    string
+	Values  []Item
+	Differs bool
+}
+
+// Facts returns each subject's kind and options, and then the environment.
+func (v *View) Facts() []summary.Fact {
+	kinds, options := summary.Fact{Name: "kind"}, summary.Fact{Name: "options"}
+	for _, s := range v.Subjects {
+		kinds.Values = append(kinds.Values, s.Kind)
+		options.Values = append(options.Values, strings.ReplaceAll(s.Options.String(), ",", ", "))
+	}
+	kinds.Differs, options.Differs = len(distinct(kinds.Values)) > 1, len(distinct(options.Values)) > 1
+	return filter(append([]summary.Fact{kinds, options}, v.Environment...), func(f summary.Fact) bool {
+		return len(f.Values) == len(v.Subjects) && strings.Join(f.Values, "") != ""
+	})
+}
+
+// Setting gathers the subjects that share each value of a fact.
+func (v *View) Setting(f summary.Fact) Setting {
+	setting := Setting{Name: f.Name, Differs: f.Differs}
+	for _, value := range distinct(f.Values) {
+		var holders []summary.Subject
+		for i, s := range v.Subjects {
+			if i < len(f.Values) && f.Values[i] == value {
+				holders = append(holders, s)
+			}
+		}
+		if value != "" {
+			setting.Values = append(setting.Values, Item{v.holders(holders), value})
+		}
+	}
+	return setting
+}
+
+// holders names some subjects, and a side by its own name if they are all of it.
+func (v *View) holders(subjects []summary.Subject) string {
+	if len(subjects) == len(v.Subjects) {
+		return ""
+	}
+	var names []string
+	for _, s := range subjects {
+		side := func(o summary.Subject) bool { return o.Side == s.Side }
+		if s.Side != "" && len(filter(subjects, side)) == len(filter(v.Subjects, side)) {
+			names = append(names, s.Side)
+		} else {
+			names = append(names, placeOf(s).String())
+		}
+	}
+	return strings.Join(distinct(names), ", ")
+}
+
+// Differences returns the facts in which the sides of a comparison differ.
+func (v *View) Differences() []Setting {
+	var settings []Setting
+	for _, f := range v.Environment {
+		if f.Differs && len(v.Sides) > 0 && len(f.Values) == len(v.Subjects) && v.differsBetweenSides(f) {
+			settings = append(settings, v.Setting(f))
+		}
+	}
+	return settings
+}
+
+// differsBetweenSides is false where the subjects differ in the same way on every side.
+func (v *View) differsBetweenSides(f summary.Fact) bool {
+	matched := false
+	for i, s := range v.Subjects {
+		first := slices.IndexFunc(v.Subjects, func(o summary.Subject) bool { return o.Name == s.Name })
+		if f.Values[first] != f.Values[i] {
+			return true
+		}
+		matched = matched || first != i
+	}
+	return !matched
+}

@@ -1,0 +1,115 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+// Clean makes text safe to show on one line. Line breaks become spaces, and
+// whatever could steer a terminal or reorder the text is spelt out.
+func Clean(text string) string {
+	var out strings.Builder
+	for _, r := range strings.TrimRight(text, "\r\n") {
+		switch {
+		case r == '\n' || r == '\t':
+			out.WriteByte(' ')
+		case Steers(r):
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Steers reports whether a character acts on its surroundings, or may not
+// stand in XML.
+func Steers(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
+}
+
+// percent prints the size of a share: with one decimal below 10%, and above
+// 99%, where rounding would claim that nothing is left.
+func percent(share float64) string {
+	p := math.Abs(100 * share)
+	if p < 9.95 || share < -0.99 && p < 99.95 {
+		return strconv.FormatFloat(p, 'f', 1, 64)
+	}
+	return strconv.FormatFloat(p, 'f', 0, 64)
+}
+
+// Signed prints a relative change, such as "-31%" or "+2.5%".
+func Signed(share float64) string { return sign(share, percent(share)) + "%" }
+
+func sign(value float64, magnitude string) string {
+	switch {
+	case strings.Trim(magnitude, "0.") == "":
+		return magnitude
+	case value < 0:
+		return "-" + magnitude
+	}
+	return "+" + magnitude
+}
+
+// Scale returns the one scale in which the metric's values are printed.
+func (m Metric) Scale() unit.Scale {
+	values := make([]float64, len(m.Results))
+	for i, r := range m.Results {
+		values[i] = r.Value
+	}
+	return unit.ScaleFor(m.Results[0].Unit, values...)
+}
+
+// Change prints how a result differs from its baseline, and the interval of
+// that. A difference is in the result's unit, and in points for a share.
+func Change(r summary.Result, scale unit.Scale) (value, interval string) {
+	c := r.Comparison()
+	if c == nil {
+		return "", ""
+	}
+	number, suffix := func(x float64) string { return sign(x, percent(x)) }, "%"
+	if r.Change == nil {
+		number = func(x float64) string { return sign(x, scale.Number(math.Abs(x))) }
+		suffix = strings.TrimRight(" "+strings.Replace(scale.Name, "%", "pt", 1), " ")
+	}
+	low, high, ok := c.Bounds()
+	if !ok {
+		return number(c.Value) + suffix, "no interval"
+	}
+	return number(c.Value) + suffix, number(low) + " to " + number(high) + suffix
+}
+
+// spread prints the longer arm of a value's own interval, as a share of it.
+func spread(r summary.Result) string {
+	low, high, ok := r.Bounds()
+	if !ok || r.Value == 0 {
+		return ""
+	}
+	return "±" + percent(max(high-r.Value, r.Value-low)/math.Abs(r.Value)) + "%"
+}
+
+// list joins names as a sentence does.
+func list(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
+
+// count prints a number with its noun.
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func join(separator string, parts ...string) string {
+	return strings.Join(filter(parts, func(s string) bool { return s != "" }), separator)
+}
