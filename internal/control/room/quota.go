@@ -1,0 +1,94 @@
+package room
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// A Demand is what one of a thing is made of.
+type Demand struct {
+	// Pod, if set, is as the server admits it.
+	Pod *corev1.Pod
+	// Objects names its other objects, such as "services" or "deployments.apps".
+	Objects []string
+}
+
+// InQuotas returns how many of the thing fit in what is free of all the quotas.
+func InQuotas(quotas []corev1.ResourceQuota, demand Demand) Room {
+	room := Room{Fits: Unlimited}
+	for _, quota := range quotas {
+		usage := demand.usage(quota.Spec)
+		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
+			hard, used, each := quota.Spec.Hard[name], quota.Status.Used[name], usage[name]
+			free := hard.DeepCopy()
+			free.Sub(used)
+			if n := times(each, free); n < room.Fits {
+				room = Room{n, fmt.Sprintf("ResourceQuota %s allows %s of %s, %s is in use, and each takes %s", quota.Name, &hard, name, &used, &each)}
+			}
+		}
+	}
+	return room
+}
+
+// usage returns what a quota charges for the thing, under every name that it may use.
+func (d Demand) usage(quota corev1.ResourceQuotaSpec) corev1.ResourceList {
+	usage := corev1.ResourceList{}
+	scopes := scopesOf(quota)
+	objects := d.Objects
+	if len(scopes) > 0 {
+		objects = nil // A quota with a scope counts only what is in it.
+	}
+	if d.Pod != nil && !slices.ContainsFunc(scopes, func(s corev1.ScopedResourceSelectorRequirement) bool { return !inScope(d.Pod, s) }) {
+		objects = append([]string{"pods"}, objects...)
+		for name, amount := range resourcehelper.PodRequests(d.Pod, resourcehelper.PodResourcesOptions{}) {
+			usage[name], usage["requests."+name] = amount, amount
+		}
+		for name, amount := range resourcehelper.PodLimits(d.Pod, resourcehelper.PodResourcesOptions{}) {
+			usage["limits."+name] = amount
+		}
+	}
+	for _, name := range objects {
+		usage[corev1.ResourceName(name)], usage[corev1.ResourceName("count/"+name)] = one(), one()
+	}
+	return usage
+}
+
+func scopesOf(quota corev1.ResourceQuotaSpec) []corev1.ScopedResourceSelectorRequirement {
+	var scopes []corev1.ScopedResourceSelectorRequirement
+	for _, name := range quota.Scopes {
+		scopes = append(scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: name, Operator: corev1.ScopeSelectorOpExists})
+	}
+	if quota.ScopeSelector != nil {
+		scopes = append(scopes, quota.ScopeSelector.MatchExpressions...)
+	}
+	return scopes
+}
+
+func inScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bool {
+	switch scope.ScopeName {
+	case corev1.ResourceQuotaScopeTerminating:
+		return pod.Spec.ActiveDeadlineSeconds != nil
+	case corev1.ResourceQuotaScopeNotTerminating:
+		return pod.Spec.ActiveDeadlineSeconds == nil
+	case corev1.ResourceQuotaScopeBestEffort:
+		return pod.Status.QOSClass == corev1.PodQOSBestEffort
+	case corev1.ResourceQuotaScopeNotBestEffort:
+		return pod.Status.QOSClass != corev1.PodQOSBestEffort
+	case corev1.ResourceQuotaScopePriorityClass:
+		class := pod.Spec.PriorityClassName
+		switch scope.Operator {
+		case corev1.ScopeSelectorOpIn:
+			return slices.Contains(scope.Values, class)
+		case corev1.ScopeSelectorOpNotIn:
+			return !slices.Contains(scope.Values, class)
+		case corev1.ScopeSelectorOpDoesNotExist:
+			return class == ""
+		}
+		return class != ""
+	}
+	return false // The other scopes are for claims, and for affinity across namespaces.
+}
