@@ -42,6 +42,10 @@ type format struct {
 
 var formats = []format{
 	{name: "iperf3", recognise: mentions("iperf", "[ ID]", "bits/sec ", "Connecting to host ", `"sum_sent"`, `"test_start"`, `"event"`), read: readIperf3},
+	{name: "netperf", recognise: mentions(" TEST ", "THROUGHPUT=", "netperf", "establish_control", "establish control"), read: readNetperf},
+	{name: "sockperf", recognise: mentions("sockperf:"), read: readSockperf},
+	{name: "fio", recognise: mentions("fio-", "fio:", "fio version", "(groupid="), read: readFio},
+	{name: "redis-benchmark", recognise: recogniseRedis, read: readRedis},
 }
 
 // mentions recognises a text by any of some words.

@@ -65,6 +65,7 @@ func (e *iperfEnd) UnmarshalJSON(data []byte) error {
 		return errors.New("end is not an object")
 	}
 	sums := map[string]*[]iperfSum{"sum": &e.sum, "sum_sent": &e.sent, "sum_received": &e.received}
+	labelled := bytes.Contains(data, []byte(`_bidir_reverse"`))
 	for decoder.More() {
 		token, err := decoder.Token()
 		if err != nil {
@@ -76,10 +77,10 @@ func (e *iperfEnd) UnmarshalJSON(data []byte) error {
 		case list != nil:
 			var sum iperfSum
 			err = decoder.Decode(&sum)
-			if second || len(*list) == 0 || bytes.Count(data, []byte(`_bidir_reverse"`)) == 0 {
+			if second || len(*list) == 0 || !labelled {
 				*list = append(*list, sum)
 			} else {
-				*list = append([]iperfSum{sum}, *list...) // a program has reordered the keys
+				*list = []iperfSum{sum, (*list)[0]} // a program has reordered the keys
 			}
 		case key == "cpu_utilization_percent":
 			err = decoder.Decode(&e.cpu)

@@ -151,6 +151,10 @@ func (m *Measurement) countParam(name string, n float64) {
 	}
 }
 
+func (m *Measurement) switchParam(name string, on bool) {
+	m.Params[name] = param.Literal(strconv.FormatBool(on))
+}
+
 func (m *Measurement) sizeParam(name string, bytes float64) {
 	if bytes >= 1 && bytes < 1<<53 {
 		m.Params[name] = param.Text(unit.Size(bytes).String())
