@@ -21,6 +21,8 @@ type fioReport struct {
 	time            float64 // seconds since 1970, or 0
 	jobs            []fioJob
 	failure         error
+	// groupsUnknown is set where the output does not show which jobs ran at once.
+	groupsUnknown bool
 }
 
 // A fioJob is one job, or one group of them under group_reporting.
@@ -137,6 +139,9 @@ func (r *fioReport) emit(out *findings) {
 		m := newMeasurement(r.engine, disk)
 		job.describe(&m, 1)
 		key := load{job.group, m.workloadID() + job.options["ioengine"]}
+		if r.groupsUnknown {
+			key.id += job.name
+		}
 		if jobs[key] == nil {
 			loads = append(loads, key)
 			loadsIn[job.group]++
@@ -150,7 +155,9 @@ func (r *fioReport) emit(out *findings) {
 			out.refuse(fmt.Errorf("job %s: %w", excerpt(m.Name), err))
 			continue
 		}
-		if loadsIn[key.group] > 1 {
+		if loadsIn[key.group] > 1 && r.groupsUnknown {
+			m.doubt("concurrent-jobs", "unless the job file had stonewall, which kubestr's default has not, these jobs ran at once and each got only a share of the disk")
+		} else if loadsIn[key.group] > 1 {
 			m.doubt("concurrent-jobs", "different fio jobs ran at once, so each got only a share of the disk; put stonewall between them")
 		}
 		measurements = append(measurements, m)

@@ -49,10 +49,12 @@ func (o fioOptions) block() float64 {
 }
 
 // parseFioOptions reads "key=value key=value".
-func parseFioOptions(text string, into fioOptions) {
+func parseFioOptions(text string) fioOptions {
+	options := fioOptions{}
 	for field := range strings.FieldsSeq(text) {
 		if key, value, _ := strings.Cut(field, "="); value != "" {
-			into[key] = value
+			options[key] = value
 		}
 	}
+	return options
 }

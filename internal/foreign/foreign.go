@@ -41,6 +41,11 @@ type format struct {
 }
 
 var formats = []format{
+	{name: "csv", recognise: recogniseTable, read: readTable, whole: true},
+	{name: "k8s-netperf", recognise: recogniseK8sNetperf, read: readK8sNetperf, whole: true},
+	{name: "kubestr", recognise: mentions("FIO version - ", "FIO test results"), read: readKubestr, whole: true},
+	{name: "knb", recognise: recogniseKnb, read: readKnb, whole: true},
+	{name: "k-bench", recognise: mentions(" Results ****", "Starting kbench"), read: readKBench},
 	{name: "iperf3", recognise: mentions("iperf", "[ ID]", "bits/sec ", "Connecting to host ", `"sum_sent"`, `"test_start"`, `"event"`), read: readIperf3},
 	{name: "netperf", recognise: mentions(" TEST ", "THROUGHPUT=", "netperf", "establish_control", "establish control"), read: readNetperf},
 	{name: "sockperf", recognise: mentions("sockperf:"), read: readSockperf},
@@ -132,13 +137,8 @@ func (f *findings) documents(text string) []plain.Document {
 // scan always gives a measurement or a refusal.
 func scan(data []byte) *findings {
 	found := new(findings)
-	switch {
-	case len(data) > MaxSize:
-		found.fatal = errTooLarge
-	case len(bytes.TrimSpace(data)) == 0:
-		found.fatal = errors.New("empty")
-	default:
-		found.readText(data)
+	if err := found.read(data); err != nil {
+		found.fatal = err
 	}
 	if found.fatal != nil {
 		return &findings{refusals: []error{found.fatal}}
@@ -146,19 +146,35 @@ func scan(data []byte) *findings {
 	return found
 }
 
-func (f *findings) readText(data []byte) {
+func (f *findings) read(data []byte) (err error) {
+	if len(data) > MaxSize {
+		return errTooLarge
+	}
+	if isGzip(data) {
+		if data, err = gunzip(data); err != nil {
+			return err
+		}
+	}
+	switch {
+	case isTar(data):
+		return readKnbArchive(data, f)
+	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+		return errors.New("a zip archive or a workbook; unpack it, or save the sheet as CSV")
+	case len(bytes.TrimSpace(data)) == 0:
+		return errors.New("the file is empty")
+	}
 	outputs, err := plain.Decode(data)
 	if err != nil {
-		f.fatal = err
-		return
+		return err
 	}
 	for _, output := range outputs {
 		f.pod = output.Pod
 		f.readOutput(output.Text)
 	}
 	if f.count() == 0 && f.fatal == nil {
-		f.fatal = unrecognised(outputs)
+		return unrecognised(outputs)
 	}
+	return nil
 }
 
 func (f *findings) readOutput(text string) {
