@@ -20,6 +20,7 @@ func (a *agent) handlers() []rpc.Handler {
 		}),
 		Reach.Handle(probe.Reach),
 		DescribeRoute.Handle(machine.DescribeRoute),
+		Addresses.Handle(machine.Addresses),
 		Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
 			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
 		}),

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"net/netip"
+
 	"tare/internal/machine"
 	"tare/internal/record"
 	"tare/internal/rpc"
@@ -18,6 +20,8 @@ var (
 	Describe = rpc.NewOp[rpc.None, record.Machine](protocol, "describe")
 	// DescribeRoute reads the facts of the way to a peer, and sends nothing.
 	DescribeRoute = rpc.NewOp[machine.Route, record.Network](protocol, "describe-route")
+	// Addresses lists those of one interface that a peer could reach.
+	Addresses = rpc.NewOp[string, []netip.Addr](protocol, "addresses")
 	// Sample reads the machine's running totals.
 	Sample = rpc.NewOp[rpc.None, machine.Sample](protocol, "sample")
 )

@@ -72,6 +72,7 @@ type Cluster struct {
 	RuntimeClass string   `json:"runtime-class,omitempty"`
 	Image        string   `json:"image,omitempty"`
 	Sidecars     []string `json:"sidecars,omitempty"`
+	DNS          string   `json:"dns,omitempty"`       // the domain and ndots of the pods' resolv.conf
 	CPULimit     string   `json:"cpu-limit,omitempty"` // as admitted, or "none"
 }
 
