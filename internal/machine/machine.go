@@ -29,6 +29,8 @@ func Describe(root string) record.Machine {
 		Mitigations: mitigations(root),
 		StoreBypass: field(status, "Speculation_Store_Bypass"),
 	}
+	m.Confidential = confidential(root, cpuinfo)
+	m.BounceBuffers = bounceBuffers(root, m.Confidential)
 	if part := field(cpuinfo, "CPU part"); m.CPU == "" && part != "" {
 		m.CPU = "implementer " + field(cpuinfo, "CPU implementer") + " part " + part
 	}
