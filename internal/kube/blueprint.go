@@ -1,0 +1,176 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"tare/internal/target"
+	"tare/internal/unit"
+)
+
+// The labels of all that tare makes.
+const (
+	managedByLabel = "app.kubernetes.io/managed-by"
+	runLabel       = "tare/run"
+	subjectLabel   = "tare/subject" // the subject's place in the plan
+	roleLabel      = "tare/role"    // on the agents' pods only
+	manager        = "tare"
+)
+
+const podSecurityLabel = "pod-security.kubernetes.io/enforce"
+
+// A blueprint holds all that follows from a request. Its methods build objects and create none.
+type blueprint struct {
+	target.Request
+	layout
+	template template
+	image    string
+	// volumeSize is the size of the claim, or the limit on the pod's own disk.
+	volumeSize unit.Size
+	namespace  string
+	// ownNamespace is set where tare makes the namespace.
+	ownNamespace bool
+	// priorityClass keeps the pods from preempting. It is empty where there is none to be had.
+	priorityClass string
+}
+
+func newBlueprint(req target.Request) (*blueprint, error) {
+	if err := checkOptions(req.Options); err != nil {
+		return nil, err
+	}
+	req.Lifetime = cmp.Or(req.Lifetime, time.Hour)
+	if req.Log == nil {
+		req.Log = func(string) {}
+	}
+	b := &blueprint{Request: req, layout: newLayout(req), namespace: givenNamespace(req)}
+	if b.namespace == "" {
+		b.namespace, b.ownNamespace = b.stem(), true
+	}
+	var err error
+	if b.template, err = readTemplate(templateKey.Of(req.Options)); err != nil {
+		return nil, err
+	}
+	b.priorityClass = cmp.Or(b.template.Spec.PriorityClassName, b.stem())
+	named := imageKey.Of(req.Options)
+	if b.image = cmp.Or(req.Needs.Image, named, defaultImage); named != "" && named != b.image {
+		return nil, fmt.Errorf("a workload must run in the image %s, and the subject names %s; leave one out", b.image, named)
+	}
+	// A file system takes some of a volume for itself.
+	roomy := (req.Needs.Volume*5/4/unit.GiB + 1) * unit.GiB
+	if b.volumeSize = cmp.Or(volumeSizeKey.Of(req.Options), roomy); b.volumeSize < req.Needs.Volume {
+		return nil, fmt.Errorf("volume-size is %v, and the workloads need %v", b.volumeSize, req.Needs.Volume)
+	}
+	return b, nil
+}
+
+// givenNamespace is the one that the user named, if any.
+func givenNamespace(req target.Request) string {
+	return cmp.Or(namespaceKey.Of(req.Options), req.Namespace)
+}
+
+// stem starts the name of every object.
+func (b *blueprint) stem() string { return fmt.Sprintf("tare-%s-%d", b.Run, b.Index) }
+
+func (b *blueprint) labels() labels.Set { return owner{b.Run, strconv.Itoa(b.Index)}.labels() }
+
+// An owner is one subject of one run.
+type owner struct{ run, subject string }
+
+func (o owner) labels() labels.Set {
+	return labels.Set{managedByLabel: manager, runLabel: o.run, subjectLabel: o.subject}
+}
+
+// Namespace implements cluster.Access.
+func (b *blueprint) Namespace() string { return b.namespace }
+
+// Meta implements cluster.Access.
+func (b *blueprint) Meta(suffix string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: b.stem() + "-" + suffix, Namespace: b.namespace, Labels: b.labels()}
+}
+
+// namespaceObject admits host-network pods only where some are needed.
+func (b *blueprint) namespaceObject() *corev1.Namespace {
+	namespace := &corev1.Namespace{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+		ObjectMeta: metav1.ObjectMeta{Name: b.namespace, Labels: b.labels()},
+	}
+	if b.usesHostNetwork() {
+		namespace.Labels[podSecurityLabel] = "privileged"
+	}
+	return namespace
+}
+
+// priorityClassObject exists because a pod cannot forswear preemption by
+// itself: admission refuses a policy that differs from its class's.
+func (b *blueprint) priorityClassObject() *schedulingv1.PriorityClass {
+	return &schedulingv1.PriorityClass{
+		TypeMeta:         metav1.TypeMeta{APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass"},
+		ObjectMeta:       metav1.ObjectMeta{Name: b.stem(), Labels: b.labels()},
+		PreemptionPolicy: new(corev1.PreemptNever),
+		Description:      "Keeps the pods of one run of tare from displacing others.",
+	}
+}
+
+// lease is renewed for as long as the run lives.
+func (b *blueprint) lease() *coordinationv1.Lease {
+	return &coordinationv1.Lease{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
+		ObjectMeta: b.Meta("alive"),
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(b.Run), LeaseDurationSeconds: new(int32(leaseTerm / time.Second))},
+	}
+}
+
+// service forwards all of target.Ports to one server.
+func (b *blueprint) service(server *member, f family) *corev1.Service {
+	service := &corev1.Service{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: b.Meta(server.name),
+		Spec:       corev1.ServiceSpec{Selector: b.selector(server)},
+	}
+	switch f {
+	case ipv4:
+		service.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}
+	case ipv6:
+		service.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
+	}
+	for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
+		for port := int32(target.Ports.First); port <= int32(target.Ports.Last); port++ {
+			// Meshes read the protocol from the name's start, and then leave the bytes alone.
+			name := fmt.Sprintf("%s-%d", strings.ToLower(string(protocol)), port)
+			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: name, Protocol: protocol, Port: port, TargetPort: intstr.FromInt32(port)})
+		}
+	}
+	return service
+}
+
+// selector matches the pod of one member.
+func (b *blueprint) selector(m *member) labels.Set {
+	return labels.Merge(b.labels(), labels.Set{roleLabel: m.name})
+}
+
+func (b *blueprint) claim() *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
+		ObjectMeta: b.Meta("volume"),
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			StorageClassName: new(storageClassKey.Of(b.Options)),
+			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: quantity(b.volumeSize)}},
+		},
+	}
+}
+
+func quantity(size unit.Size) resource.Quantity {
+	return *resource.NewQuantity(int64(size), resource.BinarySI)
+}

@@ -1,0 +1,116 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"tare/internal/target"
+)
+
+// anyRun selects what any run has made, and nothing that merely names tare as its manager.
+const anyRun = managedByLabel + "=" + manager + "," + runLabel + "," + subjectLabel
+
+func clean(ctx context.Context, req target.Request) ([]string, error) {
+	c, err := newClient(req)
+	if err != nil {
+		return nil, err
+	}
+	namespace := givenNamespace(req)
+	found, err := c.find(ctx, anyRun, namespace)
+	if apierrors.IsForbidden(err) && namespace == "" {
+		if c.home == "" {
+			return nil, fmt.Errorf("%w (name a namespace with --namespace)", err)
+		}
+		namespace = c.home
+		found, err = c.find(ctx, anyRun, namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	left := byOwner(found, namespace)
+	if len(left) == 0 {
+		return nil, nil
+	}
+	if req.Log != nil {
+		req.Log(fmt.Sprintf("waiting up to %v for signs of life from the runs that have objects here", leaseTerm))
+	}
+	owners := slices.SortedFunc(maps.Keys(left), func(a, b owner) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.subject, b.subject)) })
+	alive, err := c.living(ctx, owners, namespace)
+	if err != nil {
+		return nil, fmt.Errorf("tell live runs from dead ones: %w", err)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
+	defer cancel()
+	lines, failures := make([][]string, len(owners)), make([]error, len(owners))
+	var sweeps sync.WaitGroup
+	for i, o := range owners {
+		if alive[o] {
+			lines[i] = []string{fmt.Sprintf("spared run %s, which is alive: %s", o.run, some(left[o]))}
+			continue
+		}
+		sweeps.Go(func() {
+			if lines[i], failures[i] = c.sweep(ctx, o.labels(), namespace); failures[i] == nil {
+				lines[i] = slices.Insert(lines[i], 0, fmt.Sprintf("removed what run %s left: %s", o.run, some(left[o])))
+			}
+		})
+	}
+	sweeps.Wait()
+	return slices.Concat(lines...), errors.Join(failures...)
+}
+
+func ownerOf(o object) owner { return owner{o.Labels[runLabel], o.Labels[subjectLabel]} }
+
+// byOwner groups objects. Within one namespace it leaves out the runs that have
+// nothing there, since their leases are out of sight.
+func byOwner(objects []object, namespace string) map[owner][]object {
+	groups := map[owner][]object{}
+	for _, o := range objects {
+		groups[ownerOf(o)] = append(groups[ownerOf(o)], o)
+	}
+	maps.DeleteFunc(groups, func(_ owner, group []object) bool {
+		return namespace != "" && !slices.ContainsFunc(group, func(o object) bool {
+			return o.Namespace == namespace || o.kind == namespaceKind && o.Name == namespace
+		})
+	})
+	return groups
+}
+
+// living watches the leases for one term, and returns the owners of those that
+// changed. It compares no times, as the clocks of two machines may differ.
+func (c *client) living(ctx context.Context, owners []owner, namespace string) (map[owner]bool, error) {
+	var first map[owner]string
+	var since time.Time
+	alive := map[owner]bool{}
+	for {
+		asked := time.Now()
+		leases, err := c.list(ctx, leaseKind, anyRun, namespace)
+		if err != nil {
+			return nil, err
+		}
+		versions := map[owner]string{}
+		for _, lease := range leases {
+			versions[ownerOf(lease)] = lease.ResourceVersion
+		}
+		if first == nil {
+			first, since = versions, time.Now()
+		}
+		for o, version := range versions {
+			alive[o] = version != first[o]
+		}
+		if asked.Sub(since) > leaseTerm || !slices.ContainsFunc(owners, func(o owner) bool { return !alive[o] }) {
+			return alive, nil
+		}
+		if err := pause(ctx, retryEvery); err != nil {
+			return nil, err
+		}
+	}
+}

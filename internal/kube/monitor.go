@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"tare/internal/target"
+)
+
+const (
+	// beatEvery is how often a run renews its lease and looks at its nodes.
+	beatEvery = 2 * time.Second
+	// leaseTerm is how long a lease must stand still for its run to count as dead.
+	leaseTerm = 15 * time.Second
+)
+
+// A monitor shows the cluster that the run is alive, and notices when the run must stop.
+type monitor struct {
+	api   *client
+	lease *coordinationv1.Lease
+	// stop ends the monitor and waits for it.
+	stop func()
+
+	mu    sync.Mutex
+	nodes []string
+	err   error
+}
+
+func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease) *monitor {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	m := &monitor{api: api, lease: lease, stop: func() { cancel(); running.Wait() }}
+	for _, duty := range []func(context.Context){m.renew, m.look} {
+		running.Go(func() {
+			for pause(ctx, beatEvery) == nil {
+				// A call on a dead connection must not use up the lease's term.
+				bounded, cancel := context.WithTimeout(ctx, leaseTerm/3)
+				duty(bounded)
+				cancel()
+			}
+		})
+	}
+	return m
+}
+
+// renew raises the alarm if the lease has gone, and leaves any other failure to the next beat.
+func (m *monitor) renew(ctx context.Context) {
+	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
+	_, err := m.api.coordination.Leases(m.lease.Namespace).Patch(ctx, m.lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		m.raise(target.Abort("someone removed the run's objects from namespace %s", m.lease.Namespace))
+	}
+}
+
+// follow sets the nodes to look at.
+func (m *monitor) follow(nodes []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.nodes = nodes
+}
+
+// look reads the nodes' conditions. A node that cannot be read raises no alarm.
+func (m *monitor) look(ctx context.Context) {
+	m.mu.Lock()
+	nodes := m.nodes
+	m.mu.Unlock()
+	for _, name := range nodes {
+		if node, err := m.api.core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && ailment(node) != "" {
+			m.raise(target.Abort("node %s %s, so tare stops loading it", name, ailment(node)))
+		}
+	}
+}
+
+func (m *monitor) raise(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.err == nil {
+		m.err = err
+	}
+}
+
+// alarm returns the first reason to stop that was seen, even if it has passed.
+func (m *monitor) alarm() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.err
+}

@@ -1,0 +1,242 @@
+package kube
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"tare/internal/unit"
+)
+
+const (
+	containerName = "tare"
+	// userID is that of the user "nonroot" in the tools image and in distroless ones.
+	userID = 65532
+
+	scratchDir = "/tmp"
+	volumeDir  = "/data"
+	// agentRoom is the disk that the agent and its scratch files may take beside the volume.
+	agentRoom = 512 * unit.MiB
+)
+
+// sleeper returns a pod that passes the restricted Pod Security level and
+// ends by itself. It has no user ids, which some clusters assign.
+func (b *blueprint) sleeper(suffix string, selector labels.Set) *corev1.Pod {
+	seconds := int64(b.Lifetime/time.Second) + 1
+	pod := &corev1.Pod{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+		ObjectMeta: b.Meta(suffix),
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{{
+				Name:  containerName,
+				Image: b.image,
+				// A bare sleep as the first process would ignore SIGTERM and reap no orphans.
+				Command: []string{"sh", "-c", fmt.Sprintf("trap 'exit 0' TERM; sleep %d & wait", seconds)},
+				SecurityContext: &corev1.SecurityContext{
+					AllowPrivilegeEscalation: new(false),
+					ReadOnlyRootFilesystem:   new(true),
+					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+				},
+			}},
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot:   new(true),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			NodeSelector:                  labels.Set{corev1.LabelOSStable: "linux"},
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			ActiveDeadlineSeconds:         &seconds,
+			TerminationGracePeriodSeconds: new(int64(1)),
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			PriorityClassName:             b.priorityClass,
+		},
+	}
+	if merged, err := b.template.merge(pod); err == nil { // Reading the template has tried the merge.
+		pod = merged
+	}
+	mount(pod, "tare-scratch", scratchDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, selector)
+	if b.priorityClass != "" { // Admission refuses the pod if the class says otherwise.
+		pod.Spec.PreemptionPolicy = new(corev1.PreemptNever)
+	}
+	if class := runtimeClassKey.Of(b.Options); class != "" {
+		pod.Spec.RuntimeClassName = &class
+	}
+	return pod
+}
+
+// idlePod returns a pod that holds no agent.
+func (b *blueprint) idlePod(suffix string) *corev1.Pod {
+	selector := labels.Merge(nodeSelectorKey.Of(b.Options), nil)
+	if zone := zoneKey.Of(b.Options); zone != "" {
+		selector[corev1.LabelTopologyZone] = zone
+	}
+	pod := b.sleeper(suffix, selector)
+	request(pod, corev1.ResourceCPU, resource.MustParse("1m"))
+	request(pod, corev1.ResourceMemory, quantity(16*unit.MiB))
+	return pod
+}
+
+// agentPod returns the next pod of a member.
+func (b *blueprint) agentPod(m *member) *corev1.Pod {
+	pod := b.unplacedPod(m)
+	b.place(pod, m.seat)
+	return pod
+}
+
+// unplacedPod returns a member's pod before any node is chosen for it.
+func (b *blueprint) unplacedPod(m *member) *corev1.Pod {
+	suffix := m.name
+	if m.pods > 0 {
+		suffix = fmt.Sprintf("%s-again%d", m.name, m.pods)
+	}
+	pod := b.sleeper(suffix, m.seat.selector)
+	pod.Labels[roleLabel] = m.name
+	request(pod, corev1.ResourceCPU, resource.MustParse("100m"))
+	request(pod, corev1.ResourceMemory, quantity(128*unit.MiB))
+
+	container := &pod.Spec.Containers[0]
+	switch m.duty {
+	case ownDisk:
+		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(quantity(b.volumeSize))}})
+		if container.Resources.Limits == nil {
+			container.Resources.Limits = corev1.ResourceList{}
+		}
+		container.Resources.Limits[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentRoom)
+		container.Resources.Requests[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentRoom)
+	case claimedDisk:
+		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claim().Name}})
+	case capture: // An added capability takes effect only for root.
+		container.SecurityContext.Capabilities.Add = append(container.SecurityContext.Capabilities.Add, "NET_RAW")
+		container.SecurityContext.RunAsUser, container.SecurityContext.RunAsNonRoot = new(int64(0)), new(false)
+	case podNetwork, hostNetwork:
+	}
+	if m.duty.onHost() { // A sandbox has a network of its own, and the baseline is the node itself.
+		pod.Spec.HostNetwork, pod.Spec.RuntimeClassName = true, nil
+	}
+	return pod
+}
+
+// request asks for a resource unless the template speaks of it. A limit alone sets the request too.
+func request(pod *corev1.Pod, name corev1.ResourceName, amount resource.Quantity) {
+	resources := &pod.Spec.Containers[0].Resources
+	if resources.Requests == nil {
+		resources.Requests = corev1.ResourceList{}
+	}
+	if limit, ok := resources.Limits[name]; ok {
+		amount = limit
+	}
+	if _, ok := resources.Requests[name]; !ok {
+		resources.Requests[name] = amount
+	}
+}
+
+// mount adds a volume. Only the scratch folder may come from the template instead.
+func mount(pod *corev1.Pod, name, path string, source corev1.VolumeSource) {
+	container := &pod.Spec.Containers[0]
+	if path == scratchDir && slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path }) {
+		return
+	}
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+}
+
+// withIDs returns the pod with a user and groups wherever it has none. The
+// last of them lets it write to a volume.
+func withIDs(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	security := pod.Spec.SecurityContext
+	for _, id := range []**int64{&security.RunAsUser, &security.RunAsGroup, &security.FSGroup} {
+		if *id == nil {
+			*id = new(int64(userID))
+		}
+	}
+	return pod
+}
+
+// place ties a pod to its seat. It uses affinity to the node's own name:
+// nodeName would leave a claim that waits for its first consumer unbound, and
+// the hostname label need not be the name.
+func (b *blueprint) place(pod *corev1.Pod, s *seat) {
+	if pod.Spec.Affinity == nil {
+		pod.Spec.Affinity = &corev1.Affinity{}
+	}
+	affinity := pod.Spec.Affinity
+	if affinity.NodeAffinity == nil {
+		affinity.NodeAffinity = &corev1.NodeAffinity{}
+	}
+	switch nodes := affinity.NodeAffinity; {
+	case s.node != "":
+		require(nodes, byName(corev1.NodeSelectorOpIn, s.node))
+	case s.near != nil && s.near.node != "":
+		nodes.PreferredDuringSchedulingIgnoredDuringExecution = append(nodes.PreferredDuringSchedulingIgnoredDuringExecution,
+			corev1.PreferredSchedulingTerm{Weight: 100, Preference: byName(corev1.NodeSelectorOpIn, s.near.node)})
+	case s.apart != nil:
+		b.placeApart(affinity, s)
+	}
+	if *affinity == (corev1.Affinity{NodeAffinity: affinity.NodeAffinity}) && affinity.NodeAffinity.Size() == 0 {
+		pod.Spec.Affinity = nil
+	}
+}
+
+// placeApart leaves the choice to the scheduler, for a user who may not read nodes.
+func (b *blueprint) placeApart(affinity *corev1.Affinity, s *seat) {
+	placement := placementKey.Of(b.Options)
+	if placement == crossZone {
+		require(affinity.NodeAffinity, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+			{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpExists},
+		}})
+	}
+	for _, other := range b.couples {
+		for _, taken := range []string{other.client.node, other.server.node} {
+			if taken != "" {
+				require(affinity.NodeAffinity, byName(corev1.NodeSelectorOpNotIn, taken))
+			}
+		}
+	}
+	peers := b.on(s.apart)
+	if len(peers) == 0 || peers[0].pod == nil {
+		return
+	}
+	zone := corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: b.selector(peers[0])}}
+	if affinity.PodAffinity == nil {
+		affinity.PodAffinity = &corev1.PodAffinity{}
+	}
+	if affinity.PodAntiAffinity == nil {
+		affinity.PodAntiAffinity = &corev1.PodAntiAffinity{}
+	}
+	switch with, without := affinity.PodAffinity, affinity.PodAntiAffinity; placement {
+	case sameZone:
+		with.RequiredDuringSchedulingIgnoredDuringExecution = append(with.RequiredDuringSchedulingIgnoredDuringExecution, zone)
+	case crossZone:
+		without.RequiredDuringSchedulingIgnoredDuringExecution = append(without.RequiredDuringSchedulingIgnoredDuringExecution, zone)
+	default:
+		with.PreferredDuringSchedulingIgnoredDuringExecution = append(with.PreferredDuringSchedulingIgnoredDuringExecution,
+			corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: zone})
+	}
+}
+
+func byName(operator corev1.NodeSelectorOperator, node string) corev1.NodeSelectorTerm {
+	return corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: operator, Values: []string{node}}}}
+}
+
+// require adds a condition to each of the alternatives that the template gives.
+func require(nodes *corev1.NodeAffinity, condition corev1.NodeSelectorTerm) {
+	if nodes.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		nodes.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{}
+	}
+	required := nodes.RequiredDuringSchedulingIgnoredDuringExecution
+	if len(required.NodeSelectorTerms) == 0 {
+		required.NodeSelectorTerms = []corev1.NodeSelectorTerm{{}}
+	}
+	for i := range required.NodeSelectorTerms {
+		term := &required.NodeSelectorTerms[i]
+		term.MatchFields = append(term.MatchFields, condition.MatchFields...)
+		term.MatchExpressions = append(term.MatchExpressions, condition.MatchExpressions...)
+	}
+}

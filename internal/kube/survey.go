@@ -1,0 +1,154 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resources "k8s.io/component-helpers/resource"
+
+	"tare/internal/spell"
+)
+
+// A survey is what a look at the cluster found, before anything is made.
+// What the user may not read is absent from it.
+type survey struct {
+	version string
+	// chooser is nil where nodes cannot be listed, or none is needed.
+	chooser *chooser
+	// tenants are the pods of others on each chosen node.
+	tenants map[string][]corev1.Pod
+	class   *storagev1.StorageClass
+}
+
+// node returns nil for one that the survey did not see.
+func (s *survey) node(name string) *corev1.Node {
+	if s.chooser == nil {
+		return nil
+	}
+	return s.chooser.node(name)
+}
+
+// look checks what the options name, and chooses the nodes.
+func (c *client) look(ctx context.Context, b *blueprint) (*survey, error) {
+	s := &survey{tenants: map[string][]corev1.Pod{}}
+	if !b.ownNamespace {
+		if _, err := c.core.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("the namespace %q does not exist; create it, or leave it out and tare makes one", b.namespace)
+		}
+	}
+	var err error
+	if b.storage != nil && b.storage.duty == claimedDisk {
+		if s.class, err = c.storageClass(ctx, storageClassKey.Of(b.Options)); err != nil {
+			return nil, err
+		}
+	}
+	if len(b.members) == 0 {
+		return s, nil
+	}
+	if s.chooser, err = c.newChooser(ctx, b); err != nil || s.chooser == nil {
+		return s, err
+	}
+	for {
+		if err := s.chooser.choose(); err != nil {
+			return nil, err
+		}
+		if c.haveRoom(ctx, s) {
+			return s, nil
+		}
+	}
+}
+
+// newChooser returns nil where the user may not list nodes.
+func (c *client) newChooser(ctx context.Context, b *blueprint) (*chooser, error) {
+	var runtime *nodev1.Scheduling
+	if name := b.idlePod("").Spec.RuntimeClassName; name != nil {
+		switch class, err := c.node.RuntimeClasses().Get(ctx, *name, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			return nil, fmt.Errorf("the cluster has no RuntimeClass %q", *name)
+		case err == nil:
+			runtime = class.Scheduling
+		}
+	}
+	nodes, err := persist(ctx, passing, func() (*corev1.NodeList, error) { return c.core.Nodes().List(ctx, metav1.ListOptions{}) })
+	switch {
+	case apierrors.IsForbidden(err):
+		return nil, nil //nolint:nilnil // The scheduler chooses instead.
+	case err != nil:
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	return newChooser(b, nodes.Items, runtime), nil
+}
+
+// storageClass returns nil where the user may not list classes.
+func (c *client) storageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
+	classes, err := c.storage.StorageClasses().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, nil //nolint:nilerr,nilnil // The claim's events then say what is wrong.
+	}
+	var names []string
+	for i, class := range classes.Items {
+		if class.Name == name {
+			return &classes.Items[i], nil
+		}
+		names = append(names, class.Name)
+	}
+	return nil, spell.Unknown("storage class", name, names)
+}
+
+// haveRoom reads the chosen nodes' tenants, and marks the nodes that cannot take the pods.
+func (c *client) haveRoom(ctx context.Context, s *survey) bool {
+	room := true
+	for _, seat := range s.chooser.seats() {
+		node := s.chooser.node(seat.node)
+		if node == nil || seat.vacant != nil {
+			continue
+		}
+		pods, err := c.core.Pods("").List(ctx, metav1.ListOptions{
+			FieldSelector: "spec.nodeName=" + node.Name + ",status.phase!=Succeeded,status.phase!=Failed",
+			LabelSelector: managedByLabel + "!=" + manager,
+		})
+		if err != nil {
+			continue
+		}
+		s.tenants[node.Name] = pods.Items
+		all := slices.Clone(pods.Items)
+		for _, m := range s.chooser.on(seat) {
+			all = append(all, *s.chooser.unplacedPod(m))
+		}
+		if name := shortage(node, all); name != "" {
+			s.chooser.full[node.Name], room = fmt.Sprintf("has too little %s left", name), false
+		}
+	}
+	return room
+}
+
+// shortage returns a resource of which the pods request more than the node has.
+func shortage(node *corev1.Node, pods []corev1.Pod) corev1.ResourceName {
+	if int64(len(pods)) > node.Status.Allocatable.Pods().Value() {
+		return "room for pods"
+	}
+	for name, sum := range requested(pods) {
+		if has, ok := node.Status.Allocatable[name]; ok && sum.Cmp(has) > 0 {
+			return name
+		}
+	}
+	return ""
+}
+
+func requested(pods []corev1.Pod) corev1.ResourceList {
+	sums := corev1.ResourceList{}
+	for i := range pods {
+		for name, amount := range resources.PodRequests(&pods[i], resources.PodResourcesOptions{}) {
+			sum := sums[name]
+			sum.Add(amount)
+			sums[name] = sum
+		}
+	}
+	return sums
+}

@@ -1,0 +1,116 @@
+package kube
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"sigs.k8s.io/yaml"
+)
+
+// A template is the user's part of every pod. The zero one changes nothing.
+type template struct {
+	corev1.Pod
+}
+
+// readTemplate reads a whole Pod, or just its metadata and spec. No path gives the zero template.
+func readTemplate(path string) (template, error) {
+	var t template
+	if path == "" {
+		return t, nil
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		t, err = parseTemplate(data)
+	}
+	if err != nil {
+		return t, fmt.Errorf("pod-template %s: %w", path, err)
+	}
+	return t, nil
+}
+
+func parseTemplate(data []byte) (template, error) {
+	var t template
+	if err := yaml.UnmarshalStrict(data, &t.Pod); err != nil {
+		return t, fmt.Errorf("want the metadata and spec of a pod: %w", err)
+	}
+	for i := range t.Spec.Containers {
+		if c := &t.Spec.Containers[i]; c.Name == "" {
+			c.Name = containerName
+		}
+	}
+	return t, t.check()
+}
+
+// check refuses what tare would have to overrule.
+func (t template) check() error {
+	var mistakes []error
+	refuse := func(set bool, format string, args ...any) {
+		if set {
+			mistakes = append(mistakes, fmt.Errorf(format, args...))
+		}
+	}
+	refuse(t.Kind != "" && t.Kind != "Pod", "it is a %s; want a Pod", t.Kind)
+	refuse(t.Spec.NodeName != "", "nodeName passes the scheduler by; use the options client-node and server-node")
+	refuse(t.Spec.HostNetwork, "hostNetwork would put the pod path on the host's network; use the path host")
+	refuse(t.Spec.AutomountServiceAccountToken != nil && *t.Spec.AutomountServiceAccountToken, "tare's pods mount no token; leave automountServiceAccountToken out")
+	for key := range t.Labels {
+		refuse(key == managedByLabel || strings.HasPrefix(key, "tare/"), "the label %s is tare's own", key)
+	}
+	for _, v := range t.Spec.Volumes {
+		refuse(strings.HasPrefix(v.Name, "tare-"), "the volume name %s is tare's own", v.Name)
+	}
+	for _, c := range t.Spec.Containers {
+		ours := c.Name == containerName
+		refuse(!ours && c.Image == "", "container %q has no image; to change tare's container, name it %q", c.Name, containerName)
+		refuse(ours && c.Image != "", "set the image of tare's container with the option image")
+		refuse(ours && len(c.Command)+len(c.Args) > 0, "the command of tare's container cannot be changed")
+	}
+	if mistakes == nil {
+		_, err := t.merge(&corev1.Pod{})
+		return err
+	}
+	return errors.Join(mistakes...)
+}
+
+// merge lays the template over a pod as kubectl patch would, and keeps tare's container first.
+func (t template) merge(pod *corev1.Pod) (*corev1.Pod, error) {
+	over := corev1.Pod{Spec: t.Spec}
+	over.Labels, over.Annotations = t.Labels, t.Annotations
+	if over.Spec.Containers == nil {
+		over.Spec.Containers = []corev1.Container{} // A null would delete the pod's own.
+	}
+	base, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&over)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := strategicpatch.StrategicMergeMapPatch(base, patch, corev1.Pod{})
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(merged)
+	if err != nil {
+		return nil, err
+	}
+	result := new(corev1.Pod)
+	if err := json.Unmarshal(data, result); err != nil {
+		return nil, err
+	}
+	containers := result.Spec.Containers
+	if i := slices.IndexFunc(containers, isOurs); i > 0 {
+		containers[0], containers[i] = containers[i], containers[0]
+	}
+	return result, nil
+}
+
+func isOurs(c corev1.Container) bool { return c.Name == containerName }
