@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"tare/internal/record"
@@ -22,7 +23,7 @@ func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
 	}
 	n := record.Network{
 		Interface: link.Name, MTU: link.MTU, Family: "ipv4",
-		Congestion: text("/", "proc/sys/net/ipv4/tcp_congestion_control"),
+		Congestion: congestionTo(route.To),
 	}
 	if route.From.Is6() {
 		n.Family = "ipv6"
@@ -49,6 +50,15 @@ func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
 		n.Offloads = offloads(fd, link.Name)
 	})
 	return n, err
+}
+
+// congestionTo names the congestion control of a TCP socket that chooses none:
+// its route's, or else the namespace's.
+func congestionTo(peer netip.Addr) string {
+	if routes, err := netlink.RouteGet(peer.AsSlice()); err == nil && len(routes) > 0 && routes[0].Congctl != "" {
+		return routes[0].Congctl
+	}
+	return text("/", "proc/sys/net/ipv4/tcp_congestion_control")
 }
 
 // InterfaceOf returns the interface that holds an address.
