@@ -55,7 +55,7 @@ func (c *child) owns(p process) bool {
 }
 
 func (k *keeper) run(ctx context.Context, p Program) (Exit, error) {
-	c, err := k.start(ctx, p)
+	c, err := k.start(ctx, p, nil)
 	if err != nil {
 		return Exit{}, err
 	}
@@ -63,8 +63,8 @@ func (k *keeper) run(ctx context.Context, p Program) (Exit, error) {
 	return c.exit, nil
 }
 
-// start starts a program, which is killed when ctx ends.
-func (k *keeper) start(ctx context.Context, p Program) (*child, error) {
+// start starts a program, which is killed when ctx ends. server may be nil.
+func (k *keeper) start(ctx context.Context, p Program, server *Server) (*child, error) {
 	if len(p.Args) == 0 {
 		return nil, errors.New("no program to run")
 	}
@@ -72,9 +72,12 @@ func (k *keeper) start(ctx context.Context, p Program) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &child{mark: "TARE_PROCESS=" + rand.Text(), ended: make(chan struct{})}
+	c := &child{mark: "TARE_PROCESS=" + rand.Text(), server: server, ended: make(chan struct{})}
 	ctx, c.kill = context.WithCancelCause(ctx)
 	cmd := exec.CommandContext(ctx, path, p.Args[1:]...)
+	if server != nil {
+		cmd.Path, cmd.Args = "/proc/self/exe", append([]string{os.Args[0], Command, "--server", "--"}, cmd.Args...)
+	}
 	cmd.Dir, cmd.SysProcAttr = p.Dir, attributes(p)
 	// Other locales change the numbers and messages that are read back.
 	cmd.Env = append(append(cmd.Environ(), "LC_ALL=C", c.mark), p.Env...)
@@ -182,5 +185,5 @@ func (c *capture) finish() string {
 	head, tail := c.text[:MaxOutput/2], c.text[MaxOutput/2:]
 	head = head[:bytes.LastIndexByte(head, '\n')+1]
 	_, tail, _ = bytes.Cut(tail, []byte("\n"))
-	return fmt.Sprintf("%s[output left out]\n%s", head, tail)
+	return string(head) + Gap + string(tail)
 }

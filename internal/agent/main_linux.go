@@ -23,8 +23,12 @@ func Main(args []string, in io.Reader, out io.Writer) error {
 	isWorker := flags.Bool("worker", false, "run probes for another agent")
 	ssbd := flags.Bool(SSBDFlag[2:], false, "turn on Speculative Store Bypass Disable")
 	scratch := flags.String("keeper", "", "run programs for another agent, with this scratch folder")
+	isServer := flags.Bool("server", false, "become the server whose command line follows")
 	if err := flags.Parse(args); err != nil {
 		return err
+	}
+	if *isServer {
+		return becomeServer(flags.Args())
 	}
 	if *ssbd {
 		return restartMitigated()

@@ -52,6 +52,9 @@ type Program struct {
 // MaxOutput is how much of each output stream is kept: its start and its end.
 const MaxOutput = 512 << 10
 
+// Gap is the line that stands for the output beyond MaxOutput.
+const Gap = "[output left out]\n"
+
 // An Exit is how a program ended.
 type Exit struct {
 	Stdout, Stderr string
@@ -70,6 +73,12 @@ func (e Exit) Output() string {
 		return e.Stdout + e.Stderr
 	}
 	return e.Stdout + "\n" + e.Stderr
+}
+
+// Without returns a copy whose output holds none of the secrets.
+func (e Exit) Without(secrets []string) Exit {
+	e.Stdout, e.Stderr = scrub(e.Stdout, secrets), scrub(e.Stderr, secrets)
+	return e
 }
 
 // LastWords returns the end of the program's output as one line.
@@ -103,6 +112,8 @@ type Server struct {
 	UDP     bool
 	// Patience is how long it may take to listen; 0 is 20 seconds.
 	Patience time.Duration
+	// Secrets are kept out of its Exit and its errors.
+	Secrets []string
 }
 
 // Wanted asks for Count ports of a range that are free on Addr for TCP and UDP.

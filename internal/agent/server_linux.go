@@ -6,20 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"slices"
+	"syscall"
 	"time"
-
-	"github.com/prometheus/procfs"
 )
 
 func (k *keeper) serve(ctx context.Context, s Server, ready func(int)) (Exit, error) {
-	c, err := k.start(ctx, s.Program)
+	c, err := k.start(ctx, s.Program, &s)
 	if err != nil {
 		return Exit{}, err
 	}
-	c.server = &s
 	if err := c.awaitListening(); err != nil {
 		return Exit{}, err
 	}
@@ -27,7 +24,17 @@ func (k *keeper) serve(ctx context.Context, s Server, ready func(int)) (Exit, er
 	defer k.running.Delete(c.pid)
 	ready(c.pid)
 	<-c.ended
-	return c.exit, nil
+	return c.exit.Without(s.Secrets), nil
+}
+
+// becomeServer runs a server that adopts its own orphans, so that their CPU
+// time stays its own: sshd does not wait for the process that does the work.
+// Only a process itself can ask for that, and it lasts through exec.
+func becomeServer(args []string) error {
+	if err := adoptOrphans(); err != nil || len(args) == 0 {
+		return err
+	}
+	return fmt.Errorf("start %s: %w", args[0], syscall.Exec(args[0], args, os.Environ()))
 }
 
 func (k *keeper) serverCPU(_ context.Context, pid int) (time.Duration, error) {
@@ -59,7 +66,7 @@ func (c *child) awaitListening() error {
 		}
 		select {
 		case <-c.ended:
-			exit := c.exit
+			exit := c.exit.Without(s.Secrets)
 			exit.Failure = cmp.Or(exit.Failure, fmt.Sprintf("exited instead of listening on %v", s.Listen))
 			return exit.Err(s.Program.Args[0])
 		case <-time.After(pause):
@@ -85,48 +92,4 @@ func holds(pid int, sockets []string) bool {
 		link, err := os.Readlink(procPath(pid, "fd/"+fd.Name()))
 		return errors.Is(err, fs.ErrPermission) || slices.Contains(sockets, link)
 	})
-}
-
-// listeners names the sockets that wait at an address, as /proc/PID/fd does.
-func listeners(at netip.AddrPort, udp bool) ([]string, error) {
-	const tcpListen = 10
-	proc, err := procfs.NewFS("/proc")
-	if err != nil {
-		return nil, err
-	}
-	var sockets []string
-	for _, v6 := range []bool{at.Addr().Is6(), !at.Addr().Is6()} {
-		table, err := socketTable(proc, udp, v6)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		for _, s := range table {
-			addr, _ := netip.AddrFromSlice(s.LocalAddr)
-			addr = addr.Unmap()
-			if s.LocalPort == uint64(at.Port()) && (udp || s.St == tcpListen) && (addr == at.Addr() || addr.IsUnspecified()) {
-				sockets = append(sockets, fmt.Sprintf("socket:[%d]", s.Inode))
-			}
-		}
-		if len(sockets) > 0 {
-			break
-		}
-	}
-	return sockets, nil
-}
-
-func socketTable(proc procfs.FS, udp, v6 bool) (procfs.NetIPSocket, error) {
-	if udp {
-		read := proc.NetUDP
-		if v6 {
-			read = proc.NetUDP6
-		}
-		table, err := read()
-		return procfs.NetIPSocket(table), err
-	}
-	read := proc.NetTCP //nolint:staticcheck // Sandboxed pods have no netlink to ask instead.
-	if v6 {
-		read = proc.NetTCP6 //nolint:staticcheck // As above.
-	}
-	table, err := read()
-	return procfs.NetIPSocket(table), err
 }
