@@ -8,6 +8,10 @@ func Kinds() []Kind {
 		tcpRR,
 		udpRR,
 		tcpCRR,
+		redis,
+		httpDownload,
+		ftp,
+		scp,
 	}
 }
 

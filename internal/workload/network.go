@@ -70,6 +70,8 @@ type netLoad struct {
 	streams   int       // tcp-stream only
 	direction Direction // tcp-stream only
 	offered   unit.Rate // datagrams a second for udp-stream; 0 is unthrottled
+	// given is the slice that the user set, with 0 for what was left to the plan.
+	given probe.Slice
 }
 
 // An engine runs network workloads with the built-in probes or a reference tool.
@@ -84,6 +86,9 @@ type engine struct {
 
 var engines = []engine{
 	builtin,
+	iperf3,
+	netperf,
+	sockperf,
 }
 
 // networkKind makes the kind of one probe. size is among keys.
@@ -97,6 +102,7 @@ func networkKind(mode probe.Mode, summary string, size param.Key[unit.Size], key
 	engineKey := param.Choice("engine", "what makes the load", names...).Default(builtin.name)
 	read := func(v param.Values) (engine, netLoad) {
 		load := netLoad{mode: mode, size: size.Of(v), streams: streamsKey.Of(v), direction: directionKey.Of(v)}
+		load.given = givenSlice(v)
 		o := offerKey.Of(v)
 		load.offered = o.datagrams + unit.Rate(float64(o.bits)/8/float64(load.size))
 		return engines[slices.IndexFunc(engines, func(e engine) bool { return e.name == engineKey.Of(v) })], load

@@ -129,3 +129,11 @@ func toolVersion(ctx context.Context, at *target.Endpoint, args ...string) (stri
 	exit, err := agent.Run.Call(ctx, at.Conn, agent.Program{Args: args, Timeout: 20 * time.Second})
 	return tool.Version(exit.Output()), err
 }
+
+// abandon is Close without waiting, for a set-up that has failed or run out of time.
+func (w *workspace) abandon() {
+	for _, d := range w.servers {
+		d.job.Cancel()
+	}
+	w.claim.Cancel()
+}
