@@ -15,7 +15,9 @@ import (
 // examinations are the subjects that doctor builds, as users write them.
 // Between them they use every feature of the kernel that the lab needs.
 var examinations = []string{
-	"routed", "bridge", "vxlan", "macvlan", "ipvlan",
+	"routed", "bridge", "vxlan", "macvlan", "ipvlan", "ebpf",
+	"routed,balancer=ebpf", "routed,balancer=ipvs", "routed,shortcut=sockmap",
+	"host,encrypt=wireguard", "host,encrypt=wireguard-go", "host,encrypt=ipsec",
 	"bridge,filter=1", "host,link=1Gbit", "host,offload=off",
 }
 

@@ -21,10 +21,12 @@ type feature struct {
 }
 
 var features = []feature{
+	{keys: param.List(configKey, binKey, pluginTimeoutKey), only: cniKind, describe: describeCNI},
 	{keys: param.List(mtuKey, podMTUKey), describe: describeMTU},
 	{keys: param.List(linkKey, offloadKey, subnetKey), describe: describeWire},
 	{keys: param.List(filterKey), describe: describeFilter},
-	{keys: param.List(servicesKey), describe: describeServices},
+	{keys: param.List(balancerKey, servicesKey, shortcutKey), describe: describeServices},
+	{keys: param.List(encryptKey), describe: describeEncryption},
 	{keys: param.List(cpuKey, congestionKey, target.SSBD)},
 }
 

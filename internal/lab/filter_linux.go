@@ -7,6 +7,8 @@ import (
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
 	"golang.org/x/sys/unix"
+
+	"tare/internal/record"
 )
 
 // addFilter gives each node a chain shaped as policy engines shape theirs: known
@@ -34,11 +36,17 @@ func addFilter(s *site, _ context.Context) error {
 		if err := n.tuneConntrack(); err != nil {
 			return err
 		}
-		paths := crossPodPaths
-		if n == s.client.node {
-			paths = podPaths
+		filtered := r.bytesThrough(forward, "filtered bytes")
+		switch {
+		case n != s.client.node:
+			s.expect(crossPodPaths, atLeast(filtered, bothWays))
+		case s.balancer() == ipvsBalancer:
+			// IPVS takes requests in and sends them anew, so only answers are forwarded.
+			s.expect([]record.Path{record.Pod, record.SameNode}, atLeast(filtered, bothWays))
+			s.expect(onlyService, atLeast(filtered, returned))
+		default:
+			s.expect(podPaths, atLeast(filtered, bothWays))
 		}
-		s.expect(paths, atLeast(r.bytesThrough(forward, "filtered bytes"), bothWays))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +29,9 @@ type keeper struct {
 
 // Main runs a keeper until its standard input ends. args follow Command.
 func Main(args []string) error {
+	if slices.Equal(args, []string{tunnelCommand}) && os.Getppid() == 1 {
+		return serveTunnel()
+	}
 	// A keeper mounts file systems and signals every process that it can see.
 	if len(args) > 0 || os.Getpid() != 1 || !isHatch(hatchFD) {
 		return errors.New(Command + " is started by tare itself, in namespaces of its own; try `tare run`")
@@ -43,6 +47,7 @@ func Main(args []string) error {
 		handle(k, opStartAgent, (*site).startAgent),
 		handle(k, opMark, (*site).mark),
 		handle(k, opTestify, (*site).testify),
+		handle(k, opAttach, (*site).attach),
 	)
 	return errors.Join(err, k.leave())
 }

@@ -34,6 +34,8 @@ const (
 	vxlanKind   kind = "vxlan"
 	macvlanKind kind = "macvlan"
 	ipvlanKind  kind = "ipvlan"
+	ebpfKind    kind = "ebpf"
+	cniKind     kind = "cni"
 )
 
 var kinds = []struct {
@@ -46,6 +48,8 @@ var kinds = []struct {
 	{vxlanKind, "lab pods on a bridge in each node, with a VXLAN overlay between the nodes"},
 	{macvlanKind, "lab pods straight on the wire, each with a MAC address of its own"},
 	{ipvlanKind, "lab pods straight on the wire, sharing their node's MAC address"},
+	{ebpfKind, "lab pods on veth pairs, whose packets eBPF redirects past the nodes' IP stack"},
+	{cniKind, "lab pods set up by your own CNI configuration and plugins"},
 }
 
 // Kinds lists the lab's kinds of subject. The first one's Doctor and Clean
@@ -66,7 +70,7 @@ func Kinds() []target.Kind {
 			},
 		}
 	}
-	all[0].Doctor = doctor
+	all[0].Doctor, all[0].Clean = doctor, clean
 	return all
 }
 

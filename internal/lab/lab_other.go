@@ -24,3 +24,5 @@ func open(context.Context, string, spec) (target.Subject, error) { return nil, n
 func doctor(context.Context, target.Request) []target.Finding {
 	return []target.Finding{{Name: "linux", Status: record.No, Detail: "this is " + runtime.GOOS, Remedy: useLinux, Essential: true}}
 }
+
+func clean(context.Context, target.Request) ([]string, error) { return nil, nil }

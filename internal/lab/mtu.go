@@ -21,7 +21,7 @@ var (
 func (s spec) wireMTU() int { return mtuKey.Of(s.Options) }
 
 // carrierMTU is the largest packet that passes from node to node.
-func (s spec) carrierMTU() int { return s.wireMTU() }
+func (s spec) carrierMTU() int { return s.encryption().innerMTU(s.wireMTU()) }
 
 // fittingMTU is the largest packet that passes from pod to pod.
 func (s spec) fittingMTU() int {

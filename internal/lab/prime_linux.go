@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -13,17 +14,27 @@ import (
 	"tare/internal/target"
 )
 
+// echoPort is one that services forward.
+var echoPort = target.Ports.Last
+
 // primePaths sends a first packet along every path, which shows that it works,
 // and then fixes the neighbours that were learnt, so that no trial pays for ARP.
 func primePaths(s *site, ctx context.Context) error {
 	for _, path := range record.Paths() {
 		c, ok := s.layout.Paths[path]
-		if !ok {
+		if !ok || !s.primes(path) {
 			continue
 		}
-		if err := exchange(ctx, s.stacks[c.Client.Place], s.stacks[c.Server.Place], c); err != nil {
+		err := exchange(ctx, s.stacks[c.Client.Place], s.stacks[c.Server.Place], c)
+		if err != nil && s.is(cniKind) {
+			err = fmt.Errorf("%w; the configuration must give pods a default route through their node, or put all of them in one subnet on ${UPLINK}", err)
+		}
+		if err != nil {
 			return fmt.Errorf("try the %s path: %w", path, err)
 		}
+	}
+	if s.is(cniKind) {
+		return nil // Its neighbours are the plugins' to change.
 	}
 	for _, st := range s.stacks {
 		if err := st.fixNeighbours(); err != nil {
@@ -31,6 +42,14 @@ func primePaths(s *site, ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *site) primes(path record.Path) bool {
+	if path == record.Service && s.balancer() == ebpfBalancer {
+		return false // The keeper is outside the pods' cgroup, and the packets are the pod path's.
+	}
+	// A user's plugins need serve only the paths that are measured.
+	return !s.is(cniKind) || slices.Contains(s.Needs.Paths, path) || path == record.Pod && slices.Contains(s.Needs.Paths, record.Proxy)
 }
 
 func (st *stack) fixNeighbours() error {
@@ -60,13 +79,13 @@ func (st *stack) listenUDP(at netip.AddrPort) (conn *net.UDPConn, err error) {
 
 // exchange sends a datagram along a course until one is answered.
 func exchange(ctx context.Context, from, to *stack, c course) error {
-	server, err := to.listenUDP(netip.AddrPortFrom(c.Server.Addr, target.Ports.Last))
+	server, err := to.listenUDP(netip.AddrPortFrom(c.Server.Addr, echoPort))
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	go echo(server)
-	return from.ping(ctx, c.Client.Addr, netip.AddrPortFrom(c.Dial, target.Ports.Last))
+	return from.ping(ctx, c.Client.Addr, netip.AddrPortFrom(c.Dial, echoPort))
 }
 
 // echo answers datagrams until its socket is closed.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -43,6 +44,9 @@ func pinThread(cpu int) error {
 
 // start runs a process in a stack's namespace and on its CPU, and leaves it to the reaper.
 func (st *stack) start(cmd *exec.Cmd) (pid int, err error) {
+	if st.cgroup != nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(st.cgroup.Fd())}
+	}
 	err = st.Do(func() error {
 		if err := pinThread(st.cpu); err != nil {
 			return err

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"tare/internal/lab/netns"
@@ -40,6 +41,14 @@ func atLeast(c counter, least measure) evidence {
 	}}
 }
 
+// when limits evidence to some kinds of traffic.
+func (e evidence) when(applies func(target.Traffic) bool) evidence {
+	return evidence{e.counters, func(moved []int64, t target.Traffic) (record.Proof, bool) {
+		proof, tells := e.judge(moved, t)
+		return proof, tells && applies(t)
+	}}
+}
+
 func received(d netns.Device) counter {
 	return counter{d.String() + " rx bytes", func() (int64, error) {
 		stats, err := d.Stats()
@@ -74,7 +83,10 @@ func (s *site) expect(paths []record.Path, e ...evidence) {
 
 // expectPodDevices demands that traffic arrives by the pods' own interfaces.
 func (s *site) expectPodDevices() {
-	s.expect(crossPodPaths, between(s.client.dev, s.server.dev)...)
+	s.expect(onlyPod, between(s.client.dev, s.server.dev)...)
+	// A service's answers may come by another interface, which its layer knows.
+	s.expect(onlyService, atLeast(received(s.server.dev), sent),
+		atLeast(received(s.client.dev), returned).when(func(target.Traffic) bool { return !s.onWire || s.balancer() == ebpfBalancer }))
 	s.expect(onlySameNode, between(s.client.dev, s.neighbour.dev)...)
 }
 
@@ -97,7 +109,11 @@ func (s *site) readMarks(path record.Path) (marks, error) {
 		}
 		m.counts = append(m.counts, counts)
 	}
-	return m, nil
+	var err error
+	if slices.Contains(s.encryptedPaths(), path) {
+		m.tunnelCPU, err = s.tunnelCPU()
+	}
+	return m, err
 }
 
 func (s *site) mark(_ context.Context, path record.Path) (_ rpc.None, err error) {

@@ -40,6 +40,8 @@ type layout struct {
 	// Nodes holds the client's and the server's node, with their addresses on the wire.
 	Nodes      [2]end
 	Encryption string
+	// Cgroup is the folder of the pods' cgroup, where they have one.
+	Cgroup string
 }
 
 // A course is where the traffic of one path starts and ends.

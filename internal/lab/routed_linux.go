@@ -45,11 +45,7 @@ func (s *site) addVeth(p *pod, bits int) (err error) {
 // routeAcross sends each node's traffic for the other's pods over the carrier.
 func (s *site) routeAcross() error {
 	for _, n := range s.nodes {
-		via := onLink
-		if n.carrier == n.dev {
-			via = n.peer.addr
-		}
-		if err := n.carrier.Route(n.peer.podRange(), via); err != nil {
+		if err := n.carrier.Route(n.peer.podRange(), n.nextHop); err != nil {
 			return err
 		}
 	}

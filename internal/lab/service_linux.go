@@ -3,13 +3,13 @@ package lab
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"net/netip"
-	"slices"
 
-	"github.com/google/nftables"
-	"github.com/google/nftables/expr"
 	"golang.org/x/sys/unix"
 
+	"tare/internal/lab/ipvs"
+	"tare/internal/lab/netns"
 	"tare/internal/record"
 	"tare/internal/target"
 )
@@ -24,13 +24,21 @@ func addService(s *site, _ context.Context) error {
 	c := s.layout.Paths[record.Pod]
 	c.Dial = serviceAddr
 	s.layout.Paths[record.Service] = c
-	if s.underlay() {
+	balance := s.balanceWithNftables
+	switch s.balancer() {
+	case ebpfBalancer:
+		return s.balanceAtConnect()
+	case ipvsBalancer:
+		balance = s.balanceWithIPVS
+	case nftablesBalancer:
+	}
+	if s.onWire {
 		if err := s.addSideVeth(); err != nil {
 			return err
 		}
 	}
 	for _, n := range s.nodes {
-		if err := s.balanceWithNftables(n); err != nil {
+		if err := balance(n); err != nil {
 			return err
 		}
 	}
@@ -44,70 +52,61 @@ func unusedAddr(i int) netip.Addr {
 	return netip.AddrFrom4(addr)
 }
 
-// balanceWithNftables finds a new connection's service in a map, as kube-proxy's
-// nftables mode does, and leaves the rest of the connection to conntrack.
-func (s *site) balanceWithNftables(n *node) error {
+// serviceTable maps the measured service's ports, and one of each other service, to backends.
+func (s *site) serviceTable() map[netip.AddrPort]netip.Addr {
+	table := map[netip.AddrPort]netip.Addr{}
+	for port := target.Ports.First; port <= target.Ports.Last; port++ {
+		table[netip.AddrPortFrom(serviceAddr, port)] = s.server.addr
+	}
+	for i := range servicesKey.Of(s.Options) {
+		table[netip.AddrPortFrom(unusedAddr(i), 443)] = s.server.addr
+	}
+	return table
+}
+
+func (s *site) balanceAtConnect() error {
+	if err := s.needPodCgroup(); err != nil {
+		return err
+	}
+	translations, err := s.bpf.Balance(s.layout.Cgroup, s.serviceTable())
+	if err != nil {
+		return lackingBPF(err)
+	}
+	connections := func(t target.Traffic) int64 { return max(t.Connections, min(bothWays(t), 1)) }
+	s.expect(onlyService, atLeast(counter{"addresses translated at connect", translations.Read}, connections))
+	return nil
+}
+
+// balanceWithIPVS sets a node up as kube-proxy's IPVS mode does.
+func (s *site) balanceWithIPVS(n *node) error {
+	var services []ipvs.Service
+	for at, backend := range s.serviceTable() {
+		services = append(services, ipvs.Service{Protocol: unix.IPPROTO_TCP, At: at, Backend: backend})
+		if at.Addr() == serviceAddr {
+			services = append(services, ipvs.Service{Protocol: unix.IPPROTO_UDP, At: at, Backend: backend})
+		}
+	}
+	err := ipvs.Add(n.Namespace, services)
+	if errors.Is(err, unix.EPERM) {
+		return target.Unsupported("IPVS needs root; run tare with sudo")
+	}
+	if err != nil {
+		return lacking("IPVS", "-a ip_vs ip_vs_rr", err)
+	}
 	r, err := n.newRuleset("services")
 	if err != nil {
 		return err
 	}
-	measured, others := r.chain("measured"), r.chain("others")
-	for _, transport := range transports {
-		r.add(measured, protocolIs(transport), portWithin(target.Ports.First, target.Ports.Last), clause{
-			&expr.Immediate{Register: 1, Data: s.server.addr.AsSlice()},
-			&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1},
-		})
-	}
-	r.add(others, drop)
-	services, err := s.addServiceMap(r, measured, others)
+	s.masquerade(r)
+	// IPVS sees only what is addressed to its node.
+	loopback, err := n.Device("lo")
 	if err != nil {
 		return err
 	}
-	r.add(r.hook("prerouting", nftables.ChainTypeNAT, nftables.ChainHookPrerouting, nftables.ChainPriorityNATDest), clause{
-		loadAddr(destinationOffset),
-		&expr.Lookup{SourceRegister: 1, IsDestRegSet: true, SetName: services.Name, SetID: services.ID},
-	})
-	s.masquerade(r)
-	// A NAT chain sees only a connection's first packet, so volume is counted apart.
-	forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityMangle)
-	r.add(forward, wasTranslated, count)
-	if err := r.commit(); err != nil {
-		return err
-	}
 	if n == s.client.node {
-		s.expect(onlyService, atLeast(r.bytesThrough(forward, "translated bytes"), bothWays))
+		s.expect(onlyService, atLeast(counter{n.Name + " IPVS bytes", func() (int64, error) { return ipvs.Bytes(n.Namespace) }}, bothWays))
 	}
-	return n.tuneConntrack()
-}
-
-func (s *site) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nftables.Set, error) {
-	entry := func(addr netip.Addr, chain *nftables.Chain) nftables.SetElement {
-		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}}
-	}
-	services := &nftables.Set{Table: r.table, Name: "services", IsMap: true, KeyType: nftables.TypeIPAddr, DataType: nftables.TypeVerdict}
-	if err := r.node.nft.AddSet(services, []nftables.SetElement{entry(serviceAddr, measured)}); err != nil {
-		return nil, err
-	}
-	entries := make([]nftables.SetElement, servicesKey.Of(s.Options))
-	for i := range entries {
-		entries[i] = entry(unusedAddr(i), others)
-	}
-	for batch := range slices.Chunk(entries, 5*nftBatch) {
-		if err := r.node.nft.SetAddElements(services, batch); err != nil {
-			return nil, err
-		}
-		if err := r.commit(); err != nil {
-			return nil, err
-		}
-	}
-	return services, nil
-}
-
-// masquerade makes a backend on the wire answer through the client's node. It
-// would otherwise answer the pod directly, from an address that the pod never dialled.
-func (s *site) masquerade(r *ruleset) {
-	if s.underlay() {
-		postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource)
-		r.add(postrouting, addrIs(destinationOffset, s.server.addr), clause{&expr.Masq{}})
-	}
+	return errors.Join(r.commit(), loopback.Up(netns.Single(serviceAddr)), n.tuneConntrack(),
+		// In its usual mode IPVS may drop the first packet from a port that was just used.
+		n.Set(netns.Sysctls{"ipv4/vs/conntrack": "1", "ipv4/vs/conn_reuse_mode": "0"}))
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/google/nftables"
 	"golang.org/x/sys/unix"
 
+	"tare/internal/lab/bpf"
+	"tare/internal/lab/cgroup"
+	"tare/internal/lab/cni"
 	"tare/internal/lab/netns"
 	"tare/internal/record"
 	"tare/internal/target"
@@ -23,10 +26,13 @@ var layers = []func(*site, context.Context) error{
 	addWire,
 	shapeWire,
 	cutFrames,
+	addWireGuard,
+	addIPsec,
 	addPods,
 	addFilter,
 	addBlackHole,
 	addService,
+	addShortcut,
 	setCongestion,
 	primePaths,
 }
@@ -38,6 +44,8 @@ var datapaths = map[kind]func(*site, context.Context) error{
 	vxlanKind:   joinOverlay,
 	macvlanKind: joinUnderlay,
 	ipvlanKind:  joinUnderlay,
+	ebpfKind:    joinRedirected,
+	cniKind:     joinWithPlugins,
 }
 
 // A site is a lab as its keeper sees it.
@@ -52,6 +60,13 @@ type site struct {
 	routerPorts []netns.Device
 	// The pods are nil on a bare site.
 	client, server, neighbour *pod
+	// onWire is set where pods sit on the wire, past their node's IP stack.
+	onWire bool
+
+	bpf       *bpf.Loader // nil until a layer needs it
+	tunnels   []int       // the processes of user-space tunnels
+	plugins   cni.Runtime
+	sandboxes int // how many pods the plugins have been given
 
 	evidence map[record.Path][]evidence
 	marked   marks
@@ -67,8 +82,9 @@ type stack struct {
 	cpu  int // of the processes in it
 	addr netip.Addr
 	// dev holds addr. A node's is its end of the wire.
-	dev netns.Device
-	nft *nftables.Conn // opened on first use
+	dev    netns.Device
+	nft    *nftables.Conn // opened on first use
+	cgroup *cgroup.Group  // of the processes in it; nil for the keeper's
 }
 
 type node struct {
@@ -80,6 +96,9 @@ type node struct {
 	// carrierAddr this node's address for it: the wire's, or a tunnel's.
 	carrier     netns.Device
 	carrierAddr netip.Addr
+	nextHop     netip.Addr // on the carrier
+	// runPlugins runs a job where the node's CNI plugins are to run.
+	runPlugins func(job func() error) error
 }
 
 type pod struct {

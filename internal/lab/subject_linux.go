@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"tare/internal/agent"
+	"tare/internal/lab/cgroup"
 	"tare/internal/machine"
 	"tare/internal/record"
 	"tare/internal/rpc"
@@ -28,9 +29,10 @@ type subject struct {
 }
 
 var (
-	_ target.Network = (*subject)(nil)
-	_ target.Compute = (*subject)(nil)
-	_ target.Nodes   = (*subject)(nil)
+	_ target.Network  = (*subject)(nil)
+	_ target.Compute  = (*subject)(nil)
+	_ target.Nodes    = (*subject)(nil)
+	_ target.Attacher = (*subject)(nil)
 )
 
 func open(ctx context.Context, name string, spec spec) (target.Subject, error) {
@@ -79,6 +81,10 @@ func (s *subject) demolish() error {
 	}
 	agents.Wait()
 	err := s.keeper.Close()
+	if s.layout.Cgroup != "" {
+		// The keeper has removed it, unless it was killed.
+		err = errors.Join(err, cgroup.Remove(s.layout.Cgroup))
+	}
 	s.keeper, s.agents = nil, nil
 	return err
 }

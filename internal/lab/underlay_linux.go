@@ -27,9 +27,8 @@ func joinUnderlay(s *site, _ context.Context) (err error) {
 			return err
 		}
 	}
-	s.expect(onlyPod, between(s.client.dev, s.server.dev)...)
-	s.expect(onlySameNode, between(s.client.dev, s.neighbour.dev)...)
-	s.expect(onlyService, atLeast(received(s.server.dev), sent))
+	s.onWire = true
+	s.expectPodDevices()
 	return nil
 }
 
@@ -40,6 +39,13 @@ func (s *site) addSideVeth() error {
 	port, side, err := netns.Veth(p.node.Namespace, "side0", p.Namespace, "side0", s.podMTU())
 	if err != nil {
 		return err
+	}
+	if s.is(cniKind) {
+		// The plugins' addresses need not lie in the nodes' subnet.
+		err := errors.Join(p.node.dev.Route(netns.Single(s.server.addr), onLink), s.server.dev.Route(netns.Single(p.node.addr), onLink))
+		if err != nil {
+			return err
+		}
 	}
 	s.expect(onlyService, between(side, port)...)
 	return errors.Join(port.Up(), side.Up(), port.Route(netns.Single(p.addr), onLink), side.Route(serviceRange, p.node.addr))

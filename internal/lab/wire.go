@@ -31,8 +31,8 @@ func describeWire(s spec, p *target.Profile) error {
 		stretch := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale).Round(time.Millisecond) }
 		p.Rated.Link, p.Duration, p.Warmup = rate, stretch(p.Duration), stretch(p.Warmup)
 	}
-	if s.crossesRouter() && !s.underlay() && !s.is(hostKind, vxlanKind) {
-		return s.refuse(subnetKey, "its pods are routed straight to the other node, which needs both in one subnet; vxlan, macvlan and ipvlan cross a router")
+	if s.crossesRouter() && s.is(routedKind, bridgeKind, ebpfKind, cniKind) && s.encryption() == "" {
+		return s.refuse(subnetKey, "its pods are routed straight to the other node, which needs both in one subnet; macvlan, ipvlan and tunnels cross a router")
 	}
 	return nil
 }

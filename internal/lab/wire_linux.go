@@ -33,7 +33,10 @@ func addWire(s *site, _ context.Context) (err error) {
 		if err := s.plugIn(n.stack, n); err != nil {
 			return err
 		}
-		n.carrier, n.carrierAddr = n.dev, n.addr
+		n.carrier, n.carrierAddr, n.nextHop = n.dev, n.addr, n.peer.addr
+		if s.crossesRouter() {
+			n.nextHop = n.wireAddr(routerHost)
+		}
 	}
 	s.expect(wirePaths, between(a.dev, b.dev)...)
 	return nil

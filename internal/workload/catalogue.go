@@ -8,6 +8,7 @@ func Kinds() []Kind {
 		tcpRR,
 		udpRR,
 		tcpCRR,
+		attach,
 		redis,
 		httpDownload,
 		ftp,

@@ -1,0 +1,80 @@
+package lab
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
+	"golang.org/x/sys/unix"
+
+	"tare/internal/target"
+)
+
+// balanceWithNftables finds a new connection's service in a map, as kube-proxy's
+// nftables mode does, and leaves the rest of the connection to conntrack.
+func (s *site) balanceWithNftables(n *node) error {
+	r, err := n.newRuleset("services")
+	if err != nil {
+		return err
+	}
+	measured, others := r.chain("measured"), r.chain("others")
+	for _, transport := range transports {
+		r.add(measured, protocolIs(transport), portWithin(target.Ports.First, target.Ports.Last), clause{
+			&expr.Immediate{Register: 1, Data: s.server.addr.AsSlice()},
+			&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1},
+		})
+	}
+	r.add(others, drop)
+	services, err := s.addServiceMap(r, measured, others)
+	if err != nil {
+		return err
+	}
+	r.add(r.hook("prerouting", nftables.ChainTypeNAT, nftables.ChainHookPrerouting, nftables.ChainPriorityNATDest), clause{
+		loadAddr(destinationOffset),
+		&expr.Lookup{SourceRegister: 1, IsDestRegSet: true, SetName: services.Name, SetID: services.ID},
+	})
+	s.masquerade(r)
+	// A NAT chain sees only a connection's first packet, so volume is counted apart.
+	forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityMangle)
+	r.add(forward, wasTranslated, count)
+	if err := r.commit(); err != nil {
+		return err
+	}
+	if n == s.client.node {
+		s.expect(onlyService, atLeast(r.bytesThrough(forward, "translated bytes"), bothWays))
+	}
+	return n.tuneConntrack()
+}
+
+func (s *site) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nftables.Set, error) {
+	entry := func(addr netip.Addr, chain *nftables.Chain) nftables.SetElement {
+		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}}
+	}
+	services := &nftables.Set{Table: r.table, Name: "services", IsMap: true, KeyType: nftables.TypeIPAddr, DataType: nftables.TypeVerdict}
+	if err := r.node.nft.AddSet(services, []nftables.SetElement{entry(serviceAddr, measured)}); err != nil {
+		return nil, err
+	}
+	entries := make([]nftables.SetElement, servicesKey.Of(s.Options))
+	for i := range entries {
+		entries[i] = entry(unusedAddr(i), others)
+	}
+	for batch := range slices.Chunk(entries, 5*nftBatch) {
+		if err := r.node.nft.SetAddElements(services, batch); err != nil {
+			return nil, err
+		}
+		if err := r.commit(); err != nil {
+			return nil, err
+		}
+	}
+	return services, nil
+}
+
+// masquerade makes a backend on the wire answer through the client's node. It
+// would otherwise answer the pod directly, from an address that the pod never dialled.
+func (s *site) masquerade(r *ruleset) {
+	if s.onWire {
+		postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource)
+		r.add(postrouting, addrIs(destinationOffset, s.server.addr), clause{&expr.Masq{}})
+	}
+}
