@@ -31,6 +31,9 @@ var formats = []struct {
 	{"text", writeText},
 	{"json", writeJSON},
 	{"csv", writeCSV},
+	{"markdown", writeMarkdown},
+	{"html", writeHTML},
+	{"junit", writeJUnit},
 }
 
 // Formats lists the names that Write takes, the default first.

@@ -14,7 +14,7 @@ import (
 const (
 	lineWidth = 100
 	// A row's name that is wider than nameWidth gets a line of its own.
-	nameWidth = 30
+	nameWidth = 32
 	indent    = 2
 )
 

@@ -17,7 +17,7 @@ func (v *View) Answer() []Cell {
 	var answer []Cell
 	subjects := GroupBy(v.Compared(), func(r summary.Result) summary.Place { return Owner(r.Place) })
 	clauses := 2
-	if len(subjects) > 3 {
+	if len(subjects) > 6 {
 		clauses = 1
 	}
 	for _, results := range subjects {
@@ -55,7 +55,7 @@ func largestFirst(a, b summary.Result) int { return cmp.Compare(size(b), size(a)
 
 // sentence sums up one subject: its largest changes, then a count of the rest.
 func (v *View) sentence(results []summary.Result, clauses int) Cell {
-	name, base := Owner(results[0].Place).String(), v.baselineName(results)
+	name, base := actor(results[0].Place), v.baselineName(results)
 	told := headline(results, clauses)
 	if len(told) == 0 {
 		return v.unchanged(name, base, results)
@@ -73,7 +73,7 @@ func (v *View) sentence(results []summary.Result, clauses int) Cell {
 		return !slices.ContainsFunc(told, func(t summary.Result) bool { return t.Scope() == r.Scope() })
 	})
 	if len(rest) > 0 {
-		text += " Otherwise: " + tally(rest) + "."
+		text += " Other results: " + tally(rest) + "."
 	}
 	return Cell{Text: text, Notes: v.NotesOn(told...)}
 }
@@ -141,6 +141,14 @@ func remedy(open []summary.Result) string {
 		return ": more runs on each side needed"
 	}
 	return ""
+}
+
+// actor names a subject within a sentence.
+func actor(p summary.Place) string {
+	if p.Side == "" || p.Side == p.Subject {
+		return p.Subject
+	}
+	return p.Subject + " (" + p.Side + ")"
 }
 
 func (v *View) baselineName(results []summary.Result) string {
@@ -235,7 +243,7 @@ func (v *View) shareSentences() []Cell {
 			summary.Same: "is the same", summary.Worse: "grew", summary.Better: "shrank", summary.Inconclusive: "is not settled",
 		}[s.Change.Verdict]
 		sentences = append(sentences, Cell{Text: fmt.Sprintf("For %s, %s %s on the %s path changed by %s, and the %s path's own overhead %s (%s, %s).",
-			summary.Place{Side: s.Side, Subject: s.Subject}, cmp.Or(s.Label, s.Workload), s.Metric, s.Over, Signed(s.Base),
+			actor(summary.Place{Side: s.Side, Subject: s.Subject}), cmp.Or(s.Label, s.Workload), s.Metric, s.Over, Signed(s.Base),
 			s.Path, state, Signed(s.Change.Value), interval)})
 	}
 	return sentences[:min(most, len(sentences))]
@@ -249,7 +257,7 @@ func (v *View) checkSentences() []Cell {
 		for _, same := range GroupBy(check, func(c summary.Check) string { return c.Status }) {
 			var names []string
 			for _, c := range same {
-				names = append(names, summary.Place{Side: c.Side, Subject: c.Subject}.String())
+				names = append(names, actor(summary.Place{Side: c.Side, Subject: c.Subject}))
 			}
 			if len(names) > 4 {
 				names = []string{count(len(names), "subject")}

@@ -45,7 +45,7 @@ func (v *View) headroomSentence(h Headroom) Cell {
 	r := h.Result
 	rise := join(" ", percent(r.Change.Value)+"% more CPU for the same", r.Label, "work"+v.onPath(r), magnitudes(*r.Change))
 	return Cell{
-		Text:  fmt.Sprintf("Headroom: %s takes %s, so a node that does only such work needs %s%% of its CPU free beforehand.", Owner(r.Place), rise, percent(h.Free)),
+		Text:  fmt.Sprintf("Headroom: %s takes %s, so a node that does only such work needs %s%% of its CPU free beforehand.", actor(r.Place), rise, percent(h.Free)),
 		Notes: v.NotesOn(r),
 	}
 }
@@ -53,7 +53,7 @@ func (v *View) headroomSentence(h Headroom) Cell {
 // HeadroomTable lists the headrooms.
 func (v *View) HeadroomTable() Table {
 	t := Table{Columns: []Column{
-		{Name: "subject"}, {Name: "measured in"}, {"more CPU", true}, {"95% interval", true}, {"keep free", true}, {"95% interval", true},
+		{Name: "subject"}, {Name: "measured in"}, numeric("more CPU"), numeric("95% interval"), numeric("keep free"), numeric("95% interval"),
 	}}
 	for _, h := range v.Headrooms() {
 		r := h.Result

@@ -11,8 +11,13 @@ import (
 	"tare/internal/unit"
 )
 
-// LabCaveat says what numbers from the lab mean.
-const LabCaveat = "The lab shows what a mechanism costs in CPU on this machine; it does not predict its speed on a wire."
+// Caveat says what numbers from the lab mean, if there are any.
+func (v *View) Caveat() string {
+	if !v.inLab() {
+		return ""
+	}
+	return "The lab shows what a mechanism costs in CPU on this machine; it does not predict its speed on a wire."
+}
 
 // Alerts says which runs ended before their time.
 func (v *View) Alerts() []string {
@@ -43,10 +48,7 @@ func (v *View) MethodLine() string {
 	if allowance := v.Method.DriftAllowance; allowance > 0 && slices.ContainsFunc(v.Compared(), unpaired) {
 		sentences = append(sentences, "Sides with one run each allow "+unit.Percent(allowance)+" for drift between runs.")
 	}
-	if v.inLab() {
-		sentences = append(sentences, LabCaveat)
-	}
-	return join(" ", sentences...)
+	return join(" ", append(sentences, v.Caveat())...)
 }
 
 func unpaired(r summary.Result) bool { return !r.Comparison().Paired }
@@ -145,4 +147,23 @@ func shell(args []string) string {
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// Rules explains the verdicts and the metrics that need it.
+func (v *View) Rules() []Item {
+	rules := []Item{
+		{"change", "The result divided by its baseline's, less 1. Where both were measured in the same shuffled rounds, each round is one pair."},
+		{"same", "The whole interval lies within ±" + unit.Percent(v.Method.Margin) + "."},
+		{"better, worse", "The change is established, after correcting for the number of results."},
+		{"inconclusive", "The data allow both a change that matters and none. Charts call this open."},
+	}
+	for _, rule := range []Item{
+		{"cpu-process", "The CPU time of the endpoints and tunnels for each unit of work. It misses kernel threads, so it is a lower bound."},
+		{"cpu-system", "The nodes' busy time, less what they use when idle, for each unit of work."},
+	} {
+		if slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Metric == rule.Label }) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
 }

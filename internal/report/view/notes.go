@@ -81,6 +81,14 @@ func (v *View) NotesOn(results ...summary.Result) []int {
 	return v.notesWhere(func(n Note) bool { return !n.general() && slices.ContainsFunc(results, n.Touches) })
 }
 
+// NotesOnValue returns the notes on a result alone, less those on the whole run.
+func (v *View) NotesOnValue(r summary.Result) []int {
+	return v.notesWhere(func(n Note) bool { return !n.general() && n.Touches(r) })
+}
+
+// GeneralNotes returns the notes on the whole run.
+func (v *View) GeneralNotes() []Note { return filter(v.Notes, Note.general) }
+
 // ownNotes returns the notes on a result, less those already shown nearby.
 func (v *View) ownNotes(r summary.Result, shown []int) []int {
 	return v.notesWhere(func(n Note) bool { return n.Touches(r) && !slices.Contains(shown, n.Number) })

@@ -41,7 +41,7 @@ func (v *View) besideMain(w Workload) (Metric, bool) {
 
 func (v *View) metricTable(w Workload, m Metric) Table {
 	t := Table{Columns: []Column{
-		{Name: m.Title()}, {"value", true}, {}, {"change", true}, {"95% interval", true}, {Name: "verdict"},
+		{Name: m.Title()}, numeric("value"), {}, numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	scale := m.Scale()
 	for _, r := range m.Results {
@@ -129,7 +129,7 @@ func (v *View) OtherTable(w Workload) Table {
 // what the results already show, as they do for a single subject.
 func (v *View) OverheadTable() Table {
 	t := Table{Columns: []Column{
-		{Name: "path"}, {Name: "over"}, {Name: "result"}, {"change", true}, {"95% interval", true}, {Name: "verdict"},
+		{Name: "path"}, {Name: "over"}, {Name: "result"}, numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	for _, r := range v.Overheads {
 		c, twin := r.Comparison(), v.results[resultKey{r.Place, r.Label, r.Metric}].Comparison()
@@ -147,15 +147,14 @@ func (v *View) OverheadTable() Table {
 // ShareTable shows how each overhead moved between the sides of a comparison.
 func (v *View) ShareTable() Table {
 	t := Table{Columns: []Column{
-		{Name: "overhead"}, {"before", true}, {"after", true}, {"change", true}, {"95% interval", true}, {Name: "verdict"},
+		{Name: "overhead"}, {Name: "result"}, numeric("before"), numeric("after"), numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	for _, s := range v.Shares {
 		place := summary.Place{Side: s.Side, Subject: s.Subject, Path: s.Path}
-		name := join(" ", place.String(), "over", s.Over+",", cmp.Or(s.Label, s.Workload), s.Metric)
-		row := cells(name, Signed(s.Before), Signed(s.After))
+		row := cells(place.String()+" over "+s.Over, cmp.Or(s.Label, s.Workload)+" "+s.Metric, Signed(s.Before), Signed(s.After))
 		row = append(row, changeCells(summary.Result{Change: &s.Change}, unit.Scale{})...)
 		if r, ok := v.results[resultKey{place, s.Label, s.Metric}]; ok {
-			row[5].Notes = v.NotesOn(r)
+			row[6].Notes = v.NotesOn(r)
 		}
 		t.Rows = append(t.Rows, row)
 	}

@@ -21,7 +21,7 @@ func (v *View) SubjectNotes() []Item {
 	var items []Item
 	for _, s := range v.Subjects {
 		if s.Note != "" {
-			items = append(items, Item{s.Name, s.Note})
+			items = append(items, Item{s.Name, strings.TrimSuffix(s.Note, ".")})
 		}
 	}
 	return distinct(items)
@@ -64,7 +64,7 @@ func (v *View) CheckTable() Table {
 func (v *View) ResourceTable() Table {
 	t := Table{Columns: []Column{
 		{Name: "subject"}, {Name: "load"}, {Name: "node"},
-		{"cores", true}, {"of", true}, {"steal", true}, {"memory", true}, {"CNI cores", true}, {"CNI memory", true},
+		numeric("cores"), numeric("of"), numeric("steal"), numeric("memory"), numeric("CNI cores"), numeric("CNI memory"),
 	}}
 	var sizes, cniSizes []float64
 	for _, r := range v.Resources {
@@ -173,4 +173,50 @@ func (v *View) differsBetweenSides(f summary.Fact) bool {
 		matched = matched || first != i
 	}
 	return !matched
+}
+
+// SetupTables returns the facts in which the subjects differ, and those that
+// they share. A few subjects stand side by side, with ≠ where one departs from
+// the first; many are gathered by value.
+func (v *View) SetupTables() (differing, shared Table) {
+	const sideBySide = 6
+	shared.Columns = []Column{{Name: "the same for all"}, {Name: "value"}}
+	differing.Columns = []Column{{Name: "differs"}}
+	if len(v.Subjects) > sideBySide {
+		differing.Columns = append(differing.Columns, Column{Name: "value"}, Column{Name: "subjects"})
+	} else {
+		for _, s := range v.Subjects {
+			differing.Columns = append(differing.Columns, Column{Name: placeOf(s).String()})
+		}
+	}
+	for _, f := range v.Facts() {
+		switch {
+		case len(distinct(f.Values)) == 1:
+			shared.Rows = append(shared.Rows, cells(f.Name, f.Values[0]))
+		case len(v.Subjects) <= sideBySide:
+			differing.Rows = append(differing.Rows, factRow(f))
+		default:
+			name := f.Name
+			for _, value := range v.Setting(f).Values {
+				differing.Rows, name = append(differing.Rows, cells(name, value.Text, value.Label)), ""
+			}
+		}
+	}
+	return differing, shared
+}
+
+// Departs is the tone of a value that is not the first subject's.
+const Departs Tone = "departs"
+
+func factRow(f summary.Fact) []Cell {
+	row := cells(f.Name)
+	known := filter(f.Values, func(value string) bool { return value != "" && value != "unknown" })
+	for _, value := range f.Values {
+		cell := Cell{Text: value}
+		if f.Differs && slices.Index(known, value) > 0 {
+			cell = Cell{Text: "≠ " + value, Tone: Departs}
+		}
+		row = append(row, cell)
+	}
+	return row
 }

@@ -15,14 +15,17 @@ type Table struct {
 // A Column is the heading of a table's column.
 type Column struct {
 	Name    string
-	Numeric bool // aligned to the right
+	Detail  string // follows the name, and matters less
+	Numeric bool   // aligned to the right
 }
 
 // A Cell is a piece of text with its footnotes.
 type Cell struct {
-	Text  string
-	Tone  Tone
-	Notes []int
+	Text string
+	// Detail follows the text, and matters less.
+	Detail string
+	Tone   Tone
+	Notes  []int
 }
 
 // A Tone may colour a cell. Its text says the same without it.
@@ -38,7 +41,7 @@ const (
 )
 
 // String gives the text with its footnote marks.
-func (c Cell) String() string { return join(" ", c.Text, Marks(c.Notes)) }
+func (c Cell) String() string { return join(" ", c.Text, c.Detail, Marks(c.Notes)) }
 
 // ToneOf returns the tone of a verdict.
 func ToneOf(verdict summary.Verdict) Tone {
@@ -66,3 +69,5 @@ func cells(texts ...string) []Cell {
 	}
 	return row
 }
+
+func numeric(name string) Column { return Column{Name: name, Numeric: true} }

@@ -119,6 +119,9 @@ func (m Metric) IsBaseline(r summary.Result) bool {
 	})
 }
 
+// Settings prints all the workload's parameters.
+func (w Workload) Settings() string { return w.params().String() }
+
 // Leading returns the primary metrics, or the first where none is primary.
 func (w Workload) Leading() []Metric {
 	leading := filter(w.Metrics, Metric.Primary)

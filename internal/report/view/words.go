@@ -34,11 +34,11 @@ func Steers(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
 }
 
-// percent prints the size of a share: with one decimal below 10%, and above
-// 99%, where rounding would claim that nothing is left.
+// percent prints the size of a share: with one decimal below 10%, and for a
+// loss of over 85%, where the little that is left matters.
 func percent(share float64) string {
 	p := math.Abs(100 * share)
-	if p < 9.95 || share < -0.99 && p < 99.95 {
+	if p < 9.95 || share < -0.85 && p < 99.95 {
 		return strconv.FormatFloat(p, 'f', 1, 64)
 	}
 	return strconv.FormatFloat(p, 'f', 0, 64)

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"strings"
+
+	"tare/internal/report/chart"
+	"tare/internal/report/view"
+	"tare/internal/summary"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle string
+)
+
+// A page is what page.html is filled from.
+type page struct {
+	*view.View
+	Style       template.CSS
+	GateHeading string
+	GateReasons []string
+	// Differing and Shared are the two tables of the set-up.
+	Differing, Shared view.Table
+}
+
+func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
+	v := view.New(s)
+	p := page{View: v, Style: template.CSS(pageStyle + chart.Style)} //nolint:gosec // Both are embedded files.
+	p.GateHeading, p.GateReasons = gateOutcome(v, opts)
+	p.Differing, p.Shared = v.SetupTables()
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"svg":            func(c chart.Chart) template.HTML { return template.HTML(c.Inline()) }, //nolint:gosec // Charts escape their text.
+		"changeCharts":   chart.Changes,
+		"workloadCharts": chart.Workload,
+		"sweepCharts":    chart.Sweeps,
+		"cpuCharts":      func(v *view.View) []chart.Chart { return append(chart.CPU(v), chart.Memory(v)...) },
+		"absent":         view.Absent,
+		"bands":          view.Bands,
+		"legend":         func() string { return view.Legend },
+		"openRule":       func() string { return view.OpenRule },
+		"pickRule":       func() string { return view.PickRule },
+		"headroomRule":   func() string { return view.HeadroomRule },
+		"spaced":         func(label string) string { return strings.ReplaceAll(label, ",", ", ") },
+		"long":           func(text string) bool { return len(text) > 28 },
+		"note":           func(number int) view.Note { return v.Notes[number-1] },
+	}).Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	return t.Execute(out, p)
+}

@@ -1,0 +1,154 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"strings"
+
+	"tare/internal/gate"
+	"tare/internal/report/view"
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+type (
+	junitFile struct {
+		XMLName xml.Name `xml:"testsuites"`
+		Name    string   `xml:"name,attr"`
+		junitCounts
+		Suites []junitSuite `xml:"testsuite"`
+	}
+	junitCounts struct {
+		Tests    int `xml:"tests,attr"`
+		Failures int `xml:"failures,attr"`
+		Errors   int `xml:"errors,attr"`
+		Skipped  int `xml:"skipped,attr"`
+	}
+	junitSuite struct {
+		Name string `xml:"name,attr"`
+		junitCounts
+		Cases []junitCase `xml:"testcase"`
+	}
+	junitCase struct {
+		Class   string       `xml:"classname,attr"`
+		Name    string       `xml:"name,attr"`
+		Failure *junitReason `xml:"failure"`
+		Skipped *junitReason `xml:"skipped"`
+		Output  string       `xml:"system-out,omitempty"`
+	}
+	junitReason struct {
+		Message string `xml:"message,attr"`
+		Text    string `xml:",chardata"`
+	}
+)
+
+// writeJUnit fails a test case wherever the gate trips. With no conditions it
+// judges as for "worse": a test report that cannot fail would mislead.
+func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
+	v, failOn := view.New(s), opts.FailOn
+	if len(failOn) == 0 {
+		failOn = []gate.Condition{gate.Worse}
+	}
+	cases := []junitCase{runCase(v)}
+	for _, r := range v.Results {
+		if r.Primary {
+			cases = append(cases, resultCase(v, r, failOn))
+		}
+	}
+	for _, c := range v.Checks {
+		cases = append(cases, checkCase(c))
+	}
+	for _, m := range v.Missing {
+		cases = append(cases, junitCase{Class: "missing", Name: m.What(), Failure: reason("no result: " + m.Reason)})
+	}
+	for _, skip := range v.Skipped {
+		cases = append(cases, junitCase{Class: "skipped", Name: skip.What(), Skipped: reason(cmp.Or(skip.Reason, "skipped"))})
+	}
+	file := junitFile{Name: v.Heading()}
+	for _, same := range view.GroupBy(cases, func(c junitCase) string { return c.Class }) {
+		file.Suites = append(file.Suites, junitSuite{Name: same[0].Class, junitCounts: countCases(same), Cases: same})
+	}
+	file.junitCounts = countCases(cases)
+	data, err := xml.MarshalIndent(file, "", "  ")
+	if err != nil {
+		return err
+	}
+	out.WriteString(xml.Header + string(data) + "\n")
+	return nil
+}
+
+func countCases(cases []junitCase) junitCounts {
+	counts := junitCounts{Tests: len(cases)}
+	for _, c := range cases {
+		if c.Failure != nil {
+			counts.Failures++
+		}
+		if c.Skipped != nil {
+			counts.Skipped++
+		}
+	}
+	return counts
+}
+
+// reason returns nil for no reason.
+func reason(why string) *junitReason {
+	if why == "" {
+		return nil
+	}
+	return &junitReason{Message: why, Text: why}
+}
+
+func runCase(v *view.View) junitCase {
+	lines := v.Alerts()
+	for _, sentence := range v.Answer() {
+		lines = append(lines, sentence.String())
+	}
+	for _, note := range v.SubjectNotes() {
+		lines = append(lines, note.Label+": "+note.Text)
+	}
+	for _, n := range v.Notes {
+		lines = append(lines, fmt.Sprintf("[%d] %s (%s): %s", n.Number, n.Code, n.Where(), n.Message))
+	}
+	return junitCase{
+		Class: "run", Name: "gives a verdict", Failure: reason(strings.Join(gate.Whole(v.Summary), "; ")),
+		Output: strings.Join(append(lines, v.MethodLine()), "\n"),
+	}
+}
+
+func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCase {
+	scale := unit.ScaleFor(r.Unit, r.Value)
+	c := junitCase{
+		Class: r.Label, Name: r.Place.String() + " " + r.Metric, Output: scale.Format(r.Value),
+		Failure: reason(gate.Result(r, v.Method.Margin, failOn)),
+	}
+	if change := r.Comparison(); change != nil {
+		value, interval := view.Change(r, scale)
+		c.Output += fmt.Sprintf(", %s against %s (%s): %s", value, change.Against, interval, change.Verdict)
+		if change.Verdict == summary.Inconclusive && c.Failure == nil {
+			c.Skipped = reason(c.Output)
+		}
+	}
+	for _, n := range v.Notes {
+		if n.Touches(r) {
+			c.Output += "\nwarning " + n.Code + ": " + n.Message
+		}
+	}
+	if c.Failure != nil {
+		c.Failure.Text = c.Output
+	}
+	return c
+}
+
+func checkCase(check summary.Check) junitCase {
+	c := junitCase{
+		Class: "checks", Name: summary.Place{Side: check.Side, Subject: check.Subject}.String() + " " + check.Check,
+		Failure: reason(gate.Check(check)), Output: strings.TrimSuffix(check.Status+": "+check.Detail, ": "),
+	}
+	if check.Expect == "" && check.Status != "yes" {
+		// Nothing demanded another answer, but it must not look like a pass.
+		c.Skipped = reason(c.Output)
+	}
+	return c
+}

@@ -1,0 +1,227 @@
+package report
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"tare/internal/report/chart"
+	"tare/internal/report/view"
+	"tare/internal/summary"
+)
+
+// A document is Markdown in the making. Its methods escape what they are given.
+type document struct {
+	out      *bytes.Buffer
+	assetDir string
+	err      error
+}
+
+// writeMarkdown's tables carry every number, because GitHub shows no embedded image.
+func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
+	v, d := view.New(s), &document{out: out, assetDir: opts.AssetDir}
+	d.heading(1, v.Heading())
+	d.paragraph(v.Description)
+	d.answer(v, opts)
+	var bands []string
+	for _, b := range view.Bands() {
+		bands = append(bands, b.Letter+": "+b.Meaning+".")
+	}
+	d.section("Grades", v.GradeTable(), strings.Join(bands, " ")+" "+view.OpenRule)
+	d.charts("Chart of the changes with their 95% intervals", chart.Changes(v))
+	d.workloads(v)
+	d.section("Overheads within each subject", v.OverheadTable(), "")
+	d.section("Each layer's own share", v.ShareTable(), "")
+	d.section("CPU headroom", v.HeadroomTable(), view.HeadroomRule)
+	d.section("What the nodes used", v.ResourceTable(), "")
+	d.section("Checks", v.CheckTable(), "")
+	if differing, shared := v.SetupTables(); len(differing.Rows)+len(shared.Rows) > 0 {
+		d.heading(2, "Set-up")
+		d.table(differing)
+		d.table(shared)
+	}
+	var warnings []view.Item
+	for _, n := range v.Notes {
+		warnings = append(warnings, view.Item{Label: fmt.Sprintf("[%d] %s", n.Number, n.Code), Text: "(" + n.Where() + ") " + n.Message})
+	}
+	d.items("Warnings", warnings)
+	d.items("Missing", view.Absent(v.Missing))
+	d.items("Skipped", view.Absent(v.Skipped))
+	d.method(v)
+	return d.err
+}
+
+func (d *document) answer(v *view.View, opts Options) {
+	for _, alert := range v.Alerts() {
+		d.block("> " + escape(alert))
+	}
+	if heading, reasons := gateOutcome(v, opts); heading != "" {
+		d.block("**" + heading + ".**")
+		d.list(reasons)
+	}
+	d.heading(2, "Answer")
+	var lines []string
+	for _, sentence := range v.Answer() {
+		lines = append(lines, sentence.String())
+	}
+	for _, n := range v.GeneralNotes() {
+		lines = append(lines, fmt.Sprintf("A warning touches all results: %s [%d]", n.Code, n.Number))
+	}
+	d.list(lines)
+	for _, note := range v.SubjectNotes() {
+		d.paragraph(note.Label + ": " + note.Text + ".")
+	}
+	d.paragraph(v.Caveat())
+	picks := view.Table{Columns: []view.Column{{Name: "for"}, {Name: "pick"}, {Name: "why"}, {Name: "rule"}}}
+	for _, p := range v.Picks() {
+		picks.Rows = append(picks.Rows, []view.Cell{{Text: p.Purpose}, {Text: p.Choice()}, p.Why, {Text: p.Rule}})
+	}
+	d.section("Picks", picks, view.PickRule)
+}
+
+func (d *document) workloads(v *view.View) {
+	for _, w := range v.Workloads {
+		d.heading(2, view.Cell{Text: w.Label, Notes: w.Notes}.String())
+		if d.assetDir != "" {
+			d.charts("Charts of "+w.Label, chart.Workload(v, w))
+		}
+		for _, t := range append(v.MainTables(w), v.OtherTable(w)) {
+			d.table(t)
+		}
+	}
+	if hasOtherMetrics(v) {
+		d.paragraph(view.Legend)
+	}
+	if sweeps := chart.Sweeps(v); d.assetDir != "" && len(sweeps) > 0 {
+		d.heading(2, "Sweeps")
+		d.charts("Charts of the sweeps", sweeps)
+	}
+}
+
+func (d *document) method(v *view.View) {
+	d.items("Method", v.Rules())
+	d.paragraph(v.MethodLine())
+	for _, source := range v.Sources() {
+		d.paragraph(source.Label)
+		if source.Text != "" {
+			// One line that starts with "tare" cannot close the fence.
+			d.block("```sh\n" + source.Text + "\n```")
+		}
+	}
+}
+
+// block adds Markdown as it is.
+func (d *document) block(markdown string) {
+	if markdown == "" {
+		return
+	}
+	if d.out.Len() > 0 {
+		d.out.WriteByte('\n')
+	}
+	d.out.WriteString(markdown + "\n")
+}
+
+func (d *document) heading(level int, text string) {
+	d.block(strings.Repeat("#", level) + " " + escape(text))
+}
+
+func (d *document) paragraph(text string) { d.block(escapeLine(text)) }
+
+func (d *document) list(texts []string) {
+	var lines []string
+	for _, text := range texts {
+		lines = append(lines, "- "+escapeLine(text))
+	}
+	d.block(strings.Join(lines, "\n"))
+}
+
+func (d *document) items(title string, items []view.Item) {
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, "- **"+escape(item.Label)+":** "+escape(item.Text))
+	}
+	if len(lines) > 0 {
+		d.heading(2, title)
+		d.block(strings.Join(lines, "\n"))
+	}
+}
+
+func (d *document) section(title string, t view.Table, explanation string) {
+	if len(t.Rows) > 0 {
+		d.heading(2, title)
+		d.table(t)
+		d.paragraph(explanation)
+	}
+}
+
+func (d *document) table(t view.Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	head, rule := "|", "|"
+	for _, column := range t.Columns {
+		head += " " + escape(column.Name+" "+column.Detail) + " |"
+		if column.Numeric {
+			rule += " --: |"
+		} else {
+			rule += " --- |"
+		}
+	}
+	lines := []string{head, rule}
+	for _, row := range t.Rows {
+		line := "|"
+		for _, cell := range row {
+			line += " " + escape(cell.String()) + " |"
+		}
+		lines = append(lines, line)
+	}
+	d.block(strings.Join(lines, "\n"))
+}
+
+// charts adds one image. A file's name comes from its content, so reports that
+// share a folder never show each other's charts.
+func (d *document) charts(description string, charts []chart.Chart) {
+	if len(charts) == 0 {
+		return
+	}
+	svg := chart.Sheet(charts)
+	target := "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg)
+	if d.assetDir != "" {
+		sum := sha256.Sum256(svg)
+		path := filepath.Join(d.assetDir, fmt.Sprintf("tare-%x.svg", sum[:6]))
+		if d.err == nil {
+			d.err = errors.Join(os.MkdirAll(d.assetDir, 0o777), os.WriteFile(path, svg, 0o666)) //nolint:gosec // Charts are for publishing.
+		}
+		target = (&url.URL{Path: filepath.ToSlash(path)}).String()
+	}
+	d.block("![" + escape(description) + "](" + target + ")")
+}
+
+var (
+	markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!$]")
+	// GitHub makes links, mentions and emoji of these even when they are escaped.
+	linking     = regexp.MustCompile(`(?i)(@|#|www|:)([\w./+-])`)
+	blockMarker = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
+)
+
+// escape keeps text as text within a line.
+func escape(text string) string {
+	const wordJoiner = "&#8288;"
+	text = markup.ReplaceAllString(strings.TrimSpace(text), `\$0`)
+	return linking.ReplaceAllStringFunc(text, func(match string) string {
+		if last := match[len(match)-1]; match[0] == ':' && last >= '0' && last <= '9' {
+			return match // a time or a port
+		}
+		return match[:len(match)-1] + wordJoiner + match[len(match)-1:]
+	})
+}
+
+// escapeLine also keeps text from starting a list or a rule.
+func escapeLine(text string) string { return blockMarker.ReplaceAllString(escape(text), `$1\$2`) }
