@@ -33,6 +33,7 @@ type fioJob struct {
 	copies  float64    // the jobs that this one sums, where known
 	io      [len(fioDirections)]fioIO
 	sync    fioLatency
+	cpu     float64 // seconds, where known
 	failure string
 	// bypassed says that the device saw few of the reads.
 	bypassed bool
@@ -181,7 +182,7 @@ func (r *fioReport) measure(jobs []fioJob) (Measurement, error) {
 			return m, errors.New("error " + excerpt(job.failure))
 		}
 		if i > 0 {
-			total.sync = fioLatency{}
+			total.sync, total.cpu = fioLatency{}, total.cpu+job.cpu
 			for d := range total.io {
 				total.io[d] = total.io[d].plus(job.io[d])
 			}
@@ -201,6 +202,7 @@ func (r *fioReport) measure(jobs []fioJob) (Measurement, error) {
 	total.sync.report(&m, "sync-")
 	m.count("operations", all.ios)
 	m.count("bytes", all.bytes)
+	m.count("cpu-ns", total.cpu/nano)
 	total.describe(&m, max(float64(len(jobs)), total.copies))
 	total.doubt(&m)
 	m.origin = fmt.Sprintf("%.6g", all.iops)

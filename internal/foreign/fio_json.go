@@ -25,6 +25,8 @@ type fioJSONJob struct {
 	Error   int        `json:"error"`
 	Options fioOptions `json:"job options"`
 	Runtime float64    `json:"job_runtime"` // ms, summed over the jobs in a group's report
+	User    float64    `json:"usr_cpu"`     // percent of Runtime
+	System  float64    `json:"sys_cpu"`
 	Read    fioJSONIO  `json:"read"`
 	Write   fioJSONIO  `json:"write"`
 	Trim    fioJSONIO  `json:"trim"`
@@ -97,6 +99,7 @@ func (d *fioDocument) report(engine string) fioReport {
 func (j *fioJSONJob) job(global fioOptions) fioJob {
 	job := fioJob{name: j.Name, group: j.Group, sync: j.Sync.io().fioLatency}
 	job.io = [...]fioIO{j.Read.io(), j.Write.io(), j.Trim.io()}
+	job.cpu = (j.User + j.System) / 100 * j.Runtime * milli
 	if j.Error != 0 {
 		job.failure = strconv.Itoa(j.Error)
 	}

@@ -13,7 +13,7 @@ type fioOptions map[string]string
 // forms show only a few.
 const allOptions = " all"
 
-var fioSize = regexp.MustCompile(`^(?i)([\d.]+)([kmgtp]?)(i?)b?$`)
+var fioSize = regexp.MustCompile(`^(?i)([\d.]+)([kmgtp]?)(?:(ib)|i|b)?$`)
 
 func (o fioOptions) complete() bool { return o[allOptions] != "" }
 
@@ -36,7 +36,7 @@ func (o fioOptions) pattern() string {
 }
 
 // block gives the one size of all I/O in bytes, or 0 if it varies. Unless
-// kb_base is 1000, fio takes 4k as 4096 and 4Ki as 4000.
+// kb_base is 1000, fio takes 4k and 4Ki as 4096, and 4KiB as 4000.
 func (o fioOptions) block() float64 {
 	m := fioSize.FindStringSubmatch(cmp.Or(o["bs"], o["blocksize"], "4096"))
 	if m == nil || o["bssplit"]+o["bsrange"] != "" {
