@@ -5,6 +5,8 @@ import (
 
 	"tare/internal/machine"
 	"tare/internal/probe"
+	"tare/internal/probe/compute"
+	"tare/internal/probe/disk"
 	"tare/internal/record"
 	"tare/internal/rpc"
 )
@@ -15,6 +17,9 @@ func (a *agent) handlers() []rpc.Handler {
 		Renew.Handle(a.worker.renew),
 		Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
 		LookPath.Handle(lookPath),
+		DescribeVolume.Handle(disk.Describe),
+		HoldFile.Handle(new(disk.Files).Hold),
+		SweepFiles.Handle(func(_ context.Context, dir string) ([]string, error) { return disk.Sweep(dir) }),
 		Answer.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
 			return rpc.None{}, probe.Answer(ctx, l, ready)
 		}),
@@ -35,5 +40,7 @@ func probes() []rpc.Handler {
 		ServeNetwork.Handle(probe.Serve),
 		RunNetwork.Handle(probe.Run),
 		StoreBypass.Handle(storeBypass),
+		LoadDisk.Handle(disk.Run),
+		Compute.Handle(compute.Run),
 	}
 }

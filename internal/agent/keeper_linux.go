@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"tare/internal/probe/disk"
 	"tare/internal/rpc"
 )
 
@@ -31,6 +32,7 @@ func (k *keeper) handlers() []rpc.Handler {
 		ServerCPU.Handle(k.serverCPU),
 		Claim.Handle(k.claim),
 		WriteFile.Handle(k.writeFile),
+		WatchDisk.Handle(disk.Watch),
 	}
 }
 

@@ -1,0 +1,9 @@
+package agent
+
+import (
+	"tare/internal/probe/compute"
+	"tare/internal/rpc"
+)
+
+// Compute runs one slice of a task for the processor, the memory or the kernel.
+var Compute = rpc.NewOp[compute.Trial, compute.Result](protocol, "compute")
