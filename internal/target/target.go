@@ -74,6 +74,8 @@ type Needs struct {
 	Paths []record.Path
 	// Volume is the free space wanted, with HasStorage.
 	Volume unit.Size
+	// Shared is the part of Volume that lies in the one file that disk workloads share.
+	Shared unit.Size
 	// Capture asks, with HasNodes, for agents that may read the uplink's packets.
 	Capture bool
 	// Programs must be installed beside the agents.
@@ -101,12 +103,13 @@ const (
 // Has reports whether a capability is needed.
 func (n Needs) Has(c Capability) bool { return slices.Contains(n.Capabilities, c) }
 
-// Plus returns what both ask for. Volumes add up, as their files live side by side.
+// Plus returns what both ask for. Volumes add up, but for what they share.
 func (n Needs) Plus(other Needs) Needs {
 	n.Capabilities = union(n.Capabilities, other.Capabilities)
 	n.Paths = union(n.Paths, other.Paths)
 	n.Programs = union(n.Programs, other.Programs)
-	n.Volume += other.Volume
+	n.Volume += other.Volume - min(n.Shared, other.Shared)
+	n.Shared = max(n.Shared, other.Shared)
 	n.Capture = n.Capture || other.Capture
 	if n.Image == "" {
 		n.Image = other.Image

@@ -13,6 +13,13 @@ func Kinds() []Kind {
 		httpDownload,
 		ftp,
 		scp,
+		diskKind,
+		cpuKind,
+		memoryKind,
+		syscallKind,
+		contextSwitchKind,
+		pageFaultKind,
+		spawnKind,
 	}
 }
 

@@ -36,20 +36,24 @@ func (o *Outcome) SetLatency(l probe.Latency) {
 	o.SetLatencyAs("", l)
 }
 
-// SetLatencyAs stores the latency metrics with a prefix to their names, such as
-// "read-". A percentile is withheld unless at least two samples lie beyond it:
-// with fewer it would be the maximum under another name.
+// SetLatencyAs stores the latency metrics with a prefix to their names, such as "read-".
 func (o *Outcome) SetLatencyAs(prefix record.MetricName, l probe.Latency) {
-	for _, m := range []struct {
-		name  record.MetricName
-		value time.Duration
-		least int64
-	}{
-		{record.LatencyMean, l.Mean, 1}, {record.LatencyP50, l.P50, 4},
-		{record.LatencyP99, l.P99, 200}, {record.LatencyP999, l.P999, 2000},
+	for name, value := range map[record.MetricName]time.Duration{
+		record.LatencyMean: l.Mean, record.LatencyP50: l.P50, record.LatencyP99: l.P99, record.LatencyP999: l.P999,
 	} {
-		if l.Count >= m.least {
-			o.Set(prefix+m.name, m.value.Seconds())
+		o.Set(prefix+name, value.Seconds())
+	}
+	o.withholdTails(prefix, l.Count)
+}
+
+// withholdTails drops each percentile unless at least two of the samples lie
+// beyond it: with fewer it would be the maximum under another name.
+func (o *Outcome) withholdTails(prefix record.MetricName, samples int64) {
+	for name, least := range map[record.MetricName]int64{
+		record.LatencyMean: 1, record.LatencyP50: 4, record.LatencyP99: 200, record.LatencyP999: 2000,
+	} {
+		if samples < least {
+			delete(o.Values, prefix+name)
 		}
 	}
 }

@@ -1,0 +1,130 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tare/internal/agent"
+	"tare/internal/param"
+	"tare/internal/probe"
+	"tare/internal/probe/compute"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+)
+
+var (
+	computeThreadsKey = param.Int("threads", "threads that each do the whole task", 1, 1024).Default(1)
+	workingSetKey     = param.Size("size", "memory of each thread, a power of two", unit.MiB, unit.TiB).Default(512 * unit.MiB).Check(powerOfTwo)
+)
+
+func powerOfTwo(size unit.Size) error {
+	if size&(size-1) != 0 {
+		return errors.New("want a power of two, such as 512MiB or 2GiB")
+	}
+	return nil
+}
+
+var (
+	cpuKind = computeKind("cpu", "work that stays in the processor and its caches",
+		[]compute.Task{compute.Integer, compute.Float, compute.Hash, compute.Compress, compute.Store}, computeThreadsKey)
+	memoryKind = computeKind("memory", "bandwidth and latency of memory beyond the caches",
+		[]compute.Task{compute.Bandwidth, compute.Latency}, workingSetKey, computeThreadsKey)
+	syscallKind       = computeKind("syscall", "entering and leaving the kernel", []compute.Task{compute.Syscall})
+	contextSwitchKind = computeKind("context-switch", "switching between two processes on one CPU", []compute.Task{compute.ContextSwitch})
+	pageFaultKind     = computeKind("page-fault", "the first touch of fresh memory", []compute.Task{compute.PageFault})
+	spawnKind         = computeKind("spawn", "starting a process and waiting for its end", []compute.Task{compute.Spawn})
+)
+
+// computeKind makes a kind of one task, or of several, which it sweeps unless told one.
+func computeKind(name, summary string, tasks []compute.Task, keys ...param.Declared) Kind {
+	taskKey := param.Choice("task", "the kind of work", tasks...).Default(tasks...)
+	if len(tasks) > 1 {
+		keys = append([]param.Declared{taskKey}, keys...)
+	}
+	read := func(v param.Values) compute.Trial {
+		t := compute.Trial{Task: tasks[0], Threads: max(computeThreadsKey.Of(v), 1), Size: int64(workingSetKey.Of(v))}
+		if task, ok := taskKey.Lookup(v); ok {
+			t.Task = task
+		}
+		return t
+	}
+	return Kind{
+		Name: name, Summary: summary, Params: param.List(keys...),
+		Describe: func(v param.Values) (Profile, error) {
+			return Profile{
+				Metrics: computeMetrics(read(v).Task),
+				Needs:   target.Needs{Capabilities: []target.Capability{target.HasCompute}},
+				Least:   probe.Slice{Warmup: 20 * time.Millisecond, Duration: 100 * time.Millisecond},
+			}, nil
+		},
+		Start: func(ctx context.Context, site Site, v param.Values) (Instance, error) {
+			trial := TrialFunc(func(ctx context.Context, slice probe.Slice) (Outcome, error) {
+				t := read(v)
+				t.Slice = slice
+				r, err := agent.Compute.Call(ctx, site.Endpoint.Conn, t)
+				if err != nil {
+					return Outcome{}, err
+				}
+				return computeOutcome(t, r), nil
+			})
+			// What cannot run here is said before any load, as a slice of no length finds.
+			_, err := trial(ctx, probe.Slice{})
+			return trial, err
+		},
+	}
+}
+
+// ownCPU reports whether all of a task's CPU time is the probe's own process's.
+func ownCPU(task compute.Task) bool { return task != compute.ContextSwitch && task != compute.Spawn }
+
+// computeMetrics has no cpu-system: these loads keep their CPUs busy by design.
+// cpu-process is the cost with any wait for a CPU left out.
+func computeMetrics(task compute.Task) []record.Metric {
+	primary, per := record.Rate, unit.SecondsPerOp
+	switch task {
+	case compute.Bandwidth:
+		primary, per = record.Bandwidth, unit.SecondsPerByte
+	case compute.Latency:
+		primary = record.LatencyMean
+	default:
+	}
+	metrics := []record.Metric{primary.Metric().AsPrimary()}
+	if ownCPU(task) {
+		metrics = append(metrics, record.Metric{Name: record.CPUProcess, Unit: per, Better: record.Lower})
+	}
+	return metrics
+}
+
+// pastCache is how many times the last cache a working set must be, as STREAM has it.
+const pastCache = 4
+
+func computeOutcome(t compute.Trial, r compute.Result) Outcome {
+	var o Outcome
+	o.Count("operations", r.Operations)
+	o.Count("window-ns", int64(r.Window.Elapsed))
+	if r.Operations == 0 {
+		return o
+	}
+	value := perSecond(r.Operations, r.Window)
+	if t.Task == compute.Latency {
+		value = float64(t.Threads) / value
+	}
+	o.Set(computeMetrics(t.Task)[0].Name, value)
+	if ownCPU(t.Task) {
+		o.Set(record.CPUProcess, r.Window.CPU.Seconds()/float64(r.Operations))
+	}
+	switch {
+	case t.Size == 0:
+	case r.Cache == 0:
+		o.Doubts = append(o.Doubts, record.Doubt{Code: "cache-unknown",
+			Message: "the size of the processor's last cache cannot be read; make sure that size= is at least four times as large"})
+	case t.Size < pastCache*r.Cache:
+		o.Doubts = append(o.Doubts, record.Doubt{Code: doubtCached, Message: fmt.Sprintf(
+			"size=%v is under four times the processor's last cache of %v, so this is in part the cache's speed; raise size=",
+			unit.Size(t.Size), unit.Size(r.Cache))})
+	}
+	return o
+}
