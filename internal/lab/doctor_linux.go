@@ -19,6 +19,7 @@ var examinations = []string{
 	"routed,balancer=ebpf", "routed,balancer=ipvs", "routed,shortcut=sockmap",
 	"host,encrypt=wireguard", "host,encrypt=wireguard-go", "host,encrypt=ipsec",
 	"bridge,filter=1", "host,link=1Gbit", "host,offload=off",
+	"host,disk=ext4", "host,disk=fscrypt", "host,disk=dm-crypt",
 }
 
 // doctor builds a small lab for each feature, and sends a packet through it.

@@ -27,6 +27,7 @@ var features = []feature{
 	{keys: param.List(filterKey), describe: describeFilter},
 	{keys: param.List(balancerKey, servicesKey, shortcutKey), describe: describeServices},
 	{keys: param.List(encryptKey), describe: describeEncryption},
+	{keys: param.List(dirKey, diskKey), describe: describeStorage},
 	{keys: param.List(cpuKey, congestionKey, target.SSBD)},
 }
 

@@ -42,6 +42,8 @@ type layout struct {
 	Encryption string
 	// Cgroup is the folder of the pods' cgroup, where they have one.
 	Cgroup string
+	// Volume is the folder on the disk under test, if there is one.
+	Volume string
 }
 
 // A course is where the traffic of one path starts and ends.

@@ -22,6 +22,7 @@ import (
 var layers = []func(*site, context.Context) error{
 	sealMounts,
 	chooseCPUs,
+	addVolume,
 	addNodes,
 	addWire,
 	shapeWire,

@@ -26,6 +26,7 @@ type subject struct {
 	agents    map[place]*agent.Client // started on first use
 	endpoints map[end]*target.Endpoint
 	pairs     map[record.Path]*target.Pair
+	volume    *target.Volume
 }
 
 var (
@@ -206,5 +207,6 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 		network.Offloads = append(network.Offloads, "wire-tso=off")
 	}
 	env.Network = &network
-	return env, nil
+	env.Storage, err = s.describeVolume(ctx, pair.Client)
+	return env, err
 }
