@@ -3,6 +3,7 @@ package sock
 import (
 	"errors"
 	"net/netip"
+	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
@@ -18,8 +19,15 @@ type FD int
 
 // Again reports whether a call only timed out or was interrupted. The caller
 // checks its own deadline before it tries again: the runtime's signals restart
-// the time-out.
-func Again(errno syscall.Errno) bool { return errno == unix.EAGAIN || errno == unix.EINTR }
+// the time-out. Again also yields, because a loop of nothing but raw calls has
+// no other point at which the runtime could stop it.
+func Again(errno syscall.Errno) bool {
+	if errno != unix.EAGAIN && errno != unix.EINTR {
+		return false
+	}
+	runtime.Gosched()
+	return true
+}
 
 // Open makes a socket for an address's family.
 func Open(addr netip.Addr, kind int) (FD, error) {
@@ -163,5 +171,6 @@ func (fd FD) Abort() {
 // Sleep blocks the thread for d, or at most for Tick.
 func Sleep(d time.Duration) {
 	span := unix.NsecToTimespec(int64(min(d, Tick)))
-	_, _, _ = syscall.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
+	_, _, errno := syscall.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&span)), 0, 0)
+	Again(errno)
 }
