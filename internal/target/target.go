@@ -49,6 +49,15 @@ const (
 	HasKubernetes Capability = "Kubernetes API"    // cluster.Access
 )
 
+// Hint says, to follow "it has no ...", how a subject gets the capability.
+func (c Capability) Hint() string {
+	return map[Capability]string{
+		HasStorage:    " (give it dir= or disk=)",
+		HasAttach:     " (only the kind cni has)",
+		HasKubernetes: " (name a cluster with --context)",
+	}[c]
+}
+
 // A Profile is what can be said of a subject before it exists.
 type Profile struct {
 	Offers []Capability
@@ -61,6 +70,8 @@ type Profile struct {
 	// Duration and Warmup are the shortest honest slice of network load. A
 	// run takes the longest that any of its subjects asks for.
 	Duration, Warmup time.Duration
+	// Pairs is the number of node pairs that the batches take in turn; 0 is one.
+	Pairs int
 	// Note must be shown with the subject, such as "user-space WireGuard".
 	Note string
 	// Rated holds limits that follow from the options, such as a shaped link.

@@ -143,3 +143,11 @@ type Check struct {
 	// Run returns the answers, without their Subject. An error makes them unknown.
 	Run func(context.Context, Site) ([]record.Check, error)
 }
+
+// Answers names the answers that the check gives.
+func (c Check) Answers() []string {
+	if c.Reports == nil {
+		return []string{c.Name}
+	}
+	return c.Reports
+}
