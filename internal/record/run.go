@@ -1,6 +1,9 @@
 package record
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Line is one line of a run file. Exactly one field is set.
 type Line struct {
@@ -54,4 +57,23 @@ func (r *Run) Add(line Line) {
 // Skipped reports whether a workload was taken out of a cell.
 func (r *Run) Skipped(workload string, c Cell) bool {
 	return slices.ContainsFunc(r.Skips, func(s Skip) bool { return s.Covers(workload, c) })
+}
+
+// NameSubject gives a name to the subject that has none.
+func (r *Run) NameSubject(name string) {
+	fill := func(subject *string) { *subject = cmp.Or(*subject, name) }
+	for i := range r.Plan.Subjects {
+		fill(&r.Plan.Subjects[i].Name)
+	}
+	for _, w := range r.Plan.Workloads {
+		for i := range w.Cells {
+			fill(&w.Cells[i].Subject)
+		}
+	}
+	for i := range r.Environments {
+		fill(&r.Environments[i].Subject)
+	}
+	for i := range r.Trials {
+		fill(&r.Trials[i].Subject)
+	}
 }

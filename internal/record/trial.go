@@ -67,6 +67,8 @@ type Usage struct {
 // NodeUsage is one kernel's account of a span of time.
 type NodeUsage struct {
 	Node   string       `json:"node"`
+	Shared bool         `json:"shared,omitempty"` // other nodes run on this kernel too
+	Cores  int          `json:"cores,omitempty"`
 	Span   unit.Seconds `json:"span"`
 	Busy   unit.Seconds `json:"busy"` // over all CPUs, in steps of 10 ms, without steal
 	Steal  unit.Seconds `json:"steal,omitempty"`

@@ -1,0 +1,138 @@
+package analysis
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"tare/internal/record"
+	"tare/internal/summary"
+)
+
+// This file accounts for what was planned: the runs, checks, skips and gaps.
+
+// runs yields every run with the name of its side.
+func (d *data) runs() iter.Seq2[string, *record.Run] {
+	return func(yield func(string, *record.Run) bool) {
+		for _, side := range d.sides {
+			for _, run := range side.Runs {
+				if !yield(side.Name, run) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (d *data) method() summary.Method {
+	m := summary.Method{Margin: d.Margin}
+	if slices.ContainsFunc(d.series, func(x *series) bool { return x.change != nil && x.change.Slack > 0 && x.change.Freedom > 0 }) {
+		m.DriftAllowance = d.DriftAllowance
+	}
+	for side, run := range d.runs() {
+		r := summary.Run{
+			Side: side, Version: run.Version, Started: run.Started, Seed: run.Seed, Command: run.Command,
+			Precision: run.Plan.Precision, Trials: len(run.Trials),
+		}
+		for _, t := range run.Trials {
+			if t.Error != "" {
+				r.Failed++
+			}
+		}
+		switch {
+		case run.Imported != "":
+			r.Imported, r.File = run.Imported, run.File
+		case run.End == nil:
+			r.Stop = "killed"
+		default:
+			r.Stop, r.Error, r.Elapsed = string(run.End.Stop), run.End.Error, run.End.Elapsed
+		}
+		m.Runs = append(m.Runs, r)
+	}
+	return m
+}
+
+// checks lists the answers. A check that was expected and never ran is unknown.
+func (d *data) checks() []summary.Check {
+	checks := []summary.Check{}
+	for side, run := range d.runs() {
+		start := len(checks)
+		for _, c := range run.Checks {
+			checks = append(checks, summary.Check{Side: side, Subject: c.Subject, Check: c.Check, Status: string(c.Status), Detail: c.Detail})
+		}
+		for _, want := range run.Plan.Expect {
+			i := slices.IndexFunc(checks[start:], func(c summary.Check) bool { return c.Subject == want.Subject && c.Check == want.Check })
+			if i < 0 {
+				i = len(checks) - start
+				checks = append(checks, summary.Check{
+					Side: side, Subject: want.Subject, Check: want.Check, Status: string(record.Unknown), Detail: "the check did not run",
+				})
+			}
+			checks[start+i].Expect = string(want.Status)
+		}
+	}
+	return checks
+}
+
+func (d *data) skipped() []summary.Skip {
+	skips := []summary.Skip{}
+	for side, run := range d.runs() {
+		for _, s := range run.Skips {
+			kind, _, _ := strings.Cut(s.Workload, ",")
+			skip := summary.Skip{
+				Scope: summary.Scope{Side: side, Subject: s.Subject, Path: string(s.Path), Workload: kind, Label: s.Workload},
+				Check: s.Check, File: s.File, Reason: s.Reason,
+			}
+			if !slices.Contains(skips, skip) {
+				skips = append(skips, skip)
+			}
+		}
+	}
+	return skips
+}
+
+// missing lists the primary results that ought to be there and are not: those
+// that were planned, and in a comparison those that only the baseline has.
+func (d *data) missing() []summary.Skip {
+	var gaps []summary.Skip
+	for _, c := range d.cells {
+		for _, m := range c.workload.Metrics {
+			scope := c.scope()
+			scope.Metric = string(m.Name)
+			if reason := c.gap(m); reason != "" {
+				gaps = append(gaps, summary.Skip{Scope: scope, Reason: reason})
+			}
+			if !m.Primary || !d.comparing() || c.subject.side != d.Baseline || c.series[m.Name] == nil {
+				continue
+			}
+			for _, side := range d.sides[1:] {
+				if other := d.counterpart(c, side.Name); other == nil || other.series[m.Name] == nil && other.gap(m) == "" {
+					scope.Side = side.Name
+					gaps = append(gaps, summary.Skip{Scope: scope, Reason: fmt.Sprintf("%s has it and %s does not", d.Baseline, side.Name)})
+				}
+			}
+		}
+	}
+	return gaps
+}
+
+// gap says why a cell lacks a primary metric, or part of it, or says nothing.
+func (c *cell) gap(m record.Metric) string {
+	x := c.series[m.Name]
+	switch {
+	case !m.Primary:
+		return ""
+	case x != nil && x.zeros > 0:
+		return fmt.Sprintf("%d of its %d values fell to zero, and are left out of the result", x.zeros, x.zeros+len(x.samples))
+	case x != nil:
+		return ""
+	case slices.ContainsFunc(c.trials, func(t trial) bool { _, ok := t.Values[m.Name]; return ok }):
+		return "it fell to zero, which has no ratio to anything"
+	case len(c.trials) == 0 && len(c.failed) > 0:
+		return "every trial failed: " + c.failed[len(c.failed)-1].Error
+	case len(c.trials) == 0 && c.planned:
+		return "the run ended before it was measured"
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+// Package analysis turns saved runs into a summary: estimates, comparisons,
+// verdicts and warnings. It knows no live thing and no output format.
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"tare/internal/record"
+	"tare/internal/spell"
+	"tare/internal/summary"
+)
+
+// The defaults of Options.
+const (
+	DefaultMargin         = 0.05
+	DefaultDriftAllowance = 0.10
+)
+
+// A Side is runs that belong together. A report has one, with no name, and a
+// comparison has several that were measured apart.
+type Side struct {
+	Name string
+	Runs []*record.Run
+}
+
+// Options override what the runs' plans say. Their zero values do not.
+type Options struct {
+	// Baseline names a subject, or in a comparison a side.
+	Baseline string
+	Margin   float64
+	// DriftAllowance is how far a machine is taken to drift between two runs.
+	DriftAllowance float64
+	// Distributions pools the latency histograms, which takes time.
+	Distributions bool
+}
+
+// Summarise analyses the sides.
+func Summarise(sides []Side, options Options) (*summary.Summary, error) {
+	first := sides[0].Runs[0].Plan
+	options.Margin = cmp.Or(options.Margin, first.Margin, DefaultMargin)
+	options.DriftAllowance = cmp.Or(options.DriftAllowance, DefaultDriftAllowance)
+	d := index(sides, options)
+	if err := d.chooseBaseline(); err != nil {
+		return nil, err
+	}
+	d.compareAll()
+	s := &summary.Summary{
+		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
+		Subjects: []summary.Subject{}, Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
+		Checks: d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: d.shares(),
+		Environment: d.facts(), Method: d.method(),
+	}
+	for _, side := range d.sides {
+		if d.comparing() {
+			s.Sides = append(s.Sides, side.Name)
+		}
+	}
+	for _, sub := range d.subjects {
+		s.Subjects = append(s.Subjects, summary.Subject{
+			Side: sub.side, Name: sub.Name, Kind: sub.Kind, Options: sub.Options, Bare: sub.Bare, Lab: sub.Lab, Note: sub.Note,
+		})
+	}
+	for _, x := range d.series {
+		s.Results = append(s.Results, d.result(x, x.change))
+		if x.overhead != nil {
+			s.Overheads = append(s.Overheads, d.result(x, x.overhead))
+		}
+	}
+	for _, warn := range warnings {
+		s.Warnings = append(s.Warnings, warn(d)...)
+	}
+	return s, nil
+}
+
+// chooseBaseline settles d.Baseline, and puts a baseline side first.
+func (d *data) chooseBaseline() error {
+	what, names := "subject", []string(nil)
+	for _, s := range d.subjects {
+		names = append(names, s.Name)
+	}
+	if d.comparing() {
+		what, names = "side", nil
+		for _, side := range d.sides {
+			names = append(names, side.Name)
+		}
+	} else {
+		d.Baseline = cmp.Or(d.Baseline, d.sides[0].Runs[0].Plan.Baseline)
+	}
+	for _, name := range names {
+		if d.Baseline == "" || d.Baseline == name {
+			d.Baseline = name
+			return nil
+		}
+	}
+	return fmt.Errorf("--baseline: %w", spell.Unknown(what, d.Baseline, names))
+}
+
+// Width returns how far, as a share, the widest primary interval of a run
+// reaches: that of a change, or of the value where nothing is compared.
+func Width(run *record.Run) float64 {
+	d := index([]Side{{Runs: []*record.Run{run}}}, Options{})
+	if d.chooseBaseline() != nil {
+		return 0
+	}
+	d.compareAll()
+	var changes, values float64
+	compared := false
+	for _, x := range d.series {
+		if !x.metric.Primary || x.scale == linear {
+			continue
+		}
+		values = max(values, x.estimate.HalfWidth())
+		for _, c := range []*comparison{x.change, x.overhead} {
+			if c != nil {
+				changes, compared = max(changes, c.HalfWidth()), true
+			}
+		}
+	}
+	if compared {
+		return math.Expm1(changes)
+	}
+	return math.Expm1(values)
+}

@@ -1,0 +1,243 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/summary"
+)
+
+// data is the runs, sorted by what was measured where.
+type data struct {
+	Options
+	sides     []Side
+	subjects  []*subject
+	workloads []*workload
+	cells     []*cell
+	// series come by workload, then metric, then side, subject and path.
+	series []*series
+	// tests counts the comparisons of primary metrics and of the others.
+	tests struct{ primary, other int }
+}
+
+func (d *data) comparing() bool { return len(d.sides) > 1 }
+
+// A subject is all that one side's runs hold under one name.
+type subject struct {
+	record.Subject
+	side  string
+	order int
+	// variants are its environments and descriptions, one for each run.
+	environments []record.Environment
+	variants     []record.Subject
+	idles        map[batch]record.Idle
+}
+
+// A batch is the rounds of one run that share their processes.
+type batch struct{ run, number int }
+
+// A workload is one kind with the same parameters, in whichever run.
+type workload struct {
+	record.Workload
+	label string
+	cells []*cell
+}
+
+// A cell is a workload's trials in one place.
+type cell struct {
+	workload *workload
+	subject  *subject
+	path     record.Path
+	trials   []trial // the good ones
+	failed   []trial
+	// planned is set where some run meant to measure it and did not skip it.
+	planned bool
+	series  map[record.MetricName]*series
+}
+
+type trial struct {
+	*record.Trial
+	run int // counts over all sides
+}
+
+func (c *cell) place() summary.Place {
+	return summary.Place{Side: c.subject.side, Subject: c.subject.Name, Path: string(c.path)}
+}
+
+func (c *cell) scope() summary.Scope {
+	s := c.workload.scope()
+	s.Side, s.Subject, s.Path = c.subject.side, c.subject.Name, string(c.path)
+	return s
+}
+
+func (w *workload) scope() summary.Scope { return summary.Scope{Workload: w.Kind, Label: w.label} }
+
+func (s *subject) scope() summary.Scope { return summary.Scope{Side: s.side, Subject: s.Name} }
+
+// String names the cell's place for a message.
+func (c *cell) String() string {
+	name := c.subject.Name
+	if c.subject.side != "" && c.subject.side != name {
+		name = c.subject.side + " " + name
+	}
+	if c.path == record.NoPath || c.subject.Bare {
+		return name
+	}
+	return name + "/" + string(c.path)
+}
+
+func index(sides []Side, options Options) *data {
+	d := &data{Options: options, sides: slices.Clone(sides)}
+	if i := slices.IndexFunc(sides, func(s Side) bool { return s.Name == options.Baseline }); i > 0 {
+		d.sides = slices.Insert(slices.Delete(d.sides, i, i+1), 0, sides[i])
+	}
+	number := 0
+	for _, side := range d.sides {
+		for _, run := range side.Runs {
+			d.addRun(side.Name, run, number)
+			number++
+		}
+	}
+	d.label()
+	for _, w := range d.workloads {
+		slices.SortStableFunc(w.cells, func(a, b *cell) int {
+			return cmp.Or(a.subject.order-b.subject.order, slices.Index(record.Paths(), a.path)-slices.Index(record.Paths(), b.path))
+		})
+		d.cells = append(d.cells, w.cells...)
+		for _, metric := range w.Metrics {
+			for _, c := range w.cells {
+				if x := d.newSeries(c, metric); x != nil {
+					c.series[metric.Name] = x
+					d.series = append(d.series, x)
+				}
+			}
+		}
+	}
+	return d
+}
+
+func (d *data) addRun(side string, run *record.Run, number int) {
+	for _, planned := range run.Plan.Subjects {
+		s := d.subjectOf(side, planned)
+		s.variants = append(s.variants, planned)
+	}
+	named := func(name string) *subject { return d.subjectOf(side, record.Subject{Name: name}) }
+	for _, e := range run.Environments {
+		s := named(e.Subject)
+		s.environments = append(s.environments, e)
+	}
+	for _, idle := range run.Idles {
+		named(idle.Subject).idles[batch{number, idle.Batch}] = idle
+	}
+	byID := map[string]*workload{}
+	for _, planned := range run.Plan.Workloads {
+		w := d.workloadOf(planned)
+		byID[planned.ID] = w
+		for _, place := range planned.Cells {
+			if !run.Skipped(planned.ID, place) {
+				w.cellOf(named(place.Subject), place.Path).planned = true
+			}
+		}
+	}
+	for i := range run.Trials {
+		t := &run.Trials[i]
+		w := byID[t.Workload]
+		if w == nil {
+			continue
+		}
+		if c := w.cellOf(named(t.Subject), t.Path); t.Error == "" {
+			c.trials = append(c.trials, trial{t, number})
+		} else {
+			c.failed = append(c.failed, trial{t, number})
+		}
+	}
+}
+
+// subject returns the subject of that name on a side, or nil.
+func (d *data) subject(side, name string) *subject {
+	for _, s := range d.subjects {
+		if s.Name == name && s.side == side {
+			return s
+		}
+	}
+	return nil
+}
+
+func (d *data) subjectOf(side string, planned record.Subject) *subject {
+	s := d.subject(side, planned.Name)
+	if s == nil {
+		s = &subject{Subject: planned, side: side, order: len(d.subjects), idles: map[batch]record.Idle{}}
+		d.subjects = append(d.subjects, s)
+	}
+	return s
+}
+
+func (d *data) workloadOf(planned record.Workload) *workload {
+	i := slices.IndexFunc(d.workloads, func(w *workload) bool {
+		return w.Kind == planned.Kind && maps.Equal(w.Params, planned.Params) && !unitsClash(w.Metrics, planned.Metrics)
+	})
+	if i < 0 {
+		planned.Metrics = slices.Clone(planned.Metrics)
+		if planned.Params == nil {
+			planned.Params = param.Values{}
+		}
+		d.workloads = append(d.workloads, &workload{Workload: planned})
+		return d.workloads[len(d.workloads)-1]
+	}
+	w := d.workloads[i]
+	for _, m := range planned.Metrics {
+		if !slices.ContainsFunc(w.Metrics, func(old record.Metric) bool { return old.Name == m.Name }) {
+			w.Metrics = append(w.Metrics, m)
+		}
+	}
+	return w
+}
+
+// unitsClash reports whether one name stands for two different things.
+func unitsClash(a, b []record.Metric) bool {
+	return slices.ContainsFunc(a, func(x record.Metric) bool {
+		return slices.ContainsFunc(b, func(y record.Metric) bool {
+			return x.Name == y.Name && (x.Unit != y.Unit || x.Better != y.Better)
+		})
+	})
+}
+
+// cell returns the workload's cell in that place, or nil.
+func (w *workload) cell(s *subject, path record.Path) *cell {
+	for _, c := range w.cells {
+		if c.subject == s && c.path == path {
+			return c
+		}
+	}
+	return nil
+}
+
+func (w *workload) cellOf(s *subject, path record.Path) *cell {
+	c := w.cell(s, path)
+	if c == nil {
+		c = &cell{workload: w, subject: s, path: path, series: map[record.MetricName]*series{}}
+		w.cells = append(w.cells, c)
+	}
+	return c
+}
+
+// label gives each workload its ID, or more where several runs use one ID for
+// different things.
+func (d *data) label() {
+	ids, labels := map[string]int{}, map[string]int{}
+	for _, w := range d.workloads {
+		ids[w.ID]++
+	}
+	for _, w := range d.workloads {
+		if w.label = w.ID; ids[w.ID] > 1 && len(w.Params) > 0 {
+			w.label = w.Kind + "," + w.Params.String()
+		}
+		if labels[w.label]++; labels[w.label] > 1 {
+			w.label += fmt.Sprintf(" (%d)", labels[w.label])
+		}
+	}
+}

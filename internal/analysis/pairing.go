@@ -1,0 +1,136 @@
+package analysis
+
+import (
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/stats"
+)
+
+// A comparison estimates a series minus another, on their scale.
+type comparison struct {
+	stats.Estimate
+	against *series
+	// differences are those of each round, where the two are paired.
+	differences []sample
+}
+
+func (c *comparison) paired() bool { return c.differences != nil }
+
+func (d *data) compareAll() {
+	for _, x := range d.series {
+		x.change = d.compare(x, d.reference(x.cell))
+		x.overhead = d.compare(x, x.beneath())
+		tests := &d.tests.other
+		if x.metric.Primary {
+			tests = &d.tests.primary
+		}
+		if x.change != nil {
+			*tests++
+		}
+		if x.overhead != nil && (x.change == nil || x.change.against != x.overhead.against) {
+			*tests++
+		}
+	}
+}
+
+// compare returns nil where the other cell has no such series.
+func (d *data) compare(x *series, other *cell) *comparison {
+	if other == nil {
+		return nil
+	}
+	base := other.series[x.metric.Name]
+	if base == nil {
+		return nil
+	}
+	if differences := pair(x.samples, base.samples); differences != nil {
+		return &comparison{together(differences), base, differences}
+	}
+	return &comparison{Estimate: d.apart(x).Minus(d.apart(base)), against: base}
+}
+
+// pair returns the differences within the rounds that both series have.
+func pair(samples, base []sample) []sample {
+	type round struct{ run, number int }
+	baseOf := make(map[round]float64, len(base))
+	for _, s := range base {
+		baseOf[round{s.run, s.Round}] = s.scaled
+	}
+	var differences []sample
+	for _, s := range samples {
+		if b, ok := baseOf[round{s.run, s.Round}]; ok && s.Round > 0 {
+			s.scaled -= b
+			differences = append(differences, s)
+		}
+	}
+	return differences
+}
+
+// reference returns the cell that c is compared with, or nil.
+func (d *data) reference(c *cell) *cell {
+	if !d.comparing() {
+		return d.referenceWithin(c, d.subject("", d.Baseline))
+	}
+	if c.subject.side == d.Baseline {
+		return nil
+	}
+	return d.counterpart(c, d.Baseline)
+}
+
+// counterpart returns the same cell on another side. Files that name no
+// subject go by their side's name, and so match each other.
+func (d *data) counterpart(c *cell, side string) *cell {
+	s := d.subject(side, c.subject.Name)
+	if s == nil && c.subject.Name == c.subject.side {
+		s = d.subject(side, side)
+	}
+	return c.workload.cell(s, c.path)
+}
+
+// referenceWithin returns the cell on c's own side that it is compared with.
+func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
+	w := c.workload
+	var candidates []*cell
+	switch {
+	case !slices.ContainsFunc(d.subjects, func(s *subject) bool { return s.side == c.subject.side && s != c.subject }):
+		candidates = []*cell{w.cell(c.subject, record.Host), w.cell(c.subject, record.Pod)}
+	case c.subject == baseline:
+	case c.path == record.SameNode:
+		// A bare baseline has no such path. The first subject that does stands in, by name.
+		candidates = []*cell{w.cell(baseline, c.path)}
+		for _, other := range w.cells {
+			if baseline.Bare && other.path == c.path && other.subject.side == c.subject.side {
+				candidates = append(candidates, other)
+			}
+		}
+	case c.path == record.NoPath:
+		candidates = []*cell{w.cell(baseline, c.path)}
+	case baseline.Bare:
+		candidates = []*cell{w.cell(baseline, record.Host)}
+	case c.subject.Bare:
+		candidates = []*cell{w.cell(baseline, record.Host), w.cell(baseline, record.Pod)}
+	default:
+		candidates = []*cell{w.cell(baseline, c.path)}
+	}
+	for _, candidate := range candidates {
+		if candidate == c {
+			return nil
+		}
+		if candidate != nil {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// beneath returns the cell that c adds one layer to, or nil.
+func (c *cell) beneath() *cell {
+	switch c.path {
+	case record.Pod:
+		return c.workload.cell(c.subject, record.Host)
+	case record.Service, record.Proxy:
+		return c.workload.cell(c.subject, record.Pod)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,70 @@
+package analysis
+
+import (
+	"math"
+
+	"tare/internal/record"
+	"tare/internal/summary"
+)
+
+// The chance that a run of identical subjects shows any false better or worse
+// is split between two families, each shared out evenly (Bonferroni). Adding a
+// metric that only informs then costs the primary ones nothing. The sum is
+// under the promised 5%, as the intervals' own risk is.
+const (
+	primaryRisk = 0.02
+	otherRisk   = 0.01
+)
+
+// hopeless is the number of rounds beyond which no estimate of them is given.
+const hopeless = 10_000
+
+func (d *data) risk(m record.Metric) float64 {
+	if m.Primary {
+		return primaryRisk / float64(max(d.tests.primary, 1))
+	}
+	return otherRisk / float64(max(d.tests.other, 1))
+}
+
+// judge gives a comparison its interval and its verdict.
+func (d *data) judge(x *series, c *comparison) *summary.Change {
+	// Within the margin is a band on the series' scale.
+	toChange, below, above := math.Expm1, math.Log1p(-d.Margin), math.Log1p(d.Margin)
+	if x.scale == linear {
+		toChange = func(v float64) float64 { return v }
+		above = d.Margin * math.Abs(c.against.estimate.Mean)
+		below = -above
+	}
+	change := &summary.Change{
+		Against: c.against.place(), Value: toChange(c.Mean), Interval: interval(c.Estimate, toChange),
+		Verdict: summary.Inconclusive, Paired: c.paired(),
+	}
+	room := min(above-c.Mean, c.Mean-below)
+	switch {
+	case change.Low == nil:
+	case c.HalfWidth() <= room:
+		change.Verdict = summary.Same
+	case c.Excludes(0, d.risk(x.metric)):
+		if change.Verdict = summary.Worse; (c.Mean > 0) == (x.metric.Better == record.Higher) {
+			change.Verdict = summary.Better
+		}
+	case c.paired():
+		if n := min(c.CountToFit(room, hopeless), c.CountFor(math.Abs(c.Mean), d.risk(x.metric), hopeless)); n < hopeless {
+			change.MoreRounds = n - c.Count
+		}
+	}
+	return change
+}
+
+// seems reports the direction of a change that is established, or that lies
+// beyond the margin where there is no interval to say.
+func (d *data) seems(x *series, c *comparison) summary.Verdict {
+	change := d.judge(x, c)
+	switch {
+	case change.Low != nil || math.Abs(change.Value) <= d.Margin:
+		return change.Verdict
+	case (change.Value > 0) == (x.metric.Better == record.Higher):
+		return summary.Better
+	}
+	return summary.Worse
+}
