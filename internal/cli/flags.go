@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tare/internal/experiment"
+	"tare/internal/spell"
+	"tare/internal/suite"
+)
+
+// A suiteFlag stands for a suite key. All of them append to one list, so that
+// --subject and --context keep their order and every mistake is found at once.
+type suiteFlag struct {
+	name, takes string
+	given       *[]suite.Flag
+}
+
+func (f suiteFlag) String() string { return "" }
+func (f suiteFlag) Type() string   { return f.takes }
+
+func (f suiteFlag) Set(value string) error {
+	*f.given = append(*f.given, suite.Flag{Name: f.name, Value: value})
+	return nil
+}
+
+// targetFlags name the subjects and say how to reach them.
+type targetFlags struct {
+	given                        []suite.Flag
+	agent, kubeconfig, namespace string
+}
+
+func (t *targetFlags) add(cmd *cobra.Command, name, takes, help string, choices ...string) {
+	cmd.Flags().Var(suiteFlag{name, takes, &t.given}, name, help)
+	complete(cmd, name, choices)
+}
+
+func (t *targetFlags) register(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
+	var kinds []string
+	for _, kind := range catalogue().Subjects {
+		kinds = append(kinds, kind.Name)
+	}
+	t.add(cmd, "subject", "SUBJECT", "a set-up, as [NAME=]KIND[,key=value...]; repeats, and the first is the baseline", kinds...)
+	t.add(cmd, "context", "NAME", "a cluster, by its kubectl context; repeats")
+	cmd.Flags().StringVar(&t.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE`, as for kubectl")
+	cmd.Flags().StringVarP(&t.namespace, "namespace", "n", "", "use the existing namespace `NAME` and make none")
+	cmd.Flags().StringVar(&t.agent, "agent", "", "the static agent `FILE` to send to pods and hosts")
+}
+
+func (t *targetFlags) options(log func(string)) experiment.Options {
+	return experiment.Options{ID: experiment.NewID(), Agent: t.agent, Kubeconfig: t.kubeconfig, Namespace: t.namespace, Log: log}
+}
+
+// complete offers a flag's choices to the shell.
+func complete(cmd *cobra.Command, flag string, choices []string) {
+	// It fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func words[T ~string](values []T) []string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = string(v)
+	}
+	return texts
+}
+
+// flagError adds the nearest spelling to an unknown flag.
+func flagError(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+	if _, near := spell.Nearest("--"+unknown.GetSpecifiedName(), names); near && unknown.GetSpecifiedShortnames() == "" {
+		return spell.Unknown("flag", "--"+unknown.GetSpecifiedName(), names)
+	}
+	return fmt.Errorf("%w; see `%s --help`", err, strings.TrimSpace(cmd.CommandPath()))
+}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tare/internal/experiment"
+	"tare/internal/record"
+	"tare/internal/report"
+	"tare/internal/runner"
+	"tare/internal/suite"
+	"tare/internal/target"
+	"tare/internal/unit"
+)
+
+// previews looks at each remote subject.
+func previews(ctx context.Context, plan *suite.Plan, options experiment.Options) ([]target.Preview, error) {
+	found := make([]target.Preview, len(plan.Subjects))
+	var all errgroup.Group
+	for i, s := range plan.Subjects {
+		if s.Provider.Preview != nil {
+			all.Go(func() (err error) {
+				if found[i], err = s.Provider.Preview(ctx, options.Request(plan, i)); err != nil {
+					return fmt.Errorf("%s: %w", s.Name, err)
+				}
+				return nil
+			})
+		}
+	}
+	err := all.Wait()
+	return found, err
+}
+
+// consent shows what a run would do to clusters and hosts, and asks.
+func (a *app) consent(ctx context.Context, plan *suite.Plan, options experiment.Options, yes bool) error {
+	if !plan.Remote() {
+		return nil
+	}
+	found, err := previews(ctx, plan, options)
+	if err != nil {
+		return err
+	}
+	writeLines(a.Err, planLines(plan, found))
+	if yes {
+		return nil
+	}
+	writeLines(a.Err, timeLines(plan))
+	if _, ok := terminal(a.In); !ok {
+		return usage(errors.New("this run loads real machines and there is no terminal to ask on; add --yes to agree"))
+	}
+	fmt.Fprint(a.Err, "Go on? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.In).ReadString('\n') // No answer is no.
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+		return errors.New("not agreed, so nothing was created")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (a *app) dryRun(ctx context.Context, plan *suite.Plan, options experiment.Options, format string) error {
+	found, err := previews(ctx, plan, options)
+	if err != nil {
+		return err
+	}
+	var manifests []string
+	for _, preview := range found {
+		if text := strings.TrimPrefix(strings.TrimSpace(preview.Manifests), "---\n"); text != "" {
+			manifests = append(manifests, text)
+		}
+	}
+	if format == "json" {
+		return writeJSON(a.Out, struct {
+			Plan      record.Plan   `json:"plan"`
+			Skipped   []record.Skip `json:"skipped,omitempty"`
+			Round     unit.Seconds  `json:"round"`
+			Longest   unit.Seconds  `json:"longest"`
+			Manifests []string      `json:"manifests,omitempty"`
+		}{plan.Record, plan.Skips, unit.SecondsOf(plan.RoundTime()), unit.SecondsOf(plan.Longest()), manifests})
+	}
+	lines := append(planLines(plan, found), timeLines(plan)...)
+	for _, text := range manifests {
+		lines = append(append(lines, "---"), strings.Split(text, "\n")...)
+	}
+	writeLines(a.Out, lines)
+	return nil
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func writeLines(w io.Writer, lines []string) {
+	for _, line := range lines {
+		text := strings.TrimLeft(line, " ")
+		fmt.Fprintln(w, line[:len(line)-len(text)]+report.Clean(text))
+	}
+}
+
+func planLines(plan *suite.Plan, found []target.Preview) []string {
+	lines := []string{"Subjects"}
+	for i, s := range plan.Subjects {
+		line := "  " + s.Name + ": " + strings.TrimSuffix(s.Kind+","+s.Options.String(), ",")
+		if s.Name == plan.Baseline() {
+			line += " (baseline)"
+		}
+		lines = append(lines, line)
+		for _, notice := range slices.DeleteFunc(append([]string{s.Note}, found[i].Notice...), func(n string) bool { return n == "" }) {
+			lines = append(lines, "    "+notice)
+		}
+	}
+	lines = append(lines, "Workloads, one subject at a time")
+	for _, w := range plan.Workloads {
+		slice := fmt.Sprintf("%v after %v of warm-up", w.Duration.Duration(), w.Warmup.Duration())
+		if w.Profile.Untimed > 0 {
+			slice = fmt.Sprintf("about %v", w.Profile.Untimed)
+		}
+		cells := make([]string, len(w.Cells))
+		for i, c := range w.Cells {
+			cells[i] = c.String()
+		}
+		lines = append(lines, "  "+w.ID+": "+slice, "    on "+strings.Join(cells, ", "))
+	}
+	if len(plan.Checks) > 0 {
+		lines = append(lines, "Checks: "+strings.Join(plan.Record.Checks, ", "))
+	}
+	for _, skip := range plan.Skips {
+		what := strings.Join(strings.Fields(skip.Workload+" "+skip.Check+" "+record.Cell{Subject: skip.Subject, Path: skip.Path}.String()), " on ")
+		lines = append(lines, "Skipped: "+what+": "+skip.Reason)
+	}
+	return lines
+}
+
+func rounded(d time.Duration) time.Duration {
+	if d < 10*time.Second {
+		return d.Round(100 * time.Millisecond)
+	}
+	return d.Round(time.Second)
+}
+
+// timeLines say how long the plan takes, and whether that is enough.
+func timeLines(plan *suite.Plan) []string {
+	r, round := plan.Record, plan.RoundTime()
+	switch {
+	case len(plan.Workloads) == 0:
+		return nil
+	case r.Rounds > 0:
+		return []string{fmt.Sprintf("Expected time: %v, for %d rounds of %v", rounded(plan.Longest()), r.Rounds, rounded(round))}
+	}
+	least := runner.FirstLook * round
+	if least > r.Budget.Duration() {
+		return []string{
+			fmt.Sprintf("Expected time: %v, in rounds of %v", rounded(plan.Longest()), rounded(round)),
+			fmt.Sprintf("The budget of %v is too small for %d rounds, which take %v: the intervals will be wide, or absent.",
+				r.Budget.Duration(), runner.FirstLook, rounded(least)),
+		}
+	}
+	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until the intervals are within ±%s",
+		rounded(least), rounded(plan.Longest()), rounded(round), unit.Percent(r.Precision))}
+}

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"os/exec"
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/suite"
+	"tare/internal/target"
+)
+
+// installedPrograms says which of the programs that workloads can use are here.
+func installedPrograms() []target.Finding {
+	var findings []target.Finding
+	for _, kind := range catalogue().Workloads {
+		for _, profile := range suite.Variants(kind) {
+			for _, program := range profile.Needs.Programs {
+				if !slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Name == program.Name }) {
+					findings = append(findings, findProgram(program))
+				}
+			}
+		}
+	}
+	return findings
+}
+
+func findProgram(program target.Program) target.Finding {
+	for _, dir := range []string{"", "/usr/local/sbin/", "/usr/sbin/", "/sbin/"} {
+		if path, err := exec.LookPath(dir + program.Name); err == nil {
+			return target.Finding{Name: program.Name, Status: record.Yes, Detail: path}
+		}
+	}
+	return target.Finding{
+		Name: program.Name, Status: record.No, Detail: "not installed",
+		Remedy: "install the package " + program.Package + " for the workloads that use it",
+	}
+}

@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tare/internal/analysis"
+	"tare/internal/experiment"
+	"tare/internal/record"
+	"tare/internal/report"
+	"tare/internal/suite"
+	"tare/internal/summary"
+	"tare/internal/version"
+	"tare/internal/workload"
+)
+
+// runFlags are those of the commands that measure.
+type runFlags struct {
+	targetFlags
+	outputFlags
+	profile, out string
+	allow        []string
+	dryRun, yes  bool
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	f.targetFlags.register(cmd)
+	var workloads, checks []string
+	for _, kind := range catalogue().Workloads {
+		workloads = append(workloads, kind.Name)
+	}
+	for _, check := range catalogue().Checks {
+		checks = append(checks, check.Name)
+	}
+	f.add(cmd, "workload", "WORKLOAD", "a load, as KIND[,key=value...]; repeats", workloads...)
+	f.add(cmd, "path", "PATH", "how clients reach servers: "+strings.Join(words(record.Paths()), ", ")+"; repeats", words(record.Paths())...)
+	f.add(cmd, "check", "NAME", "a live test of each subject: "+strings.Join(checks, ", ")+"; repeats", checks...)
+	f.add(cmd, "budget", "DURATION", "the most time to spend on measuring (default 45s, more for a large plan)")
+	f.add(cmd, "rounds", "N", "measure exactly so many rounds")
+	f.add(cmd, "precision", "SHARE", "stop once each primary interval is this narrow (default 3%)")
+	f.add(cmd, "seed", "N", "fix the shuffled order")
+	f.add(cmd, "baseline", "NAME", "the subject that the others are compared with (default the first)")
+	f.add(cmd, "margin", "SHARE", "a change within this counts as the same (default 5%)")
+	cmd.Flags().StringVar(&f.profile, "profile", "", "use the suite's profile `NAME`, such as published")
+	cmd.Flags().StringSliceVar(&f.allow, "allow", nil, "a `LIST` of what may affect others: "+strings.Join(words(workload.Permissions()), ", "))
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the plan and its expected time, and create nothing")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "load clusters and hosts without asking")
+	cmd.Flags().StringVar(&f.out, "out", "", "the run `FILE` (default tare-<UTC time>.jsonl)")
+	complete(cmd, "allow", words(workload.Permissions()))
+	f.outputFlags.register(cmd)
+}
+
+func (f *runFlags) input(name string) suite.Input {
+	return suite.Input{Suite: name, Flags: f.given, Profile: f.profile, Allow: f.allow}
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [SUITE]",
+		Short: "Measure; with no arguments, what pod networking costs on this machine",
+		Long: "Measure each workload on each subject, in shuffled rounds. SUITE is a YAML file or a built-in name\n" +
+			"(see `tare list`). Subjects and workloads given as flags replace the suite's.",
+		Example: `  tare run
+  tare run --subject host --subject jumbo=vxlan,mtu=9000 --workload tcp-stream,streams=4
+  tare run --context prod
+  tare run --context plain --context encrypted`,
+		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return suite.Builtins(), cobra.ShellCompDirectiveDefault
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			plan, err := suite.Load(catalogue(), f.input(strings.Join(args, "")))
+			return a.carryOut(cmd.Context(), plan, err, &f)
+		},
+	}
+	f.register(cmd)
+	return cmd
+}
+
+// carryOut measures a plan and shows the result. It reports the mistakes of
+// the plan, if there are any, together with those of the flags.
+func (a *app) carryOut(ctx context.Context, plan *suite.Plan, mistakes error, f *runFlags) error {
+	if err := errors.Join(mistakes, f.check(), checkOut(f.out)); err != nil {
+		return usage(err)
+	}
+	progress := newProgress(a.Err)
+	options := f.options(progress.log)
+	options.Progress = progress.update
+	if f.dryRun {
+		return a.dryRun(ctx, plan, options, f.format)
+	}
+	if err := a.consent(ctx, plan, options, f.yes); err != nil {
+		return err
+	}
+	path, out, err := createRunFile(f.out, record.Header{
+		Format: record.Format, Version: version.String(), ID: options.ID, Started: time.Now().UTC().Truncate(time.Second),
+		Seed: plan.Seed, Command: append([]string{"tare"}, a.args...), Plan: plan.Record,
+	})
+	if err != nil {
+		return usage(err)
+	}
+	for _, line := range timeLines(plan) {
+		progress.log(line)
+	}
+	failure := experiment.Run(ctx, plan, out, options)
+	progress.clear()
+	return a.conclude(path, errors.Join(failure, out.Close()), f)
+}
+
+// conclude reports from the saved file, exactly as `tare report` will.
+func (a *app) conclude(path string, failure error, f *runFlags) error {
+	run, err := a.readFile(path)
+	if err != nil {
+		return errors.Join(failure, err)
+	}
+	if len(run.Trials)+len(run.Checks) == 0 {
+		// The file holds nothing but the plan, and would block another try.
+		if failure == nil && (run.End == nil || run.End.Stop != record.StopInterrupted) {
+			failure = errors.New("nothing was measured")
+		}
+		return errors.Join(failure, os.Remove(path))
+	}
+	sides := []analysis.Side{{Runs: []*record.Run{run}}}
+	charted, err := f.summarise(sides, analysis.Options{Distributions: true})
+	if err != nil {
+		return errors.Join(failure, err)
+	}
+	s := charted
+	if !f.charted() {
+		if s, err = f.summarise(sides, analysis.Options{}); err != nil {
+			return errors.Join(failure, err)
+		}
+	}
+	failure = errors.Join(failure, a.show(s, &f.outputFlags))
+	saved := "saved " + path
+	if page, err := savePage(path, charted, report.Options{FailOn: f.conditions}); err != nil {
+		saved += fmt.Sprintf(" but no page (%v); `tare report --format html` makes one", err)
+	} else {
+		saved += " and " + page
+	}
+	fmt.Fprintln(a.Err, report.Clean(saved))
+	if failure == nil && (run.End == nil || run.End.Stop != record.StopInterrupted) {
+		failure = shortfall(s)
+	}
+	if failure != nil {
+		return failure
+	}
+	return f.judge(s)
+}
+
+// shortfall fails a run in which some result lost most of its rounds.
+func shortfall(s *summary.Summary) error {
+	var errs []error
+	for _, gap := range s.Missing {
+		errs = append(errs, fmt.Errorf("%s: %s", gap.Scope, gap.Reason))
+	}
+	for _, r := range s.Results {
+		const enough = 8
+		if r.Primary && r.Failed > len(r.Samples) && len(r.Samples) < enough {
+			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, r.Failed+len(r.Samples)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// savePage writes the HTML report beside the run file.
+func savePage(runFile string, s *summary.Summary, options report.Options) (string, error) {
+	path := strings.TrimSuffix(runFile, filepath.Ext(runFile)) + ".html"
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(report.Write(file, "html", s, options), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
+}

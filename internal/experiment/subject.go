@@ -1,0 +1,136 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/suite"
+	"tare/internal/target"
+	"tare/internal/workload"
+)
+
+// A subject is a planned subject that is set up.
+type subject struct {
+	suite.Subject
+	live  target.Subject
+	cells []*cell
+	// kernels names each kernel after the first node that was seen on it.
+	kernels map[string]*kernel
+}
+
+func (s *subject) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", s.Name, err)
+}
+
+func (e *experiment) subject(name string) *subject {
+	if i := slices.IndexFunc(e.subjects, func(s *subject) bool { return s.Name == name }); i >= 0 {
+		return e.subjects[i]
+	}
+	return nil
+}
+
+// openSubjects sets all subjects up side by side. The first that fails for
+// good stops the others.
+func (e *experiment) openSubjects(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	opened, lacks := make([]target.Subject, len(e.plan.Subjects)), make([]error, len(e.plan.Subjects))
+	_ = each(e.plan.Subjects, func(i int, s suite.Subject) error {
+		if len(s.Needs.Capabilities) == 0 {
+			return nil // All that was planned for it is skipped.
+		}
+		live, err := s.Provider.Open(ctx, e.Request(e.plan, i))
+		switch {
+		case err == nil:
+			opened[i] = live
+		case errors.Is(err, errors.ErrUnsupported) && !s.Named && s.Name != e.plan.Baseline():
+			lacks[i] = err
+		default:
+			fail(fmt.Errorf("set up %s: %w", s.Name, err))
+		}
+		return nil
+	})
+	for i, s := range e.plan.Subjects {
+		if opened[i] != nil {
+			e.subjects = append(e.subjects, &subject{Subject: s, live: opened[i], kernels: map[string]*kernel{}})
+		}
+		if lacks[i] != nil {
+			e.skip(record.Skip{Subject: s.Name, Reason: lacks[i].Error()})
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (e *experiment) describeSubjects(ctx context.Context) error {
+	found := make([]record.Environment, len(e.subjects))
+	err := each(e.subjects, func(i int, s *subject) (err error) {
+		if found[i], err = s.live.Environment(ctx); err != nil {
+			return fmt.Errorf("read the environment of %s: %w", s.Name, err)
+		}
+		found[i].Subject = s.Name
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, environment := range found {
+		e.save(record.Line{Environment: &environment})
+	}
+	return nil
+}
+
+// site gathers what a workload or check needs of the subject.
+func (e *experiment) site(ctx context.Context, s *subject, path record.Path, needs target.Needs, batch int) (workload.Site, error) {
+	site := workload.Site{Subject: s.live, Path: path, Remote: s.Profile.Remote, Token: e.token}
+	var err error
+	if path != record.NoPath {
+		site.Pair, err = ask(s, func(n target.Network) (*target.Pair, error) { return n.Pair(ctx, suite.Carrier(path), batch) })
+	}
+	if err == nil && needs.Has(target.HasCompute) {
+		site.Endpoint, err = ask(s, func(c target.Compute) (*target.Endpoint, error) { return c.Endpoint(ctx, batch) })
+	}
+	if err == nil && needs.Has(target.HasStorage) {
+		site.Volume, err = ask(s, func(st target.Storage) (*target.Volume, error) { return st.Volume(ctx) })
+	}
+	return site, err
+}
+
+// ask calls fn with one of the subject's capabilities.
+func ask[Capability, T any](s *subject, fn func(Capability) (*T, error)) (*T, error) {
+	capability, ok := s.live.(Capability)
+	if !ok {
+		return nil, fmt.Errorf("kind %s does not implement %T, which it offers", s.Kind, new(Capability))
+	}
+	return fn(capability)
+}
+
+// endpoints lists a site's agents, each once.
+func endpoints(site workload.Site) []*target.Endpoint {
+	var all []*target.Endpoint
+	if site.Pair != nil {
+		all = append(all, site.Pair.Client, site.Pair.Server)
+	}
+	if site.Endpoint != nil {
+		all = append(all, site.Endpoint)
+	}
+	if site.Volume != nil {
+		all = append(all, site.Volume.Endpoint)
+	}
+	return distinct(all)
+}
+
+func distinct(all []*target.Endpoint) []*target.Endpoint {
+	var kept []*target.Endpoint
+	for _, at := range all {
+		if !slices.ContainsFunc(kept, func(old *target.Endpoint) bool { return old.Conn == at.Conn }) {
+			kept = append(kept, at)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,244 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"tare/internal/record"
+	"tare/internal/summary"
+	"tare/internal/testenv"
+)
+
+// patience bounds every command and every wait, generously for a loaded machine.
+const patience = 8 * time.Minute
+
+// A command is one invocation of tare, in a folder of its own.
+type command struct {
+	*exec.Cmd
+	t              *testing.T
+	stdout, stderr lockedBuffer
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+// prepare makes a command whose Dir, Env and Stdin may still be changed. It
+// sees no kubeconfig but one that its arguments name.
+func prepare(t *testing.T, args ...string) *command {
+	t.Helper()
+	binary := testenv.Binary(t)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	c := &command{Cmd: exec.CommandContext(ctx, binary, args...), t: t}
+	c.Dir, c.Stdout, c.Stderr = t.TempDir(), &c.stdout, &c.stderr
+	c.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull)
+	// An interrupt lets a run that a failed test left behind clean up.
+	c.Cancel = func() error { return c.Process.Signal(syscall.SIGINT) }
+	c.WaitDelay = time.Minute
+	t.Cleanup(func() {
+		cancel()
+		if c.Process != nil && c.ProcessState == nil {
+			_ = c.Wait()
+		}
+	})
+	return c
+}
+
+// tare runs the program to its end.
+func tare(t *testing.T, args ...string) *command {
+	t.Helper()
+	return prepare(t, args...).start().wait()
+}
+
+func (c *command) start() *command {
+	c.t.Helper()
+	if err := c.Start(); err != nil {
+		c.t.Fatal(err)
+	}
+	return c
+}
+
+func (c *command) wait() *command {
+	_ = c.Wait() // The tests look at the exit code.
+	return c
+}
+
+func (c *command) String() string {
+	return strings.Join(c.Args[1:], " ") + "\n--- stdout\n" + c.stdout.String() + "--- stderr\n" + c.stderr.String()
+}
+
+// exits ends the test unless the exit code is this one, and standard error
+// holds each of the texts.
+func (c *command) exits(code int, texts ...string) *command {
+	c.t.Helper()
+	if got := c.ProcessState.ExitCode(); got != code {
+		c.t.Fatalf("exit code %d, want %d: %s", got, code, c)
+	}
+	for _, text := range texts {
+		if !strings.Contains(c.stderr.String(), text) {
+			c.t.Fatalf("standard error lacks %q: %s", text, c)
+		}
+	}
+	return c
+}
+
+// prints fails the test unless standard output holds each of the texts.
+func (c *command) prints(texts ...string) *command {
+	c.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(c.stdout.String(), text) {
+			c.t.Errorf("standard output lacks %q: %s", text, c)
+		}
+	}
+	return c
+}
+
+// summary decodes the output of --format json.
+func (c *command) summary() report {
+	c.t.Helper()
+	r := report{c: c}
+	if err := json.Unmarshal([]byte(c.stdout.String()), &r.Summary); err != nil {
+		c.t.Fatalf("no JSON summary: %v: %s", err, c)
+	}
+	return r
+}
+
+// runFile returns the run file in the command's folder, or "" before there is one.
+func (c *command) runFile() string {
+	if files, _ := filepath.Glob(filepath.Join(c.Dir, "*.jsonl")); len(files) > 0 {
+		return files[0]
+	}
+	return ""
+}
+
+// saved returns what the run file holds so far.
+func (c *command) saved() *record.Run {
+	data, _ := os.ReadFile(c.runFile())
+	if run, err := record.Read(c.runFile(), bytes.NewReader(data)); err == nil {
+		return run
+	}
+	return &record.Run{}
+}
+
+// awaitTrials waits until a running command has saved so many trials.
+func (c *command) awaitTrials(n int) *command {
+	c.t.Helper()
+	await(c.t, func() bool {
+		if strings.Contains("\n"+c.stderr.String(), "\ntare: ") {
+			c.t.Fatalf("the run failed before its trial %d: %s", n, c)
+		}
+		return len(c.saved().Trials) >= n
+	}, "trial to be saved")
+	return c
+}
+
+// await polls until the condition holds.
+func await(t *testing.T, condition func() bool, what string) {
+	t.Helper()
+	for end := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+// measure runs `tare run ARGS --format json`, which must succeed.
+func measure(t *testing.T, args ...string) report {
+	t.Helper()
+	return tare(t, append([]string{"run", "--format", "json"}, args...)...).exits(0).summary()
+}
+
+// A report is a summary and the command that printed it.
+type report struct {
+	summary.Summary
+	c *command
+}
+
+// result returns the one result in a place, written "subject" or
+// "subject/path", of a workload's kind or label.
+func (r report) result(place, workload, metric string) summary.Result {
+	r.c.t.Helper()
+	var found []summary.Result
+	for _, x := range r.Results {
+		if (place == x.Subject || place == x.Subject+"/"+x.Path) && (workload == x.Workload || workload == x.Label) && metric == x.Metric {
+			found = append(found, x)
+		}
+	}
+	if len(found) != 1 {
+		r.c.t.Fatalf("%d results for %s of %s on %s: %s", len(found), metric, workload, place, r.c)
+	}
+	return found[0]
+}
+
+// check returns a subject's answer to a check.
+func (r report) check(subject, check string) summary.Check {
+	r.c.t.Helper()
+	for _, c := range r.Checks {
+		if c.Subject == subject && c.Check == check {
+			return c
+		}
+	}
+	r.c.t.Fatalf("no check %s of %s: %s", check, subject, r.c)
+	return summary.Check{}
+}
+
+// warns reports whether a warning with this code touches the subject.
+func (r report) warns(code, subject string) bool {
+	for _, w := range r.Warnings {
+		if w.Code == code && (w.Subject == "" || w.Subject == subject) {
+			return true
+		}
+	}
+	return false
+}
+
+// needLab ends the test where this machine allows no lab.
+func needLab(t *testing.T) {
+	t.Helper()
+	testenv.Linux(t)
+	labOnce.Do(func() {
+		if c := tare(t, "doctor"); c.ProcessState.ExitCode() != 0 {
+			labLack = c.stderr.String()
+		}
+	})
+	if labLack != "" {
+		testenv.Lack(t, "lab", labLack)
+	}
+}
+
+var (
+	labOnce sync.Once
+	labLack string
+)
+
+// writeFile makes a file in a temporary folder and returns its path.
+func writeFile(t *testing.T, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
