@@ -45,7 +45,7 @@ func gunzip(data []byte) ([]byte, error) {
 
 // readKnbArchive reads a .knbdata file. Nothing in it is run or written to disk.
 func readKnbArchive(data []byte, out *findings) error {
-	run := knbRun{bandwidth: map[knbTest]string{}, logs: map[knbTest]string{}}
+	run := knbRun{form: "archive", bandwidth: map[knbTest]string{}, logs: map[knbTest]string{}}
 	archive, room := tar.NewReader(bytes.NewReader(data)), int64(MaxSize)
 	for range maxMembers + 1 {
 		header, err := archive.Next()

@@ -6,18 +6,22 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"tare/internal/record"
-	"tare/internal/unit"
 )
 
 // fioDirections are the kinds of I/O that fio accounts for apart.
-var fioDirections = [...]string{"read", "write", "trim"}
+// unified_rw_reporting prints their sum as mixed, beside them or in their place.
+var fioDirections = [...]string{"read", "write", "trim", "mixed"}
+
+const fioMixed = 3
 
 // A fioReport is one printing of all jobs: a whole run, or its status so far.
 type fioReport struct {
 	engine, version string
+	form            string  // set where one run is often saved in several
 	time            float64 // seconds since 1970, or 0
 	jobs            []fioJob
 	failure         error
@@ -53,21 +57,39 @@ type fioLatency struct{ mean, p50, p99, p999 float64 }
 var fioFailure = regexp.MustCompile(`fio: (?:terminating on signal \d+|pid=\d+, err=.*)`)
 
 func readFio(text string, out *findings) {
-	before := out.count()
-	// One run may be printed in several forms. The most exact one is taken.
+	var reports []fioReport
 	for _, read := range []func(string, *findings) []fioReport{readFioJSON, readFioTerse, readFioText} {
-		if reports := read(text, out); len(reports) > 0 {
-			for _, report := range reports {
-				report.emit(out)
-			}
+		reports = append(reports, withoutTwins(read(text, out), reports)...)
+	}
+	for _, report := range reports {
+		report.emit(out)
+	}
+	for line := range lines(text) {
+		if cause, ok := strings.CutPrefix(line, "fio: "); ok && len(reports) == 0 {
+			out.refuse(errors.New(excerpt(cause)))
 			return
 		}
 	}
-	for line := range lines(text) {
-		if strings.HasPrefix(line, "fio: ") && out.count() == before {
-			out.refuse(errors.New(excerpt(strings.TrimPrefix(line, "fio: "))))
+}
+
+// withoutTwins drops the runs that were also printed in a more exact form, as
+// by --output-format=normal,json.
+func withoutTwins(reports, exact []fioReport) []fioReport {
+	return slices.DeleteFunc(reports, func(r fioReport) bool {
+		if len(exact) == 0 || !r.resembles(&exact[0]) {
+			return false
 		}
+		exact = exact[1:]
+		return true
+	})
+}
+
+func (r *fioReport) resembles(other *fioReport) bool {
+	if len(r.jobs) == 0 || len(other.jobs) == 0 {
+		return r.failure != nil
 	}
+	a, b := r.jobs[0].total().iops, other.jobs[0].total().iops
+	return r.jobs[0].name == other.jobs[0].name && math.Abs(a-b) <= 1+0.01*b
 }
 
 // fioComplaint finds what fio says outside its report about a run that went wrong.
@@ -188,15 +210,12 @@ func (r *fioReport) measure(jobs []fioJob) (Measurement, error) {
 			}
 		}
 	}
-	var all fioIO
-	for _, io := range total.io {
-		all = all.plus(io)
-	}
+	all := total.total()
 	if all.iops == 0 && all.bandwidth == 0 {
 		return m, errors.New("it did no I/O")
 	}
 	all.report(&m, "")
-	for d, io := range total.io {
+	for d, io := range total.io[:fioMixed] {
 		io.report(&m, record.MetricName(fioDirections[d]+"-"))
 	}
 	total.sync.report(&m, "sync-")
@@ -205,8 +224,17 @@ func (r *fioReport) measure(jobs []fioJob) (Measurement, error) {
 	m.count("cpu-ns", total.cpu/nano)
 	total.describe(&m, max(float64(len(jobs)), total.copies))
 	total.doubt(&m)
-	m.origin = fmt.Sprintf("%.6g", all.iops)
+	if r.form != "" {
+		m.origin, m.form = fmt.Sprintf("%s %.0f %.0f", m.Name, all.iops, math.Floor(all.bandwidth/kibi)), r.form
+	}
 	return m, nil
+}
+
+func (j *fioJob) total() fioIO {
+	if j.io[fioMixed].iops > 0 {
+		return j.io[fioMixed]
+	}
+	return j.io[0].plus(j.io[1]).plus(j.io[2])
 }
 
 // plus adds I/O that went on at once. Percentiles cannot be added, so a sum has none.
@@ -248,64 +276,5 @@ func (l *fioLatency) setPercentile(rank, seconds float64) {
 		l.p99 = seconds
 	case 99.9:
 		l.p999 = seconds
-	}
-}
-
-// describe sets the parameters. A job whose options are not shown goes by its name.
-func (j *fioJob) describe(m *Measurement, jobs float64) {
-	m.countParam("jobs", jobs)
-	o := j.options
-	if len(o) == 0 {
-		m.textParam("job", j.name)
-		return
-	}
-	pattern := o.pattern()
-	m.textParam("pattern", pattern)
-	if block := o.block(); block > 0 {
-		m.sizeParam("block", block)
-	} else {
-		m.textParam("block", cmp.Or(o["bssplit"], o["bsrange"], o["bs"]))
-	}
-	m.countParam("depth", number(cmp.Or(o["iodepth"], "1")))
-	if pattern == "randrw" || pattern == "rw" {
-		m.textParam("reads", unit.Percent(j.readShare()))
-	}
-	if o.buffered() {
-		m.switchParam("direct", false)
-	}
-	if o.on("fsync") || o.on("fdatasync") {
-		m.switchParam("fsync", true)
-	}
-	if limit := number(o["rate_iops"]) * jobs; limit > 0 {
-		m.textParam("offered", unit.Rate(limit).String())
-	} else {
-		m.textParam("offered", cmp.Or(o["rate_iops"], o["rate"]))
-	}
-	_, m.Paced = m.Params["offered"]
-}
-
-// readShare falls back on the measured mix, to the nearest 5%, for the forms that do not state it.
-func (j *fioJob) readShare() float64 {
-	if share := number(j.options["rwmixread"]); share >= 0 {
-		return share / 100
-	}
-	if share := number(j.options["rwmixwrite"]); share >= 0 {
-		return 1 - share/100
-	}
-	if all := j.io[0].iops + j.io[1].iops; !j.options.complete() && all > 0 {
-		return math.Round(20*j.io[0].iops/all) / 20
-	}
-	return 0.5
-}
-
-func (j *fioJob) doubt(m *Measurement) {
-	const fasterThanAnyDisk = 5 * micro
-	o, read := j.options, j.io[0]
-	synced := o.on("fsync") || o.on("fdatasync") || o.on("sync")
-	if o.buffered() && (read.iops > 0 || !synced) || j.bypassed || read.mean > 0 && read.mean < fasterThanAnyDisk {
-		m.doubt("cached", "fio's I/O went through the page cache, so this may measure memory and not the disk; use direct=1")
-	}
-	if m.Paced {
-		m.doubt("rate-capped", "fio was held to a rate, so IOPS and bandwidth show that cap and not what the disk can do; compare the latencies")
 	}
 }

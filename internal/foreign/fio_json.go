@@ -30,6 +30,7 @@ type fioJSONJob struct {
 	Read    fioJSONIO  `json:"read"`
 	Write   fioJSONIO  `json:"write"`
 	Trim    fioJSONIO  `json:"trim"`
+	Mixed   fioJSONIO  `json:"mixed"`
 	Sync    fioJSONIO  `json:"sync"`
 }
 
@@ -98,8 +99,8 @@ func (d *fioDocument) report(engine string) fioReport {
 
 func (j *fioJSONJob) job(global fioOptions) fioJob {
 	job := fioJob{name: j.Name, group: j.Group, sync: j.Sync.io().fioLatency}
-	job.io = [...]fioIO{j.Read.io(), j.Write.io(), j.Trim.io()}
 	job.cpu = (j.User + j.System) / 100 * j.Runtime * milli
+	job.io = [...]fioIO{j.Read.io(), j.Write.io(), j.Trim.io(), j.Mixed.io()}
 	if j.Error != 0 {
 		job.failure = strconv.Itoa(j.Error)
 	}

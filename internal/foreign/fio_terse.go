@@ -58,7 +58,7 @@ func terseJob(fields []string) (job fioJob, disks string, err error) {
 	case !known:
 		return job, "", fmt.Errorf("terse version %s: only 3, 4 and 5 are read", excerpt(fields[0]))
 	case len(fields) < end:
-		return job, "", fmt.Errorf("%w: a terse line has %d of its %d fields", errUnfinished, len(fields), end)
+		return job, "", fmt.Errorf("a terse line has %d of its %d fields: it was cut off, or printed with unified_rw_reporting, which needs JSON", len(fields), end)
 	}
 	job = fioJob{name: fields[terseName], group: int(number(fields[terseGroup]))}
 	if fields[terseError] != "0" {

@@ -15,7 +15,7 @@ var (
 	fioDeclaration = regexp.MustCompile(`^(.+): \(g=(\d+)\): rw=(\w+), bs=(.+), ioengine=(\S+), iodepth=(\d+)`)
 	fioBlockRange  = regexp.MustCompile(`([\d.]+)([KkMG]?)(i?B?)-([\d.]+[KkMG]?i?B?)`)
 	fioHeading     = regexp.MustCompile(`^(.+): \(groupid=(\d+), jobs=(\d+)\): err= *(.*?): pid=(\d+)`)
-	fioRates       = regexp.MustCompile(`^(read|write|trim): IOPS=([\d.]+)([kM]?), BW=([\d.]+)([KkMGT]?)(i?)B/s \(([\d.]+)([KkMGT]?)(i?)B/s\).*/(\d+)msec\)`)
+	fioRates       = regexp.MustCompile(`^(read|write|trim|mixed): IOPS=([\d.]+)([kM]?), BW=([\d.]+)([KkMGT]?)(i?)B/s \(([\d.]+)([KkMGT]?)(i?)B/s\).*/(\d+)msec\)`)
 	fioOldRates    = regexp.MustCompile(`^(read|write|trim) ?: io=.*, bw=([\d.]+) ?([KMG]?)B/s, iops=(\d+) ?,`)
 	fioMean        = regexp.MustCompile(`^(?:lat|sync) \(([num]sec)\): min=.* avg= *([\d.]+),`)
 	fioRanksTitle  = regexp.MustCompile(`^(?:c?lat|sync) percentiles \(([num]sec)\)`)
@@ -183,7 +183,7 @@ func (t *fioText) readIssued(m []string) {
 	if m == nil {
 		return
 	}
-	for d := range t.job.io {
+	for d := range fioMixed {
 		io := &t.job.io[d]
 		io.ios = number(m[1+d])
 		if exact := io.ios / io.runtime; math.Mod(io.iops, 1000) == 0 && io.iops < 100_000 && math.Abs(exact-io.iops-1000) < 100 {

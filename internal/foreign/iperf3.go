@@ -2,9 +2,9 @@ package foreign
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"tare/internal/record"
 	"tare/internal/unit"
@@ -52,9 +52,12 @@ func (r *iperfRun) measurement() (Measurement, error) {
 	if r.udp {
 		m.Kind = udpStream
 	}
-	m.Version, m.partial = r.version, r.server
+	m.Version, m.form = r.version, "client"
+	if r.server {
+		m.form = "server"
+	}
 	if len(r.ports) == 2 {
-		m.origin = strconv.Itoa(slices.Min(r.ports)) + " " + strconv.Itoa(slices.Max(r.ports))
+		m.origin = fmt.Sprint(m.Kind, slices.Min(r.ports), slices.Max(r.ports))
 	}
 	for i := range r.flows {
 		if err := r.check(&r.flows[i], &m); err != nil {

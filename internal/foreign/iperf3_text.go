@@ -32,9 +32,11 @@ type iperfLine struct {
 type iperfText struct {
 	iperfRun
 	started bool
+	opened  float64 // the streams that connected, in both directions
 	failure string
 	summary []iperfLine
 	last    string // the last row that has no label
+	repeats bool   // an interval was printed twice
 	old     bool   // the summary's rows have no labels
 	quoting bool   // within the server's report, which --get-server-output appends
 }
@@ -42,6 +44,12 @@ type iperfText struct {
 func readIperfText(text string, out *findings) {
 	t, version := new(iperfText), ""
 	finish := func() {
+		// Standard error overtakes buffered output, so word of an interruption
+		// can come before the run that it ended.
+		if t.interrupted() && !t.started && len(t.summary) == 0 {
+			t = &iperfText{failure: t.failure}
+			return
+		}
 		if t.started || t.failure != "" || len(t.summary) > 0 {
 			t.version = version
 			out.take(t.measurement())
@@ -69,7 +77,13 @@ func readIperfText(text string, out *findings) {
 			t.read(line)
 		}
 	}
-	finish()
+	if finish(); t.failure != "" {
+		out.refuse(errors.New(excerpt(t.failure)))
+	}
+}
+
+func (t *iperfText) interrupted() bool {
+	return strings.Contains(t.failure, " terminated") || strings.Contains(t.failure, " unexpectedly closed")
 }
 
 func (t *iperfText) read(line string) {
@@ -90,8 +104,10 @@ func (t *iperfText) read(line string) {
 	case strings.Contains(line, "Starting Test: "):
 		t.size = number(capture(iperfSettings, line))
 	case strings.Contains(line, " connected to "):
-		if m := iperfPorts.FindStringSubmatch(line); m != nil && t.ports == nil {
-			t.ports = []int{int(number(m[1])), int(number(m[2]))}
+		if m := iperfPorts.FindStringSubmatch(line); m != nil {
+			if t.opened++; t.ports == nil {
+				t.ports = []int{int(number(m[1])), int(number(m[2]))}
+			}
 		}
 	case t.failure == "":
 		t.failure = strings.TrimPrefix(capture(iperfFailure, line), "error - ")
@@ -103,6 +119,7 @@ func (t *iperfText) readRow(line string) {
 	if end != "sender" && end != "receiver" {
 		t.omits = t.omits || end == "(omitted)"
 		again := line == t.last
+		t.repeats = t.repeats || again && !t.old
 		if t.last, end = line, ""; !t.old || !again && !strings.Contains(line, "[SUM]") {
 			return
 		}
@@ -122,6 +139,8 @@ func (t *iperfText) measurement() (Measurement, error) {
 	switch {
 	case t.failure != "":
 		return Measurement{}, errors.New(excerpt(t.failure))
+	case t.server && t.repeats: // its summary then counts the interval's bytes and not its time
+		return Measurement{}, fmt.Errorf("%w: the server printed an interval twice, as it does when the client is stopped", errUnfinished)
 	case len(t.summary) == 0:
 		return Measurement{}, fmt.Errorf("%w: there are no summary lines", errUnfinished)
 	}
@@ -137,7 +156,7 @@ func (t *iperfText) measurement() (Measurement, error) {
 		directions[i] = append(directions[i], row)
 	}
 	for _, rows := range directions {
-		flow, err := t.flow(rows)
+		flow, err := t.flow(rows, float64(len(directions)))
 		if err != nil {
 			return Measurement{}, err
 		}
@@ -154,7 +173,7 @@ func (t *iperfText) measurement() (Measurement, error) {
 }
 
 // flow reads one direction from its [SUM] rows, or from its only stream.
-func (t *iperfText) flow(rows []iperfLine) (iperfFlow, error) {
+func (t *iperfText) flow(rows []iperfLine, directions float64) (iperfFlow, error) {
 	byID := map[string][]iperfLine{}
 	for _, row := range rows {
 		for _, other := range byID[row.id] {
@@ -167,8 +186,8 @@ func (t *iperfText) flow(rows []iperfLine) (iperfFlow, error) {
 	t.streams = float64(len(byID))
 	if sum, ok := byID["SUM"]; ok {
 		rows = sum
-		t.streams--
-	} else if len(byID) != 1 {
+		t.streams = max(t.streams-1, t.opened/directions)
+	} else if len(byID) != 1 || t.opened > directions {
 		return iperfFlow{}, fmt.Errorf("%w: there is no [SUM] line for its streams", errUnfinished)
 	}
 	var f iperfFlow

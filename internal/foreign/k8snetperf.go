@@ -57,8 +57,13 @@ func k8sNetperfLoad(row sheet.Row) (Measurement, error) {
 		return m, errors.New("not a profile that tare reads")
 	}
 	m.textParam("driver", strings.ToLower(row.Cell("driver")))
-	m.sizeParam("size", number(row.Cell("message size")))
-	parallel, burst := number(cmp.Or(row.Cell("parallelism"), "1")), number(cmp.Or(row.Cell("burst"), "0"))
+	size, sizeErr := sheet.Count(row.Cell("message size"))
+	parallel, parallelErr := sheet.Count(cmp.Or(row.Cell("parallelism"), "1"))
+	burst, burstErr := sheet.Count(cmp.Or(row.Cell("burst"), "0"))
+	if err := cmp.Or(sizeErr, parallelErr, burstErr); err != nil {
+		return m, err
+	}
+	m.sizeParam("size", size)
 	if strings.HasSuffix(m.Kind, "-stream") {
 		m.countParam("streams", parallel)
 	} else if inFlight := parallel * (1 + burst); inFlight >= 1 && inFlight < 1<<20 {
@@ -114,9 +119,12 @@ func k8sNetperfValues(m *Measurement, row sheet.Row, notation sheet.Notation) er
 		return fmt.Errorf("the unit %s does not fit the profile", excerpt(row.Cell("throughput metric")))
 	}
 	m.set(record.Rate, value*u.factor)
-	p99, err := notation.Number(cmp.Or(row.Cell("99%tile observed latency"), "0"))
-	if err != nil || p99 == 0 {
-		return err
+	p99, err := notation.Number(row.Cell("99%tile observed latency"))
+	if err != nil {
+		return fmt.Errorf("latency %w", err)
+	}
+	if p99 == 0 {
+		return nil
 	}
 	if u, err = parseUnit(row.Cell("latency metric")); err != nil || u.base != unit.Second {
 		return fmt.Errorf("the latency's unit %q is not one of time", excerpt(row.Cell("latency metric")))

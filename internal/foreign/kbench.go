@@ -30,7 +30,7 @@ func readKBench(text string, out *findings) {
 			r.open(strings.ToLower(capture(kbenchSection, line)))
 		case strings.Contains(line, "Benchmark run completed"), strings.Contains(line, "Starting kbench"):
 			r.open("")
-		case r.section != "":
+		case r.section != "" && strings.Count(line, `"`)%2 == 0: // an open quote is a line cut short
 			if m := kbenchRow.FindStringSubmatch(line); m != nil {
 				r.read(m[1], strings.Fields(m[2]))
 			}

@@ -34,15 +34,15 @@ func recogniseKnb(text string) bool {
 
 // A knbRun holds each test's bandwidth in Mbit/s, as printed.
 type knbRun struct {
-	version   string
-	bandwidth map[knbTest]string
-	logs      map[knbTest]string // iperf3's own, in an archive
+	version, form string
+	bandwidth     map[knbTest]string
+	logs          map[knbTest]string // iperf3's own, in an archive
 }
 
 func readKnb(text string, out *findings) {
 	for line := range strings.Lines(text) {
 		if line = strings.TrimRight(line, " \r\n"); len(line) < maxLine && strings.Contains(line, "\t=") && knbRow.MatchString(line) {
-			run, cells := knbRun{bandwidth: map[knbTest]string{}}, strings.Split(line, "\t")
+			run, cells := knbRun{form: "row", bandwidth: map[knbTest]string{}}, strings.Split(line, "\t")
 			for i, test := range knbTests {
 				if cell := cells[6+5*i]; cell != "" {
 					run.bandwidth[test] = cell
@@ -59,7 +59,7 @@ func readKnb(text string, out *findings) {
 			switch {
 			case key == "generator" && value == "knb":
 				run.emit(out)
-				run, test = &knbRun{bandwidth: map[knbTest]string{}}, knbTest{}
+				run, test = &knbRun{form: knbForm(line), bandwidth: map[knbTest]string{}}, knbTest{}
 			case run == nil:
 			case key == "bandwidth" && token[5] == len(line):
 				run.bandwidth[test] = "" // the file stops within the number
@@ -110,10 +110,8 @@ func (r *knbRun) emit(out *findings) {
 			continue
 		}
 		m := newMeasurement("knb", test.kind)
-		m.Version, m.Path, m.partial = r.version, test.path, r.logs == nil
-		if len(strings.Fields(strings.ReplaceAll(origin, "NaN", ""))) == len(knbTests) {
-			m.origin = origin // fewer figures could be equal by chance
-		}
+		m.Version, m.Path = r.version, test.path
+		m.origin, m.form = fmt.Sprint(origin, test), r.form
 		if m.textParam("direction", forward); test.kind == tcpStream {
 			m.countParam("streams", 1)
 		}
@@ -139,4 +137,15 @@ func addKnbLog(m *Measurement, log string) {
 		}
 	}
 	m.Doubts = iperf.Doubts
+}
+
+// knbForm tells the reports apart by the line that names their generator.
+func knbForm(line string) string {
+	switch {
+	case strings.Contains(line, `"generator"`):
+		return "JSON"
+	case strings.Contains(line, "generator:"):
+		return "YAML"
+	}
+	return "text"
 }

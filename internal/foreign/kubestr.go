@@ -34,6 +34,7 @@ func readKubestr(text string, out *findings) {
 			continue
 		}
 		report := result.Raw.Result.report("kubestr")
+		report.form = "JSON"
 		for _, status := range result.Status {
 			if status.StatusCode == "Error" {
 				report.failure = errors.New(excerpt(status.StatusMessage))
@@ -68,7 +69,7 @@ func readKubestrText(text string, out *findings) {
 		switch {
 		case key == "FIO version":
 			finish()
-			report, job, direct = &fioReport{engine: "kubestr", version: value, groupsUnknown: true}, nil, ""
+			report, job, direct = &fioReport{engine: "kubestr", version: value, form: "text", groupsUnknown: true}, nil, ""
 		case report == nil || len(report.jobs) > maxResults:
 		case key == "Global options":
 			direct = parseFioOptions(value)["direct"]

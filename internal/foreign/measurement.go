@@ -34,11 +34,7 @@ type Measurement struct {
 	Counts map[record.Counter]int64
 	Doubts []record.Doubt
 
-	// origin tells this run from others of about the same result, so that two
-	// reports of it count once. It is empty where nothing does.
-	origin string
-	// partial marks the poorer of such reports.
-	partial bool
+	origin, form string // as in record.ToolRun
 }
 
 // A Value is a metric and its number, in the metric's base unit.
@@ -92,7 +88,7 @@ func (m *Measurement) Outcome() record.Outcome {
 	}
 	return record.Outcome{
 		Values: values, Counts: m.Counts, Doubts: m.Doubts,
-		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version},
+		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version, Origin: m.origin, Form: m.form},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"tare/internal/record"
@@ -24,6 +25,7 @@ type netperfTest struct {
 	name  string // from the banner, in upper case
 	burst float64
 	body  []string
+	open  bool // the text ends in a number, with no line end to show that it is whole
 	// beside is the number of processes that were started together with it, itself included.
 	beside int
 }
@@ -69,13 +71,15 @@ func splitNetperf(text string) []*netperfTest {
 			background++
 		case strings.Contains(line, "first burst "): // the rest of a wrapped banner
 			test.burst = number(cmp.Or(capture(netperfBurst, line), "0"))
-		case strings.HasPrefix(line, "establish_control") && test.name != "": // it fails before its banner
+		case (strings.HasPrefix(line, "establish") || strings.HasPrefix(line, "resolve_host")) && test.name != "": // it fails before its banner
 			test = &netperfTest{body: []string{line}}
 			tests = append(tests, test)
 		case !strings.HasPrefix(line, "Interim result") && !strings.HasPrefix(line, "NETPERF_"):
 			test.body = append(test.body, line)
 		}
 	}
+	last := text[len(text)-1]
+	test.open = last == '.' || last >= '0' && last <= '9'
 	return tests
 }
 
@@ -113,6 +117,9 @@ func (t *netperfTest) measurement() (Measurement, error) {
 			m.Concurrency = 1 + int(burst)
 		}
 		err = fields.transactions(&m)
+	}
+	if t.open && !slices.ContainsFunc(t.body, isClassicHeader) {
+		m.doubt("cut-off", "netperf's output ends in a number with no line end, so the last value may have lost digits; check that the file is whole")
 	}
 	if strings.Contains(strings.Join(t.body, "\n"), "Desired confidence was not achieved") {
 		m.doubt("unsteady", "netperf did not reach the confidence that -I asked for, and this is the mean of its iterations; "+

@@ -36,8 +36,10 @@ var netperfTitles = map[string]string{
 }
 
 var (
-	netperfKey  = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
-	netperfWord = regexp.MustCompile(`\S+`)
+	netperfKey = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
+	// netperfWhole matches the end of a classic row, whose last number has two decimals or more.
+	netperfWhole = regexp.MustCompile(`(?:\.\d\d+|nan|inf)$`)
+	netperfWord  = regexp.MustCompile(`\S+`)
 
 	errNetperfMixed = errors.New("one banner has several results, so processes wrote at once or -P 0 hid their banners; give each a file of its own")
 )
@@ -60,7 +62,7 @@ func (t *netperfTest) fields() (netperfFields, error) {
 		return nil, fmt.Errorf("%w: there is no result after the banner", errUnfinished)
 	case row == 0:
 		return nil, errors.New("the result has no header, so its unit is unknown; run netperf without -v 0")
-	case strings.HasPrefix(body[row-1], "bytes "):
+	case isClassicHeader(body[row-1]):
 		return netperfClassic(body[row-1], body[row:])
 	case row+1 < len(body) && isNetperfRow(body[row+1]):
 		return nil, errNetperfMixed
@@ -69,6 +71,8 @@ func (t *netperfTest) fields() (netperfFields, error) {
 	}
 	return netperfColumns(body[max(0, row-4):row], body[row]), nil
 }
+
+func isClassicHeader(line string) bool { return strings.HasPrefix(line, "bytes ") }
 
 // isNetperfRow tells values from titles and from messages that hold a number.
 func isNetperfRow(line string) bool {
@@ -133,7 +137,7 @@ func netperfColumns(header []string, row string) netperfFields {
 func netperfClassic(unitsLine string, rows []string) (netperfFields, error) {
 	units := strings.Fields(strings.NewReplacer("per sec", "Trans/s", "% ", "%").Replace(unitsLine))
 	cells := strings.Fields(rows[0])
-	if len(cells) < max(5, len(units)) || len(units) < 5 {
+	if len(cells) < max(5, len(units)) || len(units) < 5 || !netperfWhole.MatchString(rows[0]) {
 		return nil, fmt.Errorf("%w: the line of results is cut off", errUnfinished)
 	}
 	whole := 0
@@ -157,7 +161,7 @@ func netperfClassic(unitsLine string, rows []string) (netperfFields, error) {
 	}
 	fields := netperfFields{"REQUEST_SIZE": cells[2], "RESPONSE_SIZE": cells[3], "THROUGHPUT": cells[5], "THROUGHPUT_UNITS": units[5]}
 	if i := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, "usec/Tran") }); i >= 0 && i+1 < len(rows) {
-		if detail := strings.Fields(rows[i+1]); len(detail) > 4 {
+		if detail := strings.Fields(rows[i+1]); len(detail) > 5 {
 			fields["RT_LATENCY"] = detail[4]
 		}
 	}
@@ -170,8 +174,8 @@ func netperfDatagrams(units string, sender, rest []string) (netperfFields, error
 	if len(rest) > 0 {
 		receiver = strings.Fields(rest[0])
 	}
-	if len(receiver) != len(sender)-2 {
-		return nil, fmt.Errorf("%w: the receiver's line is missing", errUnfinished)
+	if len(receiver) != len(sender)-2 || !netperfWhole.MatchString(rest[0]) {
+		return nil, fmt.Errorf("%w: the receiver's line is missing or cut off", errUnfinished)
 	}
 	return netperfFields{
 		"LOCAL_SEND_SIZE": sender[1], "LOCAL_SEND_CALLS": sender[3], "LOCAL_SEND_THROUGHPUT": sender[5],

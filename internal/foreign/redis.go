@@ -1,7 +1,7 @@
 package foreign
 
 import (
-	"encoding/csv"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,16 +9,17 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/foreign/sheet"
 	"tare/internal/record"
 )
 
 var (
 	redisTitle   = regexp.MustCompile(`^====== (.+) ======$`)
 	redisRate    = regexp.MustCompile(`^(?:(.+): )?(-?[\d.]+|-?inf|-?nan) requests per second(?:, p50=([\d.]+) msec)?`)
-	redisCSVRow  = regexp.MustCompile(`^".+","(?:[\d.]+|inf)"$`)
+	redisOldRow  = regexp.MustCompile(`^"([^"]+)","([\d.]+|inf)"$`) // --csv before Redis 6.2
 	redisFailure = regexp.MustCompile(`^(?:Could not connect to Redis.*|Error from server: .*|Error: (?:Server closed|Connection reset).*|(?:ERROR: )?(?:NOAUTH|WRONGPASS) .*)`)
 
-	recogniseRedis = mentions(" requests per second", ": rps=", " parallel clients", `"test","rps"`, `"SET","`, `"GET","`, `"PING_INLINE","`,
+	redisWords = mentions(" requests per second", ": rps=", " parallel clients", `"SET","`, `"GET","`, `"PING_INLINE","`,
 		"connect to Redis", "Error from server: ", "NOAUTH ", "WRONGPASS ")
 
 	// redisLatencies maps the titles of the summary and of --csv.
@@ -32,6 +33,7 @@ type redisReport struct {
 	titles  []string   // of the latencies in the rows to come
 	running string     // a test that has shown progress and no result
 	failure string
+	tabular bool // it has a header of --csv
 }
 
 type redisTest struct {
@@ -41,8 +43,17 @@ type redisTest struct {
 	full     bool // the report says whether it was threaded
 }
 
+func recogniseRedis(text string) bool {
+	_, found := sheet.Find(text, "test", "rps")
+	return found == 2 || redisWords(text)
+}
+
 func readRedis(text string, out *findings) {
 	var r redisReport
+	if header, found := sheet.Find(text, "test", "rps"); found == 2 {
+		r.tabular = true
+		r.readTable(&header, out)
+	}
 	for line := range lines(text) {
 		if r.read(line); len(r.tests) > maxResults {
 			break
@@ -85,7 +96,9 @@ func (r *redisReport) read(line string) {
 	case strings.Contains(line, " requests per second"):
 		r.readRate(redisRate.FindStringSubmatch(line))
 	case line[0] == '"':
-		r.readCSV(line)
+		if m := redisOldRow.FindStringSubmatch(line); m != nil && !r.tabular {
+			r.start(m[1]).set(record.Rate, number(m[2]))
+		}
 	case line[0] >= 'C' && line[0] <= 'W' && redisFailure.MatchString(line):
 		r.failure = line
 	case r.open != nil:
@@ -127,25 +140,43 @@ func (r *redisReport) readDetail(line string) {
 	}
 }
 
-// readCSV reads a row of --csv, which before Redis 6.2 has no header and only the rate.
-func (r *redisReport) readCSV(line string) {
-	cells, err := csv.NewReader(strings.NewReader(line)).Read()
-	switch {
-	case err != nil && r.titles != nil:
-		r.running = line
-	case err != nil || len(cells) < 2:
-	case cells[0] == "test" && cells[1] == "rps":
-		r.titles = cells
-	case len(cells) == len(r.titles), r.titles == nil && len(cells) == 2 && redisCSVRow.MatchString(line):
-		test := r.start(cells[0])
-		test.set(record.Rate, number(cells[1]))
-		test.setLatencies(r.titles, cells)
+// readTable reads --csv, which a spreadsheet may have saved again.
+func (r *redisReport) readTable(header *sheet.Header, out *findings) {
+	rows, err := header.Rows()
+	if err != nil {
+		out.refuse(err)
+	}
+	rows = slices.DeleteFunc(rows, func(row sheet.Row) bool { return row.Filled() < 2 })
+	var numbers []string
+	for _, row := range rows {
+		numbers = append(numbers, row.Cell("rps"), row.Cell("avg_latency_ms"))
+	}
+	notation := header.Notation(numbers)
+	for _, row := range rows {
+		rate, err := notation.Number(row.Cell("rps"))
+		switch {
+		case row.Cell("rps") == "inf":
+			rate = math.Inf(1)
+		case err != nil || row.Filled() < header.Filled():
+			out.refuse(fmt.Errorf("line %d: %w", row.Line, cmp.Or(err, errors.New("some cells are missing"))))
+			continue
+		}
+		test := r.start(row.Cell("test"))
+		test.set(record.Rate, rate)
+		for _, column := range header.Names {
+			name, wanted := redisLatencies[strings.TrimSuffix(column, "_latency_ms")]
+			if latency, err := notation.Number(row.Cell(column)); wanted && err == nil {
+				test.setKnown(name, latency*milli)
+			} else if wanted {
+				out.refuse(fmt.Errorf("line %d: %s: %w", row.Line, column, err))
+			}
+		}
 	}
 }
 
 func (t *redisTest) setLatencies(titles, cells []string) {
 	for i, title := range titles {
-		if name, ok := redisLatencies[strings.TrimSuffix(title, "_latency_ms")]; ok {
+		if name, ok := redisLatencies[title]; ok {
 			t.setKnown(name, number(cells[i])*milli)
 		}
 	}

@@ -17,7 +17,7 @@ var (
 	sockperfSize      = regexp.MustCompile(`--msg-size=(\d+)`)
 	sockperfValid     = regexp.MustCompile(`\[Valid Duration\] RunTime=([\d.]+) sec; SentMessages=(\d+); ReceivedMessages=(\d+)`)
 	sockperfMean      = regexp.MustCompile(`====> avg-(rtt|lat|latency)= *([\d.]+)[ (]`)
-	sockperfRank      = regexp.MustCompile(`percentile +([\d.]+) = +([\d.]+)`)
+	sockperfRank      = regexp.MustCompile(`percentile +([\d.]+) = +(\d+\.\d{3})`)
 	sockperfDropped   = regexp.MustCompile(`# dropped messages = (\d+)`)
 	sockperfRate      = regexp.MustCompile(`Message Rate is (\d+) `)
 	sockperfBandwidth = regexp.MustCompile(`BandWidth is [\d.]+ MBps \(([\d.]+) Mbps\)`)

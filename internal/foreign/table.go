@@ -71,12 +71,36 @@ func readTable(text string, out *findings) {
 		out.fatal = summarise(mistakes)
 		return
 	}
+	if err := t.baselineFirst(rows[0]); err != nil {
+		out.fatal = err
+		return
+	}
 	for _, m := range t.samples {
 		for i, v := range m.Values {
 			m.Values[i].Metric = t.metrics[seriesKey{workload: m.workloadID(), metric: v.Name}].Metric
 		}
 		out.add(m)
 	}
+}
+
+// baselineFirst keeps the first row's subject in first place, though that row may have no value.
+func (t *table) baselineFirst(first sheet.Row) error {
+	i := slices.IndexFunc(t.samples, func(m Measurement) bool { return strings.EqualFold(m.Subject, first.Cell("subject")) })
+	if i < 0 {
+		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; fill it in or remove its rows",
+			first.Line, excerpt(first.Cell("subject")))
+	}
+	baseline := t.samples[i]
+	t.samples = slices.Insert(slices.Delete(t.samples, i, i+1), 0, baseline)
+	return nil
+}
+
+// isRemark recognises a heading, a footnote or a total, none of which is a measurement.
+func isRemark(row sheet.Row) bool {
+	if row.Filled() == 1 {
+		return row.Cell("value") == ""
+	}
+	return row.Cell("workload")+row.Cell("metric") == "" && slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
 }
 
 func tableRows(header *sheet.Header) ([]sheet.Row, error) {
@@ -87,8 +111,7 @@ func tableRows(header *sheet.Header) ([]sheet.Row, error) {
 		}
 	}
 	rows, err := header.Rows()
-	// A lone cell is a heading or a footnote, unless it is a number that has lost its row.
-	rows = slices.DeleteFunc(rows, func(row sheet.Row) bool { return row.Filled() == 1 && row.Cell("value") == "" })
+	rows = slices.DeleteFunc(rows, isRemark)
 	if err == nil && len(rows) == 0 {
 		err = errNoRows
 	}

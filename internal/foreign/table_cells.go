@@ -108,10 +108,10 @@ func tableParams(text string) (param.Values, error) {
 			end = keys[i+1][0]
 		}
 		name, value := strings.ToLower(text[key[2]:key[3]]), text[key[1]:end]
-		if _, again := params[name]; again || value == "" {
+		_, again := params[name]
+		if params[name] = canonical(name, value); again || value == "" || strings.Contains(params[name].String(), " ") {
 			return nil, fmt.Errorf("params %q: want one value for %s", excerpt(text[1:]), excerpt(name))
 		}
-		params[name] = canonical(name, value)
 	}
 	return params, nil
 }

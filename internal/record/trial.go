@@ -42,6 +42,10 @@ type ToolRun struct {
 	Version string   `json:"version,omitempty"`
 	Command []string `json:"command,omitempty"`
 	Output  string   `json:"output,omitempty"`
+	// In imported data, reports with one Origin and different Forms, such as a
+	// client's and its server's, are of the same run. Both may be empty.
+	Origin string `json:"-"`
+	Form   string `json:"-"`
 }
 
 // A Doubt is something seen in one trial that weakens its values. One that

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ var (
 	// The two ways to write a number, once spaces and apostrophes between digits are gone.
 	withPoint = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$`)
 	withComma = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?$`)
+	grouped   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,]\d{3})+$`)
 	spaced    = regexp.MustCompile(`^[+-]?\d{1,3}(?:[ '’_]\d{3})+(?:[.,]\d*)?$`)
 
 	unspace = strings.NewReplacer(" ", "", "'", "", "’", "", "_", "")
@@ -64,4 +66,17 @@ func (n Notation) Number(text string) (float64, error) {
 		return 0, fmt.Errorf("%q is out of range", text)
 	}
 	return number, nil
+}
+
+// Count reads a whole number, in which any mark can only separate thousands.
+func Count(text string) (float64, error) {
+	digits := bare(text)
+	if grouped.MatchString(digits) {
+		digits = strings.NewReplacer(",", "", ".", "").Replace(digits)
+	}
+	n, err := strconv.ParseFloat(strings.ReplaceAll(digits, ",", "."), 64)
+	if err != nil || n < 0 || n != math.Trunc(n) || n > 1<<53 {
+		return 0, fmt.Errorf("%q is not a whole number", text)
+	}
+	return n, nil
 }

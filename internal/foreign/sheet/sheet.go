@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 const (
@@ -18,8 +20,10 @@ const (
 	maxTitleRows = 50
 	// MaxRows is the most rows that a table may have.
 	MaxRows = 100_000
-	// maxColumns bounds the width of a header.
-	maxColumns = 1000
+	// maxHeader bounds the bytes in a header, and with them the columns.
+	maxHeader = 4096
+
+	emojiJoiner = '\u200d'
 )
 
 // A Header is a table's line of column names.
@@ -44,8 +48,11 @@ func Find(text string, wanted ...string) (best Header, found int) {
 	for line := 1; text != "" && line <= maxTitleRows && found < len(wanted); line++ {
 		var first string
 		first, text, _ = strings.Cut(text, "\n")
+		if lower := strings.ToLower(first[:min(len(first), maxHeader)]); !slices.ContainsFunc(wanted, func(name string) bool { return strings.Contains(lower, name) }) {
+			continue
+		}
 		for _, separator := range ",;\t|" {
-			if n := strings.Count(first, string(separator)); n == 0 || n > maxColumns {
+			if len(first) > maxHeader || !strings.ContainsRune(first, separator) {
 				continue
 			}
 			cells, _ := newReader(first, separator).Read() // a line that is not CSV has no cells
@@ -80,11 +87,11 @@ func normalise(cells []string) []string {
 // tidy drops what cannot be seen, and makes each run of space a single one.
 func tidy(cell string) string {
 	visible := strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Cf, r) || unicode.IsControl(r) && !unicode.IsSpace(r) {
+		if unicode.Is(unicode.Cf, r) && r != emojiJoiner || unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return -1
 		}
 		return r
-	}, cell)
+	}, width.Fold.String(cell))
 	return strings.Join(strings.Fields(visible), " ")
 }
 
@@ -151,3 +158,6 @@ func (r *Row) Filled() int {
 	}
 	return n
 }
+
+// Filled counts the columns that have a name.
+func (h *Header) Filled() int { return (&Row{cells: h.Names}).Filled() }
