@@ -25,7 +25,10 @@ const (
 
 // createPod gives a member a new pod, which does not run yet.
 func (s *subject) createPod(ctx context.Context, m *member) error {
-	pod, err := s.api.admit(ctx, s.blueprint, s.agentPod(m))
+	s.placed.Lock()
+	pod := s.agentPod(m)
+	s.placed.Unlock()
+	pod, err := s.api.admit(ctx, s.blueprint, pod)
 	if err == nil {
 		m.pods++
 		pod, err = create(ctx, s.api.core.Pods(s.namespace), pod)

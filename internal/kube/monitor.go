@@ -52,11 +52,15 @@ func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease)
 
 // renew raises the alarm if the lease has gone, and leaves any other failure to the next beat.
 func (m *monitor) renew(ctx context.Context) {
-	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
-	_, err := m.api.coordination.Leases(m.lease.Namespace).Patch(ctx, m.lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(m.api.renew(ctx, m.lease)) {
 		m.raise(target.Abort("someone removed the run's objects from namespace %s", m.lease.Namespace))
 	}
+}
+
+func (c *client) renew(ctx context.Context, lease *coordinationv1.Lease) error {
+	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
+	_, err := c.coordination.Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
 }
 
 // follow sets the nodes to look at.

@@ -77,6 +77,9 @@ func (s *subject) makeHome(ctx context.Context) error {
 	if _, err := create(ctx, s.api.coordination.Leases(s.namespace), lease); err != nil {
 		return fmt.Errorf("create the lease that marks the run as alive: %w", advise(err))
 	}
+	if err := s.api.renew(ctx, lease); refused(err) {
+		return fmt.Errorf("renew the lease that marks the run as alive: %w", advise(err))
+	}
 	s.monitor = startMonitor(ctx, s.api, lease)
 
 	classes := []string{s.priorityClass}

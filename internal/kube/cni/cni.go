@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 // None is the encryption of a plugin that is known to have it off.
@@ -106,17 +107,22 @@ func combine(encryptions []string) string {
 	return None
 }
 
-// find passes over DaemonSets that run nowhere, of which managed clusters have many.
+// find passes over DaemonSets that do not run on the node, of which managed clusters have many.
 func (e Evidence) find(set, container string) (install, bool) {
 	for i := range e.DaemonSets {
 		d := &e.DaemonSets[i]
 		containers := d.Spec.Template.Spec.Containers
 		j := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == container })
-		if j >= 0 && strings.Contains(d.Name, set) && d.Status.DesiredNumberScheduled > 0 {
+		if j >= 0 && strings.Contains(d.Name, set) && e.runs(d) {
 			return install{d, &containers[j]}, true
 		}
 	}
 	return install{}, false
+}
+
+func (e Evidence) runs(d *appsv1.DaemonSet) bool {
+	fits, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.Spec.Template.Spec}).Match(&e.Node) // A broken term matches nothing.
+	return d.Status.DesiredNumberScheduled > 0 && (fits || e.Node.Name == "")
 }
 
 // tag returns that of an image, which may also have a port and a digest.

@@ -53,10 +53,12 @@ func ciliumEncryption(e Evidence, i install) string {
 	return None
 }
 
-// weaveEncryption looks only at whether there is a password, and never reads it.
+// weaveEncryption looks only at whether there is a password.
 func weaveEncryption(_ Evidence, i install) string {
 	switch {
-	case slices.ContainsFunc(i.container.Env, func(v corev1.EnvVar) bool { return v.Name == "WEAVE_PASSWORD" }):
+	case slices.ContainsFunc(i.container.Env, func(v corev1.EnvVar) bool {
+		return v.Name == "WEAVE_PASSWORD" && (v.Value != "" || v.ValueFrom != nil)
+	}):
 		return "ipsec or nacl" // on the fast datapath, or on sleeve
 	case len(i.container.EnvFrom) > 0:
 		return ""
