@@ -39,7 +39,7 @@ func admitting(t *testing.T, admit func(*corev1.Pod) (refusal string)) *client {
 		}
 	}))
 	t.Cleanup(server.Close)
-	return &client{core: coreclient.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1, ContentType: "application/json"})}
+	return &client{core: coreclient.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})}
 }
 
 func TestUserIDsAreSetOnlyWhereTheClusterDoesNot(t *testing.T) {

@@ -155,11 +155,11 @@ spec:
 }
 
 var badTemplates = map[string]string{
-	"spec: {tolerashuns: []}":                      "tolerashuns",
-	"[":                                            "want the metadata and spec",
-	"kind: Deployment":                             "want a Pod",
-	"spec: {nodeName: n1}":                         "client-node",
-	"spec: {hostNetwork: true}":                    "use the path host",
+	"spec: {tolerashuns: []}":   "tolerashuns",
+	"[":                         "want the metadata and spec",
+	"kind: Deployment":          "want a Pod",
+	"spec: {nodeName: n1}":      "client-node",
+	"spec: {hostNetwork: true}": "use the path host",
 	"spec: {automountServiceAccountToken: true}":   "mount no token",
 	"metadata: {labels: {tare/run: x}}":            "tare's own",
 	"spec: {volumes: [{name: tare-scratch}]}":      "tare's own",
