@@ -173,7 +173,10 @@ func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) 
 }
 
 func (s *subject) describeStorage(ctx context.Context) (*record.Storage, error) {
-	storage := record.Storage{}
+	storage, err := agent.DescribeVolume.Call(ctx, s.storage.endpoint.Conn, volumeDir)
+	if err != nil {
+		return nil, fmt.Errorf("describe the volume: %w", err)
+	}
 	storage.Size = s.volumeSize
 	if s.storage.duty != claimedDisk {
 		return &storage, nil
@@ -184,9 +187,7 @@ func (s *subject) describeStorage(ctx context.Context) (*record.Storage, error) 
 	}
 	if class := s.survey.class; class != nil {
 		storage.Provisioner, storage.Parameters = class.Provisioner, parameters(class)
-		if storage.Encryption == "" || storage.Encryption == "none" {
-			storage.Encryption = cmp.Or(classEncryption(class), storage.Encryption)
-		}
+		storage.Encryption = cmp.Or(storage.Encryption, classEncryption(class))
 	}
 	return &storage, nil
 }

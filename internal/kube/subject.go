@@ -50,19 +50,22 @@ func (s *subject) Pair(ctx context.Context, path record.Path, batch int) (*targe
 	if len(links) == 0 {
 		return nil, fmt.Errorf("the subject was opened without the path %q", path)
 	}
-	l := links[batch%len(links)]
+	l := inTurn(links, batch)
 	if err := s.ensure(ctx, l.client, l.server); err != nil {
 		return nil, err
 	}
 	return s.join(ctx, l)
 }
 
+// inTurn gives the first batch the first pair, which is the one that Nodes shows.
+func inTurn[T any](pairs []T, batch int) T { return pairs[max(batch-1, 0)%len(pairs)] }
+
 // Endpoint implements target.Compute.
 func (s *subject) Endpoint(ctx context.Context, batch int) (*target.Endpoint, error) {
 	if len(s.compute) == 0 {
 		return nil, unasked(target.HasCompute)
 	}
-	m := s.compute[batch%len(s.compute)]
+	m := inTurn(s.compute, batch)
 	if err := s.ensure(ctx, m); err != nil {
 		return nil, err
 	}
