@@ -31,7 +31,7 @@ const (
 )
 
 // turnLabel changes with each update: the server stores no update that changes nothing.
-const turnLabel = "tare-turn"
+const turnLabel = "tare/turn"
 
 var (
 	verbs       = []verb{verbCreate, verbGet, verbList, verbUpdate, verbDelete, verbScale}

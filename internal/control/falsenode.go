@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	simulated   = "tare-simulated"
+	simulated   = "tare/simulated"
 	podsPerNode = 110
 	// nodesQuiet is how long the controllers must have left new nodes alone.
 	nodesQuiet = 2 * time.Second
@@ -41,7 +41,7 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 		corev1.LabelOSStable:   "linux",
 		corev1.LabelArchStable: "amd64",
 		// A zone of mostly dead nodes has its evictions slowed or stopped. Keep the real zones out of that.
-		corev1.LabelTopologyZone:                simulated,
+		corev1.LabelTopologyZone:                "tare-simulated",
 		"node.kubernetes.io/exclude-disruption": "true",
 		corev1.LabelNodeExcludeBalancers:        "true",
 	})

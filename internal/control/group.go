@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	groupLabel  = "tare-group"
-	memberLabel = "tare-member"
+	groupLabel  = "tare/group"
+	memberLabel = "tare/member"
 
 	// setUpWidth is how many calls are in flight while objects are made or removed.
 	setUpWidth = 16

@@ -21,7 +21,7 @@ import (
 
 const (
 	createRate  record.MetricName = "create-rate"
-	tenantLabel                   = "tare-tenant"
+	tenantLabel                   = "tare/tenant"
 )
 
 var (
