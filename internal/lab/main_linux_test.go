@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 func openLab(t *testing.T, text string) *subject {
 	t.Helper()
 	spec := specOf(text)
+	spec.Needs.Paths = record.Paths()
 	if _, err := spec.describe(); err != nil {
 		t.Fatal(err)
 	}
@@ -67,8 +68,8 @@ func pairOf(t *testing.T, s *subject, path record.Path) *target.Pair {
 
 var brief = probe.Slice{Warmup: 5 * time.Millisecond, Duration: 30 * time.Millisecond}
 
-// load runs one trial of a workload, written as on the command line.
-func load(t *testing.T, pair *target.Pair, text string, slice probe.Slice) workload.Outcome {
+// try runs one trial of a workload, written as on the command line.
+func try(t *testing.T, pair *target.Pair, text string, slice probe.Slice) (workload.Outcome, error) {
 	t.Helper()
 	given, kinds := specOf(text), workload.Kinds()
 	kind := kinds[slices.IndexFunc(kinds, func(k workload.Kind) bool { return k.Name == string(given.Kind) })]
@@ -85,11 +86,7 @@ func load(t *testing.T, pair *target.Pair, text string, slice probe.Slice) workl
 		t.Fatal(err)
 	}
 	defer instance.Close(t.Context())
-	outcome, err := instance.Trial(t.Context(), slice)
-	if err != nil {
-		t.Fatalf("%s: %v", text, err)
-	}
-	return outcome
+	return instance.Trial(t.Context(), slice)
 }
 
 // witnessed loads one pair under the eyes of another, which is usually the same.
@@ -99,10 +96,14 @@ func witnessed(t *testing.T, watched, loaded *target.Pair, text string) (target.
 	if err != nil {
 		t.Fatal(err)
 	}
-	traffic := load(t, loaded, text, brief).Traffic
 	// A busy machine can leave a short slice all but empty.
-	for slice := brief; traffic.Sent+traffic.Returned < 10_000 && slice.Duration < 5*time.Second; slice.Duration *= 2 {
-		traffic = load(t, loaded, text, slice).Traffic
+	var traffic target.Traffic
+	for slice := brief; traffic.Sent+traffic.Returned < 10_000; slice.Duration *= 2 {
+		outcome, err := try(t, loaded, text, slice)
+		if err != nil || slice.Duration > 5*time.Second {
+			t.Fatalf("%s moved %+v: %v", text, traffic, err)
+		}
+		traffic = outcome.Traffic
 	}
 	testimony, err := testify(t.Context(), traffic)
 	if err != nil {

@@ -1,0 +1,98 @@
+package lab
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"tare/internal/param"
+	"tare/internal/target"
+)
+
+// describe parses a subject as the command line does.
+func describe(t *testing.T, text string) (target.Profile, error) {
+	t.Helper()
+	words := strings.Split(text, ",")
+	for _, k := range Kinds() {
+		if k.Name != words[0] {
+			continue
+		}
+		options := param.Values{}
+		for _, word := range words[1:] {
+			key, value, _ := strings.Cut(word, "=")
+			decl, ok := param.Find(k.Options, key)
+			if !ok {
+				t.Fatalf("%s takes no %s", k.Name, key)
+			}
+			var err error
+			if options[key], err = decl.Parse(value); err != nil {
+				return target.Profile{}, err
+			}
+		}
+		return k.Describe(options)
+	}
+	t.Fatalf("no kind %s", words[0])
+	return target.Profile{}, nil
+}
+
+func TestSenselessSubjectsAreRefusedWithTheReason(t *testing.T) {
+	for text, reason := range map[string]string{
+		"host,filter=10":                  "no pods",
+		"host,services=10":                "no pods",
+		"host,balancer=ipvs":              "no pods",
+		"host,shortcut=sockmap":           "no pods",
+		"host,pod-mtu=1400":               "no pods",
+		"macvlan,filter=10":               "never see",
+		"ebpf,filter=10":                  "never see",
+		"macvlan,encrypt=wireguard":       "past the node's IP stack",
+		"ipvlan,pod-mtu=9000":             "wire's MTU of 1500",
+		"ebpf,encrypt=ipsec":              "IPsec policies",
+		"ebpf,balancer=nftables":          "never meet netfilter",
+		"routed,subnet=cross":             "one subnet",
+		"cni,encrypt=wireguard":           "plugins decide",
+		"cni,config=/no/such/file":        "no such file",
+		"vxlan,encrypt=wireguard,mtu=700": "leave 570 bytes",
+		"host,link=1kbit":                 "want 1Mbit",
+		"host,cpu=1+2+3":                  "want one, two",
+		"host,cpu=-1":                     "want one, two",
+	} {
+		_, err := describe(t, text)
+		if err == nil || !strings.Contains(err.Error(), reason) || errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%s: got %v, want a refusal that says %q", text, err, reason)
+		}
+	}
+}
+
+func TestProfiles(t *testing.T) {
+	for text, holds := range map[string]func(target.Profile) bool{
+		"host":                        func(p target.Profile) bool { return p.Bare && len(p.Paths) == 1 },
+		"vxlan":                       func(p target.Profile) bool { return !p.Bare && len(p.Paths) == 4 && p.Note == "" },
+		"host,link=400Mbit":           func(p target.Profile) bool { return p.Rated.Link == 400e6 && p.Duration == 100*time.Millisecond },
+		"host,link=20Mbit":            func(p target.Profile) bool { return p.Duration == time.Second && p.Warmup == 200*time.Millisecond },
+		"routed,encrypt=wireguard-go": func(p target.Profile) bool { return strings.Contains(p.Note, "user-space") },
+		"routed,encrypt=wireguard":    func(p target.Profile) bool { return p.Note == "" },
+		"vxlan,pod-mtu=1500":          func(p target.Profile) bool { return strings.Contains(p.Note, "over 1450 bytes") },
+	} {
+		if p, err := describe(t, text); err != nil || !holds(p) {
+			t.Errorf("%s: %+v, %v", text, p, err)
+		}
+	}
+}
+
+func TestChoiceOfCPUs(t *testing.T) {
+	for text, want := range map[string][2]int{"one": {7, 7}, "Two": {7, 4}, "none": {anyCPU, anyCPU}, "2": {2, 2}, "02+7": {2, 7}} {
+		p, err := parsePinning(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := p.choose([]int{2, 4, 7}); got != want || err != nil {
+			t.Errorf("cpu=%s: got %v, %v, want %v", text, got, err, want)
+		}
+	}
+	for _, p := range []pinning{pinTwo, "3", "2+3"} {
+		if _, err := p.choose([]int{2}); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("cpu=%s with only CPU 2: got %v", p, err)
+		}
+	}
+}
