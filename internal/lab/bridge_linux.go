@@ -25,7 +25,7 @@ func (s *site) addBridges() error {
 		attrs := netns.Attrs("bridge0", s.podMTU())
 		// Left alone, a bridge's address follows its ports'.
 		attrs.HardwareAddr = macOf(n.podGateway())
-		bridge, err := n.Add(&netlink.Bridge{LinkAttrs: attrs}, n.Namespace)
+		bridge, err := n.Add(&netlink.Bridge{LinkAttrs: attrs})
 		if err != nil {
 			return lacking("bridges", "bridge", err)
 		}

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
@@ -22,14 +23,11 @@ func addFilter(s *site, _ context.Context) error {
 		if err != nil {
 			return err
 		}
-		rules := r.chain("rules")
+		rules := addPolicies(r, filterKey.Of(s.Options))
 		forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter)
 		r.add(forward, conntrackHas(expr.CtKeySTATE, expr.CtStateBitESTABLISHED|expr.CtStateBitRELATED), count, accept)
 		r.add(forward, jump(rules))
 		r.add(forward, count, accept)
-		for i := range filterKey.Of(s.Options) {
-			r.add(rules, addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), portWithin(443, 443), drop)
-		}
 		if err := r.commit(); err != nil {
 			return err
 		}
@@ -49,6 +47,23 @@ func addFilter(s *site, _ context.Context) error {
 		}
 	}
 	return nil
+}
+
+// addPolicies returns a chain that leads through so many rules. They lie in short
+// chains that are linked last, as each commit goes over all that it can reach.
+func addPolicies(r *ruleset, rules int) *nftables.Chain {
+	var policies []*nftables.Chain
+	for i := range rules {
+		if i%nftBatch == 0 {
+			policies = append(policies, r.chain(fmt.Sprint("policy-", len(policies))))
+		}
+		r.add(policies[len(policies)-1], addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), portWithin(443, 443), drop)
+	}
+	all := r.chain("policies")
+	for _, policy := range policies {
+		r.add(all, jump(policy))
+	}
+	return all
 }
 
 // addBlackHole keeps the nodes from telling pods that a packet was too big,

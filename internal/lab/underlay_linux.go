@@ -13,17 +13,15 @@ import (
 func joinUnderlay(s *site, _ context.Context) (err error) {
 	for _, p := range s.pods() {
 		attrs := netns.Attrs(uplink, s.podMTU())
-		attrs.ParentIndex = p.node.dev.Index()
 		var link netlink.Link = &netlink.Macvlan{LinkAttrs: attrs, Mode: netlink.MACVLAN_MODE_BRIDGE}
 		if s.is(ipvlanKind) {
 			link = &netlink.IPVlan{LinkAttrs: attrs, Mode: netlink.IPVLAN_MODE_L2}
 		}
-		if p.dev, err = p.node.Add(link, p.Namespace); err != nil {
+		if p.dev, err = p.node.dev.AddChild(link, p.Namespace); err != nil {
 			return lacking(link.Type(), link.Type(), err)
 		}
 		p.addr = p.node.wireAddr(p.host())
-		// ipvlan takes its parent's MTU, whatever it was created with.
-		if err := errors.Join(p.LinkSetMTU(p.dev.Link, s.podMTU()), s.plugIn(p.stack, p.node)); err != nil {
+		if err := s.plugIn(p.stack, p.node); err != nil {
 			return err
 		}
 	}

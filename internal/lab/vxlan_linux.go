@@ -22,7 +22,7 @@ func joinOverlay(s *site, _ context.Context) error {
 		tunnel, err := n.Add(&netlink.Vxlan{
 			LinkAttrs: netns.Attrs("vxlan0", s.fittingMTU()), VxlanId: 1, Port: vxlanPort,
 			VtepDevIndex: n.carrier.Index(), SrcAddr: n.carrierAddr.AsSlice(), Group: n.peer.carrierAddr.AsSlice(),
-		}, n.Namespace)
+		})
 		if err != nil {
 			return lacking("VXLAN", "vxlan", err)
 		}

@@ -1,6 +1,7 @@
 package netns
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -31,15 +32,32 @@ func (n *Namespace) Device(name string) (Device, error) {
 	return Device{link, n}, nil
 }
 
-// Add creates an interface from this namespace, and returns it in home.
-func (n *Namespace) Add(link netlink.Link, home *Namespace) (Device, error) {
-	if home != n {
-		link.Attrs().Namespace = netlink.NsFd(home.FD())
-	}
+// Add creates an interface, which is still down.
+func (n *Namespace) Add(link netlink.Link) (Device, error) {
 	if err := n.LinkAdd(link); err != nil {
-		return Device{}, fmt.Errorf("create %s device in %s: %w", link.Type(), home.Name, err)
+		return Device{}, fmt.Errorf("create %s device in %s: %w", link.Type(), n.Name, err)
 	}
-	return home.Device(link.Attrs().Name)
+	return n.Device(link.Attrs().Name)
+}
+
+// AddChild creates an interface on top of this one, in another namespace.
+func (d Device) AddChild(link netlink.Link, home *Namespace) (Device, error) {
+	// Older kernels want the name to be free in the parent's namespace too.
+	const newborn = "newborn"
+	attrs, name := link.Attrs(), link.Attrs().Name
+	attrs.Name, attrs.ParentIndex, attrs.Namespace = newborn, d.Index(), netlink.NsFd(home.FD())
+	if err := d.NS.LinkAdd(link); err != nil {
+		return Device{}, fmt.Errorf("create %s device on %s: %w", link.Type(), d, err)
+	}
+	child, err := home.Device(newborn)
+	if err == nil {
+		// ipvlan takes its parent's MTU, whatever it was created with.
+		err = errors.Join(home.LinkSetName(child.Link, name), home.LinkSetMTU(child.Link, attrs.MTU))
+	}
+	if err != nil {
+		return Device{}, fmt.Errorf("set up %s in %s: %w", name, home.Name, err)
+	}
+	return home.Device(name)
 }
 
 var vethCount atomic.Int32
@@ -51,7 +69,7 @@ func Veth(a *Namespace, aName string, b *Namespace, bName string, mtu int) (aEnd
 	// see that they are up. It counts its own indexes from 1.
 	veth.Index = 1000 + int(vethCount.Add(1))
 	veth.PeerName, veth.PeerNamespace = bName, netlink.NsFd(b.FD())
-	if aEnd, err = a.Add(veth, a); err == nil {
+	if aEnd, err = a.Add(veth); err == nil {
 		bEnd, err = b.Device(bName)
 	}
 	return aEnd, bEnd, err

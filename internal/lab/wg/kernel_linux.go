@@ -13,7 +13,7 @@ import (
 
 // AddKernel creates the kernel's own WireGuard device, which is still down.
 func AddKernel(ns *netns.Namespace, c Config) (netns.Device, error) {
-	d, err := ns.Add(&netlink.Wireguard{LinkAttrs: netns.Attrs(Device, c.MTU)}, ns)
+	d, err := ns.Add(&netlink.Wireguard{LinkAttrs: netns.Attrs(Device, c.MTU)})
 	if err != nil {
 		return d, err
 	}
