@@ -36,6 +36,13 @@ type Transfer struct {
 	Elapsed time.Duration
 }
 
+func newTransfer(size unit.Size, elapsed unit.Seconds) (Transfer, error) {
+	if elapsed >= 1e-6 && elapsed < 1e9 {
+		return Transfer{Bytes: size, Elapsed: elapsed.Duration()}, nil
+	}
+	return Transfer{}, fmt.Errorf("a transfer of %d bytes in %g seconds is no measurement", size, elapsed)
+}
+
 // curlReport is tare's own format, filled in by curl.
 const curlReport = `bytes=%{size_download} asked=%{time_pretransfer} done=%{time_total}\n`
 
@@ -54,11 +61,10 @@ func (c Curl) Args() []string {
 
 // ReadCurl reads the line that a Curl prints.
 func ReadCurl(output string) (Transfer, error) {
-	var t Transfer
+	var size unit.Size
 	var asked, done unit.Seconds
-	if _, err := fmt.Sscanf(output, "bytes=%d asked=%g done=%g", &t.Bytes, &asked, &done); err != nil || !(done > asked) {
-		return t, fmt.Errorf("curl gave no size and time: %.100q", output)
+	if _, err := fmt.Sscanf(output, "bytes=%d asked=%g done=%g", &size, &asked, &done); err != nil {
+		return Transfer{}, fmt.Errorf("curl gave no size and time: %.100q", output)
 	}
-	t.Elapsed = (done - asked).Duration()
-	return t, nil
+	return newTransfer(size, done-asked)
 }

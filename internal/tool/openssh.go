@@ -131,8 +131,8 @@ func ReadSCP(output string) (Transfer, error) {
 	}
 	bytes, sizeErr := strconv.ParseInt(m[1], 10, 64)
 	rate, rateErr := strconv.ParseFloat(m[2], 64)
-	if errors.Join(sizeErr, rateErr) != nil || bytes == 0 || rate == 0 {
+	if errors.Join(sizeErr, rateErr) != nil {
 		return Transfer{}, fmt.Errorf("scp's totals cannot be true: %.200q", m[0])
 	}
-	return Transfer{Bytes: unit.Size(bytes), Elapsed: unit.Seconds(float64(bytes) / rate).Duration()}, nil
+	return newTransfer(unit.Size(bytes), unit.Seconds(float64(bytes)/rate))
 }

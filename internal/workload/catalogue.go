@@ -20,6 +20,7 @@ func Kinds() []Kind {
 		contextSwitchKind,
 		pageFaultKind,
 		spawnKind,
+		command,
 	}
 }
 

@@ -1,0 +1,229 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tare/internal/agent"
+	"tare/internal/param"
+	"tare/internal/probe"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+)
+
+func argumentsKey(name, help, example string) param.Key[[]word] {
+	return param.Structured[[]word](name, help, example).Check(func(args []word) error {
+		if len(args) == 0 || args[0] == "" {
+			return errors.New("want a program and its arguments, such as " + example)
+		}
+		return nil
+	})
+}
+
+var (
+	commandArgsKey    = argumentsKey("args", "the program and its arguments; no shell reads them", `[pgbench, -h, "{address}", -p, "{port}"]`).Required()
+	commandServerKey  = argumentsKey("server", "a server that stays in the foreground and listens on {address} and {port}", `[my-server, --listen, "{endpoint}"]`)
+	commandUDPKey     = param.Switch("udp", "the server listens for UDP and not TCP")
+	commandEnvKey     = param.Structured[map[string]word]("env", "variables to set; they are recorded", `{OMP_NUM_THREADS: 4}`)
+	commandSecretsKey = param.Structured[[]string]("secrets", "variables to pass on from tare's environment; only their names are recorded", `[PGPASSWORD]`)
+	commandMetricsKey = param.Structured[[]commandMetric]("metrics", "values to take from the output; without them the metric is the elapsed time",
+		`[{name: rate, pattern: 'tps = (\S+)', unit: 1/s, better: higher}]`)
+	commandImageKey   = param.String("image", "the container image to run in, on a cluster")
+	commandTimeoutKey = param.Duration("timeout", "when a run, or a server that does not listen, is killed", time.Millisecond, 24*time.Hour).Default(time.Minute)
+	commandTakesKey   = param.Duration("takes", "about how long one run takes, for planning (1s if left out)", time.Millisecond, 24*time.Hour)
+)
+
+var command = Kind{
+	Name:    "command",
+	Summary: "your own benchmark, with or without a server",
+	Params: param.List(commandArgsKey, commandServerKey, commandUDPKey, commandEnvKey, commandSecretsKey,
+		commandMetricsKey, commandImageKey, commandTimeoutKey, commandTakesKey),
+	Describe: func(v param.Values) (Profile, error) {
+		c, err := readCommand(v)
+		if err != nil {
+			return Profile{}, err
+		}
+		return c.profile(v), nil
+	},
+	Start: func(ctx context.Context, site Site, v param.Values) (Instance, error) {
+		c, err := readCommand(v)
+		switch {
+		case err != nil:
+			return nil, err
+		case c.server == nil:
+			return c.startAlone(ctx, site.Endpoint)
+		}
+		return c.startPair(ctx, site.Pair)
+	},
+}
+
+// A userCommand is the command workload's parameters, with its secrets looked up.
+type userCommand struct {
+	args, server []word
+	udp          bool
+	env, secrets []string
+	readers      []metricReader
+	timeout      time.Duration
+}
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	serverPlaces = regexp.MustCompile(`\{(address|port|endpoint)\}`)
+)
+
+func readCommand(v param.Values) (*userCommand, error) {
+	c := &userCommand{args: commandArgsKey.Of(v), server: commandServerKey.Of(v), udp: commandUDPKey.Of(v), timeout: commandTimeoutKey.Of(v)}
+	var errs []error
+	set := func(name, value string) {
+		if !variableName.MatchString(name) {
+			// What stands in place of a name may be a secret's value.
+			errs = append(errs, errors.New("env and secrets want names of variables, such as PGPASSWORD"))
+		}
+		c.env = append(c.env, name+"="+value)
+	}
+	env := commandEnvKey.Of(v)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		set(name, string(env[name]))
+	}
+	for _, name := range commandSecretsKey.Of(v) {
+		value := os.Getenv(name)
+		if set(name, value); value == "" && variableName.MatchString(name) {
+			errs = append(errs, fmt.Errorf("the secret %s is not set in tare's environment", name))
+		}
+		c.secrets = append(c.secrets, value)
+	}
+	if place := serverPlaces.FindString(fmt.Sprint(c.args, env)); place != "" && c.server == nil {
+		errs = append(errs, fmt.Errorf("%s stands for the server, and there is none; add server", place))
+	}
+	var err error
+	c.readers, err = metricReaders(commandMetricsKey.Of(v))
+	return c, errors.Join(append(errs, err)...)
+}
+
+func (c *userCommand) profile(v param.Values) Profile {
+	p := Profile{Untimed: time.Second, Timeout: c.timeout + toolGrace}
+	if takes, ok := commandTakesKey.Lookup(v); ok {
+		p.Untimed = takes
+	}
+	for _, r := range c.readers {
+		p.Metrics = append(p.Metrics, r.Metric)
+	}
+	p.Metrics = append(p.Metrics, record.Metric{Name: elapsedMetric, Unit: unit.Second, Better: record.Lower, Primary: len(c.readers) == 0})
+	p.Metrics = append(p.Metrics, CPUMetrics(unit.SecondsPerOp)...)
+	p.Needs.Image = commandImageKey.Of(v)
+	if c.server == nil {
+		p.Needs.Capabilities = []target.Capability{target.HasCompute}
+		p.Needs.Programs = []target.Program{{Name: string(c.args[0])}}
+		return p
+	}
+	p.Paths = DirectPaths()
+	p.Needs.Programs = []target.Program{
+		{Name: string(c.args[0]), Only: target.ClientEnd}, {Name: string(c.server[0]), Only: target.ServerEnd},
+	}
+	return p
+}
+
+// program fills in the places of a command line and of the plain variables.
+func (c *userCommand) program(args []word, dir string, server netip.AddrPort) agent.Program {
+	places := strings.NewReplacer("{dir}", dir,
+		"{address}", server.Addr().String(), "{port}", strconv.Itoa(int(server.Port())), "{endpoint}", server.String())
+	p := agent.Program{Dir: ".", Env: slices.Clone(c.env)}
+	for _, arg := range args {
+		p.Args = append(p.Args, places.Replace(string(arg)))
+	}
+	for i := range len(p.Env) - len(c.secrets) {
+		p.Env[i] = places.Replace(p.Env[i])
+	}
+	return p
+}
+
+type commandInstance struct {
+	*workspace
+	TrialFunc
+}
+
+func (i commandInstance) Close(ctx context.Context) error { return i.workspace.Close(ctx) }
+
+func (c *userCommand) startAlone(ctx context.Context, at *target.Endpoint) (Instance, error) {
+	w, err := openWorkspace(ctx, at, 0)
+	if err != nil {
+		return nil, err
+	}
+	return commandInstance{w, func(ctx context.Context, _ probe.Slice) (Outcome, error) {
+		o, exit, err := c.run(ctx, at, c.program(c.args, w.Dir, netip.AddrPort{}))
+		if err == nil {
+			o.Work = 1
+			o.Set(record.CPUProcess, exit.CPU.Seconds())
+		}
+		return o, err
+	}}, nil
+}
+
+func (c *userCommand) startPair(ctx context.Context, pair *target.Pair) (Instance, error) {
+	const name = "a command"
+	err := uncapped(pair, name)
+	if err == nil && !c.udp {
+		err = errors.Join(fitInFlight(pair, name, -1), inheritCongestion(ctx, pair, name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return startToolPair(ctx, pair, 1, func(t *toolPair) (_ TrialFunc, err error) {
+		t.server, err = t.remote.serve(ctx, agent.Server{
+			Program: c.program(c.server, t.remote.Dir, t.remote.listen(0)), UDP: c.udp, Patience: c.timeout, Secrets: c.secrets,
+		})
+		return func(ctx context.Context, _ probe.Slice) (Outcome, error) { return c.pairTrial(ctx, t) }, err
+	})
+}
+
+func (c *userCommand) pairTrial(ctx context.Context, t *toolPair) (o Outcome, err error) {
+	var exit agent.Exit
+	serverCPU, err := t.serverCPU(ctx, func() (err error) {
+		o, exit, err = c.run(ctx, t.Client, c.program(c.args, t.local.Dir, t.dial()))
+		return err
+	})
+	if err != nil {
+		return toolReport{run: o.Tool}.failure(err)
+	}
+	// Its threads are unknown, and so is how busy they were.
+	o.setWork(1, exit.CPU, serverCPU, 0)
+	// So is its traffic, except that a client which sent nothing measured no path.
+	o.Traffic = target.Traffic{Sent: 1, Connections: 1, Datagrams: c.udp}
+	return o, nil
+}
+
+// run runs the command once. Values come from the output as it was, as hiding
+// a secret might change a number; all that is kept or shown is without them.
+func (c *userCommand) run(ctx context.Context, at *target.Endpoint, p agent.Program) (Outcome, agent.Exit, error) {
+	const keep = 16 << 10
+	p.Timeout = c.timeout
+	run := &record.ToolRun{Name: path.Base(p.Args[0]), Command: p.Args}
+	o := Outcome{Outcome: record.Outcome{Tool: run}}
+	exit, err := agent.Run.Call(ctx, at.Conn, p)
+	shown := exit.Without(c.secrets)
+	if run.Output = shown.Output(); len(run.Output) > keep {
+		run.Output = agent.Gap + strings.ToValidUTF8(run.Output[len(run.Output)-keep:], "")
+	}
+	if err = errors.Join(err, shown.Err(run.Name)); err != nil {
+		return o, exit, err
+	}
+	values := map[record.MetricName]float64{elapsedMetric: exit.Elapsed.Seconds()}
+	for _, r := range c.readers {
+		if values[r.Name], err = r.read(exit); err != nil {
+			return o, exit, fmt.Errorf("%s: metric %s: %w; its output ends: %s", run.Name, r.Name, err, shown.LastWords())
+		}
+	}
+	o.Values = values
+	return o, exit, nil
+}
