@@ -27,6 +27,12 @@ var (
 		`packets?|pkts?|ios?|pods?|conns?|connections?|iter|iterations?|events?|errors?|[rqtp]|io)?$`)
 )
 
+// ParseUnit returns the base unit of an everyday one, and how many of it that is.
+func ParseUnit(text string) (base unit.Unit, factor float64, err error) {
+	u, err := parseUnit(text)
+	return u.base, u.factor, err
+}
+
 // parseUnit reads units such as Gbits/sec, MiB/s, usec, rps and %.
 func parseUnit(text string) (everydayUnit, error) {
 	spelt := strings.NewReplacer("µ", "u", "μ", "u", "Μ", "u", " per ", "/", " PER ", "/", " ", "").Replace(text)
