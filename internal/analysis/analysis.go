@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"tare/internal/record"
 	"tare/internal/spell"
@@ -63,10 +64,18 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		})
 	}
 	for _, x := range d.series {
-		s.Results = append(s.Results, d.result(x, x.change))
+		r := d.result(x, x.change)
+		if x.workload.Peer != "" {
+			r = calibrated(r)
+		}
+		s.Results = append(s.Results, r)
 		if x.overhead != nil {
 			s.Overheads = append(s.Overheads, d.result(x, x.overhead))
 		}
+	}
+	// Each pair of a calibration has a baseline of its own. The first stands for them.
+	if i := slices.IndexFunc(s.Results, func(r summary.Result) bool { return r.Ratio != nil }); i >= 0 {
+		s.Baseline = s.Results[i].Change.Against.Subject
 	}
 	for _, warn := range warnings {
 		s.Warnings = append(s.Warnings, warn(d)...)

@@ -90,6 +90,9 @@ func (d *data) counterpart(c *cell, side string) *cell {
 // referenceWithin returns the cell on c's own side that it is compared with.
 func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
 	w := c.workload
+	if w.Peer != "" {
+		return d.peerReference(c, baseline)
+	}
 	var candidates []*cell
 	switch {
 	case !slices.ContainsFunc(d.subjects, func(s *subject) bool { return s.side == c.subject.side && s != c.subject }):

@@ -128,6 +128,7 @@ func (a *app) root(program string) *cobra.Command {
 		a.runCommand(),
 		a.reportCommand(),
 		a.compareCommand(),
+		a.calibrateCommand(),
 		a.doctorCommand(),
 		a.listCommand(),
 		a.cleanCommand(),

@@ -43,7 +43,15 @@ type cell struct {
 
 func (c *cell) givenUp() bool { return c.failures >= maxFailures }
 
-func (c *cell) params() param.Values { return c.job.Params }
+// params are the workload's, and in a calibration the cell's own engine.
+func (c *cell) params() param.Values {
+	if c.job.Peer == "" {
+		return c.job.Params
+	}
+	params := maps.Clone(c.job.Params)
+	params[record.EngineParam] = param.Text(c.Subject)
+	return params
+}
 
 func (c *cell) needs() target.Needs { return c.job.Profile.Needs }
 

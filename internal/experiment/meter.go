@@ -111,8 +111,11 @@ func (e *experiment) renew(ctx context.Context, batch int) error {
 		return nil
 	})
 	for i, usage := range usages {
-		if usage != nil {
-			e.save(record.Line{Idle: &record.Idle{Subject: e.subjects[i].Name, Batch: batch, Nodes: usage.Nodes}})
+		if usage == nil {
+			continue
+		}
+		for _, name := range e.names(e.subjects[i]) {
+			e.save(record.Line{Idle: &record.Idle{Subject: name, Batch: batch, Nodes: usage.Nodes}})
 		}
 	}
 	return e.saveErr

@@ -70,6 +70,7 @@ func (e *experiment) sift(ctx context.Context, step func(context.Context, *cell)
 		return err
 	}
 	for _, j := range e.jobs {
+		j.keepPairsWhole()
 		var last error
 		j.cells = slices.DeleteFunc(j.cells, func(c *cell) bool {
 			if c.lack != nil {
@@ -86,6 +87,17 @@ func (e *experiment) sift(ctx context.Context, step func(context.Context, *cell)
 	return nil
 }
 
+// keepPairsWhole skips both of a calibration's pair where either cannot run.
+func (j *job) keepPairsWhole() {
+	for _, c := range j.cells {
+		for _, other := range j.cells {
+			if j.Peer != "" && other.Path == c.Path && other.lack == nil {
+				other.lack = c.lack
+			}
+		}
+	}
+}
+
 // demands reports whether the user named what this error says is unsupported.
 func (c *cell) demands(lack error) bool {
 	if _, ofPath := errors.AsType[pathRefused](lack); ofPath {
@@ -98,6 +110,12 @@ func (c *cell) skip() record.Skip {
 	skip := record.Skip{Subject: c.Subject, Path: c.Path, Reason: c.lack.Error()}
 	if _, ofPath := errors.AsType[pathRefused](c.lack); !ofPath {
 		skip.Workload = c.job.ID
+	}
+	if c.job.Peer != "" {
+		skip.Subject = ""
+		if len(c.job.Cells) == 2 && skip.Workload != "" {
+			skip.Path = record.NoPath // It has no other.
+		}
 	}
 	return skip
 }

@@ -28,8 +28,16 @@ func (s *subject) named(err error) error {
 	return fmt.Errorf("%s: %w", s.Name, err)
 }
 
+// names returns the names under which the run file shows a subject.
+func (e *experiment) names(s *subject) []string {
+	if len(e.plan.Engines) > 0 {
+		return e.plan.Engines
+	}
+	return []string{s.Name}
+}
+
 func (e *experiment) subject(name string) *subject {
-	if i := slices.IndexFunc(e.subjects, func(s *subject) bool { return s.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(e.subjects, func(s *subject) bool { return slices.Contains(e.names(s), name) }); i >= 0 {
 		return e.subjects[i]
 	}
 	return nil
@@ -73,14 +81,15 @@ func (e *experiment) describeSubjects(ctx context.Context) error {
 		if found[i], err = s.live.Environment(ctx); err != nil {
 			return fmt.Errorf("read the environment of %s: %w", s.Name, err)
 		}
-		found[i].Subject = s.Name
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	for _, environment := range found {
-		e.save(record.Line{Environment: &environment})
+	for i, environment := range found {
+		for _, environment.Subject = range e.names(e.subjects[i]) {
+			e.save(record.Line{Environment: &environment})
+		}
 	}
 	return nil
 }

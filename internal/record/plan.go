@@ -90,9 +90,19 @@ type Workload struct {
 	Concurrency int `json:"concurrency,omitempty"`
 	// Paced marks load that is offered at a fixed rate.
 	Paced bool `json:"paced,omitempty"`
+	// Peer, in a calibration, is the reference tool that runs beside the built-in
+	// probe. The subjects of the cells are then the two engines.
+	Peer string `json:"peer,omitempty"`
 	// Cells are the places where each round measures it.
 	Cells []Cell `json:"cells"`
 }
+
+// The names by which a calibration is recorded.
+const (
+	Builtin     = "builtin" // the engine of tare's own probes
+	EngineParam = "engine"
+	PeerParam   = "peer"
+)
 
 // A Cell is one subject on one path.
 type Cell struct {

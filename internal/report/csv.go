@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/csv"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,10 +34,14 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, _ Options) error {
 	for _, skip := range v.Skipped {
 		rows = append(rows, absentRow("skipped", skip))
 	}
-	records := [][]string{csvColumns}
+	columns := csvColumns
+	if v.Calibrates() {
+		columns = slices.Concat(columns, []string{"ratio", "ratio-low", "ratio-high"})
+	}
+	records := [][]string{columns}
 	for _, row := range rows {
-		record := make([]string, len(csvColumns))
-		for i, column := range csvColumns {
+		record := make([]string, len(columns))
+		for i, column := range columns {
 			record[i] = row[column]
 		}
 		records = append(records, record)
@@ -63,6 +68,9 @@ func resultRow(v *view.View, r summary.Result) csvRow {
 		if c != nil {
 			row[column], row[column+"-low"], row[column+"-high"] = number(&c.Value), number(c.Low), number(c.High)
 		}
+	}
+	if r.Ratio != nil {
+		row["ratio"], row["ratio-low"], row["ratio-high"] = number(&r.Ratio.Value), number(r.Ratio.Low), number(r.Ratio.High)
 	}
 	if c := r.Comparison(); c != nil {
 		row["against"], row["verdict"] = inert(c.Against.String()), inert(string(c.Verdict))

@@ -160,7 +160,7 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 	if source != nil && !source.implied {
 		s.NamedPaths = append(s.NamedPaths, paths...)
 	}
-	alone := len(b.plan.Subjects) == 1 && slices.Contains(w.Profile.Paths, record.Host)
+	alone := len(b.plan.Subjects) == 1 && !b.calibrating && slices.Contains(w.Profile.Paths, record.Host)
 	return slices.DeleteFunc(record.Paths(), func(p record.Path) bool {
 		return !slices.Contains(paths, p) && (p != record.Host || !alone)
 	})

@@ -38,6 +38,8 @@ type builder struct {
 	subjects, workloads []origin
 	// names holds every subject's name, even of one with a mistake in it.
 	names []string
+	// calibrating marks a plan that compares engines, and not subjects or paths.
+	calibrating bool
 }
 
 // An origin is what the entry of a subject or workload says beside its settings.
@@ -56,6 +58,11 @@ func Load(catalogue Catalogue, in Input) (*Plan, error) {
 		return nil, b.err()
 	}
 	b.compose(in)
+	return b.build(in)
+}
+
+// build makes the plan from the composed suite.
+func (b *builder) build(in Input) (*Plan, error) {
 	for _, word := range in.Allow {
 		b.allowed = append(b.allowed, oneOf("--allow", "permission", word, workload.Permissions(), &b.mistakes))
 	}
@@ -111,7 +118,7 @@ func readFile(name string) ([]byte, error) {
 // chosen profile, what that says for clusters, and the flags.
 func (b *builder) compose(in Input) {
 	flags := flagsNode(in.Flags)
-	if in.Suite == "" && cmp.Or(flags.get("subjects"), flags.get("workloads")) != nil {
+	if in.Suite == "" && !b.calibrating && cmp.Or(flags.get("subjects"), flags.get("workloads")) != nil {
 		// The default suite's title would no longer be true.
 		b.root.fields = slices.DeleteFunc(b.root.fields, func(f field) bool { return f.key == "title" })
 	}

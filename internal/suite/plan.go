@@ -28,6 +28,9 @@ type Plan struct {
 	Checks    []Check
 	// Skips are the combinations that are known not to apply.
 	Skips []record.Skip
+	// Engines, in a calibration, are the names under which Record and the cells
+	// show the one subject.
+	Engines []string
 }
 
 // A Subject is a planned subject. Named, here and below, means that the user
@@ -78,7 +81,7 @@ func (w Workload) RoundTime() time.Duration {
 	if w.Profile.Untimed > 0 {
 		trial = w.Profile.Untimed
 	}
-	return time.Duration(len(w.Cells)) * (trial + trialOverhead)
+	return time.Duration(len(w.Cells)) * (trial + trialOverhead + w.Profile.Overhead)
 }
 
 // RoundTime is how long one round of every workload is expected to take.

@@ -35,6 +35,8 @@ type Result struct {
 	Change *Change `json:"change,omitempty"`
 	// Difference is value - baseline, in Unit, for metrics that can be zero.
 	Difference *Change `json:"difference,omitempty"`
+	// Ratio is value / baseline, in a calibration.
+	Ratio *Ratio `json:"ratio,omitempty"`
 	// Objective is a published limit to read the value against.
 	Objective float64 `json:"objective,omitempty"`
 	// Distribution pools the latencies of the rounds. A workload's
@@ -84,6 +86,12 @@ type Change struct {
 	Paired  bool    `json:"paired"`
 	// MoreRounds estimates what would settle an inconclusive paired change.
 	MoreRounds int `json:"more-rounds,omitempty"`
+}
+
+// A Ratio is a Change as a factor.
+type Ratio struct {
+	Value float64 `json:"value"`
+	Interval
 }
 
 // A Quantile is one point of a latency distribution.

@@ -14,7 +14,7 @@ import (
 
 // builtin runs the network workloads with package probe.
 var builtin = engine{
-	name:  "builtin",
+	name:  record.Builtin,
 	modes: []probe.Mode{probe.TCPStream, probe.UDPStream, probe.TCPRR, probe.UDPRR, probe.TCPCRR},
 	start: func(_ context.Context, site Site, load netLoad) (Instance, error) {
 		return TrialFunc(func(ctx context.Context, slice probe.Slice) (Outcome, error) {

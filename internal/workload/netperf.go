@@ -22,6 +22,9 @@ var netperf = engine{
 		p.askFor(probe.Slice{Duration: time.Second},
 			target.Program{Name: "netperf", Package: "netperf", Only: target.ClientEnd},
 			target.Program{Name: "netserver", Package: "netperf", Only: target.ServerEnd})
+		if load.mode == probe.TCPCRR {
+			p.Overhead = 4 * time.Second
+		}
 		switch {
 		case load.streams > 1 || load.direction == Both:
 			return target.Unsupported("netperf runs one stream in one direction; use engine=iperf3")

@@ -20,6 +20,7 @@ var sockperf = engine{
 		const header = 14
 		p.askFor(probe.Slice{Warmup: tool.SockperfWarmup, Duration: time.Second - tool.SockperfWarmup},
 			target.Program{Name: "sockperf", Package: "sockperf"})
+		p.Overhead = 2 * time.Second
 		if load.size < header || load.size > maxDatagram {
 			return target.Unsupported("sockperf takes sizes from %d to %d bytes", header, maxDatagram)
 		}

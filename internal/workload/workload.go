@@ -64,6 +64,8 @@ type Profile struct {
 	// Untimed, if set, is how long a trial is expected to take where it does a
 	// fixed amount of work and ignores the slice.
 	Untimed time.Duration
+	// Overhead is how long a trial idles beside its slice, as some tools do.
+	Overhead time.Duration
 	// Timeout bounds a trial beyond its slice; 0 is 30 seconds.
 	Timeout time.Duration
 	// Concurrency and Paced are as in record.Workload.

@@ -24,6 +24,8 @@ func (v *View) Answer() []Cell {
 		answer = append(answer, v.sentence(results, clauses))
 	}
 	switch {
+	case v.Calibrates():
+		answer = v.ratioSentences()
 	case len(v.Results) == 0 && len(v.Checks) == 0:
 		answer = cells("Nothing was measured.")
 	case len(v.Results) > 0 && len(subjects) == 0:

@@ -35,7 +35,7 @@ func (v *View) Picks() []Pick {
 			all = append(all, s.Name)
 		}
 	}
-	if len(all) < 2 || len(v.Sides) > 0 {
+	if len(all) < 2 || len(v.Sides) > 0 || v.Calibrates() {
 		return nil
 	}
 	whole := filter(all, func(name string) bool {

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"tare/internal/suite"
+)
+
+func (a *app) calibrateCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "calibrate",
+		Short: "Measure the built-in probes beside the reference tools",
+		Long: "Run each built-in probe and each reference tool that is installed in the same shuffled rounds, on one\n" +
+			"path, and give their ratio with its interval. It uses the lab's bare host unless a subject is given.",
+		Example: `  tare calibrate
+  tare calibrate --workload tcp-rr --workload tcp-stream,streams=8,engine=iperf3
+  tare calibrate --subject prod=kubernetes,context=prod,image=registry.example/tare-tools`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.profile != "" || slices.ContainsFunc(f.given, func(flag suite.Flag) bool { return flag.Name == "check" }) {
+				return usage(errors.New("calibrate takes no --check or --profile"))
+			}
+			plan, err := suite.LoadCalibration(catalogue(), f.input(""))
+			return a.carryOut(cmd.Context(), plan, err, &f)
+		},
+	}
+	f.register(cmd)
+	for _, name := range []string{"check", "profile"} {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	for name, help := range map[string]string{
+		"subject":  "where to measure, as KIND[,key=value...] (default host)",
+		"context":  "measure in this cluster, by its kubectl context",
+		"workload": "calibrate only this, as KIND[,key=value...]; engine= picks the tool; repeats",
+		"budget":   "the most time to spend on measuring (default 5m)",
+		"baseline": "builtin compares each tool with the probe, and not the probe with each tool",
+	} {
+		cmd.Flags().Lookup(name).Usage = help
+	}
+	return cmd
+}
