@@ -61,7 +61,7 @@ func ofNodes(read func(record.Node) string) func(record.Environment) string {
 				values = append(values, v)
 			}
 		}
-		return strings.Join(values, "; ")
+		return strings.Join(values, ", ")
 	}
 }
 
@@ -112,6 +112,7 @@ var fixedFacts = []fact{
 	{"CNI", aspectNetwork, false, ofCluster(unknown, func(c record.Cluster) string { return c.CNI })},
 	{"CNI version", aspectNetwork, false, ofCluster(unknown, func(c record.Cluster) string { return c.CNIVersion })},
 	{"proxy mode", aspectNetwork, false, ofCluster(unknown, func(c record.Cluster) string { return c.ProxyMode })},
+	{"DNS", "", false, ofCluster("", func(c record.Cluster) string { return c.DNS })},
 	{"network encryption", aspectNetwork, false, ofNetwork(unknown, func(n record.Network) string { return n.Encryption })},
 	{"IP family", aspectNetwork, false, ofNetwork(unknown, func(n record.Network) string { return n.Family })},
 	{"interface", "", false, ofNetwork(unknown, func(n record.Network) string { return n.Interface })},
@@ -183,7 +184,7 @@ func (f fact) of(s *subject) string {
 			values = append(values, v)
 		}
 	}
-	return strings.Join(values, " | ")
+	return strings.Join(values, ", ")
 }
 
 func (d *data) facts() []summary.Fact {

@@ -44,7 +44,7 @@ func (d *data) compare(x *series, other *cell) *comparison {
 		return nil
 	}
 	if differences := pair(x.samples, base.samples); differences != nil {
-		return &comparison{together(differences), base, differences}
+		return &comparison{x.together(differences), base, differences}
 	}
 	return &comparison{Estimate: d.apart(x).Minus(d.apart(base)), against: base}
 }

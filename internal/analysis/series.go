@@ -67,7 +67,10 @@ func (d *data) newSeries(c *cell, metric record.Metric) *series {
 		x.estimate = d.apart(x)
 		x.estimate.Slack = 0
 	} else {
-		x.estimate = together(x.samples)
+		// A level wanders with the machine, and two batches would give it an
+		// interval too wide to say anything.
+		x.estimate = x.together(x.samples)
+		x.estimate.Freedom = max(x.estimate.Freedom, float64(min(len(x.samples)-1, 3)))
 	}
 	return x
 }
@@ -136,9 +139,13 @@ func scaled(samples []sample) []float64 {
 	return values
 }
 
+// processBias is the spread, in a ratio, of what the probes' processes keep
+// until they are restarted. Each was seen to keep 0.3 to 1.3%.
+const processBias = 0.015
+
 // together estimates the mean of rounds. Those of one batch share a bias, and
 // where several runs are pooled so do those of one run.
-func together(samples []sample) stats.Estimate {
+func (x *series) together(samples []sample) stats.Estimate {
 	severalRuns := samples[0].run != samples[len(samples)-1].run
 	batches := make([]int, len(samples))
 	for i, s := range samples {
@@ -146,7 +153,10 @@ func together(samples []sample) stats.Estimate {
 			batches[i] = s.run
 		}
 	}
-	return stats.BatchedMean(scaled(samples), batches)
+	if x.scale == linear || samples[0].Batch == 0 {
+		return stats.BatchedMean(scaled(samples), batches, 0)
+	}
+	return stats.BatchedMean(scaled(samples), batches, processBias)
 }
 
 // runs splits the samples into those measured in one go. One that has no
@@ -177,7 +187,7 @@ func (d *data) apart(x *series) stats.Estimate {
 	if means := x.runMeans(); len(means) > 1 {
 		return stats.Mean(means)
 	}
-	e := together(x.samples).Plus(stats.Drift(scaled(x.samples)), 3)
+	e := x.together(x.samples).Plus(stats.Drift(scaled(x.samples)), 3)
 	if e.Slack = math.Log1p(d.DriftAllowance); x.scale == linear {
 		e.Slack = d.DriftAllowance * math.Abs(e.Mean)
 	}

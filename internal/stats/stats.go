@@ -39,10 +39,11 @@ func Mean(samples []float64) Estimate {
 }
 
 // BatchedMean estimates the mean of samples that share a bias with their
-// neighbours of the same batch. Where the batches differ by more than their
-// samples explain, the excess is added with the few degrees of freedom that
-// the batches give.
-func BatchedMean(samples []float64, batches []int) Estimate {
+// neighbours of the same batch. A few batches cannot show a small bias, so one
+// with the standard deviation leastBias is taken as given. Where the batches
+// differ by more than that and their samples explain, the excess is added with
+// the few degrees of freedom that they give.
+func BatchedMean(samples []float64, batches []int, leastBias float64) Estimate {
 	e := Mean(samples)
 	var count, squares, sum float64
 	for i, v := range samples {
@@ -51,16 +52,18 @@ func BatchedMean(samples []float64, batches []int) Estimate {
 			count, squares, sum = count+1, squares+sum*sum, 0
 		}
 	}
-	if count < 2 {
-		return e
+	if leastBias > 0 {
+		e = e.Plus(leastBias/math.Sqrt(count), known)
 	}
 	n := float64(len(samples))
-	excess := count/(count-1)*squares/(n*n) - e.Error*e.Error
-	if excess <= 0 {
-		return e
+	if excess := count/(count-1)*squares/(n*n) - e.Error*e.Error; count > 1 && excess > 0 {
+		e = e.Plus(math.Sqrt(excess), count-1)
 	}
-	return e.Plus(math.Sqrt(excess), count-1)
+	return e
 }
+
+// known is the degrees of freedom of an error that is given and not estimated.
+const known = 1000
 
 // Plus adds an independent error, with Satterthwaite's degrees of freedom.
 func (e Estimate) Plus(err, freedom float64) Estimate {
@@ -99,12 +102,20 @@ func (e Estimate) HalfWidth() float64 { return e.reach(nominalMiss) }
 
 // Excludes reports whether the truth differs from v, with at most a chance
 // risk of saying so wrongly.
-func (e Estimate) Excludes(v, risk float64) bool { return math.Abs(e.Mean-v) > e.reach(risk) }
+func (e Estimate) Excludes(v, risk float64) bool {
+	gap := math.Abs(e.Mean-v) - e.Slack
+	return e.Freedom > 0 && gap > 0 && (e.Error == 0 || 2*distuv.StudentsT{Sigma: 1, Nu: e.Freedom}.Survival(gap/e.Error) < risk)
+}
 
 // CountFor estimates how many samples would bring the reach at that risk down
 // to width, and gives up at most.
 func (e Estimate) CountFor(width, risk float64, most int) int {
-	for n := e.Count + 1; n < most; n += 1 + n/10 {
+	if width <= e.Slack {
+		return most
+	}
+	// The normal distribution gives a lower bound to start from.
+	least := float64(e.Count) * math.Pow(e.Error*distuv.UnitNormal.Quantile(1-risk/2)/(width-e.Slack), 2)
+	for n := max(e.Count+1, int(min(least, float64(most)))); n < most; n += 1 + n/10 {
 		growth := float64(n) / float64(e.Count)
 		later := Estimate{Error: e.Error / math.Sqrt(growth), Freedom: e.Freedom * growth, Slack: e.Slack}
 		if later.reach(risk) <= width {

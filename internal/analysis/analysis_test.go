@@ -1,0 +1,172 @@
+package analysis
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"tare/internal/record"
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+func TestVerdicts(t *testing.T) {
+	s := newRun("host/host", "same/pod", "worse/pod", "better/pod", "open/pod").each(12, func(cell, round int) float64 {
+		ripple := []float64{0, 0.01, 0.01, 0.01, 0.3}[cell] * math.Sin(float64(2*round))
+		return []float64{100, 101, 70, 120, 104}[cell] * (1 + ripple) * float64(round) // All drift alike.
+	}).summary(t)
+	if s.Baseline != "host" || s.Results[0].Change != nil {
+		t.Fatalf("baseline %q with change %+v", s.Baseline, s.Results[0].Change)
+	}
+	for i, want := range []summary.Verdict{summary.Same, summary.Worse, summary.Better, summary.Inconclusive} {
+		if c := s.Results[i+1].Change; c.Verdict != want || !c.Paired || (c.MoreRounds > 0) != (want == summary.Inconclusive) {
+			t.Errorf("%s: %+v, want %s", s.Results[i+1].Subject, c, want)
+		}
+	}
+	if c := s.Results[2].Change; !near(c.Value, -0.30, 0.005) || *c.Low > -0.30 || *c.High < -0.30 {
+		t.Errorf("change %v (%v to %v), want -0.30", c.Value, *c.Low, *c.High)
+	}
+}
+
+func TestWhatIsComparedWithWhat(t *testing.T) {
+	for _, c := range []struct{ places, changes, overheads []string }{
+		{
+			[]string{"host/host", "a/pod", "a/service", "a/proxy", "a/same-node", "b/same-node"},
+			[]string{"a/pod:host/host", "a/service:host/host", "a/proxy:host/host", "b/same-node:a/same-node"},
+			[]string{"a/service:a/pod", "a/proxy:a/pod"},
+		},
+		{[]string{"a/pod", "a/service", "b/pod", "b/service"}, []string{"b/pod:a/pod", "b/service:a/service"}, []string{"a/service:a/pod", "b/service:b/pod"}},
+		{[]string{"a/host", "a/pod", "a/service"}, []string{"a/pod:a/host", "a/service:a/host"}, []string{"a/pod:a/host", "a/service:a/pod"}},
+		{[]string{"a/pod", "a/service"}, []string{"a/service:a/pod"}, []string{"a/service:a/pod"}},
+		{[]string{"a/pod", "host/host"}, []string{"host/host:a/pod"}, nil},
+		{[]string{"a", "b"}, []string{"b/:a/"}, nil},
+	} {
+		s := newRun(c.places...).each(8, func(int, int) float64 { return 1 }).summary(t)
+		pairs := func(results []summary.Result) (found []string) {
+			for _, r := range results {
+				if r.Change != nil {
+					found = append(found, fmt.Sprintf("%s/%s:%s/%s", r.Subject, r.Path, r.Change.Against.Subject, r.Change.Against.Path))
+				}
+			}
+			return found
+		}
+		if !slices.Equal(pairs(s.Results), c.changes) || !slices.Equal(pairs(s.Overheads), c.overheads) {
+			t.Errorf("%v: changes %v and overheads %v", c.places, pairs(s.Results), pairs(s.Overheads))
+		}
+	}
+}
+
+func TestFailedBaselineIsNotReplaced(t *testing.T) {
+	s := newRun("a/pod", "b/pod", "c/pod").fill(8, 1, 2, 3).change(func(t *record.Trial) {
+		if t.Subject == "a" {
+			t.Error, t.Values = "refused", nil
+		}
+	}).summary(t)
+	if len(s.Results) != 2 || s.Results[0].Change != nil || s.Results[1].Change != nil || len(s.Missing) != 1 {
+		t.Errorf("results %+v, missing %+v", s.Results, s.Missing)
+	}
+}
+
+func TestMetricThatCanBeZeroIsComparedByDifference(t *testing.T) {
+	f := newRun("a/pod", "b/pod")
+	f.workload().Metrics = []record.Metric{record.Loss.Metric()}
+	r := f.fill(12, 0, 0.25).summary(t).Results[1]
+	if r.Change != nil || !near(r.Difference.Value, 0.25, 0.01) || r.Difference.Verdict != summary.Worse {
+		t.Errorf("change %+v, difference %+v", r.Change, r.Difference)
+	}
+}
+
+func TestSystemCPUIsBusyTimeLessIdle(t *testing.T) {
+	build := func(rounds int) fixture {
+		f := newRun("a/pod", "b/pod").fill(rounds, 1, 1).change(func(t *record.Trial) {
+			// Other work takes 0.05 s of each trial, and the load 0.04 s on a and 0.08 s on b.
+			busy := map[string]unit.Seconds{"a": 0.09, "b": 0.13}[t.Subject] + 0.01*unit.Seconds(t.Round%3-1)
+			t.Usage = &record.Usage{Work: 1e6, Nodes: []record.NodeUsage{{Node: "n", Span: 0.1, Busy: busy}}}
+		})
+		f.workload().Metrics = append(f.workload().Metrics, record.Metric{Name: record.CPUSystem, Unit: unit.SecondsPerByte, Better: record.Lower})
+		for batch := 1; batch <= rounds; batch++ {
+			for _, name := range []string{"a", "b"} {
+				f.Idles = append(f.Idles, record.Idle{Subject: name, Batch: batch, Nodes: []record.NodeUsage{{Node: "n", Span: 0.2, Busy: 0.1}}})
+			}
+		}
+		return f
+	}
+	r := build(24).summary(t).Results[3]
+	if !near(r.Value, 8e-8, 1e-10) || !near(r.Change.Value, 1, 0.01) || r.Change.Verdict != summary.Worse {
+		t.Errorf("value %v, change %+v", r.Value, r.Change)
+	}
+	if results := build(8).summary(t).Results; len(results) != 2 {
+		t.Errorf("cpu-system was given for under a second of load: %+v", results[2:])
+	}
+}
+
+func TestSidesMeasuredApart(t *testing.T) {
+	run := func(rounds int, level float64) *record.Run { return newRun("a/pod").fill(rounds, level).Run }
+	change := func(before, after []*record.Run) summary.Result {
+		return summarise(t, Side{"before", before}, Side{"after", after}).Results[1]
+	}
+	if c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 93)}).Change; c.Verdict != summary.Inconclusive || c.Paired || *c.High < 0.02 {
+		t.Errorf("7%% with one run a side lies within the allowance, yet: %+v", c)
+	}
+	if c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 60)}).Change; c.Verdict != summary.Worse {
+		t.Errorf("40%% with one run a side: %+v", c)
+	}
+	if c := change([]*record.Run{run(1, 100)}, []*record.Run{run(1, 10)}).Change; c.Verdict != summary.Inconclusive || c.Low != nil || !near(c.Value, -0.9, 1e-9) {
+		t.Errorf("one value a side: %+v", c)
+	}
+	r := change([]*record.Run{run(8, 100), run(8, 101), run(8, 99)}, []*record.Run{run(8, 93), run(8, 92), run(8, 92.5)})
+	if r.Change.Verdict != summary.Worse || len(r.Samples) != 3 || r.Side != "after" || r.Change.Against.Side != "before" {
+		t.Errorf("three runs a side: %+v, %+v", r, r.Change)
+	}
+}
+
+func TestShareOfALayerThatDidNotChange(t *testing.T) {
+	before, after := newRun("a/pod", "a/proxy").fill(40, 100, 80), newRun("a/pod", "a/proxy").fill(40, 60, 48)
+	shares := summarise(t, before.side("before"), after.side("after")).Shares
+	if len(shares) != 1 || shares[0].Change.Verdict != summary.Same || !near(shares[0].Base, -0.4, 0.01) || !near(shares[0].After, -0.2, 0.01) {
+		t.Fatalf("shares %+v", shares)
+	}
+	worse := newRun("a/pod", "a/proxy").fill(40, 60, 30)
+	if share := summarise(t, before.side("before"), worse.side("after")).Shares[0]; share.Change.Verdict != summary.Worse {
+		t.Errorf("share %+v", share)
+	}
+}
+
+func TestWhatOnlyOneSideHasIsListed(t *testing.T) {
+	s := summarise(t, newRun("a/pod", "old/pod").fill(8, 1, 1).side("before"), newRun("a/pod", "new/pod").fill(8, 1, 1).side("after"))
+	var subjects []string
+	for _, w := range s.Warnings {
+		if w.Code == "missing" {
+			subjects = append(subjects, w.Subject)
+		}
+	}
+	if len(s.Missing) != 1 || s.Missing[0].Subject != "old" || !slices.Equal(subjects, []string{"old", "new"}) {
+		t.Errorf("missing %+v, warned of %v", s.Missing, subjects)
+	}
+}
+
+func TestAnyValuesGiveAWellFormedSummary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(1e-12, 1e15)), 2, 40).Draw(t, "values")
+		f := newRun("a/pod", "b/pod").each(len(values)/2, func(cell, round int) float64 { return values[2*(round-1)+cell] })
+		s, err := Summarise([]Side{f.side("")}, Options{})
+		if err == nil {
+			_, err = json.Marshal(s)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range s.Results {
+			if low, high, ok := r.Bounds(); r.Value <= 0 || ok && (low > r.Value || high < r.Value) {
+				t.Fatalf("value %v in %v to %v", r.Value, low, high)
+			}
+		}
+		if slices.Contains(values[:len(values)/2*2], 0) == (len(s.Missing) == 0) {
+			t.Fatalf("missing %+v", s.Missing)
+		}
+	})
+}

@@ -1,0 +1,29 @@
+package analysis
+
+import (
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/summary"
+)
+
+var speeds = []record.MetricName{record.Throughput, record.Rate, record.LatencyMean, record.LatencyP50}
+
+// warnFaster finds pods that beat the bare host. A layer can only add work.
+func warnFaster(d *data) []summary.Warning {
+	var found []summary.Warning
+	for _, x := range d.series {
+		if !x.metric.Primary || !slices.Contains(speeds, x.metric.Name) || x.path == record.Host || x.path == record.SameNode {
+			continue
+		}
+		for _, c := range []*comparison{x.change, x.overhead} {
+			if c != nil && c.against.path == record.Host && d.seems(x, c) == summary.Better {
+				found = append(found, warning("faster-than-baseline", x.scope(),
+					"%s beats the bare host, which a layer cannot do by itself; the two probably differ in something else, "+
+						"such as MTU, CPU placement, offloads or the time of measuring; measure them alike, in one run", x.metric.Name))
+				break
+			}
+		}
+	}
+	return found
+}
