@@ -96,10 +96,9 @@ func Result(r summary.Result, margin float64, failOn []Condition) string {
 		return "inconclusive against " + c.Against.String()
 	case c.Verdict != summary.Worse || !slices.Contains(failOn, Worse):
 		return ""
-	case r.Change == nil:
-		// The margin is a share of the baseline, which may be zero here.
+	case r.Change == nil && math.Abs(c.Value) > margin*math.Abs(r.Value-c.Value):
 		return fmt.Sprintf("worse than %s by %s", c.Against, unit.Format(r.Unit, math.Abs(c.Value)))
-	case math.Abs(c.Value) > margin:
+	case r.Change != nil && math.Abs(c.Value) > margin:
 		return fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s", c.Against, 100*math.Abs(c.Value), unit.Percent(margin))
 	}
 	return ""

@@ -2,6 +2,8 @@ package redact
 
 import (
 	"net"
+	"regexp"
+	"slices"
 	"strings"
 
 	"tare/internal/summary"
@@ -15,15 +17,15 @@ func kindOf(key string) (kind, bool) {
 		return cluster, true
 	case "namespace", "n":
 		return namespace, true
-	case "node", "nodes", "name":
+	case "node", "nodes":
 		return node, true
-	case "client", "server", "host", "hosts", "jump", "registry":
+	case "client", "server", "host":
 		return host, true
 	case "address", "addresses":
 		return address, true
 	case "user":
 		return user, true
-	case "kubeconfig", "identity", "config", "dir":
+	case "kubeconfig", "config", "dir", "template":
 		return file, true
 	}
 	return other, false
@@ -37,10 +39,9 @@ func (r *redactor) collect(s *summary.Summary) {
 		}
 	}
 	for _, fact := range s.Environment {
-		k, _ := kindOf(fact.Name)
-		for _, value := range fact.Values {
-			if fact.Private {
-				r.learn(k, value)
+		for _, values := range fact.Values {
+			for value := range strings.SplitSeq(values, " | ") {
+				r.learnFact(fact, value)
 			}
 		}
 	}
@@ -50,12 +51,46 @@ func (r *redactor) collect(s *summary.Summary) {
 	for _, run := range s.Method.Runs {
 		r.learnCommand(run.Command)
 	}
-	s.Rewritten(func(field, text string) string {
+	// A kernel's version can have the form of an address.
+	rest := *s
+	rest.Environment = slices.DeleteFunc(slices.Clone(s.Environment), func(f summary.Fact) bool { return f.Name == "kernel" })
+	rest.Rewritten(func(field, text string) string {
 		if field != "Version" {
 			r.discover(text)
 		}
 		return text
 	})
+}
+
+func (r *redactor) learnFact(fact summary.Fact, value string) {
+	switch k, _ := kindOf(fact.Name); {
+	case fact.Private:
+		r.learn(k, value)
+	case fact.Name == "image":
+		r.learnSetting(fact.Name, value)
+	case fact.Name == "device":
+		if server, _, remote := strings.Cut(value, ":/"); remote {
+			r.learn(host, server)
+		}
+	case fact.Name == "storage parameters" || fact.Name == "kernel command line":
+		r.learnPairs(value, func(key, value string) bool { return namingKey.MatchString(key) || namingValue.MatchString(value) })
+	}
+}
+
+// In settings that others define, these tell a name from a tuning.
+var (
+	namingKey   = regexp.MustCompile(`(?i)(secret|key|account|project|group|user|server|host|name|namespace|pool|id|ip)$`)
+	namingValue = regexp.MustCompile(`[/:=@]|\.[a-zA-Z]|[\w-]{24}`)
+)
+
+// learnPairs hides the values of some key=value pairs, and only after their keys.
+func (r *redactor) learnPairs(text string, private func(key, value string) bool) {
+	for pair := range strings.FieldsSeq(text) {
+		pair = strings.TrimSuffix(pair, ";")
+		if key, value, ok := strings.Cut(pair, "="); ok && r.aliases[pair] == "" && private(key, value) {
+			r.replaceWith(pair, key+"="+r.next(other))
+		}
+	}
 }
 
 // learnCommand finds "--flag value", "--flag=value" and "key=value,key=value".
@@ -77,9 +112,12 @@ func (r *redactor) learnSetting(key, value string) {
 	if k, private := kindOf(key); private {
 		r.learn(k, value)
 	}
-	// A registry's host names its owner; the rest says what was run.
-	if registry, _, ok := strings.Cut(value, "/"); ok && strings.HasSuffix(key, "image") && strings.Contains(registry, ".") {
-		r.learn(host, registry)
+	if strings.HasSuffix(key, "selector") {
+		r.learnPairs(value, func(_, _ string) bool { return true })
+	}
+	// An image's repository names its owner; the last part says what was run.
+	if end := strings.LastIndex(value, "/"); end > 0 && strings.HasSuffix(key, "image") {
+		r.alias(registry, value[:end])
 	}
 }
 
@@ -91,6 +129,7 @@ func (r *redactor) learn(k kind, value string) {
 	}
 	for _, name := range names {
 		if k == host {
+			name = strings.TrimPrefix(name, "ssh://")
 			if login, rest, ok := strings.Cut(name, "@"); ok {
 				r.learn(user, login)
 				name = rest

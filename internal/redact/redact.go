@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/param"
 	"tare/internal/summary"
 )
 
@@ -21,7 +22,22 @@ func Summary(s *summary.Summary) {
 		r.taken[subject.Name] = true
 	}
 	r.collect(s)
-	*s = *s.Rewritten(r.rewrite)
+	out := s.Rewritten(r.rewrite)
+	for i, subject := range s.Subjects {
+		out.Subjects[i].Name = r.rewrite("Subject", subject.Name)
+		for key, value := range subject.Options {
+			if _, private := kindOf(key); private {
+				out.Subjects[i].Options[key] = param.Text(r.replace(value.String(), true))
+			}
+		}
+	}
+	for i, fact := range s.Environment {
+		out.Environment[i].Name = fact.Name
+		for j, value := range fact.Values {
+			out.Environment[i].Values[j] = r.replace(value, fact.Private)
+		}
+	}
+	*s = *out
 }
 
 // A kind is the stem of an alias.
@@ -34,6 +50,7 @@ const (
 	host      kind = "host"
 	address   kind = "address"
 	user      kind = "user"
+	registry  kind = "registry"
 	file      kind = "file"
 	other     kind = "name"
 )
@@ -53,39 +70,49 @@ func (r *redactor) alias(k kind, name string) string {
 	if _, err := netip.ParseAddr(name); err == nil {
 		k = address
 	}
+	alias := r.next(k)
+	r.replaceWith(name, alias)
+	return alias
+}
+
+// next returns an alias that is not yet in use.
+func (r *redactor) next(k kind) string {
 	alias := ""
 	for alias == "" || r.taken[alias] {
 		r.counts[k]++
 		alias = fmt.Sprintf("%s-%d", k, r.counts[k])
 	}
+	return alias
+}
+
+func (r *redactor) replaceWith(name, alias string) {
 	r.aliases[name] = alias
 	r.names = append(r.names, name)
 	slices.SortStableFunc(r.names, func(a, b string) int { return len(b) - len(a) })
-	return alias
 }
 
 func (r *redactor) rewrite(field, text string) string {
 	switch field {
-	case "Key", "Kind", "Path", "Over", "Workload", "Metric", "Unit", "Better", "Verdict",
+	case "Key", "Kind", "Path", "Workload", "Metric", "Unit", "Better", "Verdict",
 		"Code", "Check", "Status", "Expect", "Stop", "Imported", "Version":
 		return text // tare's own vocabulary
-	case "Subject", "Name", "Baseline", "Side", "Sides", "Node", "Values", "Options", "Command":
+	case "Subject", "Baseline", "Side", "Sides", "Node", "Over", "Command":
 		if alias, ok := r.aliases[text]; ok && !ownWord(field, text) {
 			return alias
 		}
 	}
-	return r.replace(text)
+	return r.replace(text, false)
 }
 
 // ownWord reports whether text is more likely tare's than a name that happens
 // to be spelt the same, such as the subcommand beside a context called "run".
 func ownWord(field, text string) bool {
-	return field == "Command" && slices.Contains([]string{"tare", "run", "host", "pod", "service"}, text)
+	return (field == "Command" || field == "Over") && slices.Contains([]string{"tare", "run", "host", "pod", "service"}, text)
 }
 
 // found matches what is private by its form alone: the host of a URL or of a
 // failed look-up, an IPv4 or IPv6 address, a hardware address, a home folder.
-var found = regexp.MustCompile(`(?:://|\blookup )([^\s/"':\[]+)` +
+var found = regexp.MustCompile(`(?:://(?:[^\s/@]+@)?|\blookup )([\w.-]*\w)` +
 	`|\b(\d{1,3}(?:\.\d{1,3}){3})\b` +
 	`|\b((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2})(?:$|[^:[:xdigit:]]|:\s)` +
 	`|((?:[[:xdigit:]]{0,4}:){2,7}[[:xdigit:]]{1,4}|(?:[[:xdigit:]]{1,4}:){1,7}:)` +
@@ -112,10 +139,11 @@ func (r *redactor) discover(text string) {
 }
 
 // replace goes through text once, so an alias is never itself replaced.
-func (r *redactor) replace(text string) string {
+// onlyNames says that the text is no prose.
+func (r *redactor) replace(text string, onlyNames bool) string {
 	var out strings.Builder
 	for at := 0; at < len(text); {
-		i := slices.IndexFunc(r.names, func(name string) bool { return standsAt(text, at, name) })
+		i := slices.IndexFunc(r.names, func(name string) bool { return standsAt(text, at, name, onlyNames) })
 		if i < 0 {
 			out.WriteByte(text[at])
 			at++
@@ -129,12 +157,12 @@ func (r *redactor) replace(text string) string {
 
 // ordinary lists names that tell an outsider nothing and that tare's messages
 // use as words.
-var ordinary = strings.Fields(`host pod service proxy node nodes cluster client server default kubernetes
+var ordinary = strings.Fields(`a lab machine host pod service proxy node nodes cluster client server default kubernetes
 	plain encrypted test tare run root before after local baseline`)
 
 // standsAt reports whether name is at that position as a whole word. A name
 // that is also an ordinary word counts only where punctuation marks it as a name.
-func standsAt(text string, at int, name string) bool {
+func standsAt(text string, at int, name string, onlyNames bool) bool {
 	if !strings.HasPrefix(text[at:], name) {
 		return false
 	}
@@ -148,7 +176,7 @@ func standsAt(text string, at int, name string) bool {
 	if alphanumeric(before) && alphanumeric(name[0]) || alphanumeric(after) && alphanumeric(name[len(name)-1]) {
 		return false
 	}
-	if name == "a" || slices.Contains(ordinary, name) {
+	if !onlyNames && slices.Contains(ordinary, name) {
 		return strings.IndexByte(`"'=`, before) >= 0 || strings.IndexByte(`/@=`, after) >= 0
 	}
 	return true

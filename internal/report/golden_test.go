@@ -30,7 +30,7 @@ func render(t *testing.T, format string, s *summary.Summary, opts report.Options
 }
 
 func TestReportsMatchTheirFiles(t *testing.T) {
-	for _, file := range []string{"lab.text", "sides.text", "single.text", "failed.text", "large.text", "sides.csv"} {
+	for _, file := range []string{"lab.text", "sides.text", "single.text", "failed.text", "large.text", "sides.csv", "sides.junit"} {
 		t.Run(file, func(t *testing.T) {
 			example, format, _ := strings.Cut(file, ".")
 			got, path := render(t, format, examples[example](), report.Options{}), filepath.Join("testdata", file)

@@ -65,7 +65,7 @@ func changeRow(v *view.View, r summary.Result) row {
 		draw: func(c *canvas, x func(float64) float64, y float64) {
 			c.line(x(1), y-10, x(1), y+10, "thin soft")
 			if low, high, ok := change.Bounds(); ok {
-				interval(c, x, 1+low, 1+high, y, look.class)
+				c.line(x(1+low), y, x(1+high), y, lineClass(x, 1+low, 1+high)+" "+look.class)
 			}
 			class := look.class
 			if change.Verdict == summary.Inconclusive {
@@ -76,13 +76,12 @@ func changeRow(v *view.View, r summary.Result) row {
 	}
 }
 
-// interval draws a whisker, dashed and without caps if it runs off the axis.
-func interval(c *canvas, x func(float64) float64, low, high, y float64, class string) {
+// lineClass makes an interval dashed if it runs off the axis.
+func lineClass(x func(float64) float64, low, high float64) string {
 	if low < high && (x(low) == x(low-(high-low)) || x(high) == x(high+(high-low))) {
-		c.line(x(low), y, x(high), y, "dashed "+class)
-		return
+		return "dashed"
 	}
-	c.whisker(x(low), x(high), y, class)
+	return "thick"
 }
 
 func marked(name string, notes []int) string {

@@ -20,7 +20,7 @@ const (
 	width     = 380.0
 	lineSpace = 15.0
 	// letter is a generous width for a character of a label.
-	letter = 6.5
+	letter = 6.3
 )
 
 // A Chart is one drawing.
@@ -98,8 +98,8 @@ func (c *canvas) rect(x, y, w, h float64, class string) {
 }
 
 // whisker draws a level interval with a cap at each end.
-func (c *canvas) whisker(from, to, y float64, class string) {
-	fmt.Fprintf(c, `<path class="%s" d="M%.1f %.1fv8m0-4H%.1fm0-4v8"/>`, class, from, y-4, to)
+func (c *canvas) whisker(from, to, y float64) {
+	fmt.Fprintf(c, `<path d="M%.1f %.1fv8m0-4H%.1fm0-4v8"/>`, from, y-4, to)
 }
 
 type point struct{ x, y float64 }

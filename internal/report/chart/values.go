@@ -80,8 +80,10 @@ func bars(v *view.View, title string, m view.Metric) Chart {
 				if len(points) > 1 {
 					c.dots(points, "soft")
 				}
-				if low, high, ok := r.Bounds(); ok {
-					interval(c, x, low, high, y, "")
+				if low, high, ok := r.Bounds(); ok && lineClass(x, low, high) == "dashed" {
+					c.line(x(low), y, x(high), y, "dashed")
+				} else if ok {
+					c.whisker(x(low), x(high), y)
 				}
 			},
 		})

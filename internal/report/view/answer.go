@@ -11,18 +11,11 @@ import (
 	"tare/internal/unit"
 )
 
-// Answer says in a few sentences what was found: one for each subject that has
-// a baseline, then the layers' own shares and the CPU headroom.
+// Answer says in a few sentences what was found: the subjects against their
+// baselines, then the layers' own shares, the checks and the CPU headroom.
 func (v *View) Answer() []Cell {
-	var answer []Cell
 	subjects := GroupBy(v.Compared(), func(r summary.Result) summary.Place { return Owner(r.Place) })
-	clauses := 2
-	if len(subjects) > 6 {
-		clauses = 1
-	}
-	for _, results := range subjects {
-		answer = append(answer, v.sentence(results, clauses))
-	}
+	answer := v.subjectSentences(subjects)
 	switch {
 	case v.Calibrates():
 		answer = v.ratioSentences()
@@ -41,48 +34,98 @@ func (v *View) Answer() []Cell {
 	return answer
 }
 
+// subjectSentences gives each of a few subjects a sentence. Of many, only those
+// with the largest established changes get one, and the rest are listed by outcome.
+func (v *View) subjectSentences(subjects [][]summary.Result) []Cell {
+	const many, told = 7, 3
+	var rest [][]summary.Result
+	if len(subjects) >= many {
+		largest := func(results []summary.Result) float64 {
+			if h := headline(results); len(h) > 0 {
+				return size(slices.MinFunc(h, largestFirst))
+			}
+			return size(slices.MinFunc(results, largestFirst)) / 1e6 // after all that are established
+		}
+		slices.SortStableFunc(subjects, func(a, b []summary.Result) int { return cmp.Compare(largest(b), largest(a)) })
+		subjects, rest = subjects[:told], subjects[told:]
+	}
+	var sentences []Cell
+	for _, results := range subjects {
+		sentences = append(sentences, v.sentence(results))
+	}
+	for _, alike := range GroupBy(rest, v.outcome) {
+		var names []string
+		for _, results := range alike {
+			names = append(names, actor(results[0].Place))
+		}
+		sentences = append(sentences, Cell{Lead: v.outcome(alike[0]), Text: list(names) + ".", Notes: v.NotesOn(slices.Concat(alike...)...)})
+	}
+	return sentences
+}
+
+func (v *View) outcome(results []summary.Result) string {
+	has := func(verdict summary.Verdict) bool { return len(withVerdict(results, verdict)) > 0 }
+	base := v.baselineName(results)
+	switch {
+	case has(summary.Worse) && has(summary.Better):
+		return "Both better and worse than " + base + ":"
+	case has(summary.Worse):
+		return "Worse than " + base + " in one result or more:"
+	case has(summary.Better):
+		return "Better than " + base + " in one result or more:"
+	case has(summary.Inconclusive):
+		return "Not settled:"
+	}
+	return "No difference beyond ±" + unit.Percent(v.Method.Margin) + ":"
+}
+
 func withVerdict(results []summary.Result, verdict summary.Verdict) []summary.Result {
 	return filter(results, func(r summary.Result) bool { return r.Comparison().Verdict == verdict })
 }
 
 // size orders changes so that a halving and a doubling are equally large.
 func size(r summary.Result) float64 {
-	if r.Change == nil {
-		return 0
+	if c := relative(r); c != nil {
+		return math.Abs(math.Log1p(c.Value))
 	}
-	return math.Abs(math.Log1p(r.Change.Value))
+	return 0
 }
 
 func largestFirst(a, b summary.Result) int { return cmp.Compare(size(b), size(a)) }
 
 // sentence sums up one subject: its largest changes, then a count of the rest.
-func (v *View) sentence(results []summary.Result, clauses int) Cell {
-	name, base := actor(results[0].Place), v.baselineName(results)
-	told := headline(results, clauses)
+func (v *View) sentence(results []summary.Result) Cell {
+	name := actor(results[0].Place)
+	told := headline(results)
 	if len(told) == 0 {
-		return v.unchanged(name, base, results)
+		sentence := v.unchanged(v.baselineName(results), results)
+		sentence.Lead = name
+		return sentence
 	}
 	var parts []string
-	for _, r := range told {
+	for i, r := range told {
 		parts = append(parts, v.clause(r))
+		if than := v.baselineName(told[i : i+1]); i == len(told)-1 || than != v.baselineName(told) {
+			parts[i] += " than " + than
+		}
 	}
 	link := " and "
 	if told[0].Comparison().Verdict != told[len(told)-1].Comparison().Verdict {
 		link = " but "
 	}
-	text := fmt.Sprintf("%s has %s than %s.", name, strings.Join(parts, link), base)
+	text := "has " + strings.Join(parts, link) + "."
 	rest := filter(results, func(r summary.Result) bool {
 		return !slices.ContainsFunc(told, func(t summary.Result) bool { return t.Scope() == r.Scope() })
 	})
 	if len(rest) > 0 {
 		text += " Other results: " + tally(rest) + "."
 	}
-	return Cell{Text: text, Notes: v.NotesOn(told...)}
+	return Cell{Lead: name, Text: text, Notes: v.NotesOn(told...)}
 }
 
-// headline picks the established changes to spell out: the largest loss, the
-// largest gain, and while there is room the next largest from another workload.
-func headline(results []summary.Result, most int) []summary.Result {
+// headline picks the established changes to spell out: the largest loss and the
+// largest gain, or else the largest of two kinds of workload.
+func headline(results []summary.Result) []summary.Result {
 	worse := slices.SortedStableFunc(slices.Values(withVerdict(results, summary.Worse)), largestFirst)
 	better := slices.SortedStableFunc(slices.Values(withVerdict(results, summary.Better)), largestFirst)
 	if len(worse) > 0 && len(better) > 0 {
@@ -92,19 +135,19 @@ func headline(results []summary.Result, most int) []summary.Result {
 	for _, kind := range GroupBy(slices.Concat(worse, better), func(r summary.Result) string { return r.Workload }) {
 		told = append(told, kind[0])
 	}
-	return told[:min(most, len(told))]
+	return told[:min(2, len(told))]
 }
 
-func (v *View) unchanged(name, base string, results []summary.Result) Cell {
+func (v *View) unchanged(base string, results []summary.Result) Cell {
 	same, open := withVerdict(results, summary.Same), withVerdict(results, summary.Inconclusive)
-	within := fmt.Sprintf("%s shows no difference from %s beyond ±%s", name, base, unit.Percent(v.Method.Margin))
+	within := fmt.Sprintf("shows no difference from %s beyond ±%s", base, unit.Percent(v.Method.Margin))
 	switch {
 	case len(open) == 0:
 		return Cell{Text: within + ".", Notes: v.NotesOn(same...)}
 	case len(same) > 0:
 		return Cell{Text: fmt.Sprintf("%s in %s; %s.", within, count(len(same), "result"), tally(open)), Notes: v.NotesOn(same...)}
 	}
-	text := fmt.Sprintf("%s against %s is not settled%s.", name, base, remedy(open))
+	text := fmt.Sprintf("against %s is not settled%s.", base, remedy(open))
 	largest := slices.MinFunc(open, largestFirst)
 	if _, _, bounded := largest.Comparison().Bounds(); !bounded && largest.Comparison().Value != 0 {
 		return Cell{Text: text + " Taken at face value, it has " + v.clause(largest) + ".", Notes: v.NotesOn(largest)}
@@ -154,79 +197,18 @@ func actor(p summary.Place) string {
 }
 
 func (v *View) baselineName(results []summary.Result) string {
-	r := results[0]
-	against := r.Comparison().Against
-	switch {
-	case against.Side != r.Side:
-		return against.Side
-	case against.Subject == r.Subject:
-		return "its " + against.Path + " path"
+	var names []string
+	for _, r := range results {
+		switch against := r.Comparison().Against; {
+		case against.Side != r.Side:
+			names = append(names, against.Side)
+		case against.Subject == r.Subject:
+			names = append(names, "its "+against.Path+" path")
+		default:
+			names = append(names, against.Subject)
+		}
 	}
-	return against.Subject
-}
-
-// clause spells out one change: "31% less TCP throughput (28 to 34%)".
-func (v *View) clause(r summary.Result) string {
-	c := r.Comparison()
-	if r.Change == nil {
-		value, interval := Change(r, unit.ScaleFor(r.Unit, c.Value))
-		return fmt.Sprintf("%s %s (%s, %s)", direction(r, c.Value), v.noun(r), value, interval)
-	}
-	return join(" ", percent(c.Value)+"%", direction(r, c.Value), v.noun(r), magnitudes(*c))
-}
-
-// magnitudes prints an interval without signs, where both ends have the same.
-func magnitudes(c summary.Change) string {
-	low, high, ok := c.Bounds()
-	switch {
-	case !ok:
-		return ""
-	case low < 0 && high > 0:
-		return "(" + Signed(low) + " to " + Signed(high) + ")"
-	case high <= 0:
-		low, high = high, low
-	}
-	return "(" + percent(low) + " to " + percent(high) + "%)"
-}
-
-func direction(r summary.Result, change float64) string {
-	down, up := "lower", "higher"
-	if slices.Contains([]string{"throughput", "bandwidth", "loss"}, r.Metric) {
-		down, up = "less", "more"
-	}
-	if change < 0 {
-		return down
-	}
-	return up
-}
-
-var (
-	workloadWords = map[string]string{
-		"tcp-stream": "TCP", "udp-stream": "UDP", "tcp-rr": "TCP request", "udp-rr": "UDP request",
-		"tcp-crr": "TCP connection", "http": "HTTP", "dns": "DNS", "ftp": "FTP", "scp": "SCP", "api": "API", "cpu": "CPU",
-	}
-	// In a metric's words, * stands for the workload's.
-	metricWords = map[string]string{
-		"iops": "* IOPS", "packet-rate": "* packet rate", "latency-mean": "mean * latency",
-		"latency-p50": "median * latency", "latency-p99": "p99 * latency", "latency-p99.9": "p99.9 * latency",
-	}
-)
-
-// noun says what a result measures: "TCP throughput with streams=4".
-func (v *View) noun(r summary.Result) string {
-	before, after, _ := strings.Cut(cmp.Or(metricWords[r.Metric], "* "+r.Metric), "*")
-	noun := before + cmp.Or(workloadWords[r.Workload], r.Workload) + after
-	if params, ok := strings.CutPrefix(r.Label, r.Workload+","); ok {
-		noun += " with " + params
-	}
-	return noun + v.onPath(r)
-}
-
-func (v *View) onPath(r summary.Result) string {
-	if !v.showPaths || r.Path == "" {
-		return ""
-	}
-	return " on the " + r.Path + " path"
+	return strings.Join(distinct(names), " or ")
 }
 
 // shareSentences say, for each layer, whether its own overhead moved. Each
@@ -244,9 +226,13 @@ func (v *View) shareSentences() []Cell {
 		state := map[summary.Verdict]string{
 			summary.Same: "is the same", summary.Worse: "grew", summary.Better: "shrank", summary.Inconclusive: "is not settled",
 		}[s.Change.Verdict]
-		sentences = append(sentences, Cell{Text: fmt.Sprintf("For %s, %s %s on the %s path changed by %s, and the %s path's own overhead %s (%s, %s).",
-			actor(summary.Place{Side: s.Side, Subject: s.Subject}), cmp.Or(s.Label, s.Workload), s.Metric, s.Over, Signed(s.Base),
-			s.Path, state, Signed(s.Change.Value), interval)})
+		beneath := s.Over
+		if !slices.ContainsFunc(v.Subjects, func(o summary.Subject) bool { return o.Name == s.Over }) {
+			beneath = "the " + s.Over + " path"
+		}
+		sentences = append(sentences, Cell{Lead: "The layer's own share:", Text: fmt.Sprintf("%s %s changed by %s on %s, and the overhead of %s over that %s (%s, %s).",
+			cmp.Or(s.Label, s.Workload), s.Metric, Signed(s.Base), beneath,
+			actor(summary.Place{Side: s.Side, Subject: summary.Place{Subject: s.Subject, Path: s.Path}.String()}), state, Signed(s.Change.Value), interval)})
 	}
 	return sentences[:min(most, len(sentences))]
 }

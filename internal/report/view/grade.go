@@ -50,13 +50,14 @@ func bandOf(r summary.Result, change float64) Band {
 func (v *View) grade(m Metric, r summary.Result) Cell {
 	cell := Cell{Notes: v.NotesOnValue(r)}
 	cell.Detail, _ = Change(r, m.Scale())
-	if r.Change == nil {
-		// A difference is no share of the baseline, so it has no grade.
+	c := relative(r)
+	if c == nil {
+		// The baseline may be zero, so there is no share of it to grade.
 		cell.Text, cell.Tone = string(r.Difference.Verdict), ToneOf(r.Difference.Verdict)
 		return cell
 	}
-	band := bandOf(r, r.Change.Value)
-	low, high, bounded := r.Change.Bounds()
+	band := bandOf(r, c.Value)
+	low, high, bounded := c.Bounds()
 	ends := []string{bandOf(r, low).Letter, bandOf(r, high).Letter}
 	switch {
 	case !bounded:

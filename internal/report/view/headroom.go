@@ -16,7 +16,7 @@ const HeadroomRule = "If the same work takes a share c more CPU, a node that doe
 type Headroom struct {
 	// Result is the subject's largest established rise in CPU per unit of work.
 	Result summary.Result
-	Free   float64 // share of the CPU
+	Free   float64 // share of the CPU; it is printed as a loss of that much
 }
 
 func free(rise float64) float64 { return max(rise, 0) / (1 + max(rise, 0)) }
@@ -45,7 +45,8 @@ func (v *View) headroomSentence(h Headroom) Cell {
 	r := h.Result
 	rise := join(" ", percent(r.Change.Value)+"% more CPU for the same", r.Label, "work"+v.onPath(r), magnitudes(*r.Change))
 	return Cell{
-		Text:  fmt.Sprintf("Headroom: %s takes %s, so a node that does only such work needs %s%% of its CPU free beforehand.", actor(r.Place), rise, percent(h.Free)),
+		Lead:  "Headroom:",
+		Text:  fmt.Sprintf("%s takes %s, so a node that does only such work needs %s%% of its CPU free beforehand.", actor(r.Place), rise, percent(-h.Free)),
 		Notes: v.NotesOn(r),
 	}
 }
@@ -58,9 +59,9 @@ func (v *View) HeadroomTable() Table {
 	for _, h := range v.Headrooms() {
 		r := h.Result
 		value, interval := Change(r, Metric{Results: []summary.Result{r}}.Scale())
-		row := cells(v.Name(r.Place), r.Label+" "+r.Metric, value, interval, percent(h.Free)+"%", "")
+		row := cells(v.Name(r.Place), r.Label+" "+r.Metric, value, interval, percent(-h.Free)+"%", "")
 		if low, high, ok := r.Change.Bounds(); ok {
-			row[5].Text = percent(free(low)) + " to " + percent(free(high)) + "%"
+			row[5].Text = percent(-free(low)) + " to " + percent(-free(high)) + "%"
 		}
 		row[1].Notes = v.NotesOn(r)
 		t.Rows = append(t.Rows, row)

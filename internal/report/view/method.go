@@ -45,10 +45,18 @@ func (v *View) MethodLine() string {
 	if slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Comparison() != nil }) {
 		sentences = append(sentences, fmt.Sprintf(`Intervals are 95%%; "same" is within ±%s.`, unit.Percent(v.Method.Margin)))
 	}
+	if slices.ContainsFunc(v.Compared(), nearlyEstablished) {
+		sentences = append(sentences, "Verdicts allow for the number of results, so an interval that just misses 0 stays inconclusive.")
+	}
 	if allowance := v.Method.DriftAllowance; allowance > 0 && slices.ContainsFunc(v.Compared(), unpaired) {
 		sentences = append(sentences, "Sides with one run each allow "+unit.Percent(allowance)+" for drift between runs.")
 	}
 	return join(" ", append(sentences, v.Caveat())...)
+}
+
+func nearlyEstablished(r summary.Result) bool {
+	low, high, ok := r.Comparison().Bounds()
+	return ok && r.Comparison().Verdict == summary.Inconclusive && (low > 0 || high < 0)
 }
 
 func unpaired(r summary.Result) bool { return !r.Comparison().Paired }
@@ -155,7 +163,7 @@ func (v *View) Rules() []Item {
 		{"change", "The result divided by its baseline's, less 1. Where both were measured in the same shuffled rounds, each round is one pair."},
 		{"same", "The whole interval lies within ±" + unit.Percent(v.Method.Margin) + "."},
 		{"better, worse", "The change is established, after correcting for the number of results."},
-		{"inconclusive", "The data allow both a change that matters and none. Charts call this open."},
+		{"inconclusive", "None of those can be said yet. Charts call this open."},
 	}
 	for _, rule := range []Item{
 		{"cpu-process", "The CPU time of the endpoints and tunnels for each unit of work. It misses kernel threads, so it is a lower bound."},

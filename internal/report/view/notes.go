@@ -31,7 +31,6 @@ func mergeWarnings(warnings []summary.Warning) []Note {
 
 // Where names what the note touches.
 func (n Note) Where() string {
-	const most = 3
 	if n.general() {
 		return "all results"
 	}
@@ -39,7 +38,13 @@ func (n Note) Where() string {
 	for _, scope := range n.scopes {
 		names = append(names, scope.String())
 	}
-	if names = distinct(names); len(names) > most {
+	return few(distinct(names))
+}
+
+// few names the first of many things, and counts the rest.
+func few(names []string) string {
+	const most = 3
+	if len(names) > most {
 		names = append(names[:most-1], fmt.Sprintf("%d more", len(names)-most+1))
 	}
 	return strings.Join(names, "; ")

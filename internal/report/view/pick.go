@@ -93,8 +93,7 @@ func (v *View) pick(p Pick, candidates []string, results []summary.Result, noCan
 		p.Why.Text = list(rivals) + " cannot be told apart"
 	default:
 		p.Subject = best.subject
-		p.Why.Text = fmt.Sprintf("the next, %s, costs %s%% more over %s", scores[1].subject,
-			percent(math.Expm1(scores[1].value-best.value)), count(len(best.results), "result"))
+		p.Why.Text = fmt.Sprintf("ahead of the next, %s, over %s", scores[1].subject, count(len(best.results), "result"))
 		p.Why.Notes = v.NotesOn(slices.Concat(best.results, scores[1].results)...)
 	}
 	return p
@@ -138,7 +137,7 @@ func common(candidates []string, same []summary.Result) []summary.Result {
 			return nil
 		}
 		baseline := same[i].Place
-		if c := same[i].Change; c != nil {
+		if c := relative(same[i]); c != nil {
 			baseline = c.Against
 		}
 		own, baselines = append(own, same[i]), append(baselines, baseline)
@@ -150,12 +149,13 @@ func common(candidates []string, same []summary.Result) []summary.Result {
 }
 
 func logCost(r summary.Result) (value, low, high float64) {
-	if r.Change == nil {
+	c := relative(r)
+	if c == nil {
 		return 0, 0, 0 // the baseline itself
 	}
-	log := func(change float64) float64 { return math.Log(max(1+change, 1e-9)) }
-	value, low, high = log(r.Change.Value), math.Inf(-1), math.Inf(1)
-	if l, h, ok := r.Change.Bounds(); ok {
+	log := func(change float64) float64 { return math.Log(max(1+change, 1e-3)) }
+	value, low, high = log(c.Value), math.Inf(-1), math.Inf(1)
+	if l, h, ok := c.Bounds(); ok {
 		low, high = log(l), log(h)
 	}
 	if r.Better == "higher" {

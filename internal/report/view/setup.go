@@ -40,6 +40,15 @@ func Absent(skips []summary.Skip) []Item {
 	return items
 }
 
+// SkippedLine names briefly what was skipped.
+func (v *View) SkippedLine() string {
+	var names []string
+	for _, skip := range v.Skipped {
+		names = append(names, skip.What())
+	}
+	return few(distinct(names))
+}
+
 // CheckTable lists the answers of the checks.
 func (v *View) CheckTable() Table {
 	t := Table{Columns: []Column{{Name: "subject"}, {Name: "check"}, {Name: "answer"}, {Name: "detail"}}}

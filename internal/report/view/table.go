@@ -21,6 +21,8 @@ type Column struct {
 
 // A Cell is a piece of text with its footnotes.
 type Cell struct {
+	// Lead comes before the text, and may be emphasised.
+	Lead string
 	Text string
 	// Detail follows the text, and matters less.
 	Detail string
@@ -41,7 +43,7 @@ const (
 )
 
 // String gives the text with its footnote marks.
-func (c Cell) String() string { return join(" ", c.Text, c.Detail, Marks(c.Notes)) }
+func (c Cell) String() string { return join(" ", c.Lead, c.Text, c.Detail, Marks(c.Notes)) }
 
 // ToneOf returns the tone of a verdict.
 func ToneOf(verdict summary.Verdict) Tone {

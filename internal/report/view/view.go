@@ -132,17 +132,20 @@ func (w Workload) Leading() []Metric {
 }
 
 // CPU returns the workload's CPU per unit of work. That is cpu-system where
-// every place has it, since it sees the kernel's threads too; but lab nodes
+// every place has it as a ratio, since it sees the kernel's threads too; but lab nodes
 // share a kernel with all else on the machine, so there cpu-process comes first.
 func (v *View) CPU(w Workload) (Metric, bool) {
 	order := []string{"cpu-system", "cpu-process"}
 	if v.inLab() {
 		slices.Reverse(order)
 	}
+	usable := func(m Metric) int {
+		return len(filter(m.Results, func(r summary.Result) bool { return r.Difference == nil }))
+	}
 	var best Metric
 	for _, name := range order {
 		for _, m := range w.Metrics {
-			if m.Name == name && len(m.Results) > len(best.Results) {
+			if m.Name == name && usable(m) > usable(best) {
 				best = m
 			}
 		}
@@ -157,6 +160,21 @@ func (v *View) inLab() bool {
 // Compared returns the primary results that have a baseline.
 func (v *View) Compared() []summary.Result {
 	return filter(v.Results, func(r summary.Result) bool { return r.Primary && r.Comparison() != nil })
+}
+
+// relative returns a result's change as a share of its baseline, or nil. A
+// throughput that was zero in some round is compared by difference, and must
+// not thereby drop out of grades and picks.
+func relative(r summary.Result) *summary.Change {
+	if r.Difference == nil || r.Better != "higher" || r.Value <= r.Difference.Value {
+		return r.Change
+	}
+	c, base := *r.Difference, r.Value-r.Difference.Value
+	c.Value /= base
+	if low, high, ok := c.Bounds(); ok {
+		c.Low, c.High = new(max(low/base, -1)), new(high/base)
+	}
+	return &c
 }
 
 // Owner returns a place without its path: one subject on one side.
