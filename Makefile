@@ -21,7 +21,7 @@ archive  = dist/tare-tools.tar
 quoted   = '$(subst ','\'',$(value $1))'
 
 .DELETE_ON_ERROR:
-.PHONY: build install agents dist image generate test test-race test-vm bench lint cluster-up cluster-down help
+.PHONY: build install agents dist image generate screenshot test test-race test-vm bench lint cluster-up cluster-down help
 
 build: agents ## build bin/tare, static and with the agents inside
 	$(static) -tags agents -o bin/tare ./cmd/tare
@@ -51,6 +51,12 @@ $(archive): scripts/image.sh scripts/rootfs.sh scripts/ociarchive/main.go
 
 generate: ## remake the generated files (needs clang)
 	go generate ./...
+
+screenshot: ## retake docs/report.png from the run file FROM (needs chromium)
+	@test -n "$(FROM)" || { echo "usage: make screenshot FROM=run.jsonl" >&2; exit 2; }
+	mkdir -p bin
+	go run ./cmd/tare report --redact --format html "$(FROM)" >bin/report.html
+	go run ./scripts/screenshot -width 1000 -scale 1.5 -through '#changes' bin/report.html docs/report.png
 
 # Packages are tested one at a time, because their loads would disturb each other, but compiled in parallel first.
 test: ## run the tests that match RUN in PACKAGES; those that need more than Go skip
