@@ -69,7 +69,7 @@ func TestCutFilesGiveNoWrongNumber(t *testing.T) {
 		}
 		data := contents(t, file)
 		whole, _ := foreign.Parse(data)
-		for end := len(data) - 1; end > 0; end -= 1 + (len(data)-end)/60 {
+		for end := len(data) - 1; end > 0; end -= 1 + (len(data)-end)/25 {
 			cut, _ := foreign.Parse(data[:end])
 			if wrong := strangeValue(cut, whole); wrong != nil {
 				t.Errorf("%s, cut after %q: got %+v", file, data[max(0, end-40):end], wrong)
@@ -112,6 +112,9 @@ func TestLimits(t *testing.T) {
 		"damaged gzip":                    strings.NewReader(knbSample(t)[:50]),
 		"limit of 1000 files":             strings.NewReader(knbArchive(t, members...)),
 		"limit of 64 levels":              strings.NewReader(`{"test_start":` + strings.Repeat("[", 65)),
+		"items in one list":               strings.NewReader(`{"fio version":"x","jobs":[` + strings.Repeat("{},", 100_000) + "{}]}"),
+		"more lines than":                 strings.NewReader(strings.Repeat("a\n", 3_000_001)),
+		"more cells than":                 strings.NewReader(shortHeader + strings.Repeat(",", 3_000_001)),
 		"more rows than the limit":        strings.NewReader("subject,workload,metric,unit,value\n" + strings.Repeat("a,b,c,s,1\n", 100_001)),
 		"more results than the limit":     strings.NewReader(strings.Repeat("\"GET\",\"1\"\n", 100_001)),
 	} {

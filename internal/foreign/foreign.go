@@ -193,7 +193,7 @@ func (f *findings) readOutput(text string) {
 
 // unrecognised says what is wrong with a text in which no reader found anything.
 func unrecognised(outputs []plain.Output) error {
-	if len(outputs) == 1 && bareNumbers.MatchString(outputs[0].Text) {
+	if len(outputs) == 1 && len(outputs[0].Text) < maxLine && bareNumbers.MatchString(outputs[0].Text) {
 		return errors.New("bare numbers with no header, so the tool, the test and the units are unknown; if this is netperf, run it without -P 0")
 	}
 	var names []string

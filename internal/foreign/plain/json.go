@@ -6,8 +6,15 @@ import (
 	"strings"
 )
 
-// MaxDepth is the deepest nesting of JSON that is read.
-const MaxDepth = 64
+const (
+	// MaxDepth is the deepest nesting of JSON that is read.
+	MaxDepth = 64
+	// MaxItems bounds the documents in a text and the items in a list, each of
+	// which takes far more memory than the bytes that spell it.
+	MaxItems = 100_000
+)
+
+var errTooMany = fmt.Errorf("more JSON documents, or items in one list, than the limit of %d", MaxItems)
 
 // ErrCut marks a document that stops before its end.
 var ErrCut = errors.New("the JSON is cut off")
@@ -35,7 +42,9 @@ func Documents(text string) ([]Document, error) {
 				return nil, err
 			}
 			doc.Before = text[last:i]
-			docs = append(docs, doc)
+			if docs = append(docs, doc); len(docs) > MaxItems {
+				return nil, errTooMany
+			}
 			i += length
 			last = i
 			continue
@@ -52,7 +61,8 @@ func Documents(text string) ([]Document, error) {
 // scanObject copies the object at the start of text, and says how much it took.
 func scanObject(text string) (doc Document, length int, err error) {
 	var out, nest []byte
-	var previous byte // the last character that was not white space
+	var commas [MaxDepth + 1]int // in what is open at each depth
+	var previous byte            // the last character that was not white space
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		switch c {
@@ -71,7 +81,12 @@ func scanObject(text string) (doc Document, length int, err error) {
 			if nest = append(nest, c); len(nest) > MaxDepth {
 				return doc, 0, fmt.Errorf("JSON nested deeper than the limit of %d levels", MaxDepth)
 			}
+			out, commas[len(nest)] = append(out, c), 0
+		case ',':
 			out = append(out, c)
+			if commas[len(nest)]++; commas[len(nest)] >= MaxItems {
+				return doc, 0, errTooMany
+			}
 		case '}', ']':
 			out = append(out, c)
 			if nest = nest[:len(nest)-1]; len(nest) == 0 {

@@ -6,6 +6,7 @@ package plain
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +15,9 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
+
+// MaxLines is the most lines that a text may have.
+const MaxLines = 3_000_000
 
 // An Output is what one process printed. Lines end in "\n"; a carriage return
 // within a line, as progress displays use, is kept.
@@ -47,6 +51,9 @@ func Decode(data []byte) ([]Output, error) {
 	text = strings.NewReplacer("\ufeff", "", "\r\r\n", "\n", "\r\n", "\n").Replace(text)
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	if strings.Count(text, "\n") > MaxLines {
+		return nil, fmt.Errorf("more lines than the limit of %d", MaxLines)
 	}
 	return split(escape.ReplaceAllString(text, "")), nil
 }

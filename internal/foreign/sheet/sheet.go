@@ -19,7 +19,8 @@ const (
 	// maxTitleRows is how far down the header is looked for.
 	maxTitleRows = 50
 	// MaxRows is the most rows that a table may have.
-	MaxRows = 100_000
+	MaxRows  = 100_000
+	maxCells = 3_000_000
 	// maxHeader bounds the bytes in a header, and with them the columns.
 	maxHeader = 4096
 
@@ -97,6 +98,9 @@ func tidy(cell string) string {
 
 // Rows reads the table, without empty rows, comments, rules and repeats of the header.
 func (h *Header) Rows() ([]Row, error) {
+	if strings.Count(h.rest, string(h.separator)) > maxCells {
+		return nil, fmt.Errorf("more cells than the limit of %d", maxCells)
+	}
 	for i, name := range h.Names {
 		if name != "" && slices.Contains(h.Names[:i], name) {
 			return nil, fmt.Errorf("line %d: two columns are named %q; remove or rename one", h.Line, name)
