@@ -100,7 +100,8 @@ func (a *app) readFolder(dir string) ([]*record.Run, error) {
 	if len(runs) == 0 {
 		return nil, errors.Join(errs[:min(len(errs), 10)]...)
 	}
-	runs[0].Skips = append(runs[0].Skips, skips...)
+	runs, repeats := foreign.DropRepeats(runs)
+	runs[0].Skips = slices.Concat(runs[0].Skips, skips, repeats)
 	return runs, nil
 }
 

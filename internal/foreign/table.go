@@ -16,7 +16,7 @@ import (
 // The columns of tare's own CSV table.
 var (
 	tableColumns  = []string{"subject", "workload", "metric", "unit", "value"}
-	optionColumns = []string{"path", "params", "round", "better"}
+	optionColumns = []string{"path", "params", "round", "better", "primary", "side"}
 )
 
 // missingValues are the ways in which people say that there is no number.
@@ -85,7 +85,7 @@ func readTable(text string, out *findings) {
 
 // baselineFirst keeps the first row's subject in first place, though that row may have no value.
 func (t *table) baselineFirst(first sheet.Row) error {
-	i := slices.IndexFunc(t.samples, func(m Measurement) bool { return strings.EqualFold(m.Subject, first.Cell("subject")) })
+	i := slices.IndexFunc(t.samples, func(m Measurement) bool { return strings.EqualFold(m.Subject, tableSubject(first)) })
 	if i < 0 {
 		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; fill it in or remove its rows",
 			first.Line, excerpt(first.Cell("subject")))
@@ -95,10 +95,10 @@ func (t *table) baselineFirst(first sheet.Row) error {
 	return nil
 }
 
-// isRemark recognises a heading, a footnote or a total, none of which is a measurement.
+// isRemark recognises a heading, a note or a total, none of which is a measurement.
 func isRemark(row sheet.Row) bool {
-	if row.Filled() == 1 {
-		return row.Cell("value") == ""
+	if row.Cell("value") == "" && (row.Filled() == 1 || row.Cell("metric")+row.Cell("unit") == "") {
+		return true
 	}
 	return row.Cell("workload")+row.Cell("metric") == "" && slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
 }
@@ -208,8 +208,8 @@ func (t *table) place(row sheet.Row) (Measurement, error) {
 	if slices.Contains([]string{tcpRR, udpRR, tcpCRR}, m.Kind) && !m.Paced && !parallel {
 		m.Concurrency = 1
 	}
-	folded := strings.ToLower(row.Cell("subject"))
-	t.subjects[folded] = cmp.Or(t.subjects[folded], row.Cell("subject"))
+	folded := strings.ToLower(tableSubject(row))
+	t.subjects[folded] = cmp.Or(t.subjects[folded], tableSubject(row))
 	m.Subject, m.Path = t.subjects[folded], record.Path(hyphenated(row.Cell("path")))
 	if m.Path != record.NoPath && !slices.Contains(record.Paths(), m.Path) {
 		var paths []string
@@ -220,6 +220,14 @@ func (t *table) place(row sheet.Row) (Measurement, error) {
 	}
 	m.Round, err = tableRound(row.Cell("round"))
 	return m, err
+}
+
+// tableSubject keeps apart the sides of a comparison that tare saved as CSV.
+func tableSubject(row sheet.Row) string {
+	if side := row.Cell("side"); side != "" && side != row.Cell("subject") {
+		return side + " " + row.Cell("subject")
+	}
+	return row.Cell("subject")
 }
 
 func tableRound(text string) (int, error) {

@@ -20,6 +20,7 @@ const maxMetrics = 200
 
 var (
 	paramSeparator = regexp.MustCompile(`[ ,;]+([\w.-]+) ?= ?`)
+	strayWords     = regexp.MustCompile(`^\d\S* `) // after a number
 	// unwanted names the metrics whose rate is better when lower.
 	unwanted = regexp.MustCompile(`error|fail|drop|los[st]|retrans|timeout|miss|fault`)
 )
@@ -40,7 +41,7 @@ func tableValue(row sheet.Row, notation sheet.Notation) (Value, error) {
 		return Value{}, err
 	}
 	v := Value{known, number * u.factor}
-	v.Unit, v.Primary = u.base, true
+	v.Unit, v.Primary = u.base, !strings.EqualFold(row.Cell("primary"), "false")
 	v.Better = cmp.Or(better, known.Better, directionOf(v.Metric))
 	switch {
 	case v.Better == "":
@@ -109,7 +110,7 @@ func tableParams(text string) (param.Values, error) {
 		}
 		name, value := strings.ToLower(text[key[2]:key[3]]), text[key[1]:end]
 		_, again := params[name]
-		if params[name] = canonical(name, value); again || value == "" || strings.Contains(params[name].String(), " ") {
+		if params[name] = canonical(name, value); again || value == "" || strayWords.MatchString(params[name].String()) {
 			return nil, fmt.Errorf("params %q: want one value for %s", excerpt(text[1:]), excerpt(name))
 		}
 	}

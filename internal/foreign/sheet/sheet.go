@@ -93,7 +93,11 @@ func tidy(cell string) string {
 		}
 		return r
 	}, width.Fold.String(cell))
-	return strings.Join(strings.Fields(visible), " ")
+	text := strings.Join(strings.Fields(visible), " ")
+	if len(text) > 1 && text[0] == '\'' && strings.ContainsRune("=+-@", rune(text[1])) {
+		return text[1:] // the mark that keeps a spreadsheet from seeing a formula
+	}
+	return text
 }
 
 // Rows reads the table, without empty rows, comments, rules and repeats of the header.
