@@ -33,7 +33,7 @@ func (a *app) calibrateCommand() *cobra.Command {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	for name, help := range map[string]string{
-		"subject":  "where to measure, as KIND[,key=value...] (default host)",
+		"subject":  "where to measure, as KIND[,key=value...] (default host,dir=/var/tmp)",
 		"context":  "measure in this cluster, by its kubectl context",
 		"workload": "calibrate only this, as KIND[,key=value...]; engine= picks the tool; repeats",
 		"budget":   "the most time to spend on measuring (default 5m)",

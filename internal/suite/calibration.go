@@ -14,7 +14,7 @@ import (
 // built-in probe beside each other engine that its kind has.
 const calibration = `
 title: The built-in probes beside the reference tools
-subjects: [host]
+subjects: [{kind: host, dir: /var/tmp}]
 paths: [pod]
 budget: 5m
 workloads:
@@ -22,6 +22,9 @@ workloads:
   - tcp-stream
   - tcp-stream,streams=4
   - udp-stream,size=64B
+  - disk
+  - disk,depth=128
+  - disk,pattern=read,block=1MiB,depth=16
 `
 
 // LoadCalibration plans each built-in probe beside each of its reference tools.
