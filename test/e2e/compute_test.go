@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"tare/internal/testenv"
+)
+
+var computeWorkloads = strings.Fields("--workload cpu --workload memory,size=16MiB --workload syscall --workload context-switch --workload page-fault --workload spawn")
+
+// measuredCompute fails the test unless each of computeWorkloads has its results.
+func measuredCompute(t *testing.T, r report, subject string) {
+	t.Helper()
+	got := map[string]int{}
+	for _, x := range r.Results {
+		if x.Subject == subject && x.Primary && x.Value > 0 {
+			got[x.Workload]++
+		}
+	}
+	for kind, want := range map[string]int{"cpu": 5, "memory": 2, "syscall": 1, "context-switch": 1, "page-fault": 1, "spawn": 1} {
+		if got[kind] != want {
+			t.Errorf("%d results of %s, want %d: %s", got[kind], kind, want, r.c)
+		}
+	}
+}
+
+func TestComputeWorkloads(t *testing.T) {
+	needLab(t)
+	measuredCompute(t, measure(t, append([]string{"--subject", "host", "--rounds", "2"}, computeWorkloads...)...), "host")
+}
+
+// needSSBD ends the test unless a process may turn the mitigation on.
+func needSSBD(t *testing.T) {
+	t.Helper()
+	if status, _ := os.ReadFile("/proc/self/status"); !strings.Contains(string(status), "Speculation_Store_Bypass:\tthread vulnerable") {
+		testenv.Lack(t, "ssbd", "this kernel leaves a process no choice of Speculative Store Bypass Disable")
+	}
+}
+
+func TestSSBDSlowsTheStoreLoop(t *testing.T) {
+	needLab(t)
+	needSSBD(t)
+	r := measure(t, "--subject", "off=host", "--subject", "on=host,ssbd=on", "--workload", "cpu,task=store", "--rounds", "24")
+	if change := r.result("on", "cpu", "rate").Change; change == nil || change.Verdict != "worse" {
+		t.Errorf("got %+v: %s", change, r.c)
+	}
+	for _, env := range r.c.saved().Environments {
+		if got, want := env.Nodes[0].Machine.StoreBypass, map[string]string{"off": "thread vulnerable", "on": "thread mitigated"}[env.Subject]; got != want {
+			t.Errorf("%s has %q, want %q", env.Subject, got, want)
+		}
+	}
+}
