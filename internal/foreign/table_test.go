@@ -85,6 +85,7 @@ func TestTableRows(t *testing.T) {
 		{"a load in another column", "streams," + shortHeader + "1,a,w,rate,rps,1\n4,a,w,rate,rps,2", "a w rate=1\na w rate=2 !ignored-column", ""},
 		{"a gap keeps the baseline", shortHeader + "a,w,rate,rps,n/a\nb,w,rate,rps,1\na,w,rate,rps,2", "a w rate=2\nb w rate=1", "line 2 has no value"},
 		{"two sides", "side,note," + shortHeader + "old,,'@a,w,rate,rps,1\nnew,,'@a,w,rate,rps,2\nnew,skipped,b,w,,,", "old @a w rate=1\nnew @a w rate=2", ""},
+		{"accents typed in two ways", shortHeader + "\u00e9,w,rate,rps,1\ne\u0301,w,rate,rps,2", "\u00e9 w rate=1\n\u00e9 w rate=2", ""},
 		{"no baseline", shortHeader + "a,w,rate,rps,\nb,w,rate,rps,1", "", "is the baseline but has no value"},
 		{"no direction", shortHeader + "a,w,score,points,7", "", "add a column better"},
 		{"a rate of errors", shortHeader + "a,w,errors,1/s,7", "", "add a column better"},

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 )
 
@@ -92,7 +93,7 @@ func tidy(cell string) string {
 			return -1
 		}
 		return r
-	}, width.Fold.String(cell))
+	}, norm.NFC.String(width.Fold.String(cell)))
 	text := strings.Join(strings.Fields(visible), " ")
 	if len(text) > 1 && text[0] == '\'' && strings.ContainsRune("=+-@", rune(text[1])) {
 		return text[1:] // the mark that keeps a spreadsheet from seeing a formula
