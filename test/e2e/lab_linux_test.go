@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"tare/internal/record"
+	"tare/internal/summary"
+	"tare/internal/target"
+	"tare/internal/testenv"
+)
+
+// labSubjects maps subjects to the counters that must prove them, each written "path: part of its name".
+type labSubjects map[string][]string
+
+// unprivilegedLabs need no more than a user namespace.
+var unprivilegedLabs = labSubjects{
+	"host,link=1Gbit,cpu=none,congestion=reno":  {"host: node-a eth0 shaped bytes"},
+	"routed,filter=300,services=1000":           {"pod: node-b filtered bytes", "same-node: node-a filtered bytes", "service: translated bytes"},
+	"bridge,mtu=9000,offload=off":               {"pod: bridge0 rx bytes", "host: mean frame bytes"},
+	"vxlan,subnet=cross,filter=10,pod-mtu=1400": {"pod: vxlan0 rx bytes", "service: router node-a rx bytes"},
+	"macvlan":              {"pod: server pod eth0 rx bytes", "same-node: neighbour pod eth0 rx bytes", "service: side0 rx bytes"},
+	"macvlan,subnet=cross": {"pod: router node-a rx bytes"},
+}
+
+var rootLabs = labSubjects{
+	"ebpf,services=1000":         {"pod: redirect_neigh", "same-node: redirect_peer", "service: translated at connect"},
+	"ebpf,encrypt=wireguard-go":  {"pod: wg0 rx bytes", "pod: redirect_peer"},
+	"vxlan,encrypt=wireguard-go": {"service: wg0 rx bytes", "service: vxlan0 rx bytes"},
+	"macvlan,balancer=ebpf":      {"service: translated at connect"},
+	"routed,shortcut=sockmap":    {"same-node: sockmap redirected bytes"},
+	"host,encrypt=wireguard-go":  {"host: wg0 rx bytes"},
+}
+
+// inLab prepares a command for the test's own user or, where that is root, for a plain one.
+func inLab(t *testing.T, plain bool, args ...string) *command {
+	t.Helper()
+	c := prepare(t, args...)
+	if !plain || os.Geteuid() != 0 {
+		return c
+	}
+	// The user may be able to enter neither the checkout nor the test's folders.
+	dir, err := os.MkdirTemp("", "tare-plain-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	program, err := os.ReadFile(c.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const nobody = 65534
+	c.Dir, c.Path = dir, filepath.Join(dir, "tare")
+	// A child that another test forks meanwhile would hold the file open for writing.
+	syscall.ForkLock.RLock()
+	err = os.WriteFile(c.Path, program, 0o755)
+	syscall.ForkLock.RUnlock()
+	if err == nil {
+		err = os.Chown(dir, nobody, nobody)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	return c
+}
+
+// proveLabs measures the subjects on every path, by TCP and UDP and in both directions.
+func proveLabs(t *testing.T, plain bool, subjects labSubjects, files map[string]string) {
+	t.Helper()
+	workloads := []string{"tcp-stream,direction=both", "udp-rr", "tcp-crr"}
+	args := []string{"run", "--rounds", "1", "--format", "json", "--path", "host", "--path", "pod", "--path", "service", "--path", "same-node"}
+	for _, w := range workloads {
+		args = append(args, "--workload", w+",duration=60ms")
+	}
+	names := map[string]string{}
+	for subject := range subjects {
+		names[subject] = fmt.Sprint("s", len(names))
+		args = append(args, "--subject", names[subject]+"="+subject)
+	}
+	c := inLab(t, plain, args...)
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(c.Dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	trials := c.start().wait().exits(0).saved().Trials
+	for subject, wanted := range subjects {
+		var proven []string
+		paths := map[record.Path]bool{}
+		for _, trial := range trials {
+			// A loaded machine can starve one short trial, but not all of a path's.
+			if trial.Subject != names[subject] || trial.Error != "" {
+				continue
+			}
+			paths[trial.Path] = true
+			if len(trial.Proofs) == 0 || slices.ContainsFunc(trial.Proofs, func(p record.Proof) bool { return !p.Holds() }) {
+				t.Errorf("%s: %s on %s has the proofs %+v", subject, trial.Workload, trial.Path, trial.Proofs)
+			}
+			for _, proof := range trial.Proofs {
+				proven = append(proven, string(trial.Path)+": "+proof.Counter)
+			}
+		}
+		if len(paths) != 4 && !strings.HasPrefix(subject, "host") {
+			t.Errorf("%s was measured only on %v: %s", subject, paths, c)
+		}
+		for _, want := range wanted {
+			path, counter, _ := strings.Cut(want, ": ")
+			if !slices.ContainsFunc(proven, func(p string) bool { return strings.HasPrefix(p, path+": ") && strings.Contains(p, counter) }) {
+				t.Errorf("%s lacks the proof %q among %q", subject, want, proven)
+			}
+		}
+	}
+}
+
+func TestLabProvesEveryPathAsAPlainUser(t *testing.T) {
+	needLab(t)
+	proveLabs(t, true, unprivilegedLabs, nil)
+}
+
+func TestLabProvesEveryPathAsRoot(t *testing.T) {
+	testenv.Root(t)
+	needLab(t)
+	proveLabs(t, false, unprivilegedLabs, nil)
+	proveLabs(t, false, rootLabs, nil)
+}
+
+func TestLabTellsAPlainUserWhatNeedsRoot(t *testing.T) {
+	needLab(t)
+	inLab(t, true, "run", "--subject", "host", "--subject", "ebpf").start().wait().exits(1, "eBPF needs root", "sudo")
+}
+
+func TestLabRefusesSenselessSubjectsAtOnce(t *testing.T) {
+	c := tare(t, "run", "--subject", "macvlan,encrypt=wireguard", "--subject", "ebpf,balancer=ipvs")
+	if c.exits(2, "past the node's IP stack", "never meet netfilter").runFile() != "" {
+		t.Error("a run file was made")
+	}
+}
+
+func TestLabHalvesThroughputOnHalfTheLink(t *testing.T) {
+	needLab(t)
+	r := measure(t, "--subject", "fast=vxlan,link=400Mbit", "--subject", "slow=vxlan,link=200Mbit",
+		"--workload", "tcp-stream,direction=reverse,duration=300ms,warmup=50ms", "--rounds", "8")
+	if change := r.result("slow", "tcp-stream", "throughput").Change; math.Abs(change.Value+0.5) > 0.02 || change.Verdict != summary.Worse {
+		t.Errorf("got %+v, want -50%% and worse: %s", change, r.c)
+	}
+}
+
+func TestLabChargesNewConnectionsForEachRule(t *testing.T) {
+	needLab(t)
+	r := measure(t, "--subject", "few=routed", "--subject", "many=routed,filter=10000", "--workload", "tcp-crr", "--rounds", "4")
+	if change := r.result("many", "tcp-crr", "latency-p50").Change; change.Value < 0.5 {
+		t.Errorf("10,000 rules changed the median by %+v: %s", change, r.c)
+	}
+}
+
+func cniExamples(t *testing.T) map[string]string {
+	t.Helper()
+	needLab(t)
+	testenv.Program(t, "/usr/lib/cni/bridge")
+	paths, _ := filepath.Glob(filepath.Join(testenv.ModuleRoot(t), "examples", "cni", "*"))
+	files := map[string]string{}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[filepath.Base(path)] = string(text)
+	}
+	return files
+}
+
+func TestLabMeasuresCNIPluginsAsAPlainUser(t *testing.T) {
+	proveLabs(t, true, labSubjects{
+		"cni,config=bridge.conflist":           {"pod: server pod eth0 rx bytes", "service: translated bytes"},
+		"cni,config=ptp.conf,bin=/usr/lib/cni": {"same-node: neighbour pod eth0 rx bytes"},
+		"cni,config=macvlan.conf,link=1Gbit":   {"pod: shaped bytes", "service: side0 rx bytes"},
+	}, cniExamples(t))
+}
+
+func TestLabFindsTheBandwidthPluginsLimit(t *testing.T) {
+	config := writeFile(t, "bandwidth.conflist", cniExamples(t)["bandwidth.conflist"])
+	r := measure(t, "--subject", "cni,config="+config, "--path", "pod", "--workload", "tcp-stream,duration=300ms", "--rounds", "3")
+	if got := r.result("cni/pod", "tcp-stream", "throughput").Value; got < 150e6 || got > 205e6 {
+		t.Errorf("got %.0f bit/s through a limit of 200 Mbit/s", got)
+	}
+}
+
+func TestAttachFindsASlowPlugin(t *testing.T) {
+	config := cniExamples(t)["ptp.conf"]
+	slow := writeFile(t, "ptp", "#!/bin/sh\n[ $CNI_COMMAND = ADD ] && sleep 0.5\nCNI_PATH=/usr/lib/cni exec /usr/lib/cni/ptp\n")
+	if err := os.Chmod(slow, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	subject := "cni,config=" + writeFile(t, "ptp.conf", config)
+	r := measure(t, "--subject", "quick="+subject, "--subject", "slow="+subject+",bin="+filepath.Dir(slow), "--workload", "attach", "--rounds", "3")
+	extra := func(metric string) float64 {
+		return r.result("slow", "attach", metric).Value - r.result("quick", "attach", metric).Value
+	}
+	if extra("add") < 0.3 || extra("first-packet") < 0.3 || extra("del") > 0.3 {
+		t.Errorf("want half a second more for add and the first packet alone: %s", r.c)
+	}
+}
+
+func TestLabReportsAPluginsOwnMessage(t *testing.T) {
+	config := strings.Replace(cniExamples(t)["macvlan.conf"], "${UPLINK}", "nonesuch0", 1)
+	tare(t, "run", "--subject", "cni,config="+writeFile(t, "a.conf", config)).exits(1, `plugin type="macvlan"`, "Link not found")
+	tare(t, "run", "--subject", "cni,config="+writeFile(t, "b.conf", "{\n${NOD}")).exits(2, "b.conf:2", "NODE")
+}
+
+func TestDoctorTriesEachLabFeature(t *testing.T) {
+	needLab(t)
+	c := inLab(t, true, "doctor", "--format", "json").start().wait().exits(0)
+	var findings []target.Finding
+	if err := json.Unmarshal([]byte(c.stdout.String()), &findings); err != nil {
+		t.Fatalf("%v: %s", err, c)
+	}
+	byName := map[string]target.Finding{}
+	for _, f := range findings {
+		byName[f.Name] = f
+		if f.Status == record.No && f.Remedy == "" {
+			t.Errorf("no remedy in %+v", f)
+		}
+	}
+	if byName["vxlan"].Status != record.Yes || byName["user namespaces"].Status != record.Yes || !strings.Contains(byName["ebpf"].Remedy, "sudo") {
+		t.Errorf("want vxlan and user namespaces, and sudo for eBPF: %s", c)
+	}
+}
