@@ -73,8 +73,10 @@ func (s *site) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nft
 // masquerade makes a backend on the wire answer through the client's node. It
 // would otherwise answer the pod directly, from an address that the pod never dialled.
 func (s *site) masquerade(r *ruleset) {
+	// Even empty, a NAT chain makes the kernel route what IPVS has translated
+	// once more, and only then does it meet IPsec's policies.
+	postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource)
 	if s.onWire {
-		postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource)
 		r.add(postrouting, addrIs(destinationOffset, s.server.addr), clause{&expr.Masq{}})
 	}
 }

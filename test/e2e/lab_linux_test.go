@@ -22,12 +22,12 @@ type labSubjects map[string][]string
 
 // unprivilegedLabs need no more than a user namespace.
 var unprivilegedLabs = labSubjects{
-	"host,link=1Gbit,cpu=none,congestion=reno":  {"host: node-a eth0 shaped bytes"},
-	"routed,filter=300,services=1000":           {"pod: node-b filtered bytes", "same-node: node-a filtered bytes", "service: translated bytes"},
-	"bridge,mtu=9000,offload=off":               {"pod: bridge0 rx bytes", "host: mean frame bytes"},
-	"vxlan,subnet=cross,filter=10,pod-mtu=1400": {"pod: vxlan0 rx bytes", "service: router node-a rx bytes"},
-	"macvlan":              {"pod: server pod eth0 rx bytes", "same-node: neighbour pod eth0 rx bytes", "service: side0 rx bytes"},
-	"macvlan,subnet=cross": {"pod: router node-a rx bytes"},
+	"host,link=1Gbit,cpu=none,congestion=reno": {"host: node-a eth0 shaped bytes"},
+	"routed,filter=300,services=1000":          {"pod: node-b filtered bytes", "same-node: node-a filtered bytes", "service: translated bytes"},
+	"bridge,mtu=9000,offload=off":              {"pod: bridge0 rx bytes", "host: mean frame bytes"},
+	"vxlan,subnet=cross,pod-mtu=1400":          {"pod: vxlan0 rx bytes", "service: router node-a rx bytes"},
+	"macvlan":                                  {"pod: server pod eth0 rx bytes", "same-node: neighbour pod eth0 rx bytes", "service: side0 rx bytes"},
+	"macvlan,subnet=cross":                     {"pod: router node-a rx bytes"},
 }
 
 var rootLabs = labSubjects{
@@ -218,12 +218,12 @@ func TestLabReportsAPluginsOwnMessage(t *testing.T) {
 func TestDoctorTriesEachLabFeature(t *testing.T) {
 	needLab(t)
 	c := inLab(t, true, "doctor", "--format", "json").start().wait().exits(0)
-	var findings []target.Finding
-	if err := json.Unmarshal([]byte(c.stdout.String()), &findings); err != nil {
+	var sections []struct{ Findings []target.Finding }
+	if err := json.Unmarshal([]byte(c.stdout.String()), &sections); err != nil || len(sections) == 0 {
 		t.Fatalf("%v: %s", err, c)
 	}
 	byName := map[string]target.Finding{}
-	for _, f := range findings {
+	for _, f := range sections[0].Findings {
 		byName[f.Name] = f
 		if f.Status == record.No && f.Remedy == "" {
 			t.Errorf("no remedy in %+v", f)

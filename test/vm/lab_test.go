@@ -41,7 +41,7 @@ func runLab(t *testing.T, uid uint32, subject, path string) *record.Run {
 
 func TestLabOnDebiansKernel(t *testing.T) {
 	const plain = 1000
-	inGuest(t, "chmod 666 /dev/net/tun") // as udev sets it
+	inGuest(t, "chmod 666 /dev/net/tun", "modprobe br_netfilter") // as on a node of a cluster
 	for _, c := range []struct {
 		subject, path string
 		uid           uint32
@@ -50,7 +50,7 @@ func TestLabOnDebiansKernel(t *testing.T) {
 		{"routed,encrypt=wireguard,subnet=cross", "service", 0, []string{"wg0 rx bytes", "translated bytes"}},
 		{"ebpf,encrypt=wireguard", "service", 0, []string{"wg0 rx bytes", "redirect_peer", "translated at connect"}},
 		{"host,encrypt=ipsec", "host", 0, []string{"ESP decrypted bytes"}},
-		{"routed,encrypt=ipsec,balancer=ipvs,services=50", "service", 0, []string{"ESP decrypted bytes", "IPVS bytes"}},
+		{"routed,encrypt=ipsec,balancer=ipvs,services=50,filter=5", "service", 0, []string{"ESP decrypted bytes", "IPVS bytes"}},
 		{"vxlan,encrypt=ipsec,filter=5", "service", plain, []string{"ESP decrypted bytes", "vxlan0 rx bytes", "filtered bytes"}},
 		{"ipvlan,pod-mtu=1400", "pod", plain, []string{"server pod eth0 rx bytes"}},
 		{"ipvlan,subnet=cross,balancer=ipvs", "service", 0, []string{"IPVS bytes", "side0 rx bytes", "router"}},
