@@ -82,20 +82,44 @@ func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error 
 	if err != nil {
 		return fmt.Errorf("create node: %w", err)
 	}
-	err = watcher[*corev1.Node]{
-		open:     g.core.Nodes().Watch,
-		patience: nodesQuiet,
-		see: func(node *corev1.Node, _ time.Time) (bool, error) {
-			if node.Spec.PodCIDR != "" {
-				return false, target.Abort("the cluster gave the address range %s to the simulated node %s", node.Spec.PodCIDR, node.Name)
-			}
-			return false, nil
-		},
-	}.during(ctx, g, func(context.Context) error { return nil })
-	if errors.Is(err, errQuiet) {
-		return nil
+	if err := g.settleNodes(ctx, n); err != nil {
+		return fmt.Errorf("wait for the simulated nodes to settle: %w", err)
 	}
-	return fmt.Errorf("wait for the simulated nodes to settle: %w", err)
+	return nil
+}
+
+// settleNodes waits until the node controller has taken off the taint that
+// every new node gets, and then until other controllers have fallen quiet.
+func (g group) settleNodes(ctx context.Context, n int) error {
+	idle := func(context.Context) error { return nil }
+	seen := firsts{}
+	w := watcher[*corev1.Node]{open: g.core.Nodes().Watch, patience: podPatience}
+	w.see = func(node *corev1.Node, at time.Time) (bool, error) {
+		if !hasTaint(node, corev1.TaintNodeNotReady) {
+			seen.note(node.Name, at)
+		}
+		return len(seen) == n, checkNoRange(node)
+	}
+	if err := w.during(ctx, g, idle); err != nil {
+		return err
+	}
+	w.patience = nodesQuiet
+	w.see = func(node *corev1.Node, _ time.Time) (bool, error) { return false, checkNoRange(node) }
+	if err := w.during(ctx, g, idle); !errors.Is(err, errQuiet) {
+		return err
+	}
+	return nil
+}
+
+func checkNoRange(node *corev1.Node) error {
+	if node.Spec.PodCIDR != "" {
+		return target.Abort("the cluster gave the address range %s to the simulated node %s", node.Spec.PodCIDR, node.Name)
+	}
+	return nil
+}
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
 
 // refuseHarm names every way in which nodes like this one would hurt the cluster.
@@ -124,11 +148,10 @@ type harms struct {
 }
 
 func (h *harms) inNode(node *corev1.Node) {
-	awaitsCloud := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "node.cloudprovider.kubernetes.io/uninitialized" })
 	provider, _, _ := strings.Cut(node.Spec.ProviderID, ":")
 	switch {
 	case h.cloud != "":
-	case awaitsCloud:
+	case hasTaint(node, "node.cloudprovider.kubernetes.io/uninitialized"):
 		h.cloud = fmt.Sprintf("node %s waits for one", node.Name)
 	case provider != "" && provider != "kind" && provider != "kwok": // These two have no controller.
 		h.cloud = fmt.Sprintf("node %s belongs to %s", node.Name, provider)
