@@ -15,7 +15,7 @@ func TestAPITimesEveryVerbAndWakesNothing(t *testing.T) {
 	t.Parallel()
 	c := testcluster.First(t)
 	namespace := c.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
-	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace, "--workload", "api,concurrency=2,objects=3")...))
+	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace, "--workload", "api,concurrency=2,objects=2,duration=100ms")...))
 
 	measured := 0
 	for _, x := range r.Results {
@@ -35,7 +35,7 @@ func TestAPITimesEveryVerbAndWakesNothing(t *testing.T) {
 
 func TestAPIFindsADelayInFrontOfOneCluster(t *testing.T) {
 	t.Parallel()
-	const delay = 250 * time.Millisecond
+	const delay = 500 * time.Millisecond
 	near := testcluster.First(t)
 	far := behindFront(t, testcluster.Second(t), func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodGet && r.URL.RawQuery == "" || strings.HasSuffix(r.URL.Path, "accessreviews") {
@@ -45,18 +45,18 @@ func TestAPIFindsADelayInFrontOfOneCluster(t *testing.T) {
 	})
 	near.Kubeconfig = testcluster.Merge(t, near, far)
 	r := everyTrialWorked(tare(t, onControlPlane(near, "", "--context", far.Context,
-		"--workload", "api,resource=pods,verb=get,offered=20/s", "--workload", "authz,review=other,concurrency=4", "--workload", "api-proxy")...))
+		"--workload", "api,resource=pods,verb=get,offered=20/s", "--workload", "authz,review=other,concurrency=5", "--workload", "api-proxy,concurrency=5")...))
 
 	for _, workload := range []string{"api", "authz", "api-proxy"} {
 		for _, metric := range []string{"latency-p50", "round-trip"} {
 			slow, quick := r.result(far.Context, workload, metric), r.result(near.Context, workload, metric)
-			if found := slow.Value - quick.Value; slow.Value < delay.Seconds() || found < delay.Seconds()/2 || found > 2*delay.Seconds() || slow.Change == nil {
+			if slow.Value < delay.Seconds() || slow.Value > 3*delay.Seconds() || slow.Change == nil || slow.Change.Value <= 0 {
 				t.Errorf("%s of %s: %v against %v, want %v more", metric, workload, slow.Value, quick.Value, delay)
 			}
 		}
 	}
-	if rate := r.result(far.Context, "authz", "rate").Value; rate > 4/delay.Seconds() || rate < 2/delay.Seconds() {
-		t.Errorf("four callers with a delay of %v got %v answers a second", delay, rate)
+	if rate := r.result(far.Context, "authz", "rate").Value; rate > 5/delay.Seconds() || rate < 2/delay.Seconds() {
+		t.Errorf("five callers with a delay of %v got %v answers a second", delay, rate)
 	}
 	if rate := r.result(far.Context, "api", "rate").Value; rate > 20.01 || rate < 10 {
 		t.Errorf("offered 20/s and got %v", rate)

@@ -15,15 +15,19 @@ import (
 	"tare/internal/testenv/testcluster"
 )
 
-func TestPodStartFindsASlowReadinessProbe(t *testing.T) {
+func TestPodStartAndBurstFindASlowReadinessProbe(t *testing.T) {
 	t.Parallel()
 	const slow = 6 // seconds
 	first, second := testcluster.First(t), testcluster.Second(t)
 	template := writeFile(t, "pod.yaml", fmt.Sprintf(
 		"spec: {containers: [{readinessProbe: {exec: {command: [\"true\"]}, initialDelaySeconds: %d, periodSeconds: 1, timeoutSeconds: 30}}]}", slow))
 	r := everyTrialWorked(tare(t, onControlPlane(first, "",
-		"--subject", "slow=kubernetes,context="+second.Context+",pod-template="+template, "--workload", "pod-start,pods=1")...))
+		"--subject", "slow=kubernetes,context="+second.Context+",pod-template="+template,
+		"--workload", "pod-start,pods=1", "--workload", "burst,apps=2", "--allow", "disruptive")...))
 
+	if half := r.result("slow", "burst", "ready-half"); half.Value < slow-1 || half.Change == nil {
+		t.Errorf("a burst of pods that take %d s to be ready: %+v", slow, half)
+	}
 	for subject, probed := range map[string]bool{first.Context: false, "slow": true} {
 		at := func(metric string) float64 { return r.result(subject, "pod-start", metric).Value }
 		if !(0 < at("created") && at("created") < at("scheduled") && at("scheduled") < at("started") && at("started") <= at("ready")) {
@@ -171,7 +175,12 @@ func testSchedule(t *testing.T, admin testcluster.Cluster) {
 		return false
 	})
 	namespace := admin.Namespace(t)
-	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace, "--allow", "cluster-wide", "--workload", "schedule,nodes=20,tenants=4,pods=40")...))
+	c.Kubeconfig = testcluster.Merge(t, c, admin)
+	r := everyTrialWorked(tare(t, onControlPlane(c, "", "--context", admin.Context, "--namespace", namespace,
+		"--allow", "cluster-wide", "--workload", "schedule,nodes=20,tenants=4,pods=40")...))
+	if direct := r.result(admin.Context, "schedule", "rate"); direct.Change == nil || direct.Change.Value <= 0 {
+		t.Errorf("without the delay the rate is no higher: %+v", direct)
+	}
 
 	rate, wait := r.result(c.Context, "schedule", "rate").Value, r.result(c.Context, "schedule", "latency-p50").Value
 	if most := 4 / delay.Seconds(); rate > most || rate < most/10 || wait <= 0 || nodesMade.Load() != 2*20 {
