@@ -89,6 +89,7 @@ func describe(options param.Values) (target.Profile, error) {
 		Offers:   []target.Capability{target.HasNetwork, target.HasCompute, target.HasStorage, target.HasNodes, target.HasKubernetes},
 		Paths:    []record.Path{record.Host, record.Pod, record.Service, record.SameNode},
 		Remote:   true,
+		Pairs:    pairsKey.Of(options),
 		Duration: 500 * time.Millisecond,
 		Warmup:   100 * time.Millisecond,
 	}
