@@ -15,7 +15,7 @@ import (
 // How long each kind of trouble may last before tare gives the pod up.
 const (
 	hopeless     = 0
-	unscheduled  = 3 * time.Second  // the scheduler tries again when a pod that was just deleted has gone
+	unscheduled  = 5 * time.Second  // the scheduler tries again when it has seen a new claim, or an old pod go
 	kubeletRetry = 20 * time.Second // a sandbox, a mount or a provisioner often fails once
 	noTrouble    = startTimeout
 )

@@ -115,6 +115,9 @@ func (s *subject) launch(ctx context.Context, pod *corev1.Pod) (*agent.Client, e
 	}
 	stream := s.api.stream(ctx, pod, append([]string{"sh", "-c", prelude, "tare"}, binary.Command(target.AgentArgs(s.Options)...)...))
 	binary.Send(stream)
+	defer time.AfterFunc(quietStart, func() {
+		s.Log(fmt.Sprintf("still sending the agent (%s, %d MB) to pod %s", binary.Source, len(binary.Data)/1e6, pod.Name))
+	}).Stop()
 	return agent.Connect(ctx, stream)
 }
 

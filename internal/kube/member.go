@@ -19,8 +19,8 @@ import (
 const (
 	// startTimeout bounds the start of a pod that shows no fault: an image or a cloud's disk can take minutes.
 	startTimeout = 5 * time.Minute
-	// quietStart is how long a pod may take before the user is told what it waits for.
-	quietStart = 5 * time.Second
+	// quietStart is how long a pod may take before the user is told what it waits for, and how often again.
+	quietStart = 10 * time.Second
 )
 
 // createPod gives a member a new pod, which does not run yet.
@@ -72,9 +72,8 @@ func isRunning(pod *corev1.Pod) bool {
 func (s *subject) await(ctx context.Context, pod *corev1.Pod, done func(*corev1.Pod) bool) (*corev1.Pod, error) {
 	start := time.Now()
 	var (
-		last          diagnosis
-		since, looked = start, start
-		told          string
+		last                diagnosis
+		since, looked, told = start, start, start
 	)
 	for {
 		now, err := persist(ctx, passing, func() (*corev1.Pod, error) {
@@ -95,9 +94,9 @@ func (s *subject) await(ctx context.Context, pod *corev1.Pod, done func(*corev1.
 			if time.Since(since) >= last.patience || time.Since(start) > startTimeout {
 				return nil, fmt.Errorf("pod %s cannot start: %s", pod.Name, last.text)
 			}
-			if time.Since(start) > quietStart && last.text != told {
-				told = last.text
-				s.Log(fmt.Sprintf("waiting for pod %s: %s", pod.Name, told))
+			if time.Since(told) > quietStart {
+				told = time.Now()
+				s.Log(fmt.Sprintf("waiting for pod %s: %s", pod.Name, last.text))
 			}
 		}
 		if err := pause(ctx, pollEvery); err != nil {

@@ -1,0 +1,118 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tare/internal/record"
+	"tare/internal/testenv/testcluster"
+)
+
+func TestKubernetesReplacesADeletedPodAndCleansUpOnInterrupt(t *testing.T) {
+	t.Parallel()
+	c := testcluster.First(t)
+	run := endlessRun(t, c, "--path", "pod", "--path", "service")
+	id := run.saved().ID
+	c.Kubectl(t, "delete", "pod", "-A", "-l", "tare/role=server,tare/run="+id, "--wait=false")
+	run.awaitRecovery("replacing pod tare-"+id+"-0-server: it was deleted", record.Pod, record.Service)
+	run.ctrlC().exits(130).leavesNothing(c)
+	if slices.ContainsFunc(run.saved().Trials, func(t record.Trial) bool { return t.Error != "" && len(t.Values) > 0 }) {
+		t.Errorf("a failed trial has a number: %s", run)
+	}
+}
+
+func TestKubernetesOutlastsACutConnectionToTheAPI(t *testing.T) {
+	t.Parallel()
+	direct := testcluster.First(t)
+	c, line := throughCable(t, direct)
+	run := endlessRun(t, c, "--path", "pod", "--namespace", direct.Namespace(t))
+	before := objectsOfRun(t, direct, run.saved().ID)
+	line.pull(true)
+	const lost = "agent; bringing it back"
+	await(t, func() bool { return strings.Contains(run.stderr.String(), lost) }, "the loss to be noticed")
+	time.Sleep(2 * time.Second) // The outage spans several tries.
+	line.pull(false)
+	run.awaitRecovery(lost, record.Pod)
+	if after := objectsOfRun(t, direct, run.saved().ID); after != before {
+		t.Errorf("the pods were still good, and changed from\n%s\nto\n%s", before, after)
+	}
+	run.ctrlC().exits(130).leavesNothing(direct)
+}
+
+func TestKubernetesCleanRemovesAKilledRunAndSparesALiveOne(t *testing.T) {
+	t.Parallel()
+	c := testcluster.First(t)
+	namespace := c.Namespace(t)
+	flags := []string{"--path", "service", "--namespace", namespace}
+	doomed, alive := endlessRun(t, c, flags...), endlessRun(t, c, flags...)
+	dead, living := doomed.saved().ID, alive.saved().ID
+	agentRuns := func() bool {
+		return strings.Contains(c.Kubectl(t, "-n", namespace, "exec", "tare-"+dead+"-0-client", "--", "ps"), " agent")
+	}
+	if !agentRuns() {
+		t.Fatal("no agent shows in the pod")
+	}
+	if err := doomed.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	doomed.wait()
+	await(t, func() bool { return !agentRuns() }, "the load to stop by itself")
+
+	before := objectsOfRun(t, c, living)
+	tare(t, "clean", "--kubeconfig", c.Kubeconfig, "--context", c.Context, "--namespace", namespace).exits(0).
+		prints("removed what run "+dead+" left", "spared run "+living)
+	doomed.leavesNothing(c)
+	if after := objectsOfRun(t, c, living); after != before {
+		t.Errorf("the live run had\n%s\nand has\n%s", before, after)
+	}
+	alive.awaitTrials(len(alive.saved().Trials) + 2).ctrlC().exits(130).leavesNothing(c)
+}
+
+// These faults harm a whole cluster, so they share a private one.
+func TestKubernetesFaultsOfTheCluster(t *testing.T) {
+	t.Parallel()
+	c := testcluster.Start(t, testcluster.Options{Nodes: 4})
+
+	t.Run("pairs take turns", func(t *testing.T) {
+		run := kubeRun(t, c, "pairs=2", "--workload", quickRR, "--path", "pod", "--rounds", "8", "--namespace", "default").start().wait().exits(0)
+		if nodes := run.saved().Environments[0].Nodes; len(nodes) != 4 {
+			t.Errorf("got the nodes %+v", nodes)
+		}
+		// Only a pair that carried trials has opened more connections than the one that shows the path to work.
+		for _, node := range []string{"node1", "node3"} {
+			if flows := c.OnNode(t, node, "conntrack", "-L", "-p", "tcp", "--dport", "27100"); strings.Count(flows, "\n") < 4 {
+				t.Errorf("%s saw only these connections:\n%s", node, flows)
+			}
+		}
+	})
+
+	t.Run("clean finds a run's own namespace", func(t *testing.T) {
+		run := endlessRun(t, c, "--path", "pod")
+		if err := run.Process.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		tare(t, "clean", "--kubeconfig", c.Kubeconfig, "--context", c.Context).exits(0).prints("namespace tare-" + run.wait().saved().ID)
+		run.leavesNothing(c)
+	})
+
+	run := endlessRun(t, c, "--path", "pod")
+	id := run.saved().ID
+	c.StopAPI(t)
+	c.StartAPI(t)
+	run.awaitRecovery("agent; bringing it back", record.Pod)
+
+	c.Kubectl(t, "drain", "node2", "--force", "--delete-emptydir-data", "--pod-selector=tare/run="+id)
+	run.awaitRecovery("the server moves to node3", record.Pod)
+
+	// The kubelet keeps putting its own word back.
+	await(t, func() bool {
+		c.Kubectl(t, "patch", "node", "node3", "--subresource=status", "-p", `{"status": {"conditions": [{"type": "MemoryPressure", "status": "True"}]}}`)
+		return run.saved().End != nil
+	}, "the run to stop")
+	run.wait().exits(1, "node node3 reports MemoryPressure").leavesNothing(c)
+	if x := run.summary().result("k/pod", "tcp-rr", "rate"); len(x.Samples) < 6 {
+		t.Errorf("the finished trials are not kept: %+v", x)
+	}
+}
