@@ -60,14 +60,15 @@ func diagnose(pod *corev1.Pod, events []corev1.Event) diagnosis {
 			return diagnosis{text, hopeless}
 		}
 	}
-	latest := latestEvent(events, func(e corev1.Event) bool { return e.Reason != "FailedScheduling" && e.Reason != "Scheduled" })
+	events = slices.DeleteFunc(slices.Clone(events), func(e corev1.Event) bool { return e.Reason == "FailedScheduling" || e.Reason == "Scheduled" })
 	if pod.Spec.NodeName == "" {
-		return schedulingFault(pod, latest)
+		return schedulingFault(pod, events)
 	}
+	latest := latestEvent(events, anyEvent)
 	switch {
 	case latest == nil:
 		return diagnosis{"node " + pod.Spec.NodeName + " has not started it yet", noTrouble}
-	case latest.Type == corev1.EventTypeWarning && latest.Reason != "Unhealthy" && latest.Reason != "FailedAttachVolume":
+	case lasting(*latest, events):
 		return diagnosis{words(latest.Reason, latest.Message), kubeletRetry}
 	}
 	for _, status := range pod.Status.ContainerStatuses {
@@ -78,8 +79,21 @@ func diagnose(pod *corev1.Pod, events []corev1.Event) diagnosis {
 	return diagnosis{words(latest.Reason, latest.Message), noTrouble}
 }
 
-// schedulingFault explains a pod with no node. latest may be an event of its claim.
-func schedulingFault(pod *corev1.Pod, latest *corev1.Event) diagnosis {
+// lasting reports whether an event is a warning that has recurred, and is not known to pass by itself.
+func lasting(event corev1.Event, events []corev1.Event) bool {
+	passes := event.Reason == "Unhealthy" || event.Reason == "FailedAttachVolume" ||
+		strings.Contains(event.Message, "no relationship found") // The node authorizer has not yet seen the pod.
+	var times int32
+	for _, e := range events {
+		if e.Reason == event.Reason {
+			times += max(e.Count, 1)
+		}
+	}
+	return event.Type == corev1.EventTypeWarning && !passes && times > 1
+}
+
+// schedulingFault explains a pod with no node, from the events of its claim too.
+func schedulingFault(pod *corev1.Pod, events []corev1.Event) diagnosis {
 	d := diagnosis{"no scheduler has placed it yet", noTrouble}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
@@ -91,10 +105,12 @@ func schedulingFault(pod *corev1.Pod, latest *corev1.Event) diagnosis {
 			}
 		}
 	}
-	if latest != nil {
-		if d.text = words(latest.Reason, latest.Message); latest.Type == corev1.EventTypeWarning {
-			d.patience = kubeletRetry
-		}
+	// A provisioner that fails announces each new try as well.
+	if e := latestEvent(events, func(e corev1.Event) bool { return lasting(e, events) }); e != nil {
+		return diagnosis{words(e.Reason, e.Message), kubeletRetry}
+	}
+	if e := latestEvent(events, anyEvent); e != nil {
+		d.text = words(e.Reason, e.Message)
 	}
 	return d
 }
@@ -125,6 +141,8 @@ func containerFault(status corev1.ContainerStatus, events []corev1.Event) string
 	}
 	return ""
 }
+
+func anyEvent(corev1.Event) bool { return true }
 
 func latestEvent(events []corev1.Event, counts func(corev1.Event) bool) *corev1.Event {
 	var latest *corev1.Event

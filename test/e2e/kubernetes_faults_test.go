@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -76,14 +77,18 @@ func TestKubernetesFaultsOfTheCluster(t *testing.T) {
 	c := testcluster.Start(t, testcluster.Options{Nodes: 4})
 
 	t.Run("pairs take turns", func(t *testing.T) {
+		clients := []string{"node1", "node3"}
+		for _, node := range clients {
+			c.OnNode(t, node, "iptables", "-t", "mangle", "-I", "FORWARD", "-p", "tcp", "--syn", "--dport", "27100:27131")
+		}
 		run := kubeRun(t, c, "pairs=2", "--workload", quickRR, "--path", "pod", "--rounds", "8", "--namespace", "default").start().wait().exits(0)
 		if nodes := run.saved().Environments[0].Nodes; len(nodes) != 4 {
 			t.Errorf("got the nodes %+v", nodes)
 		}
-		// Only a pair that carried trials has opened more connections than the one that shows the path to work.
-		for _, node := range []string{"node1", "node3"} {
-			if flows := c.OnNode(t, node, "conntrack", "-L", "-p", "tcp", "--dport", "27100"); strings.Count(flows, "\n") < 4 {
-				t.Errorf("%s saw only these connections:\n%s", node, flows)
+		for _, node := range clients {
+			counter := c.OnNode(t, node, "iptables", "-t", "mangle", "-nvxL", "FORWARD", "1")
+			if opened, _ := strconv.Atoi(strings.Fields(counter)[0]); opened < 8 {
+				t.Errorf("%s opened too few connections for its four trials: %s", node, counter)
 			}
 		}
 	})
