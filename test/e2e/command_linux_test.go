@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"tare/internal/testenv"
+	"tare/internal/testenv/testcluster"
+)
+
+func TestCommandTakesValuesFromItsOutput(t *testing.T) {
+	needLab(t)
+	r := measure(t, writeFile(t, "suite.yaml", `
+subjects: [host]
+rounds: 2
+workloads:
+  - {kind: command, name: nap, args: [sleep, 0.2]}
+  - kind: command
+    name: talk
+    args: [printf, 'took %s ms\n{"runs": [{"speed": 2}]}\n%s', 12.5, "$HOME; exit 1"]
+    metrics:
+      - {name: time, pattern: 'took (\S+)', unit: ms, better: lower}
+      - {name: speed, json: '.runs[0].speed', unit: MiB/s, better: higher}
+`))
+	values := map[string]float64{}
+	for _, x := range r.Results {
+		if x.Primary || x.Metric == "speed" {
+			values[x.Metric] = x.Samples[0]
+		}
+	}
+	if len(values) != 3 || values["elapsed"] < 0.2 || values["time"] != 0.0125 || values["speed"] != 2<<20 {
+		t.Errorf("values are %v", values)
+	}
+	if !strings.Contains(r.c.everything(), `}]}\n$HOME; exit 1"`) {
+		t.Errorf("the argument did not come back as it was: %s", r.c.everything())
+	}
+}
+
+func TestCommandThatHangsIsKilled(t *testing.T) {
+	needLab(t)
+	c := tare(t, "run", "--rounds", "1", "--subject", "host", "--workload", `command,timeout=2s,args=[sh,-c,"echo waiting; sleep 500"]`)
+	c.exits(1, "did not end within 2s: waiting")
+}
+
+func TestCommandSecretsReachNoOutput(t *testing.T) {
+	needLab(t)
+	const secret = "correct-horse-41"
+	for name, c := range map[string]struct {
+		settings string
+		code     int
+	}{
+		"success":        {`args: [sh, -c, 'echo "$KEY"; echo "length ${#KEY}"'], metrics: [{name: n, pattern: 'length (16)$', unit: count, better: higher}]`, 0},
+		"failure":        {`args: [sh, -c, 'echo "bad key $KEY" >&2; exit 1']`, 1},
+		"no value":       {`args: [printenv, KEY], metrics: [{name: n, pattern: '(.+)', unit: count, better: higher}]`, 1},
+		"server's death": {`args: ["true"], server: [printenv, KEY]`, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := prepare(t, "run", writeFile(t, "suite.yaml", "subjects: [host]\nrounds: 1\nworkloads: [{kind: command, secrets: [KEY], "+c.settings+"}]"))
+			run.Env = append(run.Env, "KEY="+secret)
+			if output := run.start().wait().exits(c.code).everything(); strings.Contains(output, secret) || !strings.Contains(output, "[secret]") {
+				t.Errorf("the secret was not replaced: %s", output)
+			}
+		})
+	}
+}
+
+// TestCommandExampleOfTheDocs runs a client and its server.
+func TestCommandExampleOfTheDocs(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), "docs", "tools.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := string(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1])
+	check := func(t *testing.T, place, suite string, args ...string) {
+		t.Helper()
+		r := measure(t, append([]string{writeFile(t, "suite.yaml", suite), "--rounds", "1", "--path", "service"}, args...)...)
+		// 50 clients, each with one request in flight.
+		if got := r.result(place, "command", "rate").Value * r.result(place, "command", "latency-p50").Value; got < 0.5 || got > 100 {
+			t.Errorf("rate times latency is %.3g", got)
+		}
+	}
+	t.Run("lab", func(t *testing.T) {
+		needTools(t, "redis-server", "redis-benchmark")
+		check(t, "vxlan/service", example)
+	})
+	t.Run("cluster", func(t *testing.T) {
+		cluster := testcluster.First(t)
+		check(t, cluster.Context+"/service", example+"    image: "+cluster.ToolsImage(t)+"\n",
+			"--yes", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context)
+	})
+}
