@@ -32,6 +32,7 @@ func argumentsKey(name, help, example string) param.Key[[]word] {
 }
 
 var (
+	commandNameKey    = param.String("name", "tells this command from others in reports")
 	commandArgsKey    = argumentsKey("args", "the program and its arguments; no shell reads them", `[pgbench, -h, "{address}", -p, "{port}"]`).Required()
 	commandServerKey  = argumentsKey("server", "a server that stays in the foreground and listens on {address} and {port}", `[my-server, --listen, "{endpoint}"]`)
 	commandUDPKey     = param.Switch("udp", "the server listens for UDP and not TCP")
@@ -47,7 +48,7 @@ var (
 var command = Kind{
 	Name:    "command",
 	Summary: "your own benchmark, with or without a server",
-	Params: param.List(commandArgsKey, commandServerKey, commandUDPKey, commandEnvKey, commandSecretsKey,
+	Params: param.List(commandNameKey, commandArgsKey, commandServerKey, commandUDPKey, commandEnvKey, commandSecretsKey,
 		commandMetricsKey, commandImageKey, commandTimeoutKey, commandTakesKey),
 	Describe: func(v param.Values) (Profile, error) {
 		c, err := readCommand(v)
