@@ -83,8 +83,8 @@ func TestToolsFindAShapedLink(t *testing.T) {
 			t.Errorf("%s gives %.3g bit/s on a link of 5e7", kind, got)
 		}
 	}
-	if loss := r.result("host", "udp-stream", "loss").Value; loss < 0.3 {
-		t.Errorf("loss is %.2f at twice the link's rate", loss)
+	if got := r.result("host", "udp-stream", "packet-rate").Value; got < 2000 || got > 5600 {
+		t.Errorf("%.0f datagrams a second on a link that carries 5000", got)
 	}
 	checkToolTrials(r.c, 5)
 }
