@@ -112,7 +112,7 @@ func ownWord(field, text string) bool {
 
 // found matches what is private by its form alone: the host of a URL or of a
 // failed look-up, an IPv4 or IPv6 address, a hardware address, a home folder.
-var found = regexp.MustCompile(`(?:://(?:[^\s/@]+@)?|\blookup )([\w.-]*\w)` +
+var found = regexp.MustCompile(`(?:\b(?:https?|wss?|ssh|s?ftp|tcp|udp|nfs|redis)://(?:[^\s/@]+@)?|\blookup )([\w.-]*\w)` +
 	`|\b(\d{1,3}(?:\.\d{1,3}){3})\b` +
 	`|\b((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2})(?:$|[^:[:xdigit:]]|:\s)` +
 	`|((?:[[:xdigit:]]{0,4}:){2,7}[[:xdigit:]]{1,4}|(?:[[:xdigit:]]{1,4}:){1,7}:)` +

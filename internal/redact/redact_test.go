@@ -45,6 +45,7 @@ func private() *summary.Summary {
 		fact("device", false, "acme-nas:/export", "/dev/sda"),
 		fact("storage parameters", false, "type=gp3 kmsKeyId=acme", "share=/acme/x"),
 		fact("kernel command line", false, "root=UUID=acme mitigations=off", "systemd.hostname=acme-x"),
+		fact("container runtime", false, "containerd://1.7.2", ""),
 		fact("kernel", false, "5.15.153.1-wsl", "6.1.0"),
 	}
 	s.Resources = []summary.Resource{{Node: "acme-n3"}}
@@ -76,7 +77,7 @@ func TestNothingPrivateIsLeft(t *testing.T) {
 			t.Errorf("%s is left in %s", secret, text[max(i-40, 0):min(i+40, len(text))])
 		}
 	}
-	for _, kept := range []string{"5.15.153.1-wsl", "12:30:45", "type=gp3", "mitigations=off", "tools:1", `"mtu":"9000"`, "; unknown", "wireguard", "--context"} {
+	for _, kept := range []string{"5.15.153.1-wsl", "containerd://1.7.2", "12:30:45", "type=gp3", "mitigations=off", "tools:1", `"mtu":"9000"`, "; unknown", "wireguard", "--context"} {
 		if !strings.Contains(text, kept) {
 			t.Errorf("%s is gone", kept)
 		}

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"math"
 	"strings"
 
 	"tare/internal/report/view"
@@ -39,6 +40,7 @@ func Changes(v *view.View) []Chart {
 		panel.axis = ratios(least, most)
 		panel.backdrop = func(c *canvas, x func(float64) float64, top, bottom float64) {
 			c.rect(x(1-margin), top, x(1+margin)-x(1-margin), bottom-top, "band")
+			c.line(x(1), top, x(1), bottom, "soft")
 		}
 		charts = append(charts, panel.draw())
 	}
@@ -63,7 +65,7 @@ func changeRow(v *view.View, r summary.Result) row {
 		figure: view.Signed(change.Value) + " " + look.word,
 		class:  look.class,
 		draw: func(c *canvas, x func(float64) float64, y float64) {
-			c.line(x(1), y-10, x(1), y+10, "thin soft")
+			c.line(x(0), y, x(math.Inf(1)), y, "grid")
 			if low, high, ok := change.Bounds(); ok {
 				c.line(x(1+low), y, x(1+high), y, lineClass(x, 1+low, 1+high)+" "+look.class)
 			}

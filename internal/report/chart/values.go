@@ -93,7 +93,11 @@ func bars(v *view.View, title string, m view.Metric) Chart {
 }
 
 func unitAndDirection(scale unit.Scale, m view.Metric) string {
-	return cmp.Or(scale.Name, "count") + ", " + m.Results[0].Better + " is better"
+	name := strings.NewReplacer("k/s", "thousands a second", "M/s", "millions a second").Replace(scale.Name)
+	if name == "/s" {
+		name = "per second"
+	}
+	return cmp.Or(name, "count") + ", " + m.Results[0].Better + " is better"
 }
 
 // rounds draws each result's samples in order, around its own value.

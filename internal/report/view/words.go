@@ -85,11 +85,15 @@ func Change(r summary.Result, scale unit.Scale) (value, interval string) {
 	return number(c.Value) + suffix, number(low) + " to " + number(high) + suffix
 }
 
-// spread prints the longer arm of a value's own interval, as a share of it.
+// spread prints the longer arm of a value's own interval, as a share of it,
+// or as a factor where a share would reach below zero.
 func spread(r summary.Result) string {
 	low, high, ok := r.Bounds()
 	if !ok || r.Value == 0 {
 		return ""
+	}
+	if low > 0 && high > 2*r.Value {
+		return fmt.Sprintf("×÷%.1f", max(high/r.Value, r.Value/low))
 	}
 	return "±" + percent(max(high-r.Value, r.Value-low)/math.Abs(r.Value)) + "%"
 }

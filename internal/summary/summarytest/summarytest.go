@@ -142,7 +142,7 @@ func Lab() *summary.Summary {
 func Large() *summary.Summary {
 	costs := []cost{bareHost}
 	for i, name := range []string{
-		"routed", "bridge", "ebpf", "macvlan", "ipvlan", "vxlan", "vxlan-jumbo", "ipsec", "wireguard", "wireguard-go",
+		"routed", "bridge", "ebpf", "macvlan", "ipvlan", "vxlan", "vxlan-jumbo-without-offloads", "ipsec", "wireguard", "wireguard-go",
 		"gke_example-project-482910_europe-west4-a_confidential-pool",
 	} {
 		costs = append(costs, pod(name, 0.9+0.025*float64(i*i), 0.02+0.02*float64(i%3)))
