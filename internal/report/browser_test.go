@@ -125,7 +125,7 @@ func TestThePageInChromium(t *testing.T) {
 		}
 	})
 	t.Run("prints", func(t *testing.T) {
-		show(t, tab, summarytest.Lab(), screens["desktop"])
+		show(t, tab, summarytest.Lab(), screens["paper"])
 		pdf, err := tab.PDF()
 		if pages := bytes.Count(pdf, []byte("/Type /Page\n")); err != nil || pages < 2 || pages > 5 {
 			t.Errorf("got %d pages, %v; want a few", pages, err)
