@@ -48,7 +48,7 @@ func (a axis) spaced(length float64, room func(tick) float64) []tick {
 	return kept
 }
 
-func tickWidth(t tick) float64 { return textWidth(t.label) + 4 }
+func tickWidth(t tick) float64 { return textWidth(t.label) + 8 }
 
 func short(x float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 3, 64), 64)

@@ -93,7 +93,7 @@ func (v *View) pick(p Pick, candidates []string, results []summary.Result, noCan
 		p.Why.Text = list(rivals) + " cannot be told apart"
 	default:
 		p.Subject = best.subject
-		p.Why.Text = fmt.Sprintf("ahead of the next, %s, over %s", scores[1].subject, count(len(best.results), "result"))
+		p.Why.Text = fmt.Sprintf("ahead of %s, the next best, across %s", scores[1].subject, count(len(best.results), "result"))
 		p.Why.Notes = v.NotesOn(slices.Concat(best.results, scores[1].results)...)
 	}
 	return p
