@@ -1,0 +1,82 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"tare/internal/param"
+)
+
+func save(t *testing.T, trials []Trial) (Header, []byte) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "run.jsonl")
+	header := Header{Format: Format, ID: "abc", Plan: Plan{Workloads: []Workload{{
+		ID: "w", Params: param.Values{"streams": param.Literal("4"), "size": param.Text("4"), "args": param.Literal(`["a"]`)},
+	}}}}
+	w, err := Create(path, header)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, trial := range trials {
+		err = errors.Join(err, w.Write(Line{Trial: &trial}))
+	}
+	if _, again := Create(path, header); !errors.Is(again, fs.ErrExist) {
+		t.Errorf("creating the file again: %v", again)
+	}
+	data, readErr := os.ReadFile(path)
+	if err := errors.Join(err, readErr, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return header, data
+}
+
+func TestTrialsReadBackAsWritten(t *testing.T) {
+	trial := rapid.Custom(func(t *rapid.T) Trial {
+		return Trial{
+			Cell: Cell{rapid.String().Draw(t, "subject"), Pod}, Round: rapid.Int().Draw(t, "round"), Error: rapid.String().Draw(t, "error"),
+			Outcome: Outcome{Values: map[MetricName]float64{Rate: rapid.Float64Range(0, 1e300).Draw(t, "rate")}},
+		}
+	})
+	rapid.Check(t, func(rt *rapid.T) {
+		trials := rapid.SliceOfN(trial, 1, 5).Draw(rt, "trials")
+		header, data := save(t, trials)
+		run, err := Read("f", bytes.NewReader(data))
+		if err != nil || !reflect.DeepEqual(run.Trials, trials) || !reflect.DeepEqual(run.Header, header) {
+			rt.Fatalf("%+v, %v", run, err)
+		}
+	})
+}
+
+func TestFileCutAtAnyByteGivesItsWholeLines(t *testing.T) {
+	_, data := save(t, []Trial{{Round: 1, Error: "é}"}, {Round: 22}, {Round: 333}})
+	for n := range len(data) + 1 {
+		whole := bytes.Count(data[:min(n+1, len(data))], []byte("\n"))
+		run, err := Read("f", bytes.NewReader(data[:n]))
+		if whole == 0 && err == nil || whole > 0 && (err != nil || len(run.Trials) != whole-1) {
+			t.Fatalf("cut at %d, with %d whole lines: %+v, %v", n, whole, run, err)
+		}
+	}
+}
+
+func TestDamageIsNamed(t *testing.T) {
+	const header = `{"header":{"format":1}}` + "\n"
+	for text, want := range map[string]string{
+		header + "{\"tri\n{\"trial\":{}}\n":     "f:2: damaged line",
+		header + header:                         "f:2: a second run",
+		header + `{"trial":{"round":"x"}}`:      "f:2: json: cannot unmarshal",
+		`{"header":{"format":99,"plan":"new"}}`: "upgrade tare",
+		`{"trial":{}}`:                          "must start with a header",
+	} {
+		if _, err := Read("f", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, want %q", text, err, want)
+		}
+	}
+}
