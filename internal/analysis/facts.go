@@ -19,6 +19,7 @@ type aspect string
 
 const (
 	aspectNetwork    aspect = "the network"
+	aspectLink       aspect = "the link"
 	aspectMTU        aspect = "the MTU"
 	aspectCongestion aspect = "congestion control"
 	aspectKernel     aspect = "the kernel"

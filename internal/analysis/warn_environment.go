@@ -13,7 +13,7 @@ import (
 // option of a lab subject is part of its network.
 var optionAspects = map[string]aspect{
 	"mtu": aspectMTU, "pod-mtu": aspectMTU, "congestion": aspectCongestion, "cpu": aspectPlacement,
-	"ssbd": aspectKernel, "dir": aspectStorage, "disk": aspectStorage, "link": "the link", "offload": "the link",
+	"ssbd": aspectKernel, "dir": aspectStorage, "disk": aspectStorage, "link": aspectLink, "offload": aspectLink,
 }
 
 // warnEnvironment takes one differing aspect to be the thing under test, and
@@ -33,7 +33,13 @@ func warnEnvironment(d *data) []summary.Warning {
 		if other == nil {
 			continue
 		}
-		if differences := differingAspects(facts, s, other); len(differences) > 1 {
+		var differences []string
+		for _, ignored := range d.irrelevant(s) {
+			if some := differingAspects(facts, s, other, ignored); len(some) > len(differences) {
+				differences = some
+			}
+		}
+		if len(differences) > 1 {
 			found = append(found, warning("environment-differs", s.scope(),
 				"%s differs from %s in more than one thing, so the change cannot be put down to any one of them: %s; make all but one the same",
 				s.Name, d.Baseline, strings.Join(differences, ", ")))
@@ -42,9 +48,23 @@ func warnEnvironment(d *data) []summary.Warning {
 	return found
 }
 
+// irrelevant returns, for each sort of workload that ran on the subject, the
+// aspects that cannot touch it: the disk for a network, and the reverse.
+func (d *data) irrelevant(s *subject) [][]aspect {
+	network := []aspect{aspectNetwork, aspectMTU, aspectCongestion, aspectLink}
+	var sets [][]aspect
+	if slices.ContainsFunc(d.cells, func(c *cell) bool { return c.subject == s && c.workload.Kind == "disk" }) {
+		sets = append(sets, network)
+	}
+	if slices.ContainsFunc(d.cells, func(c *cell) bool { return c.subject == s && c.workload.Kind != "disk" }) {
+		sets = append(sets, []aspect{aspectStorage})
+	}
+	return sets
+}
+
 // differingAspects describes each aspect by the first thing in it that differs.
-func differingAspects(facts []fact, s, other *subject) []string {
-	var seen []aspect
+func differingAspects(facts []fact, s, other *subject, ignored []aspect) []string {
+	seen := slices.Clone(ignored)
 	var differences []string
 	note := func(a aspect, name, own, theirs string) {
 		if a != "" && own != theirs && !slices.Contains(seen, a) {

@@ -132,6 +132,7 @@ func (a *app) root(program string) *cobra.Command {
 		a.doctorCommand(),
 		a.listCommand(),
 		a.cleanCommand(),
+		a.schemaCommand(),
 		a.versionCommand(),
 	)
 	return root
