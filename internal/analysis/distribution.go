@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"slices"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
@@ -17,6 +18,7 @@ var shares = []float64{0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 
 // distribution pools the trials' latency histograms. It stops at the last
 // share that has two requests beyond it.
 func distribution(trials []trial) []summary.Quantile {
+	trials = slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return t.Latency == "" })
 	var pool *hdr.Histogram
 	for i := range min(len(trials), maxHistograms) {
 		switch h := decode(trials[i*len(trials)/min(len(trials), maxHistograms)].Latency); {
@@ -36,14 +38,12 @@ func distribution(trials []trial) []summary.Quantile {
 	return quantiles
 }
 
-// decode returns nil for a histogram that is absent or damaged. The decoder
+// decode returns nil for a histogram that is damaged. The decoder
 // can panic on damaged input.
 func decode(text string) (h *hdr.Histogram) {
 	defer func() { _ = recover() }()
-	if text != "" {
-		if decoded, err := hdr.Decode([]byte(text)); err == nil {
-			h = decoded
-		}
+	if decoded, err := hdr.Decode([]byte(text)); err == nil {
+		h = decoded
 	}
 	return h
 }

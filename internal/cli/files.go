@@ -144,7 +144,7 @@ func (a *app) readFile(path string) (*record.Run, error) {
 	}
 	buffered := bufio.NewReader(in)
 	if start, _ := buffered.Peek(256); record.Recognise(start) { // A shorter file gives what it has.
-		return record.Read(path, buffered)
+		return record.Skim(path, buffered)
 	}
 	return foreign.Read(path, buffered)
 }

@@ -43,7 +43,7 @@ func NewID() string { return strings.ToLower(rand.Text()[:8]) }
 func (o Options) Request(plan *suite.Plan, i int) target.Request {
 	s := plan.Subjects[i]
 	return target.Request{
-		Name: s.Name, Options: s.Options, Needs: s.Needs, Run: o.ID, Index: i,
+		Name: s.Name, Options: s.Options, Needs: s.Needs, Implied: !s.Named, Run: o.ID, Index: i,
 		Lifetime: 3*plan.Longest() + 30*time.Minute,
 		Agent:    o.Agent, Kubeconfig: o.Kubeconfig, Namespace: o.Namespace,
 		Log: func(line string) { o.Log(s.Name + ": " + line) },

@@ -62,7 +62,7 @@ func Kinds() []target.Kind {
 			Describe: func(options param.Values) (target.Profile, error) { return newSpec(k.name, options).describe() },
 			Open: func(ctx context.Context, req target.Request) (target.Subject, error) {
 				s := newSpec(k.name, req.Options)
-				s.Needs, s.Run, s.Index = req.Needs, req.Run, req.Index
+				s.Needs, s.Run, s.Index, s.Implied = req.Needs, req.Run, req.Index, req.Implied
 				if _, err := s.describe(); err != nil {
 					return nil, err
 				}
@@ -81,6 +81,7 @@ type spec struct {
 	Needs   target.Needs
 	Run     string
 	Index   int
+	Implied bool // as in target.Request
 }
 
 func newSpec(k kind, options param.Values) spec {

@@ -44,6 +44,8 @@ type layout struct {
 	Cgroup string
 	// Volume is the folder on the disk under test, if there is one.
 	Volume string
+	// NoVolume says why an implied subject goes without its disk.
+	NoVolume string
 }
 
 // A course is where the traffic of one path starts and ends.

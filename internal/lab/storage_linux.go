@@ -3,6 +3,7 @@ package lab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -38,7 +39,10 @@ func addVolume(s *site, ctx context.Context) error {
 		ImageDir: cmp.Or(dir, os.Getenv("TMPDIR"), "/var/tmp"),
 		Fscrypt:  kind == fscryptDisk, DMCrypt: kind == dmCryptDisk,
 	})
-	if err != nil {
+	switch {
+	case errors.Is(err, errors.ErrUnsupported) && s.Implied:
+		s.layout.Volume, s.layout.NoVolume = "", fmt.Sprintf("disk=%s: %v", kind, err)
+	case err != nil:
 		return fmt.Errorf("disk=%s: %w", kind, err)
 	}
 	return nil
@@ -53,7 +57,7 @@ func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.layout.Volume == "" {
-		return nil, target.Unsupported("this subject has neither dir= nor disk=")
+		return nil, target.Unsupported("%s", cmp.Or(s.layout.NoVolume, "this subject has neither dir= nor disk="))
 	}
 	if s.volume == nil || s.volume.Endpoint != e {
 		s.volume = &target.Volume{Endpoint: e, Dir: s.layout.Volume}

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
+	"slices"
+	"sync"
 )
 
 // maxLine bounds one line, and with it what a damaged file can make us hold.
@@ -25,35 +28,74 @@ func Recognise(start []byte) bool { return opening.Match(bytes.TrimPrefix(start,
 // anywhere else is an error. name is for messages.
 func Read(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name}
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 0, 1<<20), maxLine)
-	var damage error
-	for number := 1; lines.Scan(); number++ {
-		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), byteOrderMark))
-		if len(text) == 0 {
-			continue
-		}
-		if damage != nil {
-			return nil, damage
-		}
-		var line Line
-		err := json.Unmarshal(text, &line)
-		if _, cut := errors.AsType[*json.SyntaxError](err); cut {
-			damage = fmt.Errorf("%s:%d: damaged line: %w", name, number, err)
-			continue
-		}
-		if err := errors.Join(run.admit(line), err); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
-		}
-		run.Add(line)
+	whole := func(text []byte) (line Line, err error) {
+		err = json.Unmarshal(text, &line)
+		return line, err
 	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("read %s: %w", name, err)
-	}
-	if run.Format == 0 {
-		return nil, fmt.Errorf("%s: no whole header line, so the run saved nothing", name)
+	if err := run.read(r, whole, run.Add); err != nil {
+		return nil, err
 	}
 	return run, nil
+}
+
+// A pending line is one that has been read, and then decoded.
+type pending struct {
+	number int
+	text   []byte
+	line   Line
+	err    error
+}
+
+// chunkLines is how many lines are decoded side by side.
+const chunkLines = 256
+
+func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), add func(Line)) error {
+	lines := bufio.NewScanner(in)
+	lines.Buffer(make([]byte, 0, 1<<20), maxLine)
+	var damage error
+	chunk := make([]pending, chunkLines)
+	for number, n := 0, chunkLines; n == chunkLines; {
+		for n = 0; n < chunkLines && lines.Scan(); {
+			number++
+			if text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), byteOrderMark)); len(text) > 0 {
+				chunk[n].number, chunk[n].text = number, append(chunk[n].text[:0], text...)
+				n++
+			}
+		}
+		decodeAll(chunk[:n], decode)
+		for _, p := range chunk[:n] {
+			if damage != nil {
+				return damage
+			}
+			if _, cut := errors.AsType[*json.SyntaxError](p.err); cut {
+				damage = fmt.Errorf("%s:%d: damaged line: %w", r.File, p.number, p.err)
+				continue
+			}
+			if err := errors.Join(r.admit(p.line), p.err); err != nil {
+				return fmt.Errorf("%s:%d: %w", r.File, p.number, err)
+			}
+			add(p.line)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("read %s: %w", r.File, err)
+	}
+	if r.Format == 0 {
+		return fmt.Errorf("%s: no whole header line, so the run saved nothing", r.File)
+	}
+	return nil
+}
+
+func decodeAll(chunk []pending, decode func([]byte) (Line, error)) {
+	var workers sync.WaitGroup
+	for part := range slices.Chunk(chunk, 1+len(chunk)/runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := range part {
+				part[i].line, part[i].err = decode(part[i].text)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // admit checks that a line may come next.

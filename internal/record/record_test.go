@@ -80,3 +80,20 @@ func TestDamageIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestSkimKeepsEveryValueAndEvenlySpreadHistograms(t *testing.T) {
+	trials := make([]Trial, 1000)
+	for i := range trials {
+		trials[i] = Trial{Round: i, Outcome: Outcome{Values: map[MetricName]float64{Rate: float64(i)}, Latency: "h", Tool: &ToolRun{}}}
+	}
+	_, data := save(t, trials)
+	run, err := Skim("f", bytes.NewReader(data))
+	if err != nil || len(run.Trials) != len(trials) {
+		t.Fatal(err)
+	}
+	for i, trial := range run.Trials {
+		if trial.Values[Rate] != float64(i) || trial.Tool != nil || (trial.Latency != "") != (i%16 == 0) {
+			t.Fatalf("trial %d: %+v", i, trial)
+		}
+	}
+}

@@ -143,6 +143,9 @@ type Request struct {
 	Name    string
 	Options param.Values
 	Needs   Needs
+	// Implied is set where a built-in suite, and not the user, asked for the
+	// subject. It may then open without a volume that it cannot have.
+	Implied bool
 	// Run is the run's id: eight lower-case letters and digits.
 	Run string
 	// Index is the subject's place in the plan. With Run it makes unique names.

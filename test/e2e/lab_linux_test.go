@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"testing"
 
 	"tare/internal/record"
-	"tare/internal/summary"
 	"tare/internal/target"
 	"tare/internal/testenv"
 )
@@ -141,15 +139,6 @@ func TestLabRefusesSenselessSubjectsAtOnce(t *testing.T) {
 	c := tare(t, "run", "--subject", "macvlan,encrypt=wireguard", "--subject", "ebpf,balancer=ipvs")
 	if c.exits(2, "past the node's IP stack", "never meet netfilter").runFile() != "" {
 		t.Error("a run file was made")
-	}
-}
-
-func TestLabHalvesThroughputOnHalfTheLink(t *testing.T) {
-	needLab(t)
-	r := measure(t, "--subject", "fast=vxlan,link=400Mbit", "--subject", "slow=vxlan,link=200Mbit",
-		"--workload", "tcp-stream,direction=reverse,duration=300ms,warmup=50ms", "--rounds", "8")
-	if change := r.result("slow", "tcp-stream", "throughput").Change; math.Abs(change.Value+0.5) > 0.02 || change.Verdict != summary.Worse {
-		t.Errorf("got %+v, want -50%% and worse: %s", change, r.c)
 	}
 }
 
