@@ -7,6 +7,7 @@ import (
 	"tare/internal/probe"
 	"tare/internal/probe/compute"
 	"tare/internal/probe/disk"
+	"tare/internal/probe/wire"
 	"tare/internal/record"
 	"tare/internal/rpc"
 )
@@ -30,6 +31,16 @@ func (a *agent) handlers() []rpc.Handler {
 			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
 		}),
 		Knock.Handle(probe.Knock),
+		Mirror.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
+			return rpc.None{}, wire.Mirror(ctx, l, ready)
+		}),
+		OwnMTU.Handle(wire.OwnMTU),
+		FindMTU.Handle(wire.FindMTU),
+		FindUplink.Handle(wire.FindUplink),
+		SendMarker.Handle(wire.Send),
+		WatchUplink.Handle(func(ctx context.Context, w wire.Watch, ready func(rpc.None)) (wire.Sighting, error) {
+			return wire.Capture(ctx, w, func() { ready(rpc.None{}) })
+		}),
 		Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
 	}
 }

@@ -26,5 +26,5 @@ func Kinds() []Kind {
 
 // Checks lists the checks that run in agents.
 func Checks() []Check {
-	return []Check{}
+	return []Check{mtuCheck, encryptionCheck}
 }
