@@ -169,7 +169,7 @@ func TestKubernetesSaysWhyARunCannotStart(t *testing.T) {
 		"selector":      {options: "node-selector=pool=none", want: "lacks the label pool=none"},
 		"runtime class": {options: "runtime-class=none", want: `no RuntimeClass "none"`},
 		"storage class": {options: "storage-class=none", workload: "disk", want: `storage class "none"`},
-		"image":         {options: "image=Not/An/Image", want: "cannot pull the image"},
+		"image":         {options: "image=localhost/absent:1", want: "cannot pull the image"},
 		"interface":     {options: "interface=net7", want: `interface "net7"`},
 		"quota":         {manifest: quota, want: "exceeded quota: tight"},
 	} {
