@@ -133,7 +133,11 @@ func (e *experiment) inspect(ctx context.Context, c *cell) error {
 
 func findPrograms(ctx context.Context, site workload.Site, programs []target.Program) error {
 	var missing []error
+	named := map[string]bool{} // packages; one message serves all their programs
 	for _, program := range programs {
+		if program.Package != "" && named[program.Package] {
+			continue
+		}
 		ends := endpoints(site)
 		if site.Pair != nil && program.Only != "" {
 			ends = []*target.Endpoint{map[target.End]*target.Endpoint{
@@ -143,7 +147,7 @@ func findPrograms(ctx context.Context, site workload.Site, programs []target.Pro
 		for _, at := range ends {
 			_, err := agent.LookPath.Call(ctx, at.Conn, program.Name)
 			if errors.Is(err, errors.ErrUnsupported) {
-				missing = append(missing, notInstalled(program, site.Remote))
+				missing, named[program.Package] = append(missing, notInstalled(program, site.Remote)), true
 				break
 			}
 			if err != nil {
