@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/netip"
-	"strconv"
 	"time"
 
 	"tare/internal/unit"
@@ -25,8 +24,7 @@ type Curl struct {
 	From   netip.Addr
 	To     netip.AddrPort
 	File   string
-	Config string       // the path of a Login's CurlConfig
-	Limit  unit.BitRate // 0 is none
+	Config string // the path of a Login's CurlConfig
 }
 
 // A Transfer is a client's account of one download.
@@ -48,15 +46,11 @@ const curlReport = `bytes=%{size_download} asked=%{time_pretransfer} done=%{time
 
 // Args returns the command line. It ignores the user's .curlrc and proxies.
 func (c Curl) Args() []string {
-	args := []string{
+	return []string{
 		"curl", "--disable", "--config", c.Config, "--silent", "--show-error", "--fail", "--globoff", "--noproxy", "*",
 		"--interface", "host!" + c.From.String(), "--connect-timeout", "10", "--speed-limit", "1", "--speed-time", "10",
-		"--output", "/dev/null", "--write-out", curlReport,
+		"--output", "/dev/null", "--write-out", curlReport, fmt.Sprintf("%s://%s/%s", c.Scheme, c.To, c.File),
 	}
-	if c.Limit > 0 {
-		args = append(args, "--limit-rate", strconv.Itoa(max(1, int(c.Limit/8))))
-	}
-	return append(args, fmt.Sprintf("%s://%s/%s", c.Scheme, c.To, c.File))
 }
 
 // ReadCurl reads the line that a Curl prints.

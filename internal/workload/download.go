@@ -26,6 +26,9 @@ type download struct {
 	keys           []param.Declared // beside size
 	server, client target.Program
 	ports          int
+	// uncappable marks a client that cannot hold a rate. curl's --limit-rate
+	// lets megabytes through at full speed.
+	uncappable bool
 	// start starts the server, and returns the client's command line.
 	start func(context.Context, *toolPair, param.Values) ([]string, error)
 	// read finds the client's account of a transfer, and refuses one that was
@@ -56,6 +59,9 @@ func (d download) kind() Kind {
 func slowestTransfer(size unit.Size) time.Duration { return unit.Seconds(size / 250e3).Duration() }
 
 func (d download) startIn(ctx context.Context, site Site, v param.Values) (Instance, error) {
+	if err := uncapped(site.Pair, d.client.Name); err != nil && d.uncappable {
+		return nil, err
+	}
 	size := downloadSizeKey.Of(v)
 	if err := cmp.Or(inheritCongestion(ctx, site.Pair, d.server.Name), fitInFlight(site.Pair, d.server.Name, int64(size))); err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ var curlProgram = target.Program{Name: "curl", Package: "curl"}
 var httpDownload = download{
 	name: "http-download", summary: "a file over HTTP, with nginx and curl",
 	server: target.Program{Name: "nginx", Package: "nginx"}, client: curlProgram,
-	ports: 1, read: readCurl,
+	ports: 1, uncappable: true, read: readCurl,
 	start: func(ctx context.Context, t *toolPair, _ param.Values) ([]string, error) {
 		server := tool.Nginx{Dir: t.remote.Dir, Listen: t.remote.listen(0), Login: tool.NewLogin("tare")}
 		files := map[string]string{tool.NginxConfig: server.Config(), tool.NginxPasswords: server.Passwords()}
@@ -29,7 +29,7 @@ var httpDownload = download{
 var ftp = download{
 	name: "ftp", summary: "a file over passive FTP, with vsftpd and curl",
 	server: target.Program{Name: "vsftpd", Package: "vsftpd"}, client: curlProgram,
-	ports: 2, read: readCurl,
+	ports: 2, uncappable: true, read: readCurl,
 	start: func(ctx context.Context, t *toolPair, _ param.Values) ([]string, error) {
 		server := tool.Vsftpd{Dir: t.remote.Dir, Listen: t.remote.listen(0), DataPort: t.remote.Ports[1]}
 		login := tool.NewLogin(tool.VsftpdUser)
@@ -46,7 +46,7 @@ func startCurl(ctx context.Context, t *toolPair, scheme string, server []string,
 	if err := t.local.write(ctx, config, login.CurlConfig()); err != nil {
 		return nil, err
 	}
-	client := tool.Curl{Scheme: scheme, From: t.Client.Addr, To: t.dial(), File: downloadName, Config: t.local.path(config), Limit: t.MaxLoad}
+	client := tool.Curl{Scheme: scheme, From: t.Client.Addr, To: t.dial(), File: downloadName, Config: t.local.path(config)}
 	return client.Args(), t.begin(ctx, serverOf(server), "curl", "--version")
 }
 

@@ -124,6 +124,22 @@ func TestToolsInRestrictedPods(t *testing.T) {
 	checkToolTrials(r.c, 3*7)
 }
 
+func TestToolsKeepToACapOrRefuse(t *testing.T) {
+	cluster := testcluster.First(t)
+	args := []string{
+		"run", "--format", "json", "--yes", "--kubeconfig", cluster.Kubeconfig, "--rounds", "1", "--path", "pod",
+		"--namespace", cluster.Namespace(t, "pod-security.kubernetes.io/enforce=restricted"),
+		"--subject", "kubernetes,max-load=20Mbit,context=" + cluster.Context + ",image=" + cluster.ToolsImage(t),
+	}
+	r := tare(t, append(args, "--workload", "scp,size=4MiB", "--workload", "tcp-stream,engine=iperf3,streams=2")...).exits(0).summary()
+	for _, kind := range []string{"scp", "tcp-stream"} {
+		if got := r.result("kubernetes/pod", kind, "throughput").Value; got > 24e6 {
+			t.Errorf("%s sent %.3g bit/s under a cap of 2e7", kind, got)
+		}
+	}
+	tare(t, append(args, "--workload", "http-download")...).exits(1, "curl cannot keep to the subject's cap")
+}
+
 func TestToolFaultsAreFailedTrials(t *testing.T) {
 	needTools(t, "iperf3", "nginx", "curl")
 	const iperf3, download = "udp-stream,engine=iperf3,offered=1Mbit", "http-download,size=1MiB"
