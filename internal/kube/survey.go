@@ -18,7 +18,6 @@ import (
 // A survey is what a look at the cluster found, before anything is made.
 // What the user may not read is absent from it.
 type survey struct {
-	version string
 	// chooser is nil where nodes cannot be listed, or none is needed.
 	chooser *chooser
 	// tenants are the pods of others on each chosen node.
