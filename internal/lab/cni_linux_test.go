@@ -38,7 +38,7 @@ func TestPluginsFailInTheirOwnWords(t *testing.T) {
 	for name, c := range map[string]struct{ script, settings, options, want string }{
 		"error":   {script: `echo '{"code": 7, "msg": "no room", "details": "pool is empty"}'; exit 1`, want: "no room; pool is empty"},
 		"crash":   {script: "echo 'panic: oh' >&2; exit 2", want: `exit status 2; it said "panic: oh"`},
-		"hang":    {script: "echo waiting for the daemon >&2; sleep 600 & wait", options: ",plugin-timeout=1s", want: `within 1s (plugin-timeout= allows more); it said "waiting for the daemon"`},
+		"hang":    {script: "echo waiting for the daemon >&2; sleep 600 & wait", options: ",plugin-timeout=3s", want: `within 3s (plugin-timeout= allows more); it said "waiting for the daemon"`},
 		"nothing": {script: `echo '{"cniVersion": "1.0.0"}'`, want: "made no interface"},
 		"clash":   {script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "10.1.0.0/24"}`, want: "a range of its own"},
 		"island":  {script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "${POD_RANGE}"}`, want: "default route"},

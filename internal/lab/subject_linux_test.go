@@ -55,7 +55,7 @@ func TestEnvironmentShowsTheMTUThatFits(t *testing.T) {
 
 func TestEndsArePinned(t *testing.T) {
 	if runtime.NumCPU() < 2 {
-		t.Skip("needs two CPUs")
+		testenv.Lack(t, "two-cpus", "this process may use only one")
 	}
 	allowed := func(text string) (client, server string) {
 		nodes := environmentOf(t, openLab(t, text)).Nodes
