@@ -49,7 +49,7 @@ image: $(archive) ## build the tools image as an OCI archive (on Debian 12)
 $(archive): scripts/image.sh scripts/rootfs.sh scripts/ociarchive/main.go
 	scripts/image.sh "$(IMAGE)" $@
 
-generate: ## remake the generated files (needs clang)
+generate: ## remake the generated files
 	go generate ./...
 
 screenshot: ## retake docs/report.png from the run file FROM (needs chromium)

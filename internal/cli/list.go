@@ -116,6 +116,7 @@ func choose(all []listing, words []string) ([]listing, error) {
 
 func describe(all []listing, full bool) string {
 	var b strings.Builder
+	var previous string // the keys of the last listing
 	for i, l := range all {
 		if i == 0 || l.Section != all[i-1].Section {
 			fmt.Fprintf(&b, "%s%s\n", strings.ToUpper(l.Section[:1]), l.Section[1:])
@@ -132,9 +133,13 @@ func describe(all []listing, full bool) string {
 				metrics[len(metrics)-1] += " (" + string(m.Unit) + map[bool]string{true: ", primary"}[m.Primary] + ")"
 			}
 		}
-		if !full && len(names) > 0 {
-			b.WriteString(wrap(fmt.Sprintf("%26s", "keys:"), strings.Join(names, ", ")))
+		if keys := strings.Join(names, ", "); !full && keys != "" {
+			if l.Section == "subjects" && keys == previous {
+				keys = "as above"
+			}
+			b.WriteString(wrap(fmt.Sprintf("%26s", "keys:"), keys))
 		}
+		previous = strings.Join(names, ", ")
 		if len(metrics) > 0 {
 			b.WriteString(wrap(fmt.Sprintf("%26s", "metrics:"), strings.Join(metrics, ", ")))
 		}

@@ -70,12 +70,12 @@ func TestKillAtRandomMomentsLosesNoFinishedTrial(t *testing.T) {
 	}
 }
 
-func TestRunOutlastsKilledAgentsAndProbes(t *testing.T) {
+func TestRunOutlastsKilledProbesAgentsAndLabs(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	c := longLabRun(t, false, "routed")
 	for i := range 6 {
 		time.Sleep(time.Duration(random.Int64N(int64(300 * time.Millisecond))))
-		for _, p := range withArguments(labProcesses(t, c), []string{"--worker", "agent"}[i%2]) {
+		for _, p := range withArguments(labProcesses(t, c), []string{"--worker", "agent", lab.Command}[i%3]) {
 			_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may have been replaced already.
 		}
 		c.awaitTrials(len(c.saved().Trials) + 6)
@@ -87,14 +87,6 @@ func TestRunOutlastsKilledAgentsAndProbes(t *testing.T) {
 	if trials := c.saved().Trials; noFailureIsANumber(t, c) == 0 || trials[len(trials)-1].Error != "" {
 		t.Errorf("no trial failed, or the run did not recover: %s", c)
 	}
-}
-
-func TestKilledLabEndsTheRunWithItsTrials(t *testing.T) {
-	c := longLabRun(t, false, "routed").awaitTrials(4)
-	for _, p := range withArguments(labProcesses(t, c), lab.Command) {
-		_ = syscall.Kill(p.PID, syscall.SIGKILL)
-	}
-	noFailureIsANumber(t, c.wait().exits(1).prints("tcp-rr"))
 }
 
 func TestCutLinkEndsTheRunWithItsTrials(t *testing.T) {
