@@ -8,10 +8,10 @@ source "$here/rootfs.sh"
 
 packages=(
 	busybox-static iperf3 sockperf fio redis-server redis-tools nginx curl vsftpd
-	openssh-server openssh-client openssh-sftp-server haproxy dnsmasq-base
+	openssh-server openssh-client openssh-sftp-server haproxy dnsmasq-base wrk dnsperf
 )
 programs=(
-	/usr/bin/{iperf3,sockperf,fio,redis-benchmark,redis-cli,redis-check-rdb,curl,ssh,scp,sftp,ssh-keygen}
+	/usr/bin/{iperf3,sockperf,fio,redis-benchmark,redis-cli,redis-check-rdb,curl,ssh,scp,sftp,ssh-keygen,wrk,dnsperf}
 	/usr/sbin/{nginx,vsftpd,sshd,haproxy,dnsmasq} /usr/lib/openssh/sftp-server
 )
 

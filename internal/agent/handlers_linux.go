@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"os"
 
 	"tare/internal/machine"
 	"tare/internal/probe"
@@ -41,17 +42,21 @@ func (a *agent) handlers() []rpc.Handler {
 		WatchUplink.Handle(func(ctx context.Context, w wire.Watch, ready func(rpc.None)) (wire.Sighting, error) {
 			return wire.Capture(ctx, w, func() { ready(rpc.None{}) })
 		}),
+		ResolvConf.Handle(func(context.Context, rpc.None) (string, error) {
+			text, err := os.ReadFile("/etc/resolv.conf")
+			return string(text), err
+		}),
 		Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
 	}
 }
 
 // probes are served by the worker.
 func probes() []rpc.Handler {
-	return []rpc.Handler{
+	return append(serviceProbes(),
 		ServeNetwork.Handle(probe.Serve),
 		RunNetwork.Handle(probe.Run),
 		StoreBypass.Handle(storeBypass),
 		LoadDisk.Handle(disk.Run),
 		Compute.Handle(compute.Run),
-	}
+	)
 }

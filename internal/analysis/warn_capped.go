@@ -28,7 +28,7 @@ func warnRateCapped(d *data) []summary.Warning {
 				scope.Metric = string(name)
 				found = append(found, warning("rate-capped", scope,
 					"the load was offered at a fixed rate, so %s only shows whether a subject kept up; "+
-						"compare latency, loss and CPU, or leave offered= out", name))
+						"compare latency, loss and CPU, or lift the limit: leave offered= out, or for dns give offered=max", name))
 			}
 		}
 	}

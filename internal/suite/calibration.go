@@ -22,6 +22,8 @@ workloads:
   - tcp-stream
   - tcp-stream,streams=4
   - udp-stream,size=64B
+  - http,server=nginx
+  - dns
   - disk
   - disk,depth=128
   - disk,pattern=read,block=1MiB,depth=16

@@ -12,6 +12,9 @@ const (
 	NginxPasswords = "passwords"
 )
 
+// IdentityFile holds, within a server's own folder, its certificate and key in PEM.
+const IdentityFile = "identity.pem"
+
 // Public is the folder, within a server's own, whose files it serves.
 const Public = "public"
 
@@ -21,6 +24,11 @@ type Nginx struct {
 	Listen netip.AddrPort
 	// Login, if set, is demanded of every request.
 	Login Login
+	// TLS makes it speak TLS 1.3 only, with the IdentityFile in Dir.
+	TLS bool
+	// Copy sends a file in one write with its headers. For a small one that is
+	// quicker than sendfile.
+	Copy bool
 }
 
 // Args returns the command line, which stays in the foreground.
@@ -38,6 +46,13 @@ func (n Nginx) Config() string {
 	if n.Login != (Login{}) {
 		auth = "auth_basic tare; auth_basic_user_file " + NginxPasswords + ";"
 	}
+	sendfile, ssl := "on", ""
+	if n.Copy {
+		sendfile = "off"
+	}
+	if n.TLS {
+		ssl = fmt.Sprintf(" ssl; ssl_protocols TLSv1.3; ssl_session_tickets off; ssl_certificate %[1]s; ssl_certificate_key %[1]s", IdentityFile)
+	}
 	return fmt.Sprintf(`daemon off;
 user root root;
 worker_processes 1;
@@ -47,7 +62,8 @@ error_log stderr;
 events { worker_connections 4096; }
 http {
 	access_log off;
-	sendfile on;
+	sendfile %s;
+	open_file_cache max=16;
 	keepalive_requests 1000000000;
 	default_type application/octet-stream;
 	client_body_temp_path temp;
@@ -56,10 +72,10 @@ http {
 	uwsgi_temp_path temp;
 	scgi_temp_path temp;
 	server {
-		listen %s;
+		listen %s backlog=4096%s;
 		root %s;
 		%s
 	}
 }
-`, n.Listen, Public, auth)
+`, sendfile, n.Listen, ssl, Public, auth)
 }

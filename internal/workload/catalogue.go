@@ -9,6 +9,8 @@ func Kinds() []Kind {
 		udpRR,
 		tcpCRR,
 		attach,
+		httpKind,
+		dnsKind,
 		redis,
 		httpDownload,
 		ftp,

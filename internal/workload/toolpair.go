@@ -81,12 +81,17 @@ func (t *toolPair) run(ctx context.Context, args []string, takes time.Duration) 
 // serverCPU returns what the server uses during load. A server that has died
 // fails the trial, whatever the client made of it.
 func (t *toolPair) serverCPU(ctx context.Context, load func() error) (time.Duration, error) {
-	before, err := t.server.cpu(ctx)
+	return cpuDuring(ctx, t.server.cpu, load)
+}
+
+// cpuDuring is serverCPU for any server whose CPU time so far can be read.
+func cpuDuring(ctx context.Context, read func(context.Context) (time.Duration, error), load func() error) (time.Duration, error) {
+	before, err := read(ctx)
 	if err != nil {
 		return 0, err
 	}
 	loadErr := load()
-	after, err := t.server.cpu(ctx)
+	after, err := read(ctx)
 	if loadErr != nil && err != nil {
 		return 0, fmt.Errorf("%w; %w", loadErr, err)
 	}

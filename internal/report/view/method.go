@@ -168,6 +168,8 @@ func (v *View) Rules() []Item {
 	for _, rule := range []Item{
 		{"cpu-process", "The CPU time of the endpoints and tunnels for each unit of work. It misses kernel threads, so it is a lower bound."},
 		{"cpu-system", "The nodes' busy time, less what they use when idle, for each unit of work."},
+		{"cpu-client", "The load generator's CPU time for each good reply. cpu-server and cpu-proxy are those of the server and of HAProxy."},
+		{"errors", "The share of requests whose reply was an error, wrong or cut short. They add to neither rate nor latency."},
 	} {
 		if slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Metric == rule.Label }) {
 			rules = append(rules, rule)
