@@ -30,7 +30,7 @@ var simulatedTaint = corev1.Taint{Key: simulated, Value: "true", Effect: corev1.
 
 // falseNode returns a Node with no machine behind it and room for podsPerNode
 // such pods. It is born in the state that it would reach within a minute,
-// unreachable, so that no controller sets to work on it during a trial.
+// unreachable, so that the node controller has next to nothing to do during a trial.
 func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 	now := metav1.Now()
 	node := &corev1.Node{ObjectMeta: g.meta(member)}
@@ -47,11 +47,11 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 	})
 	// Add-ons that scale with the number of nodes leave cordoned ones out.
 	node.Spec.Unschedulable = true
+	// The controller would take a NoExecute taint off each new node, one by one.
 	node.Spec.Taints = []corev1.Taint{
 		simulatedTaint,
 		{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule},
 		{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule},
-		{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute, TimeAdded: &now},
 	}
 	for _, kind := range []corev1.NodeConditionType{corev1.NodeReady, corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{

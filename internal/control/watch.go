@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -142,6 +143,8 @@ func (g group) explained(ctx context.Context, err error) error {
 	if listErr != nil {
 		return errors.Join(err, listErr)
 	}
+	// A pod with no node sorts first, and has the most to tell.
+	slices.SortStableFunc(list.Items, func(a, b corev1.Pod) int { return strings.Compare(a.Spec.NodeName, b.Spec.NodeName) })
 	for _, pod := range list.Items {
 		if !isReady(&pod) {
 			return fmt.Errorf("%w: pod %s is not ready: %s", err, pod.Name, g.Explain(ctx, &pod))
