@@ -93,7 +93,7 @@ func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error 
 func (g group) settleNodes(ctx context.Context, n int) error {
 	idle := func(context.Context) error { return nil }
 	seen := firsts{}
-	w := watcher[*corev1.Node]{open: g.core.Nodes().Watch, patience: podPatience}
+	w := watcher[*corev1.Node]{open: g.core.Nodes().Watch, patience: podPatience, untimed: true}
 	w.see = func(node *corev1.Node, at time.Time) (bool, error) {
 		if !hasTaint(node, corev1.TaintNodeNotReady) {
 			seen.note(node.Name, at)

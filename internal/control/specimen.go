@@ -97,7 +97,8 @@ func (g group) awaitDeploymentController(ctx context.Context) error {
 	last := inertDeployment(g, "last-"+rand.String(4))
 	err := watcher[*appsv1.Deployment]{
 		open:     api.Watch,
-		patience: time.Minute,
+		patience: podPatience,
+		untimed:  true,
 		see: func(d *appsv1.Deployment, _ time.Time) (bool, error) {
 			return d.Name == last.Name && d.Status.ObservedGeneration >= d.Generation, nil
 		},

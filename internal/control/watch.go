@@ -21,6 +21,8 @@ type watcher[T metav1.Object] struct {
 	open func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	// patience is how long it waits for the next change.
 	patience time.Duration
+	// untimed is set where no metric comes from the watch, so a break does no harm.
+	untimed bool
 	// see gets each change with the time of its arrival, and says when enough
 	// has been seen. It may get one state twice.
 	see func(object T, at time.Time) (done bool, err error)
@@ -52,7 +54,9 @@ func (w watcher[T]) during(ctx context.Context, g group, act func(context.Contex
 		if err = sleep(ctx, pollPause); err != nil {
 			break
 		}
-		g.rewatched.Store(true)
+		if !w.untimed {
+			g.rewatched.Store(true)
+		}
 		if stream, err = w.open(ctx, options); err == nil {
 			err = w.follow(ctx, stream, quiet)
 		}
