@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,8 +30,8 @@ const (
 
 	// burstWidth is how many deployments are being created at any time.
 	burstWidth = 50
-	// listEvery is the pace of the list calls during a burst.
-	listEvery = 250 * time.Millisecond
+	// listPause is the time from one list call's answer to the next call.
+	listPause = 250 * time.Millisecond
 	// pageSize keeps the lists of a large cluster out of tare's memory.
 	pageSize = 500
 )
@@ -224,33 +223,28 @@ func timeUntil(times []time.Duration, percent int) time.Duration {
 	return times[(len(times)*percent+99)/100-1]
 }
 
-// timeMeanwhile makes a call at a fixed pace for as long as work runs, and
-// times each from when it was due.
+// timeMeanwhile polls with one call at a time for as long as work runs. Calls
+// at a fixed rate would pile up on a slow server and choke the work itself.
 func (c *client) timeMeanwhile(ctx context.Context, r request, work func(context.Context) error) (probe.Latency, error) {
-	var mu sync.Mutex
 	latencies := probe.NewRecorder()
-	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(1 + pacedWorkers)
+	both, ctx := errgroup.WithContext(ctx)
 	working, done := context.WithCancel(ctx)
-	calls.Go(func() error {
+	both.Go(func() error {
 		defer done()
 		return work(ctx)
 	})
-	for next := time.Now().Add(listEvery); sleep(working, time.Until(next)) == nil; next = next.Add(listEvery) {
-		due := next
-		calls.Go(func() error {
-			err := c.send(ctx, r, io.Discard)
-			took := time.Since(due)
-			if errors.Is(err, errThrottled) {
-				return nil
+	both.Go(func() error {
+		for sleep(working, listPause) == nil {
+			began := time.Now()
+			if err := c.send(ctx, r, io.Discard); err == nil {
+				latencies.Add(time.Since(began))
+			} else if !errors.Is(err, errThrottled) {
+				return err
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			latencies.Add(took)
-			return err
-		})
-	}
-	if err := calls.Wait(); err != nil {
+		}
+		return nil
+	})
+	if err := both.Wait(); err != nil {
 		return probe.Latency{}, err
 	}
 	return latencies.Latency()
