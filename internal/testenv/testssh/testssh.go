@@ -19,7 +19,8 @@ import (
 // Hosts are two servers that take an unprivileged user's key.
 type Hosts struct {
 	// Config is an ssh configuration with the hosts "one" and "two"; "tunnelled",
-	// which is two by its loopback address; and "stranger", a user that two refuses.
+	// which is two by its loopback address; "stranger", a user that two refuses;
+	// and "root-one" and "root-two", which log in as root.
 	Config   string
 	One, Two *Host
 }
@@ -59,9 +60,9 @@ func Start(t testing.TB) Hosts {
 	public, err := os.ReadFile(dir + "/key.pub")
 	must(t, err)
 	write(t, dir+"/known_hosts", "* "+string(public))
-	write(t, dir+"/passwd", fmt.Sprintf("root:*:0:0::/:/bin/false\nsshd:*:64122:65534::/run/sshd:/bin/false\ntester:*:%d:%[1]d::/:/bin/sh\n", user))
+	write(t, dir+"/passwd", fmt.Sprintf("root:*:0:0::/:/bin/sh\nsshd:*:64122:65534::/run/sshd:/bin/false\ntester:*:%d:%[1]d::/:/bin/sh\n", user))
 	write(t, dir+"/sshd_config", fmt.Sprintf("HostKey %s/key\nAuthorizedKeysFile %[1]s/key.pub\nStrictModes no\nPidFile none\n"+
-		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nAllowUsers tester\n", dir))
+		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nAllowUsers tester root\n", dir))
 
 	h := Hosts{Config: dir + "/config", One: startHost(t, sshd, dir, "192.0.2.1", "exec"), Two: startHost(t, sshd, dir, "192.0.2.2", "noexec")}
 	h.One.Run(t, "ip", "link", "add", "eth0", "type", "veth", "peer", "eth0", "netns", fmt.Sprint(h.Two.pid))
@@ -74,6 +75,7 @@ func Start(t testing.TB) Hosts {
 	}
 	write(t, h.Config, entry("one", h.One, h.One.Addr)+entry("two", h.Two, h.Two.Addr)+entry("tunnelled", h.Two, "127.0.0.1")+
 		entry("stranger", h.Two, h.Two.Addr)+" User stranger\n"+
+		entry("root-one", h.One, h.One.Addr)+" User root\n"+entry("root-two", h.Two, h.Two.Addr)+" User root\n"+
 		fmt.Sprintf("Host *\n User tester\n IdentityFile %s/key\n IdentitiesOnly yes\n UserKnownHostsFile %[1]s/known_hosts\n", dir)+
 		" KexAlgorithms curve25519-sha256\n ProxyCommand false\n")
 	return h

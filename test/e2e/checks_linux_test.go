@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"tare/internal/summary"
+	"tare/internal/testenv"
+	"tare/internal/testenv/testssh"
+)
+
+// answers fails the test unless a check has this status, and its detail each of the texts.
+func (r report) answers(subject, check, status string, texts ...string) {
+	r.c.t.Helper()
+	got := r.check(subject, check)
+	r.c.t.Logf("%s %s: %s: %s", subject, check, got.Status, got.Detail)
+	if got.Status != status {
+		r.c.t.Errorf("%s of %s is %s, want %s: %s", check, subject, got.Status, status, got.Detail)
+	}
+	for _, text := range texts {
+		if !strings.Contains(got.Detail, text) {
+			r.c.t.Errorf("%s of %s lacks %q: %s", check, subject, text, got.Detail)
+		}
+	}
+}
+
+// checkLabs runs both checks on subjects written NAME=KIND,OPTIONS.
+func checkLabs(t *testing.T, plain bool, subjects ...string) report {
+	t.Helper()
+	args := []string{"run", "--format", "json", "--check", "mtu", "--check", "encryption", "--workload", "udp-rr", "--rounds", "1"}
+	for _, s := range subjects {
+		args = append(args, "--subject", s)
+	}
+	return inLab(t, plain, args...).start().wait().exits(0).summary()
+}
+
+func TestChecksFindWhatTheLabInjectsAsAPlainUser(t *testing.T) {
+	needLab(t)
+	r := checkLabs(t, true, "host", "vxlan", "macvlan=macvlan,mtu=9000,subnet=cross", "hole=vxlan,pod-mtu=1451,offload=off", "low=routed,mtu=9000,pod-mtu=1500")
+	r.answers("host", "mtu", "yes", "path 1500, host 1500, node 1500")
+	r.answers("vxlan", "mtu", "yes", "for VXLAN", "path 1450, pod 1450, node 1500")
+	r.answers("macvlan", "mtu", "yes", "path 9000, pod 9000, node 9000")
+	r.answers("hole", "mtu", "no", "black hole", "path 1450, pod 1451, node 1500")
+	r.answers("low", "mtu", "no", "needlessly low", "path 1500, pod 1500, node 9000")
+	for _, s := range r.Subjects {
+		r.answers(s.Name, "encryption", "no", "readable")
+	}
+}
+
+func TestChecksSeeThroughEBPFAndWireGuard(t *testing.T) {
+	needLab(t)
+	testenv.Root(t)
+	r := checkLabs(t, false, "ebpf", "sealed=vxlan,encrypt=wireguard-go", "hole=routed,encrypt=wireguard-go,pod-mtu=1500,offload=off")
+	r.answers("ebpf", "mtu", "yes")
+	r.answers("ebpf", "encryption", "no")
+	r.answers("sealed", "mtu", "yes", "path 1370, pod 1370, node 1500")
+	r.answers("sealed", "encryption", "yes")
+	r.answers("hole", "mtu", "no", "over 1420 bytes vanish")
+	r.answers("hole", "encryption", "yes")
+}
+
+func TestTrialsEndInABlackHole(t *testing.T) {
+	needLab(t)
+	c := tare(t, "run", "--format", "json", "--check", "mtu", "--rounds", "1", "--subject", "routed",
+		"--subject", "hole=routed,pod-mtu=9000,offload=off", "--workload", "tcp-stream")
+	r := c.summary()
+	r.answers("hole", "mtu", "no", "black hole")
+	r.result("routed", "tcp-stream", "throughput")
+	if len(r.Missing) != 1 || r.Missing[0].Subject != "hole" {
+		t.Errorf("the stream through the black hole is not missing: %s", c)
+	}
+	t.Log(c.ProcessState, c.stderr.String())
+}
+
+func TestChecksOverSSH(t *testing.T) {
+	hosts := testssh.Start(t)
+	args := []string{
+		"--yes", "--agent", testenv.Agent(t), "--workload", "tcp-rr,duration=600ms", "--rounds", "2", "--check", "mtu", "--check", "encryption",
+		"--subject", "user=ssh,client=one,server=two,config=" + hosts.Config,
+	}
+	tare(t, append([]string{"run"}, args...)...).exits(2, "--allow privileged")
+	args = append(args, "--allow", "privileged")
+	r := measure(t, append(args, "--subject", "root=ssh,client=root-one,server=root-two,config="+hosts.Config)...)
+	r.answers("user", "mtu", "yes", "path 1500, host 1500, node 1500")
+	r.answers("user", "encryption", "unknown", "as root")
+	r.answers("root", "mtu", "yes")
+	r.answers("root", "encryption", "no")
+
+	hosts.Two.Run(t, "ip", "route", "add", hosts.One.Addr, "dev", "eth0", "mtu", "1400")
+	measure(t, args...).answers("user", "mtu", "no", "path 1400, host 1500 (client) and 1400 (server)")
+}
+
+func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
+	needLab(t)
+	r := measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
+	// On a machine with no core to spare a load adds nothing, and there is no row.
+	for _, row := range r.Resources {
+		if !row.Added || row.Node != "" || row.Workload != "tcp-stream" || row.Memory != 0 || *row.Cores <= 0 || *row.Cores > float64(row.Capacity) {
+			t.Errorf("got %+v", row)
+		}
+	}
+	known := slices.ContainsFunc(r.Results, func(x summary.Result) bool { return x.Metric == "cpu-system" && x.Low != nil && *x.Low > x.Value/2 })
+	if known && len(r.Resources) == 0 {
+		t.Errorf("cpu-system is known, but not the cores: %s", r.c)
+	}
+}
