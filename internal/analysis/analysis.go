@@ -51,7 +51,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
 		Subjects: []summary.Subject{}, Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
 		Checks: d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: d.shares(),
-		Environment: d.facts(), Method: d.method(),
+		Resources: d.resources(), Environment: d.facts(), Method: d.method(),
 	}
 	for _, side := range d.sides {
 		if d.comparing() {

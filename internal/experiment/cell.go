@@ -192,6 +192,7 @@ func (c *cell) observe(ctx context.Context, site workload.Site, instance workloa
 	}
 	if t.Usage = meter.stop(ctx); t.Usage != nil {
 		t.Usage.Work, t.Usage.Busiest = outcome.Work, outcome.Busiest
+		t.Usage.CNI = c.cniAfter(ctx, slice, endpoints(site))
 	}
 	if err := c.checkValues(t); err != nil || testify == nil {
 		return err

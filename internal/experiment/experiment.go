@@ -109,6 +109,7 @@ func (e *experiment) measure(ctx context.Context) (record.Stop, error) {
 			Width: func() float64 { return e.width(j) },
 		})
 	}
+	defer e.meterCNI(ctx)()
 	return runner.Run(ctx, config, jobs)
 }
 

@@ -81,6 +81,8 @@ func (m meter) stop(ctx context.Context) *record.Usage {
 const (
 	labIdle    = 80 * time.Millisecond
 	remoteIdle = 200 * time.Millisecond
+	// firstIdle is that of real nodes when they are first seen, and long enough to be reported.
+	firstIdle = 1100 * time.Millisecond
 	// renewTime bounds a restart of the probes. Pods that have gone are replaced within it.
 	renewTime = 3 * time.Minute
 )
@@ -102,9 +104,12 @@ func (e *experiment) renew(ctx context.Context, batch int) error {
 	usages := make([]*record.Usage, len(e.subjects))
 	_ = each(e.subjects, func(i int, s *subject) error {
 		m := s.startMeter(bounded, ends[i])
-		if e.plan.Remote() {
+		switch {
+		case s.Profile.Remote && batch <= max(s.Profile.Pairs, 1):
+			pause(bounded, firstIdle)
+		case e.plan.Remote():
 			pause(bounded, remoteIdle)
-		} else {
+		default:
 			pause(bounded, labIdle)
 		}
 		usages[i] = m.stop(bounded)

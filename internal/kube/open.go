@@ -26,6 +26,7 @@ func open(ctx context.Context, req target.Request) (target.Subject, error) {
 	if err := s.check(ctx); err != nil {
 		return nil, err
 	}
+	s.noteCNIAtRest(ctx)
 	if err := s.setUp(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}

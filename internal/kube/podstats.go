@@ -16,46 +16,41 @@ import (
 	"tare/internal/unit"
 )
 
-var _ target.PodMeter = (*subject)(nil)
+var _ target.CNIMeter = (*subject)(nil)
 
-// SamplePods implements target.PodMeter.
-func (s *subject) SamplePods(ctx context.Context, duty target.PodDuty) ([]target.PodSample, error) {
-	pods, err := s.podsOf(ctx, duty)
-	if err == nil && len(pods) == 0 {
-		return nil, target.Unsupported("found no %s pods", duty)
-	}
-	var samples []target.PodSample
-	if err == nil {
-		samples, err = s.api.samplePods(ctx, pods)
-	}
-	if apierrors.IsForbidden(err) {
-		return nil, target.Unsupported("reading what the %s pods use needs the rights to list pods and to get nodes/proxy", duty)
-	}
-	return samples, err
-}
+// CNIAtRest implements target.CNIMeter.
+func (s *subject) CNIAtRest() []target.PodSample { return s.cniAtRest }
 
-func (s *subject) podsOf(ctx context.Context, duty target.PodDuty) ([]corev1.Pod, error) {
-	if duty == target.DNSPods {
-		return s.api.runningPods(ctx, "k8s-app=kube-dns", "")
-	}
-	var all []corev1.Pod
+// noteCNIAtRest comes before the subject's own pods give the CNI work.
+func (s *subject) noteCNIAtRest(ctx context.Context) {
+	var tenants []corev1.Pod
 	for _, node := range s.usedNodes() {
-		pods, err := s.api.runningPods(ctx, managedByLabel+"!="+manager, ",spec.nodeName="+node)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, slices.DeleteFunc(pods, func(p corev1.Pod) bool { return !cni.Owns(p) })...)
+		tenants = append(tenants, s.survey.tenants[node]...)
 	}
-	return all, nil
+	var err error
+	switch s.cniAtRest, err = s.api.samplePods(ctx, cniPods(tenants)); {
+	case apierrors.IsForbidden(err):
+		s.Log("what the CNI's pods use is left out, as that takes the right to get nodes/proxy")
+	case err != nil:
+		s.Log(fmt.Sprintf("what the CNI's pods use is left out: %v", err))
+	}
 }
 
-// runningPods lists from the API server's cache, which is cheap however large the cluster.
-func (c *client) runningPods(ctx context.Context, labels, moreFields string) ([]corev1.Pod, error) {
-	list, err := c.core.Pods("").List(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: labels, FieldSelector: "status.phase=Running" + moreFields})
-	if err != nil {
-		return nil, fmt.Errorf("list pods: %w", err)
+// SampleCNI implements target.CNIMeter.
+func (s *subject) SampleCNI(ctx context.Context) ([]target.PodSample, error) {
+	var pods []corev1.Pod
+	for _, node := range s.usedNodes() {
+		list, err := s.api.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+		if err != nil {
+			return nil, fmt.Errorf("list the pods on %s: %w", node, err)
+		}
+		pods = append(pods, list.Items...)
 	}
-	return list.Items, nil
+	return s.api.samplePods(ctx, cniPods(pods))
+}
+
+func cniPods(pods []corev1.Pod) []corev1.Pod {
+	return slices.DeleteFunc(pods, func(p corev1.Pod) bool { return p.Status.Phase != corev1.PodRunning || !cni.Owns(p) })
 }
 
 // samplePods fails unless it finds every pod, as a sum over some would look like the whole.

@@ -28,6 +28,7 @@ type subject struct {
 	// assignsIDs is set where admission gives pods their user.
 	assignsIDs     bool
 	claimToMounted time.Duration
+	cniAtRest      []target.PodSample
 	// placed guards the members' pods and the seats' nodes while pods start side by side.
 	placed sync.Mutex
 	volume *target.Volume

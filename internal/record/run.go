@@ -12,6 +12,7 @@ type Line struct {
 	Skip        *Skip        `json:"skip,omitempty"`
 	Check       *Check       `json:"check,omitempty"`
 	Idle        *Idle        `json:"idle,omitempty"`
+	CNI         *CNIUsage    `json:"cni,omitempty"`
 	Trial       *Trial       `json:"trial,omitempty"`
 	End         *End         `json:"end,omitempty"`
 }
@@ -23,6 +24,7 @@ type Run struct {
 	Skips        []Skip
 	Checks       []Check
 	Idles        []Idle
+	CNI          []CNIUsage
 	Trials       []Trial
 	// End is nil where the run was killed, and in imported data.
 	End *End
@@ -41,6 +43,8 @@ func (r *Run) Add(line Line) {
 		r.Trials = append(r.Trials, *line.Trial)
 	case line.Idle != nil:
 		r.Idles = append(r.Idles, *line.Idle)
+	case line.CNI != nil:
+		r.CNI = append(r.CNI, *line.CNI)
 	case line.Header != nil:
 		r.Header = *line.Header
 	case line.Environment != nil:

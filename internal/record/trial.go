@@ -66,6 +66,22 @@ type Usage struct {
 	Busiest float64 `json:"busiest,omitempty"`
 	// Throttled is how long a CPU limit held the endpoints back.
 	Throttled unit.Seconds `json:"throttled,omitempty"`
+	// CNI is known only of a trial that outlasts two of the kubelet's readings.
+	CNI []PodUsage `json:"cni,omitempty"`
+}
+
+// PodUsage is what the pods of the CNI on one node used together.
+type PodUsage struct {
+	Node   string    `json:"node"`
+	Cores  *float64  `json:"cores,omitempty"`
+	Memory unit.Size `json:"memory,omitempty"` // their working sets
+}
+
+// CNIUsage is what a subject's CNI used before the run, or over all of it.
+type CNIUsage struct {
+	Subject string     `json:"subject"`
+	Idle    bool       `json:"idle,omitempty"`
+	Nodes   []PodUsage `json:"nodes"`
 }
 
 // NodeUsage is one kernel's account of a span of time.

@@ -134,11 +134,16 @@ type Fact struct {
 	Private bool `json:"private,omitempty"`
 }
 
+// WholeRun stands for the Workload of a Resource that is a mean over all of them.
+const WholeRun = "whole run"
+
 // A Resource is what one node of a subject used, idle or under one workload.
 type Resource struct {
 	Scope // no Workload: idle
 	// Node is empty where the nodes share a kernel and cannot be told apart.
 	Node string `json:"node,omitempty"`
+	// Added is set for such nodes: Cores is then what the load added to all that the machine does.
+	Added bool `json:"added,omitempty"`
 	// Capacity is the node's number of cores.
 	Capacity int `json:"capacity,omitempty"`
 	// Cores and Steal are CPU seconds each second.

@@ -84,6 +84,9 @@ func (v *View) ResourceTable() Table {
 		if r.Capacity > 0 {
 			capacity = strconv.Itoa(r.Capacity)
 		}
+		if r.Added {
+			r.Node = "together, above idle"
+		}
 		t.Rows = append(t.Rows, cells(
 			v.Name(summary.Place{Side: r.Side, Subject: r.Subject, Path: r.Path}), cmp.Or(r.Label, r.Workload, "idle"), r.Node,
 			cores(r.Cores), capacity, cores(r.Steal), memory(r.Memory, sizes), cores(r.CNICores), memory(r.CNIMemory, cniSizes)))

@@ -1,0 +1,170 @@
+package analysis
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/stats"
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+// leastSpan is the shortest time over which /proc/stat, with its steps of 10 ms, is believed.
+const leastSpan unit.Seconds = 1
+
+// resources lists what each subject's nodes used: idle, under each workload
+// and path, and as far as the CNI goes over the whole run.
+func (d *data) resources() []summary.Resource {
+	var all []summary.Resource
+	for _, s := range d.subjects {
+		shared := d.sharedKernels(s)
+		all = append(all, d.idleUse(s, shared).rows()...)
+		for _, c := range d.cells {
+			if c.subject == s {
+				all = append(all, c.use(shared).rows()...)
+			}
+		}
+		whole := newLedger(s.scope())
+		whole.scope.Workload = summary.WholeRun
+		whole.addCNI(d.cniUsage(s, false))
+		all = append(all, whole.rows()...)
+	}
+	return all
+}
+
+// sharedKernels tells of a node whether others run on its kernel, as all in the lab do.
+func (d *data) sharedKernels(s *subject) func(node string) bool {
+	shared := map[string]bool{}
+	note := func(nodes []record.NodeUsage) {
+		for _, n := range nodes {
+			shared[n.Node] = shared[n.Node] || n.Shared
+		}
+	}
+	for _, idle := range s.idles {
+		note(idle.Nodes)
+	}
+	for _, c := range d.cells {
+		for _, t := range c.trials {
+			if c.subject == s && t.Usage != nil {
+				note(t.Usage.Nodes)
+			}
+		}
+	}
+	return func(node string) bool { return s.Lab || shared[node] }
+}
+
+func (d *data) cniUsage(s *subject, idle bool) []record.PodUsage {
+	var found []record.PodUsage
+	for side, run := range d.runs() {
+		for _, u := range run.CNI {
+			if side == s.side && u.Subject == s.Name && u.Idle == idle {
+				found = append(found, u.Nodes...)
+			}
+		}
+	}
+	return found
+}
+
+// idleUse leaves out a shared kernel, whose idle use is the machine's and no node's.
+func (d *data) idleUse(s *subject, shared func(string) bool) ledger {
+	t := newLedger(s.scope())
+	for _, b := range slices.SortedFunc(maps.Keys(s.idles), func(a, b batch) int { return cmp.Or(a.run-b.run, a.number-b.number) }) {
+		for _, n := range s.idles[b].Nodes {
+			if !shared(n.Node) {
+				t.of(n.Node).add(n)
+			}
+		}
+	}
+	t.addCNI(d.cniUsage(s, true))
+	return t
+}
+
+func (c *cell) use(shared func(string) bool) ledger {
+	t := newLedger(c.scope())
+	for _, trial := range c.trials {
+		if trial.Usage == nil {
+			continue
+		}
+		idle := c.subject.idles[batch{trial.run, trial.Batch}]
+		for _, n := range trial.Usage.Nodes {
+			i := slices.IndexFunc(idle.Nodes, func(m record.NodeUsage) bool { return m.Node == n.Node && m.Span > 0 })
+			switch {
+			case !shared(n.Node):
+				t.of(n.Node).add(n)
+			case i >= 0:
+				n.Busy, n.Memory = n.Busy-idle.Nodes[i].Busy/idle.Nodes[i].Span*n.Span, 0
+				t.of("").add(n)
+			}
+		}
+		t.addCNI(trial.Usage.CNI)
+	}
+	return t
+}
+
+// A ledger gathers the readings of one scope by node. Nodes that share a kernel have no name.
+type ledger struct {
+	scope summary.Scope
+	nodes map[string]*nodeLedger
+}
+
+type nodeLedger struct {
+	capacity          int
+	span, busy, steal unit.Seconds
+	// These have one value for each reading.
+	cores, memory, cniCores, cniMemory []float64
+}
+
+func newLedger(scope summary.Scope) ledger { return ledger{scope, map[string]*nodeLedger{}} }
+
+func (t ledger) of(node string) *nodeLedger {
+	if t.nodes[node] == nil {
+		t.nodes[node] = &nodeLedger{}
+	}
+	return t.nodes[node]
+}
+
+func (n *nodeLedger) add(u record.NodeUsage) {
+	if u.Span <= 0 {
+		return
+	}
+	n.capacity, n.span, n.busy, n.steal = u.Cores, n.span+u.Span, n.busy+u.Busy, n.steal+u.Steal
+	n.cores = append(n.cores, float64(u.Busy/u.Span))
+	if u.Memory > 0 {
+		n.memory = append(n.memory, float64(u.Memory))
+	}
+}
+
+func (t ledger) addCNI(nodes []record.PodUsage) {
+	for _, u := range nodes {
+		n := t.of(u.Node)
+		if u.Cores != nil {
+			n.cniCores = append(n.cniCores, *u.Cores)
+		}
+		if u.Memory > 0 {
+			n.cniMemory = append(n.cniMemory, float64(u.Memory))
+		}
+	}
+}
+
+func (t ledger) rows() []summary.Resource {
+	var rows []summary.Resource
+	for _, name := range slices.Sorted(maps.Keys(t.nodes)) {
+		n := t.nodes[name]
+		r := summary.Resource{Scope: t.scope, Node: name, Added: name == "", CNIMemory: unit.Size(stats.Mean(n.cniMemory).Mean)}
+		if len(n.cniCores) > 0 {
+			r.CNICores = new(stats.Mean(n.cniCores).Mean)
+		}
+		// What a load adds is a difference, which the machine's other work can drown.
+		cores := stats.Mean(n.cores)
+		if n.span >= leastSpan && (!r.Added || n.busy > 0 && cores.Mean > 3*cores.Error) {
+			r.Capacity, r.Memory = n.capacity, unit.Size(stats.Mean(n.memory).Mean)
+			r.Cores, r.Steal = new(float64(max(n.busy, 0)/n.span)), new(float64(max(n.steal, 0)/n.span))
+		}
+		if r.Cores != nil || r.CNICores != nil || r.CNIMemory > 0 {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
