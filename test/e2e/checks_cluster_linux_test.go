@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tare/internal/summary"
+	"tare/internal/testenv"
+	"tare/internal/testenv/testcluster"
+)
+
+// busyCNI looks like a network plugin's DaemonSet, and uses a tenth of a core on each node.
+const busyCNI = `
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: kindnet, namespace: kube-system}
+spec:
+  selector: {matchLabels: {app: kindnet}}
+  template:
+    metadata: {labels: {app: kindnet}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers:
+        - name: kindnet-cni
+          image: busybox:1.35
+          command: [sh, -c, "while :; do :; done"]
+          resources: {limits: {cpu: 100m}}
+`
+
+func TestEncryptedCluster(t *testing.T) {
+	plain := testcluster.First(t)
+	sealed := testcluster.Start(t, testcluster.Options{WireGuard: true})
+	kubeconfig := testcluster.Merge(t, plain, sealed)
+	run := func(t *testing.T, args ...string) report {
+		return measure(t, append([]string{"--yes", "--kubeconfig", kubeconfig, "--agent", testenv.Agent(t), "--path", "pod", "--check", "mtu"}, args...)...)
+	}
+	subject := "sealed=kubernetes,context=" + sealed.Context
+	sealed.Apply(t, busyCNI)
+
+	t.Run("costs more than a plain one", func(t *testing.T) {
+		r := run(t, "--subject", "plain=kubernetes,context="+plain.Context, "--subject", subject,
+			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-stream", "--rounds", "12")
+		r.answers("plain", "encryption", "no")
+		r.answers("sealed", "encryption", "yes")
+		r.answers("plain", "mtu", "yes", "path 1500, pod 1500, node 1500")
+		r.answers("sealed", "mtu", "yes", "path 1420, pod 1420, node 1500")
+		if change := r.result("sealed/pod", "tcp-stream", "throughput").Change; change.Verdict != summary.Worse {
+			t.Errorf("throughput is %s: %s", change.Verdict, r.c)
+		}
+		t.Run("in CPU", func(t *testing.T) { costsMoreCPU(t, r) })
+	})
+
+	t.Run("shows the share of its CNI", func(t *testing.T) {
+		r := run(t, "--subject", subject+",ip-family=ipv6", "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr,duration=40s", "--rounds", "1")
+		r.answers("sealed", "mtu", "yes", "path 1420, pod 1420, node 1500")
+		r.answers("sealed", "encryption", "yes")
+		var found []string
+		for _, row := range r.Resources {
+			if row.CNICores == nil {
+				continue
+			}
+			t.Logf("%q on %s: %.3f cores, %v", row.Workload, row.Node, *row.CNICores, row.CNIMemory)
+			if found = append(found, row.Workload+"@"+row.Node); *row.CNICores < 0.01 || *row.CNICores > 0.13 || row.CNIMemory == 0 {
+				t.Error("want up to a tenth of a core, and some memory")
+			}
+		}
+		for _, want := range []string{"@node1 @node2 tcp-rr@node1 tcp-rr@node2", "whole run@node1 whole run@node2"} {
+			if !strings.Contains(strings.Join(found, " "), want) {
+				t.Errorf("the CNI's share is known for %q, which lacks %q", found, want)
+			}
+		}
+	})
+
+	t.Run("tells a tenant what it can", func(t *testing.T) {
+		namespace := sealed.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
+		r := run(t, "--subject", "tenant=kubernetes,context="+addTenant(t, sealed, kubeconfig, namespace), "--namespace", namespace,
+			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr", "--rounds", "1")
+		r.answers("tenant", "mtu", "unknown", "no black hole", "path 1420, pod 1420, node unknown")
+		r.answers("tenant", "encryption", "unknown", "refuses")
+		r.c.exits(0, "nodes/proxy")
+		for _, row := range r.Resources {
+			if row.CNICores != nil || row.CNIMemory != 0 {
+				t.Errorf("got %+v", row)
+			}
+		}
+	})
+
+	t.Run("is not called encrypted when a narrow link bypasses the uplink", func(t *testing.T) {
+		addSideLink(t, sealed, 1300)
+		r := run(t, "--subject", subject, "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr", "--rounds", "1")
+		r.answers("sealed", "encryption", "unknown", "bypasses")
+		r.answers("sealed", "mtu", "no", "ICMP", "path 1300, pod 1420, node 1500")
+	})
+}
+
+// costsMoreCPU compares cpu-system, which is what a load adds to the idle
+// nodes. On a machine with no time to spare a load adds nothing.
+func costsMoreCPU(t *testing.T, r report) {
+	t.Helper()
+	var busy, capacity float64
+	for _, idle := range r.c.saved().Idles {
+		busy, capacity = busy+float64(idle.Nodes[0].Busy), capacity+float64(idle.Nodes[0].Span)*float64(idle.Nodes[0].Cores)
+	}
+	if busy > 0.75*capacity {
+		testenv.Lack(t, "spare-cpu", fmt.Sprintf("the machine is %.0f%% busy with no load", 100*busy/capacity))
+	}
+	cost := map[string]float64{}
+	for _, x := range r.Results {
+		if x.Metric == "cpu-system" {
+			cost[x.Subject] = x.Value
+		}
+	}
+	if len(cost) != 2 || cost["sealed"] <= cost["plain"] {
+		t.Errorf("the nodes' seconds for each byte are %v: %s", cost, r.c)
+	}
+	if !slices.ContainsFunc(r.Resources, func(row summary.Resource) bool { return row.Subject == "sealed" && row.Added && *row.Cores > 0 }) {
+		t.Errorf("the cores that the load added are not among %+v", r.Resources)
+	}
+}
+
+// addTenant adds a context that has the rights of the files in deploy, and returns its name.
+func addTenant(t *testing.T, c testcluster.Cluster, kubeconfig, namespace string) string {
+	t.Helper()
+	deploy := filepath.Join(testenv.ModuleRoot(t), "deploy")
+	c.Kubectl(t, "apply", "--validate=false", "-n", namespace, "-f", deploy+"/role.yaml", "-f", deploy+"/cluster.yaml")
+	c.Kubectl(t, "create", "clusterrolebinding", "tare", "--clusterrole", "tare", "--serviceaccount", namespace+":tare")
+	c.Kubeconfig = kubeconfig
+	c.Kubectl(t, "config", "set-credentials", "tenant", "--token", c.Kubectl(t, "create", "token", "tare", "-n", namespace))
+	cluster := c.Kubectl(t, "config", "view", "--minify", "-o", "jsonpath={.clusters[0].name}")
+	c.Kubectl(t, "config", "set-context", "tenant", "--cluster", cluster, "--user", "tenant")
+	return "tenant"
+}
+
+// addSideLink moves the pods' IPv4 traffic of a private cluster to a second link, in the clear.
+func addSideLink(t *testing.T, c testcluster.Cluster, mtu int) {
+	t.Helper()
+	netns := "tare-" + c.Context + "-node"
+	add := exec.Command(testenv.Program(t, "ip"), "-n", netns+"1", "link", "add", "side0", "type", "veth", "peer", "side0", "netns", netns+"2")
+	if out, err := add.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for here := 1; here <= 2; here++ {
+		c.OnNode(t, fmt.Sprint("node", here), "sh", "-ec", fmt.Sprintf(
+			"ip address add 192.0.2.%d/24 dev side0; ip link set side0 up mtu %d; ip route replace 10.244.%[3]d.0/24 via 192.0.2.%[3]d", here, mtu, 3-here))
+	}
+}
