@@ -36,9 +36,8 @@ type cell struct {
 	lack error
 	// instances has one entry for each node pair that has had its turn.
 	instances map[workload.Site]workload.Instance
-	// history holds the good trials with just their primary values, for stopping.
-	history  []record.Trial
-	failures int // in a row
+	history   history
+	failures  int // in a row
 }
 
 func (c *cell) givenUp() bool { return c.failures >= maxFailures }
@@ -118,7 +117,8 @@ func (e *experiment) trial(ctx context.Context, c *cell, round, batch int) error
 	case err != nil:
 		e.noteFailure(ctx, c, err)
 	default:
-		c.remember(t)
+		c.history.add(t, c.job.Metrics)
+		c.failures = 0
 	}
 	return nil
 }
@@ -148,17 +148,6 @@ func pause(ctx context.Context, d time.Duration) {
 	case <-time.After(d):
 	case <-ctx.Done():
 	}
-}
-
-func (c *cell) remember(t record.Trial) {
-	kept := record.Trial{Cell: t.Cell, Workload: t.Workload, Round: t.Round, Batch: t.Batch}
-	kept.Values = map[record.MetricName]float64{}
-	for _, m := range c.job.Metrics {
-		if v, ok := t.Values[m.Name]; ok && m.Primary {
-			kept.Values[m.Name] = v
-		}
-	}
-	c.history, c.failures = append(c.history, kept), 0
 }
 
 // fill measures into t.

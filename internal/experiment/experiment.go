@@ -120,7 +120,7 @@ func (e *experiment) width(j *job) float64 {
 	run.Plan.Workloads = []record.Workload{j.Workload.Workload}
 	for _, c := range j.cells {
 		if !c.givenUp() {
-			run.Trials = append(run.Trials, c.history...)
+			run.Trials = append(run.Trials, c.history.trials(c.Cell, j.Workload.Workload)...)
 		}
 	}
 	return analysis.Width(run)
