@@ -28,6 +28,7 @@ func (h HAProxy) Args() []string {
 
 // Config returns the text of HAProxyConfig, for a process that starts in Dir.
 // With no retries, what fails at the server reaches the client as an error.
+// Left to itself, HAProxy would close idle connections to the server and open others.
 func (h HAProxy) Config() string {
 	const spare = 64 // for connections that are closing
 	mode, front, back := "httpclose", "", ""
@@ -36,15 +37,18 @@ func (h HAProxy) Config() string {
 	}
 	if h.TLS {
 		front = " ssl crt ./" + IdentityFile + " ssl-min-ver TLSv1.3 no-tls-tickets alpn http/1.1"
-		back = " ssl verify required ca-file ./" + IdentityFile + " no-ssl-reuse ciphersuites TLS_AES_128_GCM_SHA256"
+		back = " ssl verify required ca-file ./" + IdentityFile + " no-ssl-reuse"
 	}
 	return fmt.Sprintf(`global
 	nbthread 1
 	noreuseport
 	maxconn %d
+	tune.pool-low-fd-ratio 100
+	tune.pool-high-fd-ratio 100
 defaults
 	mode http
 	option %s
+	http-reuse never
 	retries 0
 	timeout connect 1m
 	timeout client 10m

@@ -12,9 +12,6 @@ const (
 	NginxPasswords = "passwords"
 )
 
-// IdentityFile holds, within a server's own folder, its certificate and key in PEM.
-const IdentityFile = "identity.pem"
-
 // Public is the folder, within a server's own, whose files it serves.
 const Public = "public"
 

@@ -101,7 +101,7 @@ func (h *httpCell) start(ctx context.Context) (_ Instance, err error) {
 	}
 	return startToolPair(ctx, h.site.Pair, ports, func(t *toolPair) (TrialFunc, error) {
 		h.toolPair = t
-		for _, step := range []func(context.Context) error{h.writeIdentity, h.startNginx, h.startProxy, h.prepareWrk} {
+		for _, step := range []func(context.Context) error{h.prepareTLS, h.startNginx, h.startProxy, h.prepareWrk} {
 			if err := step(ctx); err != nil {
 				return nil, err
 			}
@@ -141,11 +141,22 @@ func need(ctx context.Context, at *target.Endpoint, program target.Program) erro
 
 func (h *httpCell) file() string { return httpload.FileName(h.site.Token) }
 
-func (h *httpCell) writeIdentity(ctx context.Context) error {
+func (h *httpCell) prepareTLS(ctx context.Context) error {
 	if !h.tls {
 		return nil
 	}
-	return h.remote.write(ctx, tool.IdentityFile, h.identity.Certificate+h.identity.Key)
+	return cmp.Or(
+		h.remote.writeAll(ctx, map[string]string{tool.IdentityFile: h.identity.Certificate + h.identity.Key, tool.OpenSSLFile: tool.OpenSSLConfig}),
+		h.local.write(ctx, tool.OpenSSLFile, tool.OpenSSLConfig))
+}
+
+// program is an outside program that runs in a workspace.
+func (h *httpCell) program(w *workspace, args []string) agent.Program {
+	p := agent.Program{Args: args, Dir: w.Dir}
+	if h.tls {
+		p.Env = tool.OpenSSLEnv(w.Dir)
+	}
+	return p
 }
 
 // origin is where the server itself listens. The client dials the first port.
@@ -159,7 +170,7 @@ func (h *httpCell) startNginx(ctx context.Context) (err error) {
 	if err := cmp.Or(h.remote.write(ctx, tool.NginxConfig, nginx.Config()), h.remote.writeRandom(ctx, tool.Public+"/"+h.file(), h.size)); err != nil {
 		return err
 	}
-	h.server, err = h.remote.serve(ctx, agent.Server{Program: agent.Program{Args: nginx.Args()}, Listen: nginx.Listen, Secrets: []string{h.file()}})
+	h.server, err = h.remote.serve(ctx, agent.Server{Program: h.program(h.remote, nginx.Args()), Listen: nginx.Listen, Secrets: []string{h.file()}})
 	return err
 }
 
@@ -173,6 +184,6 @@ func (h *httpCell) startProxy(ctx context.Context) (err error) {
 	if err := h.remote.write(ctx, tool.HAProxyConfig, proxy.Config()); err != nil {
 		return err
 	}
-	h.proxy, err = h.remote.serve(ctx, serverOf(proxy.Args()))
+	h.proxy, err = h.remote.serve(ctx, agent.Server{Program: h.program(h.remote, proxy.Args())})
 	return err
 }

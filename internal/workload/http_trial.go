@@ -134,9 +134,11 @@ func (h *httpCell) prepareWrk(ctx context.Context) (err error) {
 
 func (h *httpCell) runWrk(ctx context.Context, port uint16, slice probe.Slice, cpu *spent) (o Outcome, err error) {
 	duration := upToSecond(slice.Duration)
+	wrk := h.program(h.local, h.wrk(port).Args(duration))
+	wrk.Timeout = duration + toolGrace
 	var exit agent.Exit
 	if err := h.metered(ctx, cpu, func() (err error) {
-		exit, o.Tool, err = h.run(ctx, h.wrk(port).Args(duration), duration)
+		exit, o.Tool, err = runTool(ctx, h.Client, h.version, wrk)
 		return err
 	}); err != nil {
 		return o, err

@@ -47,6 +47,9 @@ func BenchmarkCalibrate(b *testing.B) {
 	}
 }
 
+// cpuClient is the generator's CPU time for each request of http and dns.
+const cpuClient record.MetricName = "cpu-client"
+
 // reportPair gives the probe's ratio to its peer with the 95% interval, both
 // values, the ratio of their CPU for each unit of work, and any packet rates and loss.
 func reportPair(b *testing.B, s *summary.Summary, probe summary.Result) {
@@ -67,7 +70,13 @@ func reportPair(b *testing.B, s *summary.Summary, probe summary.Result) {
 	if cpu, ok := find(probe.Subject, record.CPUProcess); ok && cpu.Ratio != nil {
 		b.ReportMetric(cpu.Ratio.Value, "cpu-ratio")
 	}
+	if cpu, ok := find(probe.Subject, cpuClient); ok && cpu.Ratio != nil {
+		b.ReportMetric(1/cpu.Ratio.Value, "requests/cpu-s-ratio")
+	}
 	for _, engine := range []string{probe.Subject, probe.Change.Against.Subject} {
+		if cpu, ok := find(engine, cpuClient); ok {
+			b.ReportMetric(1/cpu.Value, engine+"-requests/cpu-s")
+		}
 		for _, metric := range []record.MetricName{record.MetricName(probe.Metric), record.PacketRate, record.Loss} {
 			if r, ok := find(engine, metric); ok {
 				b.ReportMetric(r.Value, engine+"-"+r.Metric)
