@@ -52,6 +52,7 @@ const (
 // Hint says, to follow "it has no ...", how a subject gets the capability.
 func (c Capability) Hint() string {
 	return map[Capability]string{
+		HasNetwork:    " (give it server=)",
 		HasStorage:    " (give it dir= or disk=)",
 		HasAttach:     " (only the kind cni has)",
 		HasKubernetes: " (name a cluster with --context)",

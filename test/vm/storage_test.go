@@ -5,6 +5,7 @@ package vm
 import (
 	"bytes"
 	"crypto/rand"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,7 +38,7 @@ func startDiskRun(t *testing.T, disk string) (*exec.Cmd, *record.Run) {
 	file := filepath.Join(dir, "run.jsonl")
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "run", "--out", file, "--rounds", "1000",
 		"--subject", "host,cpu=none,disk="+disk+",dir="+dir, "--workload", "disk,pattern=randrw,size=2MiB,duration=2s")
-	cmd.Stderr = os.Stderr
+	cmd.Stderr = struct{ io.Writer }{os.Stderr} // no terminal, so no progress bar
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -68,20 +69,21 @@ func TestDiskOnDebiansKernel(t *testing.T) {
 			if got := run.Environments[0].Storage; got.Encryption != c.encryption || doubts != c.doubt {
 				t.Errorf("got %+v with the doubts %+v", got, run.Trials[0].Doubts)
 			}
-			if found := imageShowsMarker(t); found != (c.encryption == "none") {
-				t.Errorf("the marker is in the image: %v", found)
-			}
+			marker, device := markDisk(t)
 			if err := cmd.Process.Kill(); err != nil {
 				t.Fatal(err)
 			}
 			_ = cmd.Wait() // It was killed.
+			if found := holds(t, device, marker); found != (c.encryption == "none") {
+				t.Errorf("the marker is in the image: %v", found)
+			}
 			awaitInGuest(t, "the devices to go", func() bool { return len(globbed("/sys/block/dm-*"))+len(globbed("/sys/block/*/loop")) == 0 })
 		})
 	}
 }
 
-// imageShowsMarker writes a marker on the one lab disk, and looks for it on its loop device.
-func imageShowsMarker(t *testing.T) bool {
+// markDisk writes a marker on the one lab disk, and opens its loop device, which so outlasts the lab.
+func markDisk(t *testing.T) ([]byte, *os.File) {
 	t.Helper()
 	folders, loops := globbed("/proc/[0-9]*/root/proc/fs/tare-disk/data"), globbed("/sys/block/*/loop")
 	if len(folders) == 0 || len(loops) != 1 {
@@ -103,6 +105,12 @@ func imageShowsMarker(t *testing.T) bool {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return marker, device
+}
+
+// holds searches a device and closes it.
+func holds(t *testing.T, device *os.File, marker []byte) bool {
+	t.Helper()
 	defer device.Close()
 	// A file starts at a block's start, which spares the emulator a search.
 	chunk := make([]byte, 1<<20)
