@@ -18,8 +18,10 @@ const smallDisk = "disk,size=16MiB,duration=200ms,warmup=20ms"
 // reachedTheDisk fails the test unless every trial of a subject is shown to have.
 func reachedTheDisk(t *testing.T, r report, subject string) {
 	t.Helper()
-	if r.warns("cached", subject) || r.warns("disk-unproven", subject) {
-		t.Errorf("%s is in doubt: %s", subject, r.c)
+	for _, w := range r.Warnings {
+		if (w.Code == "cached" || w.Code == "disk-unproven") && w.Subject == subject && w.Workload == "disk" {
+			t.Errorf("%s on %s is in doubt: %s", w.Label, subject, w.Message)
+		}
 	}
 	trials := 0
 	for _, trial := range r.c.saved().Trials {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -103,13 +104,8 @@ func create(dir string) (*file, error) {
 	}
 	f := &file{File: opened, path: name, named: true}
 	_ = unix.Flock(int(f.Fd()), unix.LOCK_EX) // Where this fails, so does Sweep's, which then spares the file.
-	var stat unix.Statfs_t
-	if unix.Fstatfs(int(f.Fd()), &stat) != nil {
-		return f, nil
-	}
-	self, err := os.Readlink("/proc/self") // Our id as this /proc knows it.
-	nameless := stat.Type == unix.EXT4_SUPER_MAGIC || stat.Type == unix.XFS_SUPER_MAGIC || stat.Type == unix.TMPFS_MAGIC
-	if err == nil && nameless && os.Remove(name) == nil {
+	self, _ := os.Readlink("/proc/self")      // Our id as this /proc knows it.
+	if self != "" && slices.Contains([]string{"ext4", "xfs", "tmpfs"}, filesystemOf(opened)) && os.Remove(name) == nil {
 		f.path, f.named = fmt.Sprintf("/proc/%s/fd/%d", self, f.Fd()), false
 	}
 	return f, nil

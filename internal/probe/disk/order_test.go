@@ -21,7 +21,8 @@ func TestOrderVisitsEachBlockOnce(t *testing.T) {
 func TestRandomOrderHasNoStride(t *testing.T) {
 	o, strides := newOrder(Load{Pattern: RandRead, Block: 1, Size: 1 << 18, Jobs: 1}, 0), map[int64]bool{}
 	for range 1000 {
-		strides[o.next()-o.next()] = true
+		from := o.next()
+		strides[o.next()-from] = true
 	}
 	if len(strides) < 950 {
 		t.Errorf("1000 steps had only %d strides", len(strides))
