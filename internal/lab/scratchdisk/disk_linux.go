@@ -95,14 +95,16 @@ func (s Spec) openNode(name string, kind uint32, number uint64) (*os.File, error
 	return f, err
 }
 
-// format leaves nothing for the kernel to finish in the background, during the trials.
+// format leaves nothing for the kernel to finish in the background, during the
+// trials. The journal is not zeroed: only under dm-crypt would that write its
+// part of the image, and so spare that disk a cost which the others still pay.
 func format(ctx context.Context, device string) error {
 	for _, name := range []string{"mkfs.ext4", "/usr/sbin/mkfs.ext4", "/sbin/mkfs.ext4"} {
 		if _, err := exec.LookPath(name); err != nil {
 			continue
 		}
 		out, err := exec.CommandContext(ctx, name, "-q", "-F", "-b", fmt.Sprint(blockSize), "-m", "0", "-N", "4096", "-O", "encrypt",
-			"-E", "nodiscard,lazy_itable_init=0,lazy_journal_init=0", device).CombinedOutput()
+			"-E", "nodiscard,lazy_itable_init=0,lazy_journal_init=1", device).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("mkfs.ext4: %w: %s", err, bytes.TrimSpace(out))
 		}
