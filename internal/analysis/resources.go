@@ -94,8 +94,10 @@ func (c *cell) use(shared func(string) bool) ledger {
 			case !shared(n.Node):
 				t.of(n.Node).add(n)
 			case i >= 0:
-				n.Busy, n.Memory = n.Busy-idle.Nodes[i].Busy/idle.Nodes[i].Span*n.Span, 0
+				others := idle.Nodes[i].Busy / idle.Nodes[i].Span * n.Span
+				n.Busy, n.Memory = n.Busy-others, 0
 				t.of("").add(n)
+				t.of("").others += others
 			}
 		}
 		t.addCNI(trial.Usage.CNI)
@@ -112,6 +114,8 @@ type ledger struct {
 type nodeLedger struct {
 	capacity          int
 	span, busy, steal unit.Seconds
+	// others is the busy time that idle slices predict, where it was taken off.
+	others unit.Seconds
 	// These have one value for each reading.
 	cores, memory, cniCores, cniMemory []float64
 }
@@ -148,6 +152,15 @@ func (t ledger) addCNI(nodes []record.PodUsage) {
 	}
 }
 
+// standsOut reports whether what a load added can be told from the machine's
+// other work. On a full machine it takes its time from that work, and adds less than it uses.
+func (n *nodeLedger) standsOut() bool {
+	const slight, full = 0.1, 0.8
+	all, cores := unit.Seconds(n.capacity)*n.span, stats.Mean(n.cores)
+	crowded := n.others > slight*all && n.others+n.busy+n.steal > full*all
+	return !crowded && n.busy > 0 && cores.Mean > 3*cores.Error
+}
+
 func (t ledger) rows() []summary.Resource {
 	var rows []summary.Resource
 	for _, name := range slices.Sorted(maps.Keys(t.nodes)) {
@@ -156,9 +169,7 @@ func (t ledger) rows() []summary.Resource {
 		if len(n.cniCores) > 0 {
 			r.CNICores = new(stats.Mean(n.cniCores).Mean)
 		}
-		// What a load adds is a difference, which the machine's other work can drown.
-		cores := stats.Mean(n.cores)
-		if n.span >= leastSpan && (!r.Added || n.busy > 0 && cores.Mean > 3*cores.Error) {
+		if n.span >= leastSpan && (!r.Added || n.standsOut()) {
 			r.Capacity, r.Memory = n.capacity, unit.Size(stats.Mean(n.memory).Mean)
 			r.Cores, r.Steal = new(float64(max(n.busy, 0)/n.span)), new(float64(max(n.steal, 0)/n.span))
 		}

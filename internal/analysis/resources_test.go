@@ -65,6 +65,10 @@ func TestResources(t *testing.T) {
 		{Subject: "k", Idle: true, Nodes: []record.PodUsage{{Node: "b", Memory: 5e7}}},
 		{Subject: "k", Nodes: []record.PodUsage{{Node: "b", Cores: new(0.2), Memory: 6e7}}},
 	}
+	crowded := loaded(8, true).change(func(t *record.Trial) { t.Usage.Nodes[0].Busy = 0.78 })
+	for _, idle := range crowded.Idles {
+		idle.Nodes[0].Busy = 2
+	}
 	const added = "tcp-stream@ cores=1.25 steal=0.10 added"
 	for name, c := range map[string]struct {
 		run  fixture
@@ -77,6 +81,7 @@ func TestResources(t *testing.T) {
 		"under a second": {loaded(4, false), nil},
 		"one kernel":     {loaded(8, true), []string{added}},
 		"the lab":        {lab, []string{added}},
+		"a full machine": {crowded, nil},
 		"drowned": {loaded(8, true).change(func(t *record.Trial) {
 			t.Usage.Nodes[0].Busy = unit.Seconds(t.Round%2) * 0.12
 		}), nil},

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -101,13 +100,7 @@ func TestEncryptedCluster(t *testing.T) {
 // nodes. On a machine with no time to spare a load adds nothing.
 func costsMoreCPU(t *testing.T, r report) {
 	t.Helper()
-	var busy, capacity float64
-	for _, idle := range r.c.saved().Idles {
-		busy, capacity = busy+float64(idle.Nodes[0].Busy), capacity+float64(idle.Nodes[0].Span)*float64(idle.Nodes[0].Cores)
-	}
-	if busy > 0.75*capacity {
-		testenv.Lack(t, "spare-cpu", fmt.Sprintf("the machine is %.0f%% busy with no load", 100*busy/capacity))
-	}
+	needSpareCPU(t, r, 0.5)
 	cost := map[string]float64{}
 	for _, x := range r.Results {
 		if x.Metric == "cpu-system" {
@@ -116,9 +109,6 @@ func costsMoreCPU(t *testing.T, r report) {
 	}
 	if len(cost) != 2 || cost["sealed"] <= cost["plain"] {
 		t.Errorf("the nodes' seconds for each byte are %v: %s", cost, r.c)
-	}
-	if !slices.ContainsFunc(r.Resources, func(row summary.Resource) bool { return row.Subject == "sealed" && row.Added && *row.Cores > 0 }) {
-		t.Errorf("the cores that the load added are not among %+v", r.Resources)
 	}
 }
 

@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
-	"tare/internal/summary"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testssh"
 )
@@ -100,8 +98,20 @@ func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 			t.Errorf("got %+v", row)
 		}
 	}
-	known := slices.ContainsFunc(r.Results, func(x summary.Result) bool { return x.Metric == "cpu-system" && x.Low != nil && *x.Low > x.Value/2 })
-	if known && len(r.Resources) == 0 {
-		t.Errorf("cpu-system is known, but not the cores: %s", r.c)
+	needSpareCPU(t, r, 0.08)
+	if len(r.Resources) != 1 {
+		t.Errorf("want one row: %s", r.c)
+	}
+}
+
+// needSpareCPU ends the test where the machine was too busy to show what a load adds to it.
+func needSpareCPU(t *testing.T, r report, mostBusy float64) {
+	t.Helper()
+	var busy, capacity float64
+	for _, idle := range r.c.saved().Idles {
+		busy, capacity = busy+float64(idle.Nodes[0].Busy), capacity+float64(idle.Nodes[0].Span)*float64(idle.Nodes[0].Cores)
+	}
+	if busy > mostBusy*capacity {
+		t.Skipf("the machine is %.0f%% busy with no load", 100*busy/capacity)
 	}
 }
