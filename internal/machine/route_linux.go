@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -13,6 +14,8 @@ import (
 
 	"tare/internal/record"
 )
+
+const discardPort = 9
 
 // DescribeRoute returns the interface that holds the route's source, and what
 // the kernel believes of the way. It sends nothing.
@@ -30,7 +33,7 @@ func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
 	}
 	// Connecting a UDP socket only looks the route up.
 	conn, err := net.DialUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(route.From, 0)),
-		net.UDPAddrFromAddrPort(netip.AddrPortFrom(route.To, 9)))
+		net.UDPAddrFromAddrPort(netip.AddrPortFrom(route.To, cmp.Or(route.Port, discardPort))))
 	if err != nil {
 		return n, fmt.Errorf("find the route to %s: %w", route.To, err)
 	}

@@ -190,7 +190,7 @@ func inheritCongestion(ctx context.Context, pair *target.Pair, tool string) erro
 		return nil
 	}
 	for end, peer := range map[*target.Endpoint]netip.Addr{pair.Client: pair.Dial, pair.Server: pair.Client.Addr} {
-		route, err := agent.DescribeRoute.Call(ctx, end.Conn, machine.Route{From: end.Addr, To: peer})
+		route, err := agent.DescribeRoute.Call(ctx, end.Conn, machine.Route{From: end.Addr, To: peer, Port: target.Ports.First})
 		if err != nil {
 			return err
 		}
