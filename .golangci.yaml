@@ -9,6 +9,9 @@ linters:
   exclusions:
     presets: [std-error-handling] # an unchecked Close, Print or Remove
   settings:
+    staticcheck:
+      # QF1008 would drop the name of the embedded field whose String method is meant.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     revive:
       rules:
         - name: context-as-argument
@@ -50,6 +53,15 @@ linters:
             - pkg: tare/internal/ssh
             - pkg: tare/internal/probe
             - pkg: tare/internal/tool
+            - pkg: tare/internal/report
+        experiment: # knows no one target or workload
+          files: ["**/internal/experiment/**", "!$test"]
+          deny:
+            - pkg: tare/internal/cli
+            - pkg: tare/internal/control
+            - pkg: tare/internal/lab
+            - pkg: tare/internal/kube
+            - pkg: tare/internal/ssh
             - pkg: tare/internal/report
         workload: # does not know which target it is on
           files: ["**/internal/workload/**", "!$test"]

@@ -19,10 +19,9 @@ import (
 	"tare/internal/workload"
 )
 
-const (
-	createRate  record.MetricName = "create-rate"
-	tenantLabel                   = "tare/tenant"
-)
+const createRate record.MetricName = "create-rate"
+
+const tenantLabel = "tare/tenant"
 
 var (
 	nodesKey   = param.Int("nodes", "simulated Node objects", 1, 5000).Default(1000)

@@ -147,5 +147,5 @@ func (e *experiment) renewSubject(ctx context.Context, s *subject, batch int) ([
 		_, err := agent.Renew.Call(ctx, at.Conn, rpc.None{})
 		return err
 	})
-	return ends, nil
+	return ends, nil //nolint:nilerr // The next trial records a site that cannot be had.
 }

@@ -11,7 +11,7 @@ import (
 	"tare/internal/lab/netns"
 )
 
-func joinBridged(s *site, _ context.Context) error {
+func joinBridged(_ context.Context, s *site) error {
 	if err := s.addBridges(); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 
 // joinWithPlugins lets a user's CNI plugins set the pods up, and does what a
 // cluster's routing agent would: it tells each node where the other's pods are.
-func joinWithPlugins(s *site, ctx context.Context) (err error) {
+func joinWithPlugins(ctx context.Context, s *site) (err error) {
 	if s.plugins, err = s.pluginRuntime(); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 // setCongestion names the congestion control on every route, so that it holds
 // for servers and tools that cannot be told. A namespace's own sysctl takes
 // only the few that the machine allows to everyone.
-func setCongestion(s *site, _ context.Context) error {
+func setCongestion(_ context.Context, s *site) error {
 	name := congestionKey.Of(s.Options)
 	if err := tryCongestion(name); err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 
 // joinRedirected moves the pods' packets with tc programs, past the nodes' IP
 // stack and netfilter. The nodes' routes only say who the next hop is.
-func joinRedirected(s *site, _ context.Context) error {
+func joinRedirected(_ context.Context, s *site) error {
 	if err := s.needBPF(); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s *site) needPodCgroup() error {
 }
 
 // addShortcut lets TCP between the two pods of one node skip the network.
-func addShortcut(s *site, _ context.Context) error {
+func addShortcut(_ context.Context, s *site) error {
 	if !s.has(shortcutKey) {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 
 // addFilter gives each node a chain shaped as policy engines shape theirs: known
 // connections pass at once, and new ones meet every rule, none of which matches.
-func addFilter(s *site, _ context.Context) error {
+func addFilter(_ context.Context, s *site) error {
 	if !s.filtered() {
 		return nil
 	}
@@ -68,7 +68,7 @@ func addPolicies(r *ruleset, rules int) *nftables.Chain {
 
 // addBlackHole keeps the nodes from telling pods that a packet was too big,
 // where the pods' MTU was set above what fits.
-func addBlackHole(s *site, _ context.Context) error {
+func addBlackHole(_ context.Context, s *site) error {
 	if !s.blackHole() {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // addIPsec encrypts between the nodes with ESP in tunnel mode and AES-128-GCM.
-func addIPsec(s *site, _ context.Context) error {
+func addIPsec(_ context.Context, s *site) error {
 	if s.encryption() != ipsec {
 		return nil
 	}

@@ -109,7 +109,7 @@ func (k *keeper) leave() error {
 }
 
 // sealMounts keeps the keeper's mounts from the machine, and shows it its own processes.
-func sealMounts(*site, context.Context) error {
+func sealMounts(context.Context, *site) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return forbidden("keep its mounts private", err)
 	}

@@ -19,7 +19,7 @@ var echoPort = target.Ports.Last
 
 // primePaths sends a first packet along every path, which shows that it works,
 // and then fixes the neighbours that were learnt, so that no trial pays for ARP.
-func primePaths(s *site, ctx context.Context) error {
+func primePaths(ctx context.Context, s *site) error {
 	for _, path := range record.Paths() {
 		c, ok := s.layout.Paths[path]
 		if !ok || !s.primes(path) {

@@ -13,7 +13,7 @@ import (
 	"tare/internal/target"
 )
 
-func chooseCPUs(s *site, _ context.Context) error {
+func chooseCPUs(_ context.Context, s *site) error {
 	var set unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &set); err != nil {
 		return fmt.Errorf("read the allowed CPUs: %w", err)

@@ -9,7 +9,7 @@ import (
 	"tare/internal/lab/netns"
 )
 
-func joinRouted(s *site, _ context.Context) error {
+func joinRouted(_ context.Context, s *site) error {
 	if err := s.routePods(); err != nil {
 		return err
 	}

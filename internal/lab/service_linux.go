@@ -17,7 +17,7 @@ import (
 // addService puts the server pod behind a service address. The balancer is there
 // whichever paths are measured, as in a cluster, so that a pod's figures do not
 // depend on the rest of the plan.
-func addService(s *site, _ context.Context) error {
+func addService(_ context.Context, s *site) error {
 	if s.is(hostKind) {
 		return nil
 	}

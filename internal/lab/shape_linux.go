@@ -12,7 +12,7 @@ import (
 
 // shapeWire puts a token bucket on each node's end of the wire. It charges for
 // the headers of every frame, also within a packet that is not cut up.
-func shapeWire(s *site, _ context.Context) error {
+func shapeWire(_ context.Context, s *site) error {
 	rate, shaped := linkKey.Lookup(s.Options)
 	if !shaped {
 		return nil

@@ -19,7 +19,7 @@ import (
 
 // layers build a site from the bottom up. Each reads its own options, and does
 // nothing where they do not call for it.
-var layers = []func(*site, context.Context) error{
+var layers = []func(context.Context, *site) error{
 	sealMounts,
 	chooseCPUs,
 	addVolume,
@@ -39,7 +39,7 @@ var layers = []func(*site, context.Context) error{
 }
 
 // datapaths join the pods to their nodes and to each other.
-var datapaths = map[kind]func(*site, context.Context) error{
+var datapaths = map[kind]func(context.Context, *site) error{
 	routedKind:  joinRouted,
 	bridgeKind:  joinBridged,
 	vxlanKind:   joinOverlay,
@@ -140,7 +140,7 @@ func (s *site) build(ctx context.Context, spec spec) (layout, error) {
 	s.spec, s.stacks, s.evidence = spec, map[place]*stack{}, map[record.Path][]evidence{}
 	s.layout = layout{Paths: map[record.Path]course{}, Encryption: "none"}
 	for _, layer := range layers {
-		if err := layer(s, ctx); err != nil {
+		if err := layer(ctx, s); err != nil {
 			return layout{}, err
 		}
 	}
@@ -187,7 +187,7 @@ func setIfPresent(ns *netns.Namespace, sysctl netns.Sysctls) error {
 	return nil
 }
 
-func addNodes(s *site, _ context.Context) error {
+func addNodes(_ context.Context, s *site) error {
 	for i, name := range []place{clientNode, serverNode} {
 		st, err := newStack(string(name), s.cpus[i], "1")
 		if err != nil {
@@ -206,7 +206,7 @@ func direct(from, to end) course { return course{Client: from, Server: to, Dial:
 
 func (p *pod) end() end { return end{place(p.Name), place(p.node.Name), p.addr} }
 
-func addPods(s *site, ctx context.Context) error {
+func addPods(ctx context.Context, s *site) error {
 	if s.is(hostKind) {
 		return nil
 	}
@@ -227,7 +227,7 @@ func addPods(s *site, ctx context.Context) error {
 		*p.pod = &pod{stack: st, node: p.node}
 		s.stacks[p.name], p.node.pods = st, append(p.node.pods, *p.pod)
 	}
-	if err := datapaths[s.Kind](s, ctx); err != nil {
+	if err := datapaths[s.Kind](ctx, s); err != nil {
 		return err
 	}
 	s.layout.Paths[record.Pod] = direct(s.client.end(), s.server.end())

@@ -19,7 +19,7 @@ var _ target.Storage = (*subject)(nil)
 // over it hide nothing that a program needs, and no folder has to be removed.
 const diskHome = "/proc/fs"
 
-func addVolume(s *site, ctx context.Context) error {
+func addVolume(ctx context.Context, s *site) error {
 	dir := dirKey.Of(s.Options)
 	if dir != "" {
 		if info, err := os.Stat(dir); err != nil {

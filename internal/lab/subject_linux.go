@@ -198,7 +198,7 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 		}
 		env.Nodes = append(env.Nodes, node)
 	}
-	network, err := agent.DescribeRoute.Call(ctx, pair.Client.Conn, machine.Route{From: pair.Client.Addr, To: pair.Dial})
+	network, err := agent.DescribeRoute.Call(ctx, pair.Client.Conn, machine.Route{From: pair.Client.Addr, To: pair.Dial, Port: target.Ports.First})
 	if err != nil {
 		return env, fmt.Errorf("describe the %s path: %w", path, err)
 	}

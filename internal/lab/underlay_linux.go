@@ -10,7 +10,7 @@ import (
 )
 
 // joinUnderlay puts the pods on the wire through macvlan or ipvlan devices.
-func joinUnderlay(s *site, _ context.Context) (err error) {
+func joinUnderlay(_ context.Context, s *site) (err error) {
 	for _, p := range s.pods() {
 		attrs := netns.Attrs(uplink, s.podMTU())
 		var link netlink.Link = &netlink.Macvlan{LinkAttrs: attrs, Mode: netlink.MACVLAN_MODE_BRIDGE}

@@ -13,7 +13,7 @@ import (
 const vxlanPort = 4789
 
 // joinOverlay routes between the nodes' bridges through VXLAN.
-func joinOverlay(s *site, _ context.Context) error {
+func joinOverlay(_ context.Context, s *site) error {
 	if err := s.addBridges(); err != nil {
 		return err
 	}

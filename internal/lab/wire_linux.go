@@ -19,7 +19,7 @@ const (
 )
 
 // addWire joins the nodes, straight or through a router.
-func addWire(s *site, _ context.Context) (err error) {
+func addWire(_ context.Context, s *site) (err error) {
 	a, b := s.nodes[0], s.nodes[1]
 	if s.crossesRouter() {
 		err = addRouter(s)
@@ -75,7 +75,7 @@ func addRouter(s *site) error {
 
 // cutFrames makes the wire carry frames of at most its MTU. A veth pair would
 // otherwise pass 64 kB at a time, whatever its MTU.
-func cutFrames(s *site, _ context.Context) error {
+func cutFrames(_ context.Context, s *site) error {
 	if offloadKey.Of(s.Options) {
 		return nil
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // addWireGuard makes a tunnel the nodes' carrier.
-func addWireGuard(s *site, _ context.Context) error {
+func addWireGuard(_ context.Context, s *site) error {
 	addEnd := map[encryption]func(*node, wg.Config) (netns.Device, error){
 		wireGuard: addKernelWireGuard, wireGuardGo: s.startWireGuardGo,
 	}[s.encryption()]

@@ -90,7 +90,7 @@ func Run(ctx context.Context, config Config, jobs []Job) (record.Stop, error) {
 	stop, err := r.all(ctx)
 	switch {
 	case ctx.Err() != nil:
-		return record.StopInterrupted, nil
+		return record.StopInterrupted, nil //nolint:nilerr // An interrupt is no failure.
 	case err != nil:
 		return record.StopFailed, err
 	}

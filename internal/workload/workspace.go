@@ -80,7 +80,7 @@ func (w *workspace) Close(ctx context.Context) error {
 	}
 	_, err := w.claim.Stop(ctx)
 	if w.at.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // Nothing is left to remove.
 	}
 	return errors.Join(append(errs, err)...)
 }
