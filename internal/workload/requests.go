@@ -157,7 +157,7 @@ func (o *Outcome) setTally(t ask.Tally, slice probe.Slice) {
 	o.Set(record.Rate, float64(t.Completed)/slice.Duration.Seconds())
 	o.SetLatency(t.Latency)
 	o.Count("sent-late-ns", int64(t.Late))
-	o.Work, o.Traffic = float64(t.AllGood), target.Traffic{Sent: t.Sent, Returned: t.Received, Connections: t.Connections}
+	o.Work, o.Traffic = float64(t.AllGood), target.Traffic{Sent: t.Sent, Returned: t.Received, Connections: t.Flows}
 }
 
 // setToolRequests stores what a reference tool measured, but for its counts.

@@ -61,8 +61,8 @@ type Tally struct {
 	AllGood, AllAnswered int64
 	// Sent and Received are payload bytes that are known to have arrived.
 	Sent, Received int64
-	// Connections counts those that carried a reply.
-	Connections int64
+	// Flows counts connections that are known to have carried a reply.
+	Flows int64
 	probe.Window
 }
 

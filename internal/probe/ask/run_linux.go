@@ -128,7 +128,7 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, primed fu
 func (l *Loop) measure(client Client, primed func() error) error {
 	if primed != nil {
 		l.Schedule = NewSchedule(Spec{Slice: probe.Slice{Warmup: patience}})
-		l.most = int64(l.Spec.Connections)
+		l.most = int64(l.Connections)
 		if err := l.run(client); err != nil {
 			return err
 		}

@@ -165,8 +165,8 @@ func (c *tcpClient) answered(l *lane, reply Reply, hungUp bool) {
 	now := c.Now()
 	c.Settle(l.due, now, reply)
 	c.Sent += int64(l.size)
-	if !l.replied || c.Tally.Connections == 0 {
-		c.Tally.Connections++
+	if !l.replied || c.Flows == 0 {
+		c.Flows++
 	}
 	l.due, l.replied = now, true
 	if reply.Last || hungUp {
@@ -183,7 +183,7 @@ func (c *tcpClient) awaitClose(l *lane) {
 		_, err = receive(l.FD, c.buffer)
 	}
 	if !errors.Is(err, ErrWait) {
-		l.Stream.Close()
+		l.Close()
 		c.release(l)
 	}
 }
@@ -196,7 +196,7 @@ func (c *tcpClient) check(l *lane, err error) error {
 	if !broke(err) {
 		return fmt.Errorf("talk to %s: %w", c.To, err)
 	}
-	l.Stream.Close()
+	l.Close()
 	switch {
 	case l.state == idle:
 	case c.Resend && l.replied:

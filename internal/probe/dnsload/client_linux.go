@@ -93,7 +93,7 @@ type udpClient struct {
 }
 
 func (c *udpClient) Send() (time.Duration, bool, error) {
-	for i := len(c.sockets); i < c.Spec.Connections; i++ {
+	for i := len(c.sockets); i < c.Connections; i++ {
 		fd, err := c.Dial(unix.SOCK_DGRAM, sock.Readable, i)
 		if err != nil {
 			return 0, false, err
@@ -180,7 +180,7 @@ func (c *udpClient) answered(socket int32, m []byte) {
 		c.Settle(f.due, c.Now(), c.query.Judge(m))
 		c.Sent += int64(len(c.query.Message))
 		c.Received += int64(len(m))
-		c.Tally.Connections = 1
+		c.Flows = 1
 	}
 }
 

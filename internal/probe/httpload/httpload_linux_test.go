@@ -72,7 +72,7 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 				t.Run(fmt.Sprint("tls=", identity.Key != "", ",size=", size, ",keep-alive=", keepAlive), func(t *testing.T) {
 					at := serve(t, ServerRequest{Size: size, Identity: identity})
 					got, err := run(t, ClientRequest{Spec: paced(at), Size: size, KeepAlive: keepAlive, Certificate: identity.Certificate})
-					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size || got.Connections > connections || !keepAlive && got.Connections != 40 {
+					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size || got.Flows > connections || !keepAlive && got.Flows != 40 {
 						t.Errorf("got %+v, %v", got, err)
 					}
 				})

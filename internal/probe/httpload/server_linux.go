@@ -117,7 +117,7 @@ func (s *server) accept() error {
 			s.dropStrangers()
 		}
 		if errno != 0 {
-			return nil // None waits, or the one that did has gone.
+			return nil //nolint:nilerr // None waits, or the one that did has gone.
 		}
 		p := &peer{Stream: ask.Stream{FD: fd}}
 		if s.peers[fd] = p; s.tls != nil {
