@@ -17,6 +17,7 @@ export PATH := $(TARE_TOOLS)/bin:$(PATH)
 static   = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
 embedded = internal/agentbin/embedded
 archive  = dist/tare-tools.tar
+concurrent = $(patsubst %,./internal/%/...,agent control experiment kube lab probe record rpc ssh workload)
 # Make would expand the $ in a regular expression, and the shell its other signs.
 quoted   = '$(subst ','\'',$(value $1))'
 
@@ -63,9 +64,9 @@ test: ## run the tests that match RUN in PACKAGES; those that need more than Go 
 	go build $(PACKAGES)
 	go test -p 1 -count=1 -timeout 45m -run $(call quoted,RUN) $(PACKAGES)
 
-test-race: ## run the tests of the internal packages under the race detector
-	go build -race ./internal/...
-	go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) ./internal/...
+test-race: ## run the tests of the packages that start goroutines under the race detector
+	go build -race $(concurrent)
+	go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) $(concurrent)
 
 test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QEMU
 	$(static) -o bin/vm/tare ./cmd/tare

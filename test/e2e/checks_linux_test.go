@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -98,7 +99,7 @@ func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 			t.Errorf("got %+v", row)
 		}
 	}
-	needSpareCPU(t, r, 0.08)
+	needSpareCPU(t, r, 0.25)
 	if len(r.Resources) != 1 {
 		t.Errorf("want one row: %s", r.c)
 	}
@@ -112,6 +113,6 @@ func needSpareCPU(t *testing.T, r report, mostBusy float64) {
 		busy, capacity = busy+float64(idle.Nodes[0].Busy), capacity+float64(idle.Nodes[0].Span)*float64(idle.Nodes[0].Cores)
 	}
 	if busy > mostBusy*capacity {
-		t.Skipf("the machine is %.0f%% busy with no load", 100*busy/capacity)
+		testenv.Lack(t, "spare-cpu", fmt.Sprintf("the machine is %.0f%% busy with no load", 100*busy/capacity))
 	}
 }
