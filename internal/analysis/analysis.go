@@ -42,6 +42,13 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	first := sides[0].Runs[0].Plan
 	options.Margin = cmp.Or(options.Margin, first.Margin, DefaultMargin)
 	options.DriftAllowance = cmp.Or(options.DriftAllowance, DefaultDriftAllowance)
+	for _, side := range sides {
+		for _, run := range side.Runs {
+			if err := checkTrials(run); err != nil {
+				return nil, err
+			}
+		}
+	}
 	d := index(sides, options)
 	if err := d.chooseBaseline(); err != nil {
 		return nil, err
@@ -81,6 +88,21 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		s.Warnings = append(s.Warnings, warn(d)...)
 	}
 	return s, nil
+}
+
+// checkTrials refuses a trial that belongs to nothing in its plan, as one of a
+// file that was edited can.
+func checkTrials(run *record.Run) error {
+	planned := map[string][]record.Cell{}
+	for _, w := range run.Plan.Workloads {
+		planned[w.ID] = w.Cells
+	}
+	for _, t := range run.Trials {
+		if !slices.Contains(planned[t.Workload], t.Cell) {
+			return fmt.Errorf("%s: a trial of %q on %q is not in the run's plan; the file is damaged or was edited", run.File, t.Workload, t.Cell)
+		}
+	}
+	return nil
 }
 
 // chooseBaseline settles d.Baseline, and puts a baseline side first.

@@ -71,6 +71,14 @@ func TestFailedBaselineIsNotReplaced(t *testing.T) {
 	}
 }
 
+func TestTrialOutsideThePlanIsRefused(t *testing.T) {
+	f := ordinary()
+	f.Trials[5].Subject = "B"
+	if _, err := Summarise([]Side{f.side("")}, Options{}); err == nil {
+		t.Error("a trial of an unknown subject was taken")
+	}
+}
+
 func TestMetricThatCanBeZeroIsComparedByDifference(t *testing.T) {
 	f := newRun("a/pod", "b/pod")
 	f.workload().Metrics = []record.Metric{record.Loss.Metric()}

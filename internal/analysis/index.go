@@ -145,11 +145,7 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 	}
 	for i := range run.Trials {
 		t := &run.Trials[i]
-		w := byID[t.Workload]
-		if w == nil {
-			continue
-		}
-		if c := w.cellOf(named(t.Subject), t.Path); t.Error == "" {
+		if c := byID[t.Workload].cellOf(named(t.Subject), t.Path); t.Error == "" {
 			c.trials = append(c.trials, trial{t, number})
 		} else {
 			c.failed = append(c.failed, trial{t, number})

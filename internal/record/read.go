@@ -67,11 +67,13 @@ func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), add func(Lin
 			if damage != nil {
 				return damage
 			}
-			if _, cut := errors.AsType[*json.SyntaxError](p.err); cut {
-				damage = fmt.Errorf("%s:%d: damaged line: %w", r.File, p.number, p.err)
+			if _, broken := errors.AsType[*json.SyntaxError](p.err); broken {
+				if damage = fmt.Errorf("%s:%d: damaged line: %w", r.File, p.number, p.err); !cutShort(p.text) {
+					return damage
+				}
 				continue
 			}
-			if err := errors.Join(r.admit(p.line), p.err); err != nil {
+			if err := r.admit(p.line, p.err); err != nil {
 				return fmt.Errorf("%s:%d: %w", r.File, p.number, err)
 			}
 			add(p.line)
@@ -98,15 +100,24 @@ func decodeAll(chunk []pending, decode func([]byte) (Line, error)) {
 	workers.Wait()
 }
 
-// admit checks that a line may come next.
-func (r *Run) admit(line Line) error {
+// cutShort reports whether text is the start of a good line. A crash can leave
+// zeros after it.
+func cutShort(text []byte) bool {
+	err := json.NewDecoder(bytes.NewReader(bytes.TrimRight(text, "\x00"))).Decode(new(json.RawMessage))
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+}
+
+// admit checks that a line may come next, given the error of decoding it.
+func (r *Run) admit(line Line, decoding error) error {
 	switch h := line.Header; {
+	case h != nil && h.Format > Format:
+		return fmt.Errorf("format %d, from tare %s, is newer than this tare reads (%d); upgrade tare", h.Format, h.Version, Format)
+	case decoding != nil:
+		return decoding
 	case h == nil && r.Format == 0:
 		return errors.New("not a run file: it must start with a header")
 	case h != nil && r.Format != 0:
 		return errors.New("a second run starts here; give each run as a file of its own")
-	case h != nil && h.Format > Format:
-		return fmt.Errorf("format %d, from tare %s, is newer than this tare reads (%d); upgrade tare", h.Format, h.Version, Format)
 	case h != nil && h.Format < 1:
 		return errors.New("the header has no format version")
 	}

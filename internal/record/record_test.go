@@ -70,6 +70,7 @@ func TestDamageIsNamed(t *testing.T) {
 	const header = `{"header":{"format":1}}` + "\n"
 	for text, want := range map[string]string{
 		header + "{\"tri\n{\"trial\":{}}\n":     "f:2: damaged line",
+		header + `{"end":{},}`:                  "f:2: damaged line",
 		header + header:                         "f:2: a second run",
 		header + `{"trial":{"round":"x"}}`:      "f:2: json: cannot unmarshal",
 		`{"header":{"format":99,"plan":"new"}}`: "upgrade tare",

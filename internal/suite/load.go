@@ -190,7 +190,7 @@ func (b *builder) readSettings() {
 	r.Budget, r.Rounds = unit.SecondsOf(budgetKey.Of(values)), roundsKey.Of(values)
 	r.Precision, r.Margin = precisionKey.Of(values), marginKey.Of(values)
 	if r.Baseline = baselineKey.Of(values); r.Baseline != "" {
-		b.subjectName(b.root.get("baseline"))
+		r.Baseline = b.subjectName(b.root.get("baseline"))
 	}
 	seed, fixed := seedKey.Lookup(values)
 	if !fixed {

@@ -191,6 +191,12 @@ func TestLayers(t *testing.T) {
 	}
 }
 
+func TestBaselineTakesTheSubjectsOwnSpelling(t *testing.T) {
+	if got := mustLoad(t, sample+"baseline: JUMBO").Baseline(); got != "jumbo" {
+		t.Errorf("baseline %q", got)
+	}
+}
+
 func TestExpectations(t *testing.T) {
 	r := mustLoad(t, sample+"checks: [policy]\nexpect: {jumbo: {policy-ingress: yes}}").Record
 	if want := []record.Expectation{{Subject: "jumbo", Check: "policy-ingress", Status: record.Yes}}; !reflect.DeepEqual(r.Expect, want) {
