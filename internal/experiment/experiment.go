@@ -59,6 +59,8 @@ type experiment struct {
 	subjects []*subject // those that opened
 	jobs     []*job
 	skips    []record.Skip
+	// batchStart is when the load of the last batch began.
+	batchStart time.Time
 	// saveErr is the first failure to write. It ends the run at the next step.
 	saveErr error
 }

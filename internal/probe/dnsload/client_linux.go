@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -92,7 +93,19 @@ type udpClient struct {
 	swept   time.Duration
 }
 
+// waitItsTurn keeps the calling goroutine's thread from preempting others when
+// it wakes. Beside its server on one CPU it would otherwise cut in after every
+// answer, and two context switches a query would be measured as the server's
+// limit. The thread ends with the goroutine.
+func waitItsTurn() {
+	runtime.LockOSThread()
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0) // Where it is refused, the load is only less efficient.
+}
+
 func (c *udpClient) Send() (time.Duration, bool, error) {
+	if c.sockets == nil && c.Pace == 0 && c.Connections > 1 {
+		waitItsTurn()
+	}
 	for i := len(c.sockets); i < c.Connections; i++ {
 		fd, err := c.Dial(unix.SOCK_DGRAM, sock.Readable, i)
 		if err != nil {
