@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"math"
+	"fmt"
 	"testing"
 
 	"tare/internal/record"
@@ -29,7 +29,9 @@ func reportPace(b *testing.B, done invocation) {
 	var widest float64
 	for _, r := range done.Results {
 		if c := r.Change; r.Primary && c != nil && c.High != nil {
-			widest = math.Max(widest, (1+*c.High)/(1+c.Value)-1)
+			width := (1+*c.High)/(1+c.Value) - 1
+			widest = max(widest, width)
+			fmt.Printf("%s: ±%.1f%% after %d rounds\n", r.Scope(), 100*width, len(r.Samples))
 		}
 	}
 	b.ReportMetric(100*widest, "widest-±%")

@@ -100,8 +100,8 @@ func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 		}
 	}
 	needSpareCPU(t, r, 0.25)
-	if len(r.Resources) != 1 {
-		t.Errorf("want one row: %s", r.c)
+	if len(r.Resources) != 2 {
+		t.Errorf("want a row each for the host and pod paths: %s", r.c)
 	}
 }
 
