@@ -13,8 +13,11 @@ TARE_TOOLS  ?= /opt/tare
 export TARE_TOOLS
 export PATH := $(TARE_TOOLS)/bin:$(PATH)
 
-# Every static build takes the same flags, so that all share Go's cache.
-static   = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
+# Builds, tests and linters take the same settings, so that each dependency is compiled once for each platform.
+export CGO_ENABLED := 0
+export GOFLAGS     := -trimpath $(shell go env GOFLAGS)
+
+static   = go build -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
 embedded = internal/agentbin/embedded
 archive  = dist/tare-tools.tar
 concurrent = $(patsubst %,./internal/%/...,agent control experiment kube lab probe record rpc ssh workload)
@@ -65,12 +68,12 @@ test: ## run the tests that match RUN in PACKAGES; those that need more than Go 
 	go test -p 1 -count=1 -timeout 45m -run $(call quoted,RUN) $(PACKAGES)
 
 test-race: ## run the tests of the packages that start goroutines under the race detector
-	go build -race $(concurrent)
-	go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) $(concurrent)
+	CGO_ENABLED=1 go build -race $(concurrent)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) $(concurrent)
 
 test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QEMU
 	$(static) -o bin/vm/tare ./cmd/tare
-	CGO_ENABLED=0 go test -c -trimpath -tags vm -o bin/vm/vm.test ./test/vm
+	go test -c -tags vm -o bin/vm/vm.test ./test/vm
 	test/vm/run.sh bin/vm/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
 
 bench: ## measure the built-in probes beside their peers; use an idle machine
@@ -78,8 +81,8 @@ bench: ## measure the built-in probes beside their peers; use an idle machine
 
 lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and workflows
 	go vet -tags vm ./...
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go vet -trimpath -tags vm,agents ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
+	GOOS=linux GOARCH=arm64 go vet -tags agents ./cmd/tare-agent ./internal/agent... ./internal/lab/... ./internal/machine ./internal/probe/...
+	GOOS=darwin GOARCH=arm64 go vet ./...
 	golangci-lint run --allow-serial-runners ./...
 	shellcheck .ci/* $$(git ls-files '*.sh')
 	actionlint .github/workflows/*.yaml .github/examples/*.yaml

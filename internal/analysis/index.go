@@ -64,6 +64,10 @@ type trial struct {
 	run int // counts over all sides
 }
 
+func (c *cell) givenUp() bool {
+	return slices.ContainsFunc(c.failed, func(t trial) bool { return t.GivenUp })
+}
+
 func (c *cell) place() summary.Place {
 	return summary.Place{Side: c.subject.side, Subject: c.subject.Name, Path: string(c.path)}
 }

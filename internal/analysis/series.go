@@ -225,7 +225,8 @@ func (d *data) result(x *series, c *comparison) summary.Result {
 	r := summary.Result{
 		Place: x.place(), Workload: x.workload.Kind, Params: x.workload.Params, Label: x.workload.label,
 		Metric: string(x.metric.Name), Unit: x.metric.Unit, Better: string(x.metric.Better), Primary: x.metric.Primary,
-		Failed: len(x.failed), Value: x.value(), Interval: interval(x.estimate, x.unscale), Objective: x.metric.Objective,
+		Failed: len(x.failed), GivenUp: x.givenUp(),
+		Value: x.value(), Interval: interval(x.estimate, x.unscale), Objective: x.metric.Objective,
 	}
 	if r.Low != nil && !slices.ContainsFunc(x.samples, func(s sample) bool { return s.value < 0 }) {
 		r.Low, r.High = new(min(max(*r.Low, 0), r.Value)), new(max(*r.High, r.Value))

@@ -14,7 +14,7 @@ func installedPrograms() []target.Finding {
 	var findings []target.Finding
 	for _, kind := range catalogue().Workloads {
 		for _, profile := range suite.Variants(kind) {
-			for _, program := range profile.Needs.Programs {
+			for _, program := range slices.Concat(profile.Needs.Programs, profile.MayNeed) {
 				if !slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Name == program.Name }) {
 					findings = append(findings, findProgram(program))
 				}

@@ -156,7 +156,7 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 	return f.judge(s)
 }
 
-// shortfall fails a run in which some result lost most of its rounds.
+// shortfall fails a run in which failures left some result with too few rounds.
 func shortfall(s *summary.Summary) error {
 	var errs []error
 	for _, gap := range s.Missing {
@@ -164,7 +164,7 @@ func shortfall(s *summary.Summary) error {
 	}
 	for _, r := range s.Results {
 		const enough = 8
-		if r.Primary && r.Failed > len(r.Samples) && len(r.Samples) < enough {
+		if r.Primary && (r.GivenUp || r.Failed > len(r.Samples)) && len(r.Samples) < enough {
 			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, r.Failed+len(r.Samples)))
 		}
 	}

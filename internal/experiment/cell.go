@@ -107,6 +107,8 @@ func (e *experiment) trial(ctx context.Context, c *cell, round, batch int) error
 	t.Elapsed = unit.SecondsOf(time.Since(began))
 	if err != nil {
 		t.Error, t.Outcome, t.Usage = err.Error(), record.Outcome{Tool: t.Tool, Counts: t.Counts}, nil
+		c.failures++
+		t.GivenUp = c.givenUp()
 	}
 	e.save(record.Line{Trial: &t})
 	switch {
@@ -136,7 +138,7 @@ func (e *experiment) anyCellLeft() error {
 // brief outage does not use them all up.
 func (e *experiment) noteFailure(ctx context.Context, c *cell, err error) {
 	e.Log(fmt.Sprintf("%s on %s failed: %v", c.job.ID, c.Cell, err))
-	if c.failures++; c.givenUp() {
+	if c.givenUp() {
 		e.Log(fmt.Sprintf("%s on %s: giving up after %d failures in a row", c.job.ID, c.Cell, maxFailures))
 		return
 	}

@@ -88,6 +88,8 @@ func Result(r summary.Result, margin float64, failOn []Condition) string {
 		return ""
 	case r.Failed > 0 && r.Failed >= len(r.Samples):
 		return fmt.Sprintf("%d of %d trials failed", r.Failed, r.Failed+len(r.Samples))
+	case r.GivenUp:
+		return "its trials kept failing, and it was given up"
 	case r.Value == 0 && r.Better == "higher":
 		return "fell to zero"
 	case c == nil:

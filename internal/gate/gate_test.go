@@ -61,6 +61,7 @@ func TestJudge(t *testing.T) {
 		{"zero where less is better", worse, func(_ *summary.Summary, r *summary.Result) { r.Value, r.Better = 0, "lower" }, ""},
 		{"half the trials failed", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed = 8 }, "8 of 16 trials failed"},
 		{"one trial failed", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed = 1 }, ""},
+		{"given up", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed, r.GivenUp = 4, true }, "given up"},
 		{"missing", worse, func(s *summary.Summary, _ *summary.Result) {
 			s.Missing = []summary.Skip{{Scope: summary.Scope{Subject: "y"}, Reason: "refused"}}
 		}, "y: no result: refused"},

@@ -16,6 +16,8 @@ type Trial struct {
 	Elapsed unit.Seconds `json:"elapsed,omitempty"`
 	// Error says why the trial failed. A failed trial has no Values.
 	Error string `json:"error,omitempty"`
+	// GivenUp marks the failure after which the cell got no more trials.
+	GivenUp bool `json:"given-up,omitempty"`
 	Outcome
 	Usage  *Usage  `json:"usage,omitempty"`
 	Proofs []Proof `json:"proofs,omitempty"`

@@ -28,8 +28,10 @@ type Result struct {
 	// of evidence it has one a run.
 	Samples []float64 `json:"samples"`
 	// Failed counts the trials that gave no sample.
-	Failed int     `json:"failed,omitempty"`
-	Value  float64 `json:"value"`
+	Failed int `json:"failed,omitempty"`
+	// GivenUp is set where they failed so often in a row that no more were tried.
+	GivenUp bool    `json:"given-up,omitempty"`
+	Value   float64 `json:"value"`
 	Interval
 	// Change is value / baseline - 1. The baseline itself has none.
 	Change *Change `json:"change,omitempty"`

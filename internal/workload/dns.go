@@ -28,6 +28,8 @@ var (
 	dnsEngineKey      = param.Choice("engine", "what makes the load", record.Builtin, dnsperfEngine).Default(record.Builtin)
 )
 
+var dnsmasqProgram = target.Program{Name: "dnsmasq", Package: "dnsmasq-base"}
+
 var dnsKind = Kind{
 	Name: "dns", Summary: "queries to the cluster's DNS, or in the lab to dnsmasq",
 	Params: param.List(dnsRateKey, dnsTransportKey, dnsNamesKey, dnsConnectionsKey, dnsEngineKey),
@@ -59,7 +61,7 @@ func readDNSLoad(v param.Values) dnsLoad {
 // describe leaves out cpu-system, as a cluster's DNS may run on nodes that have no agent.
 func (l dnsLoad) describe() (Profile, error) {
 	p, err := l.profile(cpuServer, cpuClient)
-	p.Paths = []record.Path{record.Service}
+	p.Paths, p.MayNeed = []record.Path{record.Service}, []target.Program{dnsmasqProgram}
 	if !l.tcp {
 		p.Metrics = append(p.Metrics, record.Loss.Metric())
 	}
@@ -122,7 +124,7 @@ func (d *dnsCell) startDnsmasq(ctx context.Context) (s dnsServer, err error) {
 	if d.tcp && d.connections > tool.DnsmasqConnections {
 		return s, target.Unsupported("dnsmasq serves at most %d TCP connections at once", tool.DnsmasqConnections)
 	}
-	if err := need(ctx, d.Server, target.Program{Name: "dnsmasq", Package: "dnsmasq-base"}); err != nil {
+	if err := need(ctx, d.Server, dnsmasqProgram); err != nil {
 		return s, err
 	}
 	s = dnsServer{at: d.dial(), name: "server.tare.svc." + domain, patience: 2 * time.Second, meter: d.meterDnsmasq}

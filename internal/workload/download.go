@@ -116,16 +116,6 @@ func (d download) trial(ctx context.Context, t *toolPair, args []string, size un
 	return o, nil
 }
 
-// writeAll makes several files, given by name.
-func (w *workspace) writeAll(ctx context.Context, files map[string]string) error {
-	for name, text := range files {
-		if err := w.write(ctx, name, text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func incomplete(client string, got, size unit.Size) error {
 	return fmt.Errorf("%s received %d bytes of a file of %d, so the transfer does not count", client, got, size)
 }

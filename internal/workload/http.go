@@ -29,6 +29,8 @@ var (
 	httpEngineKey      = param.Choice("engine", "what makes the load", record.Builtin, wrkEngine).Default(record.Builtin)
 )
 
+var haproxyProgram = target.Program{Name: "haproxy", Package: "haproxy"}
+
 var httpKind = Kind{
 	Name: "http", Summary: "HTTP requests, direct or through a service or HAProxy",
 	Params:   param.List(httpConnectionsKey, httpRateKey, httpKeepAliveKey, httpTLSKey, httpSizeKey, httpServerKey, httpEngineKey),
@@ -53,7 +55,7 @@ func readHTTPLoad(v param.Values) httpLoad {
 
 func (l httpLoad) describe() (Profile, error) {
 	p, err := l.profile(record.CPUProcess, record.CPUSystem, cpuClient, cpuServer, cpuProxy)
-	p.Paths = record.Paths()
+	p.Paths, p.MayNeed = record.Paths(), []target.Program{haproxyProgram}
 	if l.nginx {
 		p.Needs.Programs = append(p.Needs.Programs, target.Program{Name: "nginx", Package: "nginx", Only: target.ServerEnd})
 	}
@@ -117,7 +119,7 @@ func (h *httpCell) fits(ctx context.Context) error {
 		return target.Unsupported("http keeps to the subject's cap of %v only with an offered= whose replies fit within it", pair.MaxLoad)
 	}
 	if h.proxied() {
-		if err := need(ctx, pair.Server, target.Program{Name: "haproxy", Package: "haproxy"}); err != nil {
+		if err := need(ctx, pair.Server, haproxyProgram); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func (l *redisLoad) trial(ctx context.Context, slice probe.Slice) (Outcome, erro
 	o, requests := report.outcome(redisMetrics), float64(l.test.Requests)
 	l.rate = o.Values[record.Rate]
 	o.Count("requests", l.test.Requests)
-	o.withholdPercentiles(l.test.Requests / int64(l.test.Pipeline))
+	o.withholdTails("", l.test.Requests/int64(l.test.Pipeline))
 	o.setWork(requests, report.clientCPU, report.serverCPU, unit.Seconds(requests/l.rate).Duration())
 	o.Work += float64(warmed.requests)
 	o.Traffic.Connections = int64(l.test.Clients)

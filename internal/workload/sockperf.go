@@ -62,7 +62,7 @@ func (l netLoad) requestOutcome(report toolReport, measured, loaded time.Duratio
 		return report.failure(errors.New(report.Tool + " did not say how many requests were answered"))
 	}
 	o.setWork(rate*loaded.Seconds(), report.clientCPU, report.serverCPU, loaded)
-	o.withholdPercentiles(int64(rate * measured.Seconds()))
+	o.withholdTails("", int64(rate*measured.Seconds()))
 	requests := surely(rate * measured.Seconds())
 	o.Traffic = target.Traffic{
 		Sent: requests * int64(l.size), Returned: requests * int64(l.size), Connections: 1, Datagrams: l.mode == probe.UDPRR,
@@ -71,15 +71,4 @@ func (l netLoad) requestOutcome(report toolReport, measured, loaded time.Duratio
 		o.Traffic.Connections = requests
 	}
 	return o, nil
-}
-
-// withholdPercentiles holds a tool's percentiles to the rule of SetLatency.
-func (o *Outcome) withholdPercentiles(samples int64) {
-	var earned Outcome
-	earned.SetLatency(probe.Latency{Count: samples})
-	for _, m := range LatencyMetrics() {
-		if _, ok := earned.Values[m.Name]; !ok {
-			delete(o.Values, m.Name)
-		}
-	}
 }

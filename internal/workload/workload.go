@@ -54,6 +54,8 @@ type Profile struct {
 	// Needs decide what its Site holds. A workload that has Paths needs
 	// target.HasNetwork without saying so.
 	Needs target.Needs
+	// MayNeed are programs that only some of its cells use, and look for when they start.
+	MayNeed []target.Program
 	// Paths are those it can run on, and nil for a workload that has none. One
 	// that lists a single path always runs on that one.
 	Paths []record.Path

@@ -48,6 +48,16 @@ func (w *workspace) write(ctx context.Context, name, text string) error {
 	return err
 }
 
+// writeAll makes several files, given by name.
+func (w *workspace) writeAll(ctx context.Context, files map[string]string) error {
+	for name, text := range files {
+		if err := w.write(ctx, name, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // writeRandom makes an incompressible file.
 func (w *workspace) writeRandom(ctx context.Context, name string, size unit.Size) error {
 	_, err := agent.WriteFile.Call(ctx, w.at.Conn, agent.File{Path: w.path(name), Random: size})

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -43,6 +44,24 @@ func TestCommandThatHangsIsKilled(t *testing.T) {
 	needLab(t)
 	c := tare(t, "run", "--rounds", "1", "--subject", "host", "--workload", `command,timeout=2s,args=[sh,-c,"echo waiting; sleep 500"]`)
 	c.exits(1, "did not end within 2s: waiting")
+}
+
+// The command works so many times in a pod, which does not forward, and then never again.
+func TestSubjectThatBreaksForGoodDoesNotPass(t *testing.T) {
+	needLab(t)
+	for good, code := range map[int]int{5: 1, 9: 3} {
+		script := fmt.Sprintf(`if grep 1 /proc/sys/net/ipv4/ip_forward; then exit; fi
+echo >>%[1]s; [ "$(wc -l <%[1]s)" -le %[2]d ] && echo 1`, filepath.Join(t.TempDir(), "calls"), good)
+		c := tare(t, "run", "--format", "json", "--fail-on", "worse", writeFile(t, "suite.yaml", fmt.Sprintf(`
+subjects: [{name: sound, kind: host}, {name: breaks, kind: routed}]
+rounds: 20
+workloads:
+  - {kind: command, args: [sh, -c, %q], metrics: [{name: score, pattern: '(\d)', unit: count, better: higher}]}
+`, script))).exits(code, "breaks")
+		if r := c.summary().result("breaks", "command", "score"); !r.GivenUp || len(r.Samples) != good {
+			t.Errorf("after %d good trials: %+v", good, r)
+		}
+	}
 }
 
 func TestCommandSecretsReachNoOutput(t *testing.T) {

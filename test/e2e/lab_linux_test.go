@@ -221,4 +221,9 @@ func TestDoctorTriesEachLabFeature(t *testing.T) {
 	if byName["vxlan"].Status != record.Yes || byName["user namespaces"].Status != record.Yes || !strings.Contains(byName["ebpf"].Remedy, "sudo") {
 		t.Errorf("want vxlan and user namespaces, and sudo for eBPF: %s", c)
 	}
+	for _, program := range []string{"iperf3", "fio", "haproxy", "dnsmasq"} {
+		if byName[program].Status == "" {
+			t.Errorf("no word of %s: %s", program, c)
+		}
+	}
 }
