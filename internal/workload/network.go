@@ -165,7 +165,14 @@ func (l netLoad) profile() Profile {
 	return p
 }
 
-// Listen tells a built-in server where to wait.
+// Listen tells a built-in server where to wait. The service path has a port of
+// its own. A client chooses ports and timestamps apart for each address that it
+// dials, so at one port the server's TIME_WAIT sockets and conntrack entries from
+// the pod path would turn the service path's connections away, and the reverse.
 func (s Site) Listen() probe.Listen {
-	return probe.Listen{Addr: s.Pair.Server.Addr, Ports: target.Ports, Token: s.Token}
+	ports := target.Ports
+	if s.Path == record.Service {
+		ports.First++
+	}
+	return probe.Listen{Addr: s.Pair.Server.Addr, Ports: ports, Token: s.Token}
 }

@@ -61,10 +61,21 @@ var (
 func (v *View) noun(r summary.Result) string {
 	before, after, _ := strings.Cut(cmp.Or(metricWords[r.Metric], "* "+r.Metric), "*")
 	noun := before + cmp.Or(workloadWords[r.Workload], r.Workload) + after
-	if params, ok := strings.CutPrefix(r.Label, r.Workload+","); ok {
+	if params, ok := strings.CutPrefix(v.briefLabel(r), r.Workload+","); ok {
 		noun += " with " + params
 	}
 	return noun + v.onPath(r)
+}
+
+// briefLabel leaves out a slice's length, unless that tells workloads apart.
+func (v *View) briefLabel(r summary.Result) string {
+	label := r.Label + ","
+	for _, name := range []string{"duration", "warmup"} {
+		if !slices.ContainsFunc(v.Workloads, func(w Workload) bool { return w.kind() == r.Workload && w.params()[name] != r.Params[name] }) {
+			label = strings.Replace(label, ","+name+"="+r.Params[name].String()+",", ",", 1)
+		}
+	}
+	return strings.TrimSuffix(label, ",")
 }
 
 func (v *View) onPath(r summary.Result) string {

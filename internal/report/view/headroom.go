@@ -43,7 +43,7 @@ func (v *View) cpuResults() []summary.Result {
 
 func (v *View) headroomSentence(h Headroom) Cell {
 	r := h.Result
-	rise := join(" ", percent(r.Change.Value)+"% more CPU for the same", r.Label, "work"+v.onPath(r), magnitudes(*r.Change))
+	rise := join(" ", percent(r.Change.Value)+"% more CPU for the same", v.briefLabel(r), "work"+v.onPath(r), magnitudes(*r.Change))
 	return Cell{
 		Lead:  "Headroom:",
 		Text:  fmt.Sprintf("%s takes %s, so a node that does only such work needs %s%% of its CPU free beforehand.", actor(r.Place), rise, percent(-h.Free)),
