@@ -8,6 +8,7 @@ IMAGE       ?= localhost/tare-tools:dev
 PACKAGES    ?= ./...
 RUN         ?= .
 BENCH       ?= .
+RACE        ?= agent control experiment kube lab probe record rpc ssh workload
 TARE_TOOLS  ?= /opt/tare
 
 export TARE_TOOLS
@@ -20,7 +21,7 @@ export GOFLAGS     := -trimpath $(shell go env GOFLAGS)
 static   = go build -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
 embedded = internal/agentbin/embedded
 archive  = dist/tare-tools.tar
-concurrent = $(patsubst %,./internal/%/...,agent control experiment kube lab probe record rpc ssh workload)
+concurrent = $(patsubst %,./internal/%/...,$(RACE))
 # Make would expand the $ in a regular expression, and the shell its other signs.
 quoted   = '$(subst ','\'',$(value $1))'
 
@@ -65,9 +66,9 @@ screenshot: ## retake docs/report.png from the run file FROM (needs chromium)
 # Packages are tested one at a time, because their loads would disturb each other, but compiled in parallel first.
 test: ## run the tests that match RUN in PACKAGES; those that need more than Go skip
 	go build $(PACKAGES)
-	go test -p 1 -count=1 -timeout 45m -run $(call quoted,RUN) $(PACKAGES)
+	go test -p 1 -parallel 3 -count=1 -timeout 45m -run $(call quoted,RUN) $(PACKAGES)
 
-test-race: ## run the tests of the packages that start goroutines under the race detector
+test-race: ## run the tests of RACE, the packages that start goroutines, under the race detector
 	CGO_ENABLED=1 go build -race $(concurrent)
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) $(concurrent)
 

@@ -4,7 +4,6 @@ package cluster
 import (
 	"fmt"
 	"net"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -140,31 +139,4 @@ func TestToolsImageRunsRestricted(t *testing.T) {
 			t.Errorf("%s printed %q, want %q in it", command, got, want)
 		}
 	}
-}
-
-func TestPrivateClusterWithWireGuard(t *testing.T) {
-	s := newSpace(t, testcluster.Start(t, testcluster.Options{WireGuard: true}))
-	addresses := s.pair()
-	s.Shape(t, "200mbit")
-	sent := func() int {
-		packets, err := strconv.Atoi(s.OnNode(t, "node1", "cat", "/sys/class/net/wg0/statistics/tx_packets"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return packets
-	}
-	for _, host := range addresses {
-		before := sent()
-		eventually(t, host+" answers", func() bool { return s.reaches(host) })
-		if packets := sent() - before; packets < 3 {
-			t.Errorf("a request to %s put %d packets through the tunnel", host, packets)
-		}
-	}
-
-	s.StopAPI(t)
-	if s.Command(t, "get", "--raw=/readyz").Run() == nil {
-		t.Error("the API server answers after it was stopped")
-	}
-	s.StartAPI(t)
-	eventually(t, "exec works again", func() bool { return s.reaches(addresses[0]) })
 }

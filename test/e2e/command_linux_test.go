@@ -46,11 +46,11 @@ func TestCommandThatHangsIsKilled(t *testing.T) {
 	c.exits(1, "did not end within 2s: waiting")
 }
 
-// The command works so many times in a pod, which does not forward, and then never again.
+// The command works so many times on a node that has pods, and then never again.
 func TestSubjectThatBreaksForGoodDoesNotPass(t *testing.T) {
 	needLab(t)
 	for good, code := range map[int]int{5: 1, 9: 3} {
-		script := fmt.Sprintf(`if grep 1 /proc/sys/net/ipv4/ip_forward; then exit; fi
+		script := fmt.Sprintf(`if ! grep -q pod /proc/net/dev; then echo 1; exit; fi
 echo >>%[1]s; [ "$(wc -l <%[1]s)" -le %[2]d ] && echo 1`, filepath.Join(t.TempDir(), "calls"), good)
 		c := tare(t, "run", "--format", "json", "--fail-on", "worse", writeFile(t, "suite.yaml", fmt.Sprintf(`
 subjects: [{name: sound, kind: host}, {name: breaks, kind: routed}]

@@ -41,7 +41,14 @@ func measuredAll(t *testing.T, r report, workloads string) {
 	}
 }
 
-func TestStudiesInTheLab(t *testing.T) {
+// These assert no speed, so the two halves may disturb each other.
+func TestStudies(t *testing.T) {
+	t.Run("in the lab", studiesInTheLab)
+	t.Run("on a cluster", studiesOnACluster)
+}
+
+func studiesInTheLab(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	testenv.Root(t)
 	for _, program := range []string{"mkfs.ext4", "redis-server", "nginx", "vsftpd", "sshd", "dnsmasq", "haproxy"} {
@@ -57,7 +64,8 @@ func TestStudiesInTheLab(t *testing.T) {
 	}
 }
 
-func TestStudiesOnACluster(t *testing.T) {
+func studiesOnACluster(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t).Own(t)
 	subject := "c=kubernetes,storage-class=local,context=" + cluster.Context + ",image=" + cluster.ToolsImage(t)
 	for _, study := range studies {

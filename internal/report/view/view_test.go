@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/param"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
@@ -51,7 +52,14 @@ func TestSentencesComeFromTheNumbers(t *testing.T) {
 	loss := as(changed("x", summary.Worse, 0.03, 0.02, 0.04), "loss", unit.Ratio, true)
 	loss.Change, loss.Difference = nil, loss.Change
 	same := changed("x", summary.Same, 0.01, -0.01, 0.03)
+	timed := func(duration string) summary.Result {
+		r := changed("x", summary.Worse, -0.31, -0.34, -0.28)
+		r.Label, r.Params = "tcp-stream,duration="+duration+",streams=4", param.Values{"duration": param.Text(duration)}
+		return r
+	}
 	for want, results := range map[string][]summary.Result{
+		"throughput with streams=4 (28":                                                           {timed("1s")},
+		"throughput with duration=1s,streams=4 (28":                                               {timed("1s"), timed("2s")},
 		"x has 31% less TCP throughput (28 to 34%) than host.":                                    {changed("x", summary.Worse, -0.31, -0.34, -0.28)},
 		"x shows no difference from host beyond ±5%.":                                             {same},
 		"x against host is not settled: about 20 more rounds needed.":                             {open},
