@@ -78,7 +78,7 @@ test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QE
 	test/vm/run.sh bin/vm/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
 
 bench: ## measure the built-in probes beside their peers; use an idle machine
-	go test -count=1 -timeout 90m -run '^$$' -bench $(call quoted,BENCH) ./test/bench
+	go test -count=1 -timeout 90m -benchtime 1x -run '^$$' -bench $(call quoted,BENCH) ./test/bench
 
 lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and workflows
 	go vet -tags vm ./...

@@ -79,6 +79,7 @@ func (x *series) addValues() {
 	if x.metric.CanBeZero {
 		x.scale = linear
 	}
+	x.samples = make([]sample, 0, len(x.trials))
 	for _, t := range x.trials {
 		switch v, ok := t.Values[x.metric.Name]; {
 		case !ok:

@@ -28,14 +28,15 @@ func Recognise(start []byte) bool { return opening.Match(bytes.TrimPrefix(start,
 // anywhere else is an error. name is for messages.
 func Read(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name}
-	whole := func(text []byte) (line Line, err error) {
-		err = json.Unmarshal(text, &line)
-		return line, err
-	}
-	if err := run.read(r, whole, run.Add); err != nil {
+	if err := run.read(r, decodeWhole, run.Add); err != nil {
 		return nil, err
 	}
 	return run, nil
+}
+
+func decodeWhole(text []byte) (line Line, err error) {
+	err = json.Unmarshal(text, &line)
+	return line, err
 }
 
 // A pending line is one that has been read, and then decoded.

@@ -98,3 +98,26 @@ func TestSkimKeepsEveryValueAndEvenlySpreadHistograms(t *testing.T) {
 		}
 	}
 }
+
+// The two use different decoders, and must take the same from any line that Read takes.
+func FuzzSkimAgreesWithRead(f *testing.F) {
+	f.Add(`{"trial":{"subject":"a","workload":"w","round":2,"values":{"rate":1e3},"usage":{"nodes":[{"span":0.1}]},"counts":{"n":1}}}`)
+	f.Add(`{"Trial":{"ROUND":1,"round":2,"given-up":true,"givenup":false,"error":"\ud800","values":null}}`)
+	f.Add(`{"trial":{"given_up":true,"ro-und":3},"end":{"stop":"rounds"}}`)
+	f.Add(`{"trial":{"round":1.0,"values":{"rate":1e999}}}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		file := `{"header":{"format":1}}` + "\n" + line + "\n"
+		whole, err := Read("f", strings.NewReader(file))
+		if err != nil || len(whole.Trials) > maxHistograms {
+			return
+		}
+		for i := range whole.Trials {
+			trial := &whole.Trials[i]
+			trial.Counts, trial.Tool, trial.Proofs = nil, nil, nil
+		}
+		lean, err := Skim("f", strings.NewReader(file))
+		if err != nil || !reflect.DeepEqual(lean, whole) {
+			t.Errorf("Skim gives %+v, %v; Read gives %+v", lean, err, whole)
+		}
+	})
+}

@@ -1,8 +1,9 @@
 package record
 
 import (
-	"encoding/json"
 	"io"
+
+	fastjson "github.com/go-json-experiment/json"
 )
 
 // maxHistograms is the most that Skim keeps of one workload in one cell.
@@ -23,11 +24,16 @@ func decodeLean(text []byte) (Line, error) {
 			Proofs ignored `json:"proofs"`
 		} `json:"trial"`
 	}
-	err := json.Unmarshal(text, &lean)
-	if lean.Trial != nil {
-		lean.Line.Trial = &lean.Trial.Trial
+	// This decoder is the quicker. Any other line, and any doubt, is left to Read's.
+	if fastjson.Unmarshal(text, &lean, fastjson.RejectUnknownMembers(true)) != nil || lean.Trial == nil {
+		line, err := decodeWhole(text)
+		if t := line.Trial; t != nil {
+			t.Counts, t.Tool, t.Proofs = nil, nil, nil
+		}
+		return line, err
 	}
-	return lean.Line, err
+	lean.Line.Trial = &lean.Trial.Trial
+	return lean.Line, nil
 }
 
 // A thinning keeps an even selection of a growing series of histograms.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 
 	"tare/internal/report/view"
 	"tare/internal/summary"
@@ -14,19 +15,30 @@ func writeJSON(out *bytes.Buffer, s *summary.Summary, _ Options) error {
 	whole.Subjects, whole.Results, whole.Overheads = orEmpty(s.Subjects), orEmpty(s.Results), orEmpty(s.Overheads)
 	whole.Checks, whole.Warnings, whole.Skipped = orEmpty(s.Checks), orEmpty(s.Warnings), orEmpty(s.Skipped)
 	whole.Method.Runs = orEmpty(s.Method.Runs)
-	data, err := json.MarshalIndent(whole, "", "  ")
+	data, err := json.Marshal(whole)
 	if err != nil {
 		return err
 	}
-	// The encoder lets through some characters that act on a terminal.
-	for _, r := range string(data) + "\n" {
-		if r != '\n' && view.Steers(r) {
-			fmt.Fprintf(out, `\u%04x`, r)
+	if err := json.Indent(out, escapeSteering(data), "", "  "); err != nil {
+		return err
+	}
+	return out.WriteByte('\n')
+}
+
+// escapeSteering escapes the characters that act on a terminal, some of which the encoder lets through.
+func escapeSteering(data []byte) []byte {
+	if !bytes.ContainsFunc(data, view.Steers) {
+		return data
+	}
+	var safe []byte
+	for _, r := range string(data) {
+		if view.Steers(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
-			out.WriteRune(r)
+			safe = utf8.AppendRune(safe, r)
 		}
 	}
-	return nil
+	return safe
 }
 
 // orEmpty makes a missing list appear as [] and not as null.

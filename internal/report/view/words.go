@@ -31,6 +31,9 @@ func Clean(text string) string {
 // Steers reports whether a character acts on its surroundings, or may not
 // stand in XML.
 func Steers(r rune) bool {
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r)
+	}
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
 }
 
