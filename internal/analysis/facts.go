@@ -146,6 +146,7 @@ var fixedFacts = []fact{
 	{"confidential VM", aspectHardware, false, ofMachines(func(m record.Machine) string { return m.Confidential })},
 	{"bounce buffers", aspectHardware, false, ofMachines(func(m record.Machine) string { return m.BounceBuffers })},
 	{"kernel", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.Kernel })},
+	{"huge pages", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.HugePages })},
 	{"microcode", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.Microcode })},
 	// It holds ids of disks and machines, which differ without mattering.
 	{"kernel command line", "", false, ofMachines(func(m record.Machine) string { return m.CommandLine })},

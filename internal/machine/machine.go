@@ -28,6 +28,7 @@ func Describe(root string) record.Machine {
 		Memory:      kibibytes(text(root, "proc/meminfo"), "MemTotal"),
 		Mitigations: mitigations(root),
 		StoreBypass: field(status, "Speculation_Store_Bypass"),
+		HugePages:   chosen(text(root, "sys/kernel/mm/transparent_hugepage/enabled")),
 	}
 	m.Confidential = confidential(root, cpuinfo)
 	m.BounceBuffers = bounceBuffers(root, m.Confidential)
@@ -72,6 +73,13 @@ func commandLine(line string) string {
 func text(root, path string) string {
 	data, _ := os.ReadFile(filepath.Join(root, path))
 	return strings.TrimSpace(string(data))
+}
+
+// chosen returns the word in brackets, by which /sys marks one of several choices.
+func chosen(choices string) string {
+	_, rest, _ := strings.Cut(choices, "[")
+	word, _, _ := strings.Cut(rest, "]")
+	return word
 }
 
 // field returns the value of the first line of the form "name: value".

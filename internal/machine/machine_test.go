@@ -28,8 +28,9 @@ func TestDescribeReadsFactsAndWithholdsSecrets(t *testing.T) {
 		"proc/cpuinfo": "processor\t: 0\nmodel name\t: Fast CPU\nmicrocode\t: 0xa\n\nprocessor\t: 1\n",
 		"proc/cmdline": "spec_store_bypass_disable=on rootpassword=hunter2 config=https://u:p@host/x -- init-arg\n",
 		"sys/devices/system/cpu/vulnerabilities/meltdown": "Mitigation: PTI\n",
+		"sys/kernel/mm/transparent_hugepage/enabled":      "always [madvise] never\n",
 	}))
-	if m.CPU != "Fast CPU" || m.Cores != 2 || m.Microcode != "0xa" || m.Kernel != "" || m.Mitigations[0].State != "Mitigation: PTI" {
+	if m.CPU != "Fast CPU" || m.Cores != 2 || m.Microcode != "0xa" || m.Kernel != "" || m.HugePages != "madvise" || m.Mitigations[0].State != "Mitigation: PTI" {
 		t.Errorf("%+v", m)
 	}
 	if want := "spec_store_bypass_disable=on rootpassword=(withheld) config=(withheld)"; m.CommandLine != want {

@@ -37,6 +37,8 @@ type Machine struct {
 	Mitigations []Mitigation `json:"mitigations,omitempty"`
 	// StoreBypass is the agent's own Speculation_Store_Bypass state.
 	StoreBypass string `json:"store-bypass,omitempty"`
+	// HugePages is the mode of transparent huge pages: always, madvise or never.
+	HugePages string `json:"huge-pages,omitempty"`
 	// Confidential is none, SEV, SEV-ES, SEV-SNP or TDX.
 	Confidential  string `json:"confidential,omitempty"`
 	BounceBuffers string `json:"bounce-buffers,omitempty"`

@@ -47,7 +47,7 @@ func BenchmarkDefaultRun(b *testing.B) { reportPace(b, invoke(b, nil, "run")) }
 func BenchmarkClusterMatrix(b *testing.B) {
 	cluster := testcluster.First(b)
 	reportPace(b, invoke(b, nil, "run", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context,
-		"--yes", "--allow", "disruptive", "--precision", "5%", "--budget", "150s", "--path", "pod",
+		"--yes", "--allow", "disruptive", "--precision", "5%", "--budget", "6m", "--path", "pod",
 		"--workload", "tcp-stream,size=[1024,8192],duration=200ms", "--workload", "udp-stream,size=1024,duration=200ms",
 		"--workload", "tcp-crr,size=1024,duration=200ms,paths=[pod,service]", "--workload", "tcp-rr,size=1024,duration=200ms"))
 }
