@@ -32,6 +32,23 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+// These are the rounds of a real run on a noisy machine, whose two batches differ.
+func TestVastLossIsWorseThoughBatchesDiffer(t *testing.T) {
+	host := []float64{16.63, 17.02, 13.84, 15.31, 12.72, 12.78, 15.33, 12.6}
+	tunnel := []float64{1.42, 1.15, 1.09, 1.26, 1.21, 1.46, 1.31, 1.58}
+	for factor, want := range map[float64]summary.Verdict{1: summary.Worse, 3: summary.Inconclusive} {
+		s := newRun("host/host", "a/pod", "b/pod", "c/pod", "d/pod", "e/pod", "f/pod").each(8, func(cell, round int) float64 {
+			if cell == 0 {
+				return host[round-1]
+			}
+			return factor * tunnel[round-1]
+		}).summary(t)
+		if c := s.Results[1].Change; c.Verdict != want || *c.High >= 0 {
+			t.Errorf("%v (%v to %v) is %s, want %s", c.Value, *c.Low, *c.High, c.Verdict, want)
+		}
+	}
+}
+
 func TestWhatIsComparedWithWhat(t *testing.T) {
 	for _, c := range []struct{ places, changes, overheads []string }{
 		{

@@ -44,7 +44,7 @@ func (d *data) judge(x *series, c *comparison) *summary.Change {
 	case change.Low == nil:
 	case c.HalfWidth() <= room:
 		change.Verdict = summary.Same
-	case c.Excludes(0, d.risk(x.metric)):
+	case c.Excludes(0, d.risk(x.metric)) || x.vast(c):
 		if change.Verdict = summary.Worse; (c.Mean > 0) == (x.metric.Better == record.Higher) {
 			change.Verdict = summary.Better
 		}
@@ -54,6 +54,14 @@ func (d *data) judge(x *series, c *comparison) *summary.Change {
 		}
 	}
 	return change
+}
+
+// vast reports whether a primary change's whole interval lies beyond half or
+// double. Two batches that differ leave so few degrees of freedom that the
+// corrected test could not establish even a tenfold loss.
+func (x *series) vast(c *comparison) bool {
+	const rounds = 8
+	return x.metric.Primary && x.scale != linear && c.paired() && c.Count >= rounds && math.Abs(c.Mean)-c.HalfWidth() > math.Ln2
 }
 
 // seems reports the direction of a change that is established, or that lies
