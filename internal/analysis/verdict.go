@@ -56,12 +56,14 @@ func (d *data) judge(x *series, c *comparison) *summary.Change {
 	return change
 }
 
-// vast reports whether a primary change's whole interval lies beyond half or
-// double. Two batches that differ leave so few degrees of freedom that the
-// corrected test could not establish even a tenfold loss.
+// vast reports whether a change's whole interval lies beyond half or double.
+// Two batches that differ leave so few degrees of freedom that the corrected
+// test could not establish even a tenfold loss. Tails and the like are left
+// out, as they can swing that far by chance.
 func (x *series) vast(c *comparison) bool {
 	const rounds = 8
-	return x.metric.Primary && x.scale != linear && c.paired() && c.Count >= rounds && math.Abs(c.Mean)-c.HalfWidth() > math.Ln2
+	steady := x.metric.Primary || x.metric.Name == record.CPUProcess
+	return steady && x.scale != linear && c.paired() && c.Count >= rounds && math.Abs(c.Mean)-c.HalfWidth() > math.Ln2
 }
 
 // seems reports the direction of a change that is established, or that lies

@@ -31,22 +31,37 @@ func (v *View) SubjectNotes() []Item {
 func Absent(skips []summary.Skip) []Item {
 	var items []Item
 	for _, same := range GroupBy(skips, func(s summary.Skip) string { return s.Reason }) {
-		var names []string
-		for _, skip := range same {
-			names = append(names, skip.What())
-		}
-		items = append(items, Item{strings.Join(distinct(names), "; "), same[0].Reason})
+		items = append(items, Item{strings.Join(absentNames(same, list), "; "), same[0].Reason})
 	}
 	return items
 }
 
 // SkippedLine names briefly what was skipped.
 func (v *View) SkippedLine() string {
-	var names []string
-	for _, skip := range v.Skipped {
-		names = append(names, skip.What())
+	return few(absentNames(v.Skipped, func(places []string) string { return count(len(places), "set-up") }))
+}
+
+// absentNames names a workload or check once where several places lack it.
+func absentNames(skips []summary.Skip, where func(places []string) string) []string {
+	const several = 3
+	anywhere := func(s summary.Skip) summary.Skip {
+		if s.Subject != "" && s.Workload+s.Label+s.Check != "" {
+			s.Side, s.Subject, s.Path = "", "", ""
+		}
+		return s
 	}
-	return few(distinct(names))
+	var names []string
+	for _, same := range GroupBy(skips, anywhere) {
+		var each, places []string
+		for _, s := range same {
+			each, places = append(each, s.What()), append(places, summary.Place{Side: s.Side, Subject: s.Subject, Path: s.Path}.String())
+		}
+		if places = distinct(places); len(places) >= several && !slices.Contains(places, "") {
+			each = []string{anywhere(same[0]).What() + " on " + where(places)}
+		}
+		names = append(names, each...)
+	}
+	return distinct(names)
 }
 
 // CheckTable lists the answers of the checks.

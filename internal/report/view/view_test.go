@@ -77,6 +77,20 @@ func TestSentencesComeFromTheNumbers(t *testing.T) {
 	}
 }
 
+func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
+	s := summaryOf()
+	for _, subject := range []string{"a", "b", "c"} {
+		s.Skipped = append(s.Skipped, summary.Skip{Scope: summary.Scope{Subject: subject}, Check: "policy", Reason: "no API"})
+	}
+	s.Skipped = append(s.Skipped, summary.Skip{Scope: summary.Scope{Subject: "d"}, Reason: "needs root"})
+	if got, want := fmt.Sprint(view.Absent(s.Skipped)), "[{check policy on a, b and c no API} {d needs root}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if got, want := view.New(s).SkippedLine(), "check policy on 3 set-ups; d"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestNoHeadroomWithoutAnEstablishedRise(t *testing.T) {
 	v := view.New(summaryOf(as(changed("x", summary.Inconclusive, 0.25, -0.1, 0.7), "cpu-system", unit.SecondsPerByte, false)))
 	if got := v.Headrooms(); len(got) > 0 {
