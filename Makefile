@@ -22,6 +22,8 @@ static   = go build -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
 embedded = internal/agentbin/embedded
 archive  = dist/tare-tools.tar
 concurrent = $(patsubst %,./internal/%/...,$(RACE))
+# The packages that have code for one system. "make dist" compiles the rest for the others.
+system   = ./internal/agent... ./internal/lab/... ./internal/machine ./internal/probe/... ./internal/ssh
 # Make would expand the $ in a regular expression, and the shell its other signs.
 quoted   = '$(subst ','\'',$(value $1))'
 
@@ -80,10 +82,10 @@ test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QE
 bench: ## measure the built-in probes beside their peers; use an idle machine
 	go test -count=1 -timeout 90m -benchtime 1x -run '^$$' -bench $(call quoted,BENCH) ./test/bench
 
-lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and workflows
+lint: ## run go vet, in part also for macOS and arm64, and the linters for Go, shell and workflows
 	go vet -tags vm ./...
-	GOOS=linux GOARCH=arm64 go vet -tags agents ./cmd/tare-agent ./internal/agent... ./internal/lab/... ./internal/machine ./internal/probe/...
-	GOOS=darwin GOARCH=arm64 go vet ./...
+	GOOS=linux GOARCH=arm64 go vet -tags agents $(system)
+	GOOS=darwin GOARCH=arm64 go vet $(system)
 	golangci-lint run --allow-serial-runners ./...
 	shellcheck .ci/* $$(git ls-files '*.sh')
 	actionlint .github/workflows/*.yaml .github/examples/*.yaml

@@ -54,7 +54,7 @@ func TestEncryptedCluster(t *testing.T) {
 	})
 
 	t.Run("shows the share of its CNI", func(t *testing.T) {
-		r := run(t, "--subject", subject+",ip-family=ipv6", "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr,duration=40s,paths=[host]", "--rounds", "1")
+		r := run(t, "--subject", subject+",ip-family=ipv6", "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr,duration=40s", "--rounds", "1")
 		r.answers("sealed", "mtu", "yes", "path 1420, pod 1420, node 1500")
 		r.answers("sealed", "encryption", "yes")
 		var found []string

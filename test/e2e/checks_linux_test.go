@@ -92,27 +92,39 @@ func TestChecksOverSSH(t *testing.T) {
 
 func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 	needLab(t)
-	r := measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
+	const mostBusy = 0.25
+	var r report
+	// The idle slices are short, and one burst of other work can fill them.
+	for range 3 {
+		if r = measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8"); r.idleLoad() <= mostBusy {
+			break
+		}
+	}
 	// On a machine with no core to spare a load adds nothing, and there is no row.
 	for _, row := range r.Resources {
 		if !row.Added || row.Node != "" || row.Workload != "tcp-stream" || row.Memory != 0 || *row.Cores <= 0 || *row.Cores > float64(row.Capacity) {
 			t.Errorf("got %+v", row)
 		}
 	}
-	needSpareCPU(t, r, 0.25)
+	needSpareCPU(t, r, mostBusy)
 	if len(r.Resources) != 2 {
 		t.Errorf("want a row each for the host and pod paths: %s", r.c)
 	}
 }
 
-// needSpareCPU ends the test where the machine was too busy to show what a load adds to it.
-func needSpareCPU(t *testing.T, r report, mostBusy float64) {
-	t.Helper()
+// idleLoad returns the share of the machine that was busy between the loads.
+func (r report) idleLoad() float64 {
 	var busy, capacity float64
 	for _, idle := range r.c.saved().Idles {
 		busy, capacity = busy+float64(idle.Nodes[0].Busy), capacity+float64(idle.Nodes[0].Span)*float64(idle.Nodes[0].Cores)
 	}
-	if busy > mostBusy*capacity {
-		testenv.Lack(t, "spare-cpu", fmt.Sprintf("the machine is %.0f%% busy with no load", 100*busy/capacity))
+	return busy / capacity
+}
+
+// needSpareCPU ends the test where the machine was too busy to show what a load adds to it.
+func needSpareCPU(t *testing.T, r report, mostBusy float64) {
+	t.Helper()
+	if busy := r.idleLoad(); busy > mostBusy {
+		testenv.Lack(t, "spare-cpu", fmt.Sprintf("the machine is %.0f%% busy with no load", 100*busy))
 	}
 }
