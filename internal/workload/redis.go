@@ -28,8 +28,9 @@ var redis = Kind{
 	Name:    "redis",
 	Summary: "GET or SET, with redis-server and redis-benchmark",
 	Params:  param.List(redisOpKey, redisSizeKey, redisClientsKey, redisPipelineKey),
-	Describe: func(v param.Values) (Profile, error) {
-		p := Profile{Metrics: redisMetrics, Paths: DirectPaths(), Concurrency: redisClientsKey.Of(v) * redisPipelineKey.Of(v)}
+	Describe: func(param.Values) (Profile, error) {
+		// It states no Concurrency: clients that wait for redis-benchmark's one thread are not being timed.
+		p := Profile{Metrics: redisMetrics, Paths: DirectPaths()}
 		// redis-benchmark times its run in milliseconds.
 		p.askFor(probe.Slice{Warmup: 50 * time.Millisecond, Duration: 500 * time.Millisecond},
 			target.Program{Name: "redis-server", Package: "redis-server", Only: target.ServerEnd},

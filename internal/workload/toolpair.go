@@ -189,7 +189,8 @@ func inheritCongestion(ctx context.Context, pair *target.Pair, tool string) erro
 	if pair.Congestion == "" {
 		return nil
 	}
-	for end, peer := range map[*target.Endpoint]netip.Addr{pair.Client: pair.Dial, pair.Server: pair.Client.Addr} {
+	// A service's address need have no route, where a balancer translates it at connect.
+	for end, peer := range map[*target.Endpoint]netip.Addr{pair.Client: pair.Server.Addr, pair.Server: pair.Client.Addr} {
 		route, err := agent.DescribeRoute.Call(ctx, end.Conn, machine.Route{From: end.Addr, To: peer, Port: target.Ports.First})
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,8 @@ func (v *View) SkippedLine() string {
 	return few(absentNames(v.Skipped, func(places []string) string { return count(len(places), "set-up") }))
 }
 
-// absentNames names a workload or check once where several places lack it.
+// absentNames names a workload or check once where several places lack it, and
+// a sweep by its kind and size.
 func absentNames(skips []summary.Skip, where func(places []string) string) []string {
 	const several = 3
 	anywhere := func(s summary.Skip) summary.Skip {
@@ -50,16 +52,32 @@ func absentNames(skips []summary.Skip, where func(places []string) string) []str
 		}
 		return s
 	}
-	var names []string
-	for _, same := range GroupBy(skips, anywhere) {
-		var each, places []string
+	places := func(same []summary.Skip) (names []string) {
 		for _, s := range same {
-			each, places = append(each, s.What()), append(places, summary.Place{Side: s.Side, Subject: s.Subject, Path: s.Path}.String())
+			names = append(names, summary.Place{Side: s.Side, Subject: s.Subject, Path: s.Path}.String())
 		}
-		if places = distinct(places); len(places) >= several && !slices.Contains(places, "") {
-			each = []string{anywhere(same[0]).What() + " on " + where(places)}
+		return distinct(names)
+	}
+	var names []string
+	for _, sweep := range GroupBy(GroupBy(skips, anywhere), func(same []summary.Skip) string {
+		kind := anywhere(same[0])
+		kind.Label = ""
+		return fmt.Sprint(kind.What(), kind.Reason, places(same))
+	}) {
+		at := places(sweep[0])
+		on := " on " + where(at)
+		switch {
+		case slices.Contains(at, "") || len(at)*len(sweep) < 2:
+			for _, s := range slices.Concat(sweep...) {
+				names = append(names, s.What())
+			}
+		case len(sweep) >= several:
+			names = append(names, fmt.Sprintf("%s (%d variants)%s", sweep[0][0].Workload, len(sweep), on))
+		default:
+			for _, same := range sweep {
+				names = append(names, anywhere(same[0]).What()+on)
+			}
 		}
-		names = append(names, each...)
 	}
 	return distinct(names)
 }

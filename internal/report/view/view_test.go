@@ -86,6 +86,13 @@ func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
 	if got, want := fmt.Sprint(view.Absent(s.Skipped)), "[{check policy on a, b and c no API} {d needs root}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+	var sweep []summary.Skip
+	for _, verb := range []string{"get", "list", "update"} {
+		sweep = append(sweep, summary.Skip{Scope: summary.Scope{Subject: "a", Workload: "api", Label: "api,verb=" + verb}, Reason: "no API"})
+	}
+	if got, want := fmt.Sprint(view.Absent(sweep)), "[{api (3 variants) on a no API}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 	if got, want := view.New(s).SkippedLine(), "check policy on 3 set-ups; d"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

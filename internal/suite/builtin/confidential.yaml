@@ -19,7 +19,7 @@ workloads:
   - {kind: tcp-stream}
   - {kind: udp-stream}  # unthrottled
   - {kind: disk, pattern: [randread, randwrite], block: 4KiB, depth: 128}  # IOPS
-  - {kind: disk, pattern: [randread, randwrite], block: 1MiB, depth: 128}  # bandwidth
+  - {kind: disk, pattern: [randread, randwrite], block: 1MiB, depth: 128, duration: 2s}  # bandwidth
   # The study quotes SPEC CPU and CoreMark from others. The kind `command` runs your own.
   - {kind: cpu, task: [integer, float]}
   - {kind: memory}

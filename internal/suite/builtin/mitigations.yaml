@@ -11,8 +11,8 @@ description: >
   SSBD is the one mitigation that a process can turn on for itself. The lab has no Kubernetes API,
   so the control plane's workloads need --context.
 subjects:
-  - {name: "off", kind: routed, disk: ext4}
-  - {name: "on", kind: routed, disk: ext4, ssbd: on}
+  - {name: ssbd-off, kind: routed, disk: ext4}
+  - {name: ssbd-on, kind: routed, disk: ext4, ssbd: on}
 workloads:
   # The master: scheduling, serialising and persisting state.
   - {kind: schedule, nodes: 100, tenants: 10}
