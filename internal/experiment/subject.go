@@ -70,7 +70,11 @@ func (e *experiment) openSubjects(ctx context.Context) error {
 		}
 		if lacks[i] != nil {
 			e.skip(record.Skip{Subject: s.Name, Reason: lacks[i].Error()})
+			e.Log(fmt.Sprintf("%s: skipped: %v", s.Name, lacks[i]))
 		}
+	}
+	if len(e.subjects) == 1 && errors.Join(lacks...) != nil {
+		e.Log(fmt.Sprintf("nothing to compare: only %s could be set up, so it is measured alone", e.subjects[0].Name))
 	}
 	return context.Cause(ctx)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,9 +53,7 @@ func TestEnvironmentShowsTheMTUThatFits(t *testing.T) {
 }
 
 func TestEndsArePinned(t *testing.T) {
-	if runtime.NumCPU() < 2 {
-		testenv.Lack(t, "two-cpus", "this process may use only one")
-	}
+	testenv.TwoCPUs(t)
 	allowed := func(text string) (client, server string) {
 		nodes := environmentOf(t, openLab(t, text)).Nodes
 		return nodes[0].Machine.AllowedCPUs, nodes[1].Machine.AllowedCPUs

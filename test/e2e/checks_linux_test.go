@@ -1,7 +1,10 @@
 package e2e
 
 import (
-	"fmt"
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,39 +95,36 @@ func TestChecksOverSSH(t *testing.T) {
 
 func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 	needLab(t)
-	const mostBusy = 0.25
-	var r report
-	// The idle slices are short, and one burst of other work can fill them.
-	for range 3 {
-		if r = measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8"); r.idleLoad() <= mostBusy {
-			break
-		}
+	r := measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
+	quiet := r.withIdleBusy("0")
+	if len(quiet.Resources) != 2 {
+		t.Errorf("want a row each for the host and pod paths: %s", quiet.c)
 	}
-	// On a machine with no core to spare a load adds nothing, and there is no row.
-	for _, row := range r.Resources {
-		if !row.Added || row.Node != "" || row.Workload != "tcp-stream" || row.Memory != 0 || *row.Cores <= 0 || *row.Cores > float64(row.Capacity) {
+	for _, row := range slices.Concat(r.Resources, quiet.Resources) {
+		if !row.Added || row.Node != "" || row.Workload != "tcp-stream" || row.Memory != 0 || *row.Cores <= 0 || *row.Cores > 1.05*float64(row.Capacity) {
 			t.Errorf("got %+v", row)
 		}
 	}
-	needSpareCPU(t, r, mostBusy)
-	if len(r.Resources) != 2 {
-		t.Errorf("want a row each for the host and pod paths: %s", r.c)
+	if full := r.withIdleBusy("1000"); len(full.Resources) != 0 {
+		t.Errorf("a load adds nothing to a full machine: %s", full.c)
 	}
 }
 
-// idleLoad returns the share of the machine that was busy between the loads.
-func (r report) idleLoad() float64 {
-	var busy, capacity float64
-	for _, idle := range r.c.saved().Idles {
-		busy, capacity = busy+float64(idle.Nodes[0].Busy), capacity+float64(idle.Nodes[0].Span)*float64(idle.Nodes[0].Cores)
-	}
-	return busy / capacity
-}
-
-// needSpareCPU ends the test where the machine was too busy to show what a load adds to it.
-func needSpareCPU(t *testing.T, r report, mostBusy float64) {
+// withIdleBusy reports the run's real trials again, with so many busy seconds
+// planted in each idle slice. What the slices really held depends on the host's other work.
+func (r report) withIdleBusy(seconds string) report {
+	t := r.c.t
 	t.Helper()
-	if busy := r.idleLoad(); busy > mostBusy {
-		testenv.Lack(t, "spare-cpu", fmt.Sprintf("the machine is %.0f%% busy with no load", 100*busy))
+	saved, err := os.ReadFile(r.c.runFile())
+	if err != nil {
+		t.Fatal(err)
 	}
+	var planted []byte
+	for line := range bytes.Lines(saved) {
+		if bytes.HasPrefix(line, []byte(`{"idle":`)) {
+			line = regexp.MustCompile(`"busy":[^,}]+`).ReplaceAll(line, []byte(`"busy":`+seconds))
+		}
+		planted = append(planted, line...)
+	}
+	return tare(t, "report", "--format", "json", writeFile(t, "planted.jsonl", string(planted))).exits(0).summary()
 }

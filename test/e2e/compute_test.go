@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -31,17 +30,9 @@ func TestComputeWorkloads(t *testing.T) {
 	measuredCompute(t, measure(t, append([]string{"--subject", "host", "--rounds", "2"}, computeWorkloads...)...), "host")
 }
 
-// needSSBD ends the test unless a process may turn the mitigation on.
-func needSSBD(t *testing.T) {
-	t.Helper()
-	if status, _ := os.ReadFile("/proc/self/status"); !strings.Contains(string(status), "Speculation_Store_Bypass:\tthread vulnerable") {
-		testenv.Lack(t, "ssbd", "this kernel leaves a process no choice of Speculative Store Bypass Disable")
-	}
-}
-
 func TestSSBDSlowsTheStoreLoop(t *testing.T) {
 	needLab(t)
-	needSSBD(t)
+	testenv.SSBD(t)
 	r := measure(t, "--subject", "off=host", "--subject", "on=host,ssbd=on", "--workload", "cpu,task=store", "--rounds", "24")
 	if change := r.result("on", "cpu", "rate").Change; change == nil || change.Verdict != "worse" {
 		t.Errorf("got %+v: %s", change, r.c)

@@ -29,9 +29,12 @@ func TestSSHMeasuresAShapedLinkAndADisk(t *testing.T) {
 }
 
 func TestSSHOutlastsALostSessionAndEndsWithTare(t *testing.T) {
-	needSSBD(t)
 	hosts := testssh.Start(t)
-	c := prepare(t, "run", "--yes", "--agent", testenv.Agent(t), "--subject", "ssh,ssbd=on,client=one,config="+hosts.Config+",dir="+hosts.One.Home,
+	subject, storeBypass := "ssh,client=one,config="+hosts.Config+",dir="+hosts.One.Home, testenv.StoreBypass(t)
+	if storeBypass == testenv.SSBDOptional {
+		subject, storeBypass = subject+",ssbd=on", "thread mitigated"
+	}
+	c := prepare(t, "run", "--yes", "--agent", testenv.Agent(t), "--subject", subject,
 		"--workload", smallDisk, "--rounds", "1000").start().awaitTrials(1)
 	for _, pid := range hosts.One.Sessions() {
 		if process, err := os.FindProcess(pid); err == nil {
@@ -39,7 +42,7 @@ func TestSSHOutlastsALostSessionAndEndsWithTare(t *testing.T) {
 		}
 	}
 	run := c.awaitTrials(len(c.saved().Trials) + 4).saved()
-	if last := run.Trials[len(run.Trials)-1]; last.Error != "" || run.Environments[0].Nodes[0].Machine.StoreBypass != "thread mitigated" {
+	if last := run.Trials[len(run.Trials)-1]; last.Error != "" || run.Environments[0].Nodes[0].Machine.StoreBypass != storeBypass {
 		t.Errorf("got %+v in %+v", last, run.Environments)
 	}
 	if err := c.Process.Kill(); err != nil {

@@ -22,7 +22,7 @@ func (v *View) Answer() []Cell {
 	case len(v.Results) == 0 && len(v.Checks) == 0:
 		answer = cells("Nothing was measured.")
 	case len(v.Results) > 0 && len(subjects) == 0:
-		answer = cells("No result has a baseline to be compared with, so there is no verdict.")
+		answer = v.nothingToCompare()
 	}
 	answer = slices.Concat(answer, v.shareSentences(), v.checkSentences())
 	if all := v.Headrooms(); len(all) > 0 {
@@ -30,6 +30,23 @@ func (v *View) Answer() []Cell {
 	}
 	if n := len(v.Missing); n > 0 {
 		answer = append(answer, Cell{Text: "Missing: " + count(n, "planned result") + ", of which nothing is known.", Tone: Bad})
+	}
+	return answer
+}
+
+// nothingToCompare says that no result has a baseline, and names each subject
+// that is missing because it could not be set up.
+func (v *View) nothingToCompare() []Cell {
+	var answer []Cell
+	for _, skip := range v.Skipped {
+		wholeSubject := skip.Subject != "" && skip.Scope == summary.Scope{Side: skip.Side, Subject: skip.Subject}
+		if wholeSubject && skip.Check == "" {
+			text := fmt.Sprintf("%s could not be set up here: %s.", skip.Subject, skip.Reason)
+			answer = append(answer, Cell{Lead: "Nothing to compare:", Text: text, Tone: Bad})
+		}
+	}
+	if answer == nil {
+		return cells("No result has a baseline to be compared with, so there is no verdict.")
 	}
 	return answer
 }
