@@ -32,212 +32,212 @@ linters:
         cli: # does not know how anything is measured
           files: ["**/internal/cli/**", "!$test"]
           deny:
-            - pkg: tare/internal/probe
+            - pkg: tare/internal/agent/probe
         suite: # knows no live things
-          files: ["**/internal/suite/**", "!$test"]
+          files: ["**/internal/plan/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/run/schedule
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/agent
-            - pkg: tare/internal/probe
+            - pkg: tare/internal/agent/probe
         runner: # does not know which target or workload it runs
-          files: ["**/internal/runner/**", "!$test"]
+          files: ["**/internal/run/schedule/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/control
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
-            - pkg: tare/internal/probe
+            - pkg: tare/internal/workload/kubeapi
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
+            - pkg: tare/internal/agent/probe
             - pkg: tare/internal/tool
             - pkg: tare/internal/report
         experiment: # knows no one target or workload
-          files: ["**/internal/experiment/**", "!$test"]
+          files: ["**/internal/run/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/control
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/workload/kubeapi
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/report
         workload: # does not know which target it is on
           files: ["**/internal/workload/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/run/schedule
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         control: # knows no statistics and no target
-          files: ["**/internal/control/**", "!$test"]
+          files: ["**/internal/workload/kubeapi/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
-            - pkg: tare/internal/stats
+            - pkg: tare/internal/run/schedule
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
+            - pkg: tare/internal/analysis/stats
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         target: # does not know its implementations
           files: ["**/internal/target/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
-            - pkg: tare/internal/stats
+            - pkg: tare/internal/workload/kubeapi
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
+            - pkg: tare/internal/analysis/stats
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         lab: # knows no workloads, statistics or other targets
-          files: ["**/internal/lab/**", "!$test"]
+          files: ["**/internal/target/lab/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
-            - pkg: tare/internal/stats
+            - pkg: tare/internal/workload/kubeapi
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
+            - pkg: tare/internal/analysis/stats
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         kube: # knows no workloads, statistics or other targets
-          files: ["**/internal/kube/**", "!$test"]
+          files: ["**/internal/target/kube/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/ssh
-            - pkg: tare/internal/stats
+            - pkg: tare/internal/workload/kubeapi
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/ssh
+            - pkg: tare/internal/analysis/stats
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         ssh: # knows no workloads, statistics or other targets
-          files: ["**/internal/ssh/**", "!$test"]
+          files: ["**/internal/target/ssh/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/stats
+            - pkg: tare/internal/workload/kubeapi
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/analysis/stats
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         agent: # knows nothing of Kubernetes or of what drives it
           files: ["**/internal/agent/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: k8s.io/
             - pkg: sigs.k8s.io/
         probe: # knows nothing above it
-          files: ["**/internal/probe/**", "!$test"]
+          files: ["**/internal/agent/probe/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/agent
             - pkg: k8s.io/
         tool: # knows no targets
           files: ["**/internal/tool/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
         foreign: # knows no targets
-          files: ["**/internal/foreign/**", "!$test"]
+          files: ["**/internal/importer/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/agent
         record: # knows nothing above it
           files: ["**/internal/record/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/agent
-            - pkg: tare/internal/probe
+            - pkg: tare/internal/agent/probe
             - pkg: tare/internal/tool
-            - pkg: tare/internal/foreign
+            - pkg: tare/internal/importer
             - pkg: tare/internal/analysis
             - pkg: tare/internal/report
         stats: # knows nothing of tare
-          files: ["**/internal/stats/**", "!$test"]
+          files: ["**/internal/analysis/stats/**", "!$test"]
           deny:
             - pkg: tare/
         analysis: # knows no live things and no output formats
           files: ["**/internal/analysis/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/runner
-            - pkg: tare/internal/control
+            - pkg: tare/internal/run/schedule
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/agent
-            - pkg: tare/internal/probe
+            - pkg: tare/internal/agent/probe
             - pkg: tare/internal/report
         report: # knows only the summary
           files: ["**/internal/report/**", "!$test"]
           deny:
             - pkg: tare/internal/cli
-            - pkg: tare/internal/suite
-            - pkg: tare/internal/runner
+            - pkg: tare/internal/plan
+            - pkg: tare/internal/run/schedule
             - pkg: tare/internal/workload
-            - pkg: tare/internal/control
+            - pkg: tare/internal/workload/kubeapi
             - pkg: tare/internal/target
-            - pkg: tare/internal/lab
-            - pkg: tare/internal/kube
-            - pkg: tare/internal/ssh
+            - pkg: tare/internal/target/lab
+            - pkg: tare/internal/target/kube
+            - pkg: tare/internal/target/ssh
             - pkg: tare/internal/agent
-            - pkg: tare/internal/probe
+            - pkg: tare/internal/agent/probe
             - pkg: tare/internal/record
-            - pkg: tare/internal/stats
+            - pkg: tare/internal/analysis/stats
 
 formatters:
   enable: [gofmt]

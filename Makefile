@@ -8,7 +8,7 @@ IMAGE       ?= localhost/tare-tools:dev
 PACKAGES    ?= ./...
 RUN         ?= .
 BENCH       ?= .
-RACE        ?= agent control experiment kube lab probe record rpc ssh workload
+RACE        ?= agent record run target workload
 TARE_TOOLS  ?= /opt/tare
 
 export TARE_TOOLS
@@ -19,11 +19,11 @@ export CGO_ENABLED := 0
 export GOFLAGS     := -trimpath $(shell go env GOFLAGS)
 
 static   = go build -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
-embedded = internal/agentbin/embedded
+embedded = internal/agent/embed/embedded
 archive  = dist/tare-tools.tar
 concurrent = $(patsubst %,./internal/%/...,$(RACE))
 # The packages that have code for one system. "make dist" compiles the rest for the others.
-system   = ./internal/agent... ./internal/lab/... ./internal/machine ./internal/probe/... ./internal/ssh
+system   = ./internal/agent/... ./internal/target/lab/... ./internal/target/ssh
 # Make would expand the $ in a regular expression, and the shell its other signs.
 quoted   = '$(subst ','\'',$(value $1))'
 

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"tare/internal/agent"
+	"tare/internal/agent/server"
 )
 
 func main() {
@@ -14,7 +15,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "tare-agent is started by tare; pass it as `tare run --agent FILE`")
 		os.Exit(2)
 	}
-	if err := agent.Main(os.Args[2:], os.Stdin, os.Stdout); err != nil {
+	if err := server.Main(os.Args[2:], os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"io"
 
-	"tare/internal/rpc"
+	"tare/internal/agent/rpc"
 	"tare/internal/version"
 )
 

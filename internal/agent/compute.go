@@ -1,8 +1,8 @@
 package agent
 
 import (
-	"tare/internal/probe/compute"
-	"tare/internal/rpc"
+	"tare/internal/agent/probe/compute"
+	"tare/internal/agent/rpc"
 )
 
 // Compute runs one slice of a task for the processor, the memory or the kernel.

@@ -1,9 +1,9 @@
 package agent
 
 import (
-	"tare/internal/probe/disk"
+	"tare/internal/agent/probe/disk"
+	"tare/internal/agent/rpc"
 	"tare/internal/record"
-	"tare/internal/rpc"
 )
 
 // The operations on a disk.

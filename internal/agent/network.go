@@ -3,8 +3,8 @@ package agent
 import (
 	"time"
 
-	"tare/internal/probe"
-	"tare/internal/rpc"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/rpc"
 )
 
 // The network probes. A job is ready with the port that it listens on.

@@ -3,14 +3,17 @@ package agent
 import (
 	"net/netip"
 
-	"tare/internal/machine"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/rpc"
 	"tare/internal/record"
-	"tare/internal/rpc"
 )
 
 // protocol collects the operations. Declare them in files that build on every
 // system, and give each a line in the tables of handlers_linux.go.
 var protocol = new(rpc.Protocol)
+
+// Fingerprint identifies the operations and their types. Both ends must have the same one.
+func Fingerprint() string { return protocol.Fingerprint() }
 
 // The operations on the agent itself and its machine.
 var (

@@ -1,8 +1,8 @@
 package agent
 
 import (
-	"tare/internal/probe"
-	"tare/internal/rpc"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/rpc"
 )
 
 // The operations that find out whether, and from when, a way is open.

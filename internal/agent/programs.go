@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"tare/internal/probe"
-	"tare/internal/rpc"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/rpc"
 	"tare/internal/unit"
 )
 
@@ -110,8 +110,8 @@ type Server struct {
 	Program Program
 	Listen  netip.AddrPort
 	UDP     bool
-	// Patience is how long it may take to listen; 0 is 20 seconds.
-	Patience time.Duration
+	// ListenTimeout is how long it may take to listen; 0 is 20 seconds.
+	ListenTimeout time.Duration
 	// Secrets are kept out of its Exit and its errors.
 	Secrets []string
 }

@@ -3,10 +3,10 @@ package agent
 import (
 	"time"
 
-	"tare/internal/probe/ask"
-	"tare/internal/probe/dnsload"
-	"tare/internal/probe/httpload"
-	"tare/internal/rpc"
+	"tare/internal/agent/probe/ask"
+	"tare/internal/agent/probe/dnsload"
+	"tare/internal/agent/probe/httpload"
+	"tare/internal/agent/rpc"
 )
 
 // The probes of HTTP and DNS.

@@ -1,6 +1,6 @@
 package agent
 
-import "tare/internal/rpc"
+import "tare/internal/agent/rpc"
 
 // SSBDFlag makes an agent turn on Speculative Store Bypass Disable for itself
 // and all that it starts. Whether that took is for StoreBypass to say.

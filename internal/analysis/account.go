@@ -8,6 +8,7 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 // This file accounts for what was planned: the runs, checks, skips and gaps.
@@ -66,7 +67,7 @@ func (d *data) checks() []summary.Check {
 			if i < 0 {
 				i = len(checks) - start
 				checks = append(checks, summary.Check{
-					Side: side, Subject: want.Subject, Check: want.Check, Status: string(record.Unknown), Detail: "the check did not run",
+					Side: side, Subject: want.Subject, Check: want.Check, Status: string(vocab.Unknown), Detail: "the check did not run",
 				})
 			}
 			checks[start+i].Expect = string(want.Status)

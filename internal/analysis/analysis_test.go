@@ -12,6 +12,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -112,7 +113,7 @@ func TestSystemCPUIsBusyTimeLessIdle(t *testing.T) {
 			busy := map[string]unit.Seconds{"a": 0.09, "b": 0.13}[t.Subject] + 0.01*unit.Seconds(t.Round%3-1)
 			t.Usage = &record.Usage{Work: 1e6, Nodes: []record.NodeUsage{{Node: "n", Span: 0.1, Busy: busy}}}
 		})
-		f.workload().Metrics = append(f.workload().Metrics, record.Metric{Name: record.CPUSystem, Unit: unit.SecondsPerByte, Better: record.Lower})
+		f.workload().Metrics = append(f.workload().Metrics, record.Metric{Name: record.CPUSystem, Unit: unit.SecondsPerByte, Better: vocab.Lower})
 		for batch := 1; batch <= rounds; batch++ {
 			for _, name := range []string{"a", "b"} {
 				f.Idles = append(f.Idles, record.Idle{Subject: name, Batch: batch, Nodes: []record.NodeUsage{{Node: "n", Span: 0.2, Busy: 0.1}}})

@@ -8,6 +8,7 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 // A fixture builds a run with one workload, whose primary metric is throughput.
@@ -15,7 +16,7 @@ type fixture struct{ *record.Run }
 
 // newRun takes places written "subject/path". A subject named host is bare.
 func newRun(places ...string) fixture {
-	f := fixture{&record.Run{End: &record.End{Stop: record.StopRounds}}}
+	f := fixture{&record.Run{End: &record.End{Stop: vocab.StopRounds}}}
 	w := record.Workload{ID: "tcp-stream", Kind: "tcp-stream", Params: param.Values{}, Metrics: []record.Metric{record.Throughput.Metric().AsPrimary()}}
 	for _, place := range places {
 		c := cellAt(place)
@@ -30,7 +31,7 @@ func newRun(places ...string) fixture {
 
 func cellAt(place string) record.Cell {
 	subject, path, _ := strings.Cut(place, "/")
-	return record.Cell{Subject: subject, Path: record.Path(path)}
+	return record.Cell{Subject: subject, Path: vocab.Path(path)}
 }
 
 func (f fixture) workload() *record.Workload { return &f.Plan.Workloads[0] }

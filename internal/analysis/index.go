@@ -9,6 +9,7 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 // data is the runs, sorted by what was measured where.
@@ -51,7 +52,7 @@ type workload struct {
 type cell struct {
 	workload *workload
 	subject  *subject
-	path     record.Path
+	path     vocab.Path
 	trials   []trial // the good ones
 	failed   []trial
 	// planned is set where some run meant to measure it and did not skip it.
@@ -88,7 +89,7 @@ func (c *cell) String() string {
 	if c.subject.side != "" && c.subject.side != name {
 		name = c.subject.side + " " + name
 	}
-	if c.path == record.NoPath || c.subject.Bare {
+	if c.path == vocab.NoPath || c.subject.Bare {
 		return name
 	}
 	return name + "/" + string(c.path)
@@ -109,7 +110,7 @@ func index(sides []Side, options Options) *data {
 	d.label()
 	for _, w := range d.workloads {
 		slices.SortStableFunc(w.cells, func(a, b *cell) int {
-			return cmp.Or(a.subject.order-b.subject.order, slices.Index(record.Paths(), a.path)-slices.Index(record.Paths(), b.path))
+			return cmp.Or(a.subject.order-b.subject.order, slices.Index(vocab.Paths(), a.path)-slices.Index(vocab.Paths(), b.path))
 		})
 		d.cells = append(d.cells, w.cells...)
 		for _, metric := range w.Metrics {
@@ -207,7 +208,7 @@ func unitsClash(a, b []record.Metric) bool {
 }
 
 // cell returns the workload's cell in that place, or nil.
-func (w *workload) cell(s *subject, path record.Path) *cell {
+func (w *workload) cell(s *subject, path vocab.Path) *cell {
 	for _, c := range w.cells {
 		if c.subject == s && c.path == path {
 			return c
@@ -216,7 +217,7 @@ func (w *workload) cell(s *subject, path record.Path) *cell {
 	return nil
 }
 
-func (w *workload) cellOf(s *subject, path record.Path) *cell {
+func (w *workload) cellOf(s *subject, path vocab.Path) *cell {
 	c := w.cell(s, path)
 	if c == nil {
 		c = &cell{workload: w, subject: s, path: path, series: map[record.MetricName]*series{}}

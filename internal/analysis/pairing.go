@@ -3,8 +3,8 @@ package analysis
 import (
 	"slices"
 
-	"tare/internal/record"
-	"tare/internal/stats"
+	"tare/internal/analysis/stats"
+	"tare/internal/vocab"
 )
 
 // A comparison estimates a series minus another, on their scale.
@@ -96,9 +96,9 @@ func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
 	var candidates []*cell
 	switch {
 	case !slices.ContainsFunc(d.subjects, func(s *subject) bool { return s.side == c.subject.side && s != c.subject }):
-		candidates = []*cell{w.cell(c.subject, record.Host), w.cell(c.subject, record.Pod)}
+		candidates = []*cell{w.cell(c.subject, vocab.Host), w.cell(c.subject, vocab.Pod)}
 	case c.subject == baseline:
-	case c.path == record.SameNode:
+	case c.path == vocab.SameNode:
 		// A bare baseline has no such path. The first subject that does stands in, by name.
 		candidates = []*cell{w.cell(baseline, c.path)}
 		for _, other := range w.cells {
@@ -106,12 +106,12 @@ func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
 				candidates = append(candidates, other)
 			}
 		}
-	case c.path == record.NoPath:
+	case c.path == vocab.NoPath:
 		candidates = []*cell{w.cell(baseline, c.path)}
 	case baseline.Bare:
-		candidates = []*cell{w.cell(baseline, record.Host)}
+		candidates = []*cell{w.cell(baseline, vocab.Host)}
 	case c.subject.Bare:
-		candidates = []*cell{w.cell(baseline, record.Host), w.cell(baseline, record.Pod)}
+		candidates = []*cell{w.cell(baseline, vocab.Host), w.cell(baseline, vocab.Pod)}
 	default:
 		candidates = []*cell{w.cell(baseline, c.path)}
 	}
@@ -129,10 +129,10 @@ func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
 // beneath returns the cell that c adds one layer to, or nil.
 func (c *cell) beneath() *cell {
 	switch c.path {
-	case record.Pod:
-		return c.workload.cell(c.subject, record.Host)
-	case record.Service, record.Proxy:
-		return c.workload.cell(c.subject, record.Pod)
+	case vocab.Pod:
+		return c.workload.cell(c.subject, vocab.Host)
+	case vocab.Service, vocab.Proxy:
+		return c.workload.cell(c.subject, vocab.Pod)
 	default:
 		return nil
 	}

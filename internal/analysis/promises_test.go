@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"tare/internal/record"
-	"tare/internal/runner"
+	"tare/internal/run/schedule"
 	"tare/internal/summary"
 )
 
@@ -82,14 +82,14 @@ func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workload
 	f.Plan.Workloads = nil
 	var clock time.Time
 	bias := make([]float64, len(levels))
-	var jobs []runner.Job
+	var jobs []schedule.Job
 	for i := range workloads {
 		w := template
 		w.ID, w.Kind = strconv.Itoa(i), strconv.Itoa(i)
 		f.Plan.Workloads = append(f.Plan.Workloads, w)
 		own := newRun(places...)
 		own.workload().ID = w.ID
-		jobs = append(jobs, runner.Job{
+		jobs = append(jobs, schedule.Job{
 			Cells: len(levels), Width: func() float64 { return Width(own.Run) },
 			Measure: func(_ context.Context, cell, round, batch int) error {
 				clock = clock.Add(125 * time.Millisecond)
@@ -103,9 +103,9 @@ func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workload
 			},
 		})
 	}
-	_, err := runner.Run(t.Context(), runner.Config{
+	_, err := schedule.Run(t.Context(), schedule.Config{
 		Budget: 45 * time.Second, Precision: 0.03, Seed: r.Uint64(),
-		Now: func() time.Time { return clock }, Progress: func(runner.Progress) {},
+		Now: func() time.Time { return clock }, Progress: func(schedule.Progress) {},
 		Renew: func(context.Context, int) error {
 			for i := range bias {
 				bias[i] = worstBias * r.NormFloat64()

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"tare/internal/analysis/stats"
 	"tare/internal/record"
-	"tare/internal/stats"
 	"tare/internal/summary"
 	"tare/internal/unit"
 )

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"tare/internal/analysis/stats"
 	"tare/internal/record"
-	"tare/internal/stats"
 	"tare/internal/summary"
 	"tare/internal/unit"
 )

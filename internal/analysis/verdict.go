@@ -5,6 +5,7 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 // The chance that a run of identical subjects shows any false better or worse
@@ -45,7 +46,7 @@ func (d *data) judge(x *series, c *comparison) *summary.Change {
 	case c.HalfWidth() <= room:
 		change.Verdict = summary.Same
 	case c.Excludes(0, d.risk(x.metric)) || x.vast(c):
-		if change.Verdict = summary.Worse; (c.Mean > 0) == (x.metric.Better == record.Higher) {
+		if change.Verdict = summary.Worse; (c.Mean > 0) == (x.metric.Better == vocab.Higher) {
 			change.Verdict = summary.Better
 		}
 	case c.paired():
@@ -73,7 +74,7 @@ func (d *data) seems(x *series, c *comparison) summary.Verdict {
 	switch {
 	case change.Low != nil || math.Abs(change.Value) <= d.Margin:
 		return change.Verdict
-	case (change.Value > 0) == (x.metric.Better == record.Higher):
+	case (change.Value > 0) == (x.metric.Better == vocab.Higher):
 		return summary.Better
 	}
 	return summary.Worse

@@ -4,10 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"tare/internal/analysis/stats"
 	"tare/internal/record"
-	"tare/internal/stats"
 	"tare/internal/summary"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 const (
@@ -30,7 +31,7 @@ func (x *series) rating() float64 {
 		return float64(rated.IOPS)
 	case x.metric.Name == record.Bandwidth && x.workload.Kind == "disk":
 		return float64(rated.Bandwidth)
-	case x.metric.Name != record.Throughput || x.path == record.SameNode:
+	case x.metric.Name != record.Throughput || x.path == vocab.SameNode:
 		return 0
 	case x.workload.Params["direction"].String() == "both":
 		return 2 * float64(rated.Link)
@@ -60,7 +61,7 @@ func (d *data) ceiling(x *series) float64 {
 }
 
 func lineRate(x *series) float64 {
-	if x.metric.Name != record.Throughput || x.metric.Unit != unit.BitsPerSecond || x.workload.Paced || x.path == record.SameNode {
+	if x.metric.Name != record.Throughput || x.metric.Unit != unit.BitsPerSecond || x.workload.Paced || x.path == vocab.SameNode {
 		return 0
 	}
 	for _, gigabits := range lineRates {

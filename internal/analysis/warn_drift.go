@@ -3,7 +3,7 @@ package analysis
 import (
 	"math"
 
-	"tare/internal/stats"
+	"tare/internal/analysis/stats"
 	"tare/internal/summary"
 )
 

@@ -5,6 +5,7 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 var speeds = []record.MetricName{record.Throughput, record.Rate, record.LatencyMean, record.LatencyP50}
@@ -13,11 +14,11 @@ var speeds = []record.MetricName{record.Throughput, record.Rate, record.LatencyM
 func warnFaster(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, x := range d.series {
-		if !x.metric.Primary || !slices.Contains(speeds, x.metric.Name) || x.path == record.Host || x.path == record.SameNode {
+		if !x.metric.Primary || !slices.Contains(speeds, x.metric.Name) || x.path == vocab.Host || x.path == vocab.SameNode {
 			continue
 		}
 		for _, c := range []*comparison{x.change, x.overhead} {
-			if c != nil && c.against.path == record.Host && d.seems(x, c) == summary.Better {
+			if c != nil && c.against.path == vocab.Host && d.seems(x, c) == summary.Better {
 				found = append(found, warning("faster-than-baseline", x.scope(),
 					"%s beats the bare host, which a layer cannot do by itself; the two probably differ in something else, "+
 						"such as MTU, CPU placement, offloads or the time of measuring; measure them alike, in one run", x.metric.Name))

@@ -1,8 +1,8 @@
 package analysis
 
 import (
-	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 func warnIncomplete(d *data) []summary.Warning {
@@ -13,9 +13,9 @@ func warnIncomplete(d *data) []summary.Warning {
 		case run.Imported != "":
 		case run.End == nil:
 			how = "was killed, is still going, or its file was cut short"
-		case run.End.Stop == record.StopInterrupted:
+		case run.End.Stop == vocab.StopInterrupted:
 			how = "was interrupted"
-		case run.End.Stop == record.StopFailed:
+		case run.End.Stop == vocab.StopFailed:
 			how = "failed (" + run.End.Error + ")"
 		}
 		if how != "" {

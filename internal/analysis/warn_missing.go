@@ -3,8 +3,8 @@ package analysis
 import (
 	"slices"
 
-	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 // warnMissing names the results that are absent, and those that lack what they
@@ -39,6 +39,6 @@ func (d *data) expectsChange(x *series) bool {
 		return true
 	}
 	// The first subject on one node is the reference there, and lacks nothing.
-	standsIn := x.path == record.SameNode && slices.ContainsFunc(x.workload.cells, func(c *cell) bool { return d.reference(c) == x.cell })
+	standsIn := x.path == vocab.SameNode && slices.ContainsFunc(x.workload.cells, func(c *cell) bool { return d.reference(c) == x.cell })
 	return x.subject.Name != d.Baseline && !standsIn && x.subject.Name != x.workload.Peer
 }

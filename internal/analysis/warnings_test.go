@@ -8,6 +8,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 func pick[T any](raise bool, raising, nearMiss T) T {
@@ -98,7 +99,7 @@ var warningCases = []struct {
 	}},
 	{"round-trip-differs", func(raise bool) fixture {
 		f := newRun("a", "b")
-		f.workload().Metrics = []record.Metric{{Name: roundTrip, Unit: unit.Second, Better: record.Lower}, record.LatencyMean.Metric()}
+		f.workload().Metrics = []record.Metric{{Name: roundTrip, Unit: unit.Second, Better: vocab.Lower}, record.LatencyMean.Metric()}
 		return f.fill(12, 1e-3, 2e-3).change(func(t *record.Trial) { t.Values[record.LatencyMean] = pick(raise, 5e-3, 50e-3) })
 	}},
 	{"drift", func(raise bool) fixture {
@@ -131,7 +132,7 @@ var warningCases = []struct {
 		f := ordinary()
 		f.workload().Cells = append(f.workload().Cells, cellAt("b/service"))
 		if !raise {
-			f.Skips = []record.Skip{{Path: record.Service, Reason: "refused"}}
+			f.Skips = []record.Skip{{Path: vocab.Service, Reason: "refused"}}
 		}
 		return f
 	}},
@@ -142,7 +143,7 @@ var warningCases = []struct {
 	}},
 	{"incomplete", func(raise bool) fixture {
 		f := ordinary()
-		f.End.Stop = pick(raise, record.StopInterrupted, record.StopBudget)
+		f.End.Stop = pick(raise, vocab.StopInterrupted, vocab.StopBudget)
 		return f
 	}},
 }

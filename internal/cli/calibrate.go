@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tare/internal/suite"
+	"tare/internal/plan"
 )
 
 func (a *app) calibrateCommand() *cobra.Command {
@@ -21,10 +21,10 @@ func (a *app) calibrateCommand() *cobra.Command {
   tare calibrate --subject prod=kubernetes,context=prod,image=registry.example/tare-tools`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if f.profile != "" || slices.ContainsFunc(f.given, func(flag suite.Flag) bool { return flag.Name == "check" }) {
+			if f.profile != "" || slices.ContainsFunc(f.given, func(flag plan.Flag) bool { return flag.Name == "check" }) {
 				return usage(errors.New("calibrate takes no --check or --profile"))
 			}
-			plan, err := suite.LoadCalibration(catalogue(), f.input(""))
+			plan, err := plan.LoadCalibration(catalogue(), f.input(""))
 			return a.carryOut(cmd.Context(), plan, err, &f)
 		},
 	}

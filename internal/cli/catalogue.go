@@ -3,19 +3,19 @@ package cli
 import (
 	"slices"
 
-	"tare/internal/control"
-	"tare/internal/kube"
-	"tare/internal/lab"
-	"tare/internal/ssh"
-	"tare/internal/suite"
+	"tare/internal/plan"
+	"tare/internal/target/kube"
+	"tare/internal/target/lab"
+	"tare/internal/target/ssh"
 	"tare/internal/workload"
+	"tare/internal/workload/kubeapi"
 )
 
 // catalogue joins all that a suite can name.
-func catalogue() suite.Catalogue {
-	return suite.Catalogue{
+func catalogue() plan.Catalogue {
+	return plan.Catalogue{
 		Subjects:  slices.Concat(lab.Kinds(), kube.Kinds(), ssh.Kinds()),
-		Workloads: slices.Concat(workload.Kinds(), control.Kinds()),
-		Checks:    slices.Concat(workload.Checks(), control.Checks()),
+		Workloads: slices.Concat(workload.Kinds(), kubeapi.Kinds()),
+		Checks:    slices.Concat(workload.Checks(), kubeapi.Checks()),
 	}
 }

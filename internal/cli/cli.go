@@ -17,8 +17,9 @@ import (
 	"golang.org/x/term"
 
 	"tare/internal/agent"
-	"tare/internal/lab"
+	"tare/internal/agent/server"
 	"tare/internal/report"
+	"tare/internal/target/lab"
 	"tare/internal/version"
 )
 
@@ -57,7 +58,7 @@ func Main(args []string, streams Streams) int {
 	var err error
 	switch {
 	case len(args) > 1 && args[1] == agent.Command:
-		err = agent.Main(args[2:], streams.In, streams.Out)
+		err = server.Main(args[2:], streams.In, streams.Out)
 	case len(args) > 1 && args[1] == lab.Command:
 		err = lab.Main(args[2:])
 	default:

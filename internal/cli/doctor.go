@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tare/internal/record"
+	"tare/internal/plan"
 	"tare/internal/spell"
-	"tare/internal/suite"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 // An examination is what doctor found for one subject.
@@ -28,7 +28,7 @@ type patient struct {
 
 // patients returns the remote subjects, and the lab once for all its subjects.
 func (a *app) patients(f *targetFlags) ([]patient, error) {
-	plan, err := suite.LoadSubjects(catalogue(), f.given)
+	plan, err := plan.LoadSubjects(catalogue(), f.given)
 	if err != nil {
 		return nil, usage(err)
 	}
@@ -94,10 +94,10 @@ func (a *app) showExaminations(found []examination, format string) error {
 			if f.Detail != "" {
 				line += ": " + f.Detail
 			}
-			if lines = append(lines, line); f.Remedy != "" && f.Status != record.Yes {
+			if lines = append(lines, line); f.Remedy != "" && f.Status != vocab.Yes {
 				lines = append(lines, "          "+f.Remedy)
 			}
-			if f.Essential && f.Status != record.Yes {
+			if f.Essential && f.Status != vocab.Yes {
 				errs = append(errs, fmt.Errorf("nothing can run on %s without this: %s", e.Subject, f.Name))
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"tare/internal/analysis"
-	"tare/internal/foreign"
+	"tare/internal/importer"
 	"tare/internal/record"
 )
 
@@ -100,7 +100,7 @@ func (a *app) readFolder(dir string) ([]*record.Run, error) {
 	if len(runs) == 0 {
 		return nil, errors.Join(errs[:min(len(errs), 10)]...)
 	}
-	runs, repeats := foreign.DropRepeats(runs)
+	runs, repeats := importer.DropRepeats(runs)
 	runs[0].Skips = slices.Concat(runs[0].Skips, skips, repeats)
 	return runs, nil
 }
@@ -146,7 +146,7 @@ func (a *app) readFile(path string) (*record.Run, error) {
 	if start, _ := buffered.Peek(256); record.Recognise(start) { // A shorter file gives what it has.
 		return record.Skim(path, buffered)
 	}
-	return foreign.Read(path, buffered)
+	return importer.Read(path, buffered)
 }
 
 // checkDistinct refuses a run that is given twice: its rounds would pass for

@@ -8,29 +8,29 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"tare/internal/experiment"
+	"tare/internal/plan"
+	"tare/internal/run"
 	"tare/internal/spell"
-	"tare/internal/suite"
 )
 
 // A suiteFlag stands for a suite key. All of them append to one list, so that
 // --subject and --context keep their order and every mistake is found at once.
 type suiteFlag struct {
 	name, takes string
-	given       *[]suite.Flag
+	given       *[]plan.Flag
 }
 
 func (f suiteFlag) String() string { return "" }
 func (f suiteFlag) Type() string   { return f.takes }
 
 func (f suiteFlag) Set(value string) error {
-	*f.given = append(*f.given, suite.Flag{Name: f.name, Value: value})
+	*f.given = append(*f.given, plan.Flag{Name: f.name, Value: value})
 	return nil
 }
 
 // targetFlags name the subjects and say how to reach them.
 type targetFlags struct {
-	given                        []suite.Flag
+	given                        []plan.Flag
 	agent, kubeconfig, namespace string
 }
 
@@ -52,8 +52,8 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&t.agent, "agent", "", "the static agent `FILE` to send to pods and hosts")
 }
 
-func (t *targetFlags) options(log func(string)) experiment.Options {
-	return experiment.Options{ID: experiment.NewID(), Agent: t.agent, Kubeconfig: t.kubeconfig, Namespace: t.namespace, Log: log}
+func (t *targetFlags) options(log func(string)) run.Options {
+	return run.Options{ID: run.NewID(), Agent: t.agent, Kubeconfig: t.kubeconfig, Namespace: t.namespace, Log: log}
 }
 
 // complete offers a flag's choices to the shell.

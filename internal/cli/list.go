@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tare/internal/param"
+	"tare/internal/plan"
 	"tare/internal/record"
 	"tare/internal/spell"
-	"tare/internal/suite"
 )
 
 // A listing is one thing that a suite or flag can name.
@@ -46,11 +46,11 @@ func listings() []listing {
 	var all []listing
 	c := catalogue()
 	for _, kind := range c.Subjects {
-		all = append(all, listing{"subjects", kind.Name, kind.Summary, listedKeys(kind.Options, suite.CommonOptions()), nil})
+		all = append(all, listing{"subjects", kind.Name, kind.Summary, listedKeys(kind.Options, plan.CommonOptions()), nil})
 	}
 	for _, kind := range c.Workloads {
-		l := listing{"workloads", kind.Name, kind.Summary, listedKeys(kind.Params, suite.CommonParams()), nil}
-		for _, profile := range suite.Variants(kind) {
+		l := listing{"workloads", kind.Name, kind.Summary, listedKeys(kind.Params, plan.CommonParams()), nil}
+		for _, profile := range plan.Variants(kind) {
 			for _, m := range profile.Metrics {
 				if !slices.ContainsFunc(l.Metrics, func(old record.Metric) bool { return old.Name == m.Name }) {
 					l.Metrics = append(l.Metrics, m)
@@ -62,8 +62,8 @@ func listings() []listing {
 	for _, check := range c.Checks {
 		all = append(all, listing{Section: "checks", Name: check.Name, Summary: check.Summary})
 	}
-	for _, name := range suite.Builtins() {
-		all = append(all, listing{Section: "suites", Name: name, Summary: suite.BuiltinTitle(name)})
+	for _, name := range plan.Builtins() {
+		all = append(all, listing{Section: "suites", Name: name, Summary: plan.BuiltinTitle(name)})
 	}
 	return all
 }
@@ -87,7 +87,7 @@ func (a *app) listCommand() *cobra.Command {
 				return writeJSON(a.Out, chosen)
 			}
 			if len(chosen) == 1 && chosen[0].Section == "suites" && slices.Contains(args, chosen[0].Name) {
-				text, _ := suite.Builtin(chosen[0].Name)
+				text, _ := plan.Builtin(chosen[0].Name)
 				_, err := a.Out.Write(text)
 				return err
 			}

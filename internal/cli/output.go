@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tare/internal/analysis"
-	"tare/internal/gate"
-	"tare/internal/redact"
 	"tare/internal/report"
+	"tare/internal/report/gate"
+	"tare/internal/report/redact"
 	"tare/internal/spell"
 	"tare/internal/summary"
 )

@@ -13,17 +13,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tare/internal/experiment"
+	"tare/internal/plan"
 	"tare/internal/record"
 	"tare/internal/report"
-	"tare/internal/runner"
-	"tare/internal/suite"
+	"tare/internal/run"
+	"tare/internal/run/schedule"
 	"tare/internal/target"
 	"tare/internal/unit"
 )
 
 // previews looks at each remote subject.
-func previews(ctx context.Context, plan *suite.Plan, options experiment.Options) ([]target.Preview, error) {
+func previews(ctx context.Context, plan *plan.Plan, options run.Options) ([]target.Preview, error) {
 	found := make([]target.Preview, len(plan.Subjects))
 	var all errgroup.Group
 	for i, s := range plan.Subjects {
@@ -41,7 +41,7 @@ func previews(ctx context.Context, plan *suite.Plan, options experiment.Options)
 }
 
 // consent shows what a run would do to clusters and hosts, and asks.
-func (a *app) consent(ctx context.Context, plan *suite.Plan, options experiment.Options, yes bool) error {
+func (a *app) consent(ctx context.Context, plan *plan.Plan, options run.Options, yes bool) error {
 	if !plan.Remote() {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (a *app) consent(ctx context.Context, plan *suite.Plan, options experiment.
 	}
 }
 
-func (a *app) dryRun(ctx context.Context, plan *suite.Plan, options experiment.Options, format string) error {
+func (a *app) dryRun(ctx context.Context, plan *plan.Plan, options run.Options, format string) error {
 	found, err := previews(ctx, plan, options)
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func writeLines(w io.Writer, lines []string) {
 	}
 }
 
-func planLines(plan *suite.Plan, found []target.Preview) []string {
+func planLines(plan *plan.Plan, found []target.Preview) []string {
 	lines := []string{"Subjects"}
 	for i, s := range plan.Subjects {
 		line := "  " + s.Name + ": " + strings.TrimSuffix(s.Kind+","+s.Options.String(), ",")
@@ -157,7 +157,7 @@ func rounded(d time.Duration) time.Duration {
 }
 
 // timeLines say how long the plan takes, and whether that is enough.
-func timeLines(plan *suite.Plan) []string {
+func timeLines(plan *plan.Plan) []string {
 	r, round := plan.Record, plan.RoundTime()
 	switch {
 	case len(plan.Workloads) == 0:
@@ -165,12 +165,12 @@ func timeLines(plan *suite.Plan) []string {
 	case r.Rounds > 0:
 		return []string{fmt.Sprintf("Expected time: %v, for %d rounds of %v", rounded(plan.Longest()), r.Rounds, rounded(round))}
 	}
-	least := runner.FirstLook * round
+	least := schedule.FirstLook * round
 	if least > r.Budget.Duration() {
 		return []string{
 			fmt.Sprintf("Expected time: %v, in rounds of %v", rounded(plan.Longest()), rounded(round)),
 			fmt.Sprintf("The budget of %v is too small for %d rounds, which take %v: the intervals will be wide, or absent.",
-				r.Budget.Duration(), runner.FirstLook, rounded(least)),
+				r.Budget.Duration(), schedule.FirstLook, rounded(least)),
 		}
 	}
 	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until the intervals are within ±%s",

@@ -4,16 +4,16 @@ import (
 	"os/exec"
 	"slices"
 
-	"tare/internal/record"
-	"tare/internal/suite"
+	"tare/internal/plan"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 // installedPrograms says which of the programs that workloads can use are here.
 func installedPrograms() []target.Finding {
 	var findings []target.Finding
 	for _, kind := range catalogue().Workloads {
-		for _, profile := range suite.Variants(kind) {
+		for _, profile := range plan.Variants(kind) {
 			for _, program := range slices.Concat(profile.Needs.Programs, profile.MayNeed) {
 				if !slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Name == program.Name }) {
 					findings = append(findings, findProgram(program))
@@ -27,11 +27,11 @@ func installedPrograms() []target.Finding {
 func findProgram(program target.Program) target.Finding {
 	for _, dir := range []string{"", "/usr/local/sbin/", "/usr/sbin/", "/sbin/"} {
 		if path, err := exec.LookPath(dir + program.Name); err == nil {
-			return target.Finding{Name: program.Name, Status: record.Yes, Detail: path}
+			return target.Finding{Name: program.Name, Status: vocab.Yes, Detail: path}
 		}
 	}
 	return target.Finding{
-		Name: program.Name, Status: record.No, Detail: "not installed",
+		Name: program.Name, Status: vocab.No, Detail: "not installed",
 		Remedy: "install the package " + program.Package + " for the workloads that use it",
 	}
 }

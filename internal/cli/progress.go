@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"tare/internal/report"
-	"tare/internal/runner"
+	"tare/internal/run/schedule"
 )
 
 // plainInterval spaces the lines that stand in for the bar.
@@ -48,7 +48,7 @@ func (p *progress) erase() {
 	}
 }
 
-func (p *progress) update(now runner.Progress) {
+func (p *progress) update(now schedule.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	bound := "at most"

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tare/internal/analysis"
-	"tare/internal/suite"
+	"tare/internal/plan"
 	"tare/internal/unit"
 )
 
@@ -32,9 +32,9 @@ func (f *analysisFlags) options() (analysis.Options, error) {
 		if text == "" {
 			return 0
 		}
-		v, err := unit.ParseShare(text)
+		v, err := unit.ParseFraction(text)
 		if err == nil {
-			err = suite.CheckShare(v)
+			err = plan.CheckFraction(v)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("--%s %q: %w", flag, text, err))

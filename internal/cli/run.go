@@ -12,12 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"tare/internal/analysis"
-	"tare/internal/experiment"
+	"tare/internal/plan"
 	"tare/internal/record"
 	"tare/internal/report"
-	"tare/internal/suite"
+	"tare/internal/run"
 	"tare/internal/summary"
 	"tare/internal/version"
+	"tare/internal/vocab"
 	"tare/internal/workload"
 )
 
@@ -40,7 +41,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 		checks = append(checks, check.Name)
 	}
 	f.add(cmd, "workload", "WORKLOAD", "a load, as KIND[,key=value...]; repeats", workloads...)
-	f.add(cmd, "path", "PATH", "how clients reach servers: "+strings.Join(words(record.Paths()), ", ")+"; repeats", words(record.Paths())...)
+	f.add(cmd, "path", "PATH", "how clients reach servers: "+strings.Join(words(vocab.Paths()), ", ")+"; repeats", words(vocab.Paths())...)
 	f.add(cmd, "check", "NAME", "a live test of each subject: "+strings.Join(checks, ", ")+"; repeats", checks...)
 	f.add(cmd, "budget", "DURATION", "the most time to spend on measuring (default 45s, more for a large plan)")
 	f.add(cmd, "rounds", "N", "measure exactly so many rounds")
@@ -57,8 +58,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	f.outputFlags.register(cmd)
 }
 
-func (f *runFlags) input(name string) suite.Input {
-	return suite.Input{Suite: name, Flags: f.given, Profile: f.profile, Allow: f.allow}
+func (f *runFlags) input(name string) plan.Input {
+	return plan.Input{Suite: name, Flags: f.given, Profile: f.profile, Allow: f.allow}
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -74,10 +75,10 @@ func (a *app) runCommand() *cobra.Command {
   tare run --context plain --context encrypted`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return suite.Builtins(), cobra.ShellCompDirectiveDefault
+			return plan.Builtins(), cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := suite.Load(catalogue(), f.input(strings.Join(args, "")))
+			plan, err := plan.Load(catalogue(), f.input(strings.Join(args, "")))
 			return a.carryOut(cmd.Context(), plan, err, &f)
 		},
 	}
@@ -87,7 +88,7 @@ func (a *app) runCommand() *cobra.Command {
 
 // carryOut measures a plan and shows the result. It reports the mistakes of
 // the plan, if there are any, together with those of the flags.
-func (a *app) carryOut(ctx context.Context, plan *suite.Plan, mistakes error, f *runFlags) error {
+func (a *app) carryOut(ctx context.Context, plan *plan.Plan, mistakes error, f *runFlags) error {
 	if err := errors.Join(mistakes, f.check(), checkOut(f.out)); err != nil {
 		return usage(err)
 	}
@@ -110,7 +111,7 @@ func (a *app) carryOut(ctx context.Context, plan *suite.Plan, mistakes error, f 
 	for _, line := range timeLines(plan) {
 		progress.log(line)
 	}
-	failure := experiment.Run(ctx, plan, out, options)
+	failure := run.Run(ctx, plan, out, options)
 	progress.clear()
 	return a.conclude(path, errors.Join(failure, out.Close()), f)
 }
@@ -123,7 +124,7 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 	}
 	if len(run.Trials)+len(run.Checks) == 0 {
 		// The file holds nothing but the plan, and would block another try.
-		if failure == nil && (run.End == nil || run.End.Stop != record.StopInterrupted) {
+		if failure == nil && (run.End == nil || run.End.Stop != vocab.StopInterrupted) {
 			failure = errors.New("nothing was measured")
 		}
 		return errors.Join(failure, os.Remove(path))
@@ -147,7 +148,7 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 		saved += " and " + page
 	}
 	fmt.Fprintln(a.Err, report.Clean(saved))
-	if failure == nil && (run.End == nil || run.End.Stop != record.StopInterrupted) {
+	if failure == nil && (run.End == nil || run.End.Stop != vocab.StopInterrupted) {
 		failure = shortfall(s)
 	}
 	if failure != nil {

@@ -16,6 +16,9 @@ type Decl struct {
 	// Defaults holds no value, one, or the several of a sweep.
 	Defaults []Value
 	Required bool
+	// Private and About are as in Meaning.
+	Private Identity
+	About   Aspect
 	// IsFile marks a path on this machine, which a suite gives relative to itself.
 	IsFile bool
 	// Structure is the Go type of a list or object, whose text is JSON. A

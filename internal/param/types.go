@@ -51,7 +51,7 @@ func Switch(name, help string) Key[bool] {
 	return New(name, "switch", help, parse, func(on bool) Value { return Literal(strconv.FormatBool(on)) })
 }
 
-// String takes any text that is not empty.
+// String takes any text that is not empty. It is private unless declared Public.
 func String(name, help string) Key[string] {
 	parse := func(text string) (string, error) {
 		if text == "" {
@@ -59,12 +59,12 @@ func String(name, help string) Key[string] {
 		}
 		return text, nil
 	}
-	return New(name, "text", help, parse, Text)
+	return New(name, "text", help, parse, Text).Private(OtherName)
 }
 
 // File takes the path of a file or folder that exists on this machine.
 func File(name, help string) Key[string] {
-	key := String(name, help)
+	key := String(name, help).Private(FilePath)
 	key.decl.Type, key.decl.IsFile = "path", true
 	return key
 }
@@ -113,9 +113,9 @@ func Rate(name, help string) Key[unit.Rate] {
 	return New(name, "rate", help, unit.ParseRate, shown)
 }
 
-// Share takes a part of the whole, such as 70%.
-func Share(name, help string) Key[float64] {
-	return New(name, "share", help, unit.ParseShare, func(v float64) Value { return Text(unit.Percent(v)) })
+// Fraction takes a part of the whole, such as 70%.
+func Fraction(name, help string) Key[float64] {
+	return New(name, "share", help, unit.ParseFraction, func(v float64) Value { return Text(unit.Percent(v)) })
 }
 
 // Structured takes a list or an object that decodes into T, which only a

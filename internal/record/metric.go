@@ -1,6 +1,9 @@
 package record
 
-import "tare/internal/unit"
+import (
+	"tare/internal/unit"
+	"tare/internal/vocab"
+)
 
 // A MetricName means the same thing in every workload and engine.
 type MetricName string
@@ -27,27 +30,39 @@ const (
 	CPUSystem MetricName = "cpu-system"
 )
 
-// A Direction says which way a metric improves.
-type Direction string
-
-// The directions.
-const (
-	Higher Direction = "higher"
-	Lower  Direction = "lower"
-)
-
 // A Metric describes one number that a workload gives in each trial.
 type Metric struct {
-	Name   MetricName `json:"name"`
-	Unit   unit.Unit  `json:"unit"`
-	Better Direction  `json:"better"`
+	Name   MetricName      `json:"name"`
+	Unit   unit.Unit       `json:"unit"`
+	Better vocab.Direction `json:"better"`
 	// Primary metrics drive stopping and the gate. A workload has one or two.
 	Primary bool `json:"primary,omitempty"`
 	// CanBeZero metrics are compared by difference and not by ratio.
 	CanBeZero bool `json:"can-be-zero,omitempty"`
 	// Objective is a published limit to show beside the result; 0 is none.
 	Objective float64 `json:"objective,omitempty"`
+	// Limit is the kind of limit that can hold the metric down, if any.
+	Limit Limit `json:"limit,omitempty"`
+	// Words name the metric in a sentence, with * for the workload's noun, as in
+	// "median * latency". Where they are empty the noun goes before the name.
+	Words string `json:"words,omitempty"`
+	// IsAmount marks a metric of which there is more or less, and which is not higher or lower.
+	IsAmount bool `json:"is-amount,omitempty"`
+	// Help explains a metric whose name does not.
+	Help string `json:"help,omitempty"`
 }
+
+// A Limit is a kind of ceiling, which a subject's Rating may put a figure to.
+type Limit string
+
+// The kinds of limit.
+const (
+	LinkLimit Limit = "link"
+	// DuplexLimit is that of a sum over both directions of the link.
+	DuplexLimit        Limit = "link-duplex"
+	DiskIOPSLimit      Limit = "disk-iops"
+	DiskBandwidthLimit Limit = "disk-bandwidth"
+)
 
 // AsPrimary returns a copy that is primary.
 func (m Metric) AsPrimary() Metric {
@@ -55,23 +70,40 @@ func (m Metric) AsPrimary() Metric {
 	return m
 }
 
-var shared = map[MetricName]Metric{
-	Throughput:  {Unit: unit.BitsPerSecond, Better: Higher},
-	Rate:        {Unit: unit.PerSecond, Better: Higher},
-	IOPS:        {Unit: unit.PerSecond, Better: Higher},
-	Bandwidth:   {Unit: unit.BytesPerSecond, Better: Higher},
-	PacketRate:  {Unit: unit.PerSecond, Better: Higher},
-	Loss:        {Unit: unit.Ratio, Better: Lower, CanBeZero: true},
-	Jitter:      {Unit: unit.Second, Better: Lower, CanBeZero: true},
-	Retransmits: {Unit: unit.Count, Better: Lower, CanBeZero: true},
-	LatencyMean: {Unit: unit.Second, Better: Lower},
-	LatencyP50:  {Unit: unit.Second, Better: Lower},
-	LatencyP99:  {Unit: unit.Second, Better: Lower},
-	LatencyP999: {Unit: unit.Second, Better: Lower},
+// Renamed returns a metric of the same unit and direction under another name,
+// such as read-iops. What was said of the original does not carry over.
+func (m Metric) Renamed(name MetricName) Metric {
+	return Metric{Name: name, Unit: m.Unit, Better: m.Better, CanBeZero: m.CanBeZero}
 }
 
-// Metric describes one of the shared names whose unit is always the same.
-// For any other name only the Name is set.
+// In returns a copy that has the unit.
+func (m Metric) In(u unit.Unit) Metric {
+	m.Unit = u
+	return m
+}
+
+var shared = map[MetricName]Metric{
+	Throughput:  {Unit: unit.BitsPerSecond, Better: vocab.Higher, Limit: LinkLimit, IsAmount: true},
+	Rate:        {Unit: unit.PerSecond, Better: vocab.Higher},
+	IOPS:        {Unit: unit.PerSecond, Better: vocab.Higher, Limit: DiskIOPSLimit, Words: "* IOPS"},
+	Bandwidth:   {Unit: unit.BytesPerSecond, Better: vocab.Higher, IsAmount: true},
+	PacketRate:  {Unit: unit.PerSecond, Better: vocab.Higher, Words: "* packet rate"},
+	Loss:        {Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true, IsAmount: true},
+	Jitter:      {Unit: unit.Second, Better: vocab.Lower, CanBeZero: true},
+	Retransmits: {Unit: unit.Count, Better: vocab.Lower, CanBeZero: true},
+	LatencyMean: {Unit: unit.Second, Better: vocab.Lower, Words: "mean * latency"},
+	LatencyP50:  {Unit: unit.Second, Better: vocab.Lower, Words: "median * latency"},
+	LatencyP99:  {Unit: unit.Second, Better: vocab.Lower, Words: "p99 * latency"},
+	LatencyP999: {Unit: unit.Second, Better: vocab.Lower, Words: "p99.9 * latency"},
+	CPUProcess: {
+		Better: vocab.Lower,
+		Help:   "The CPU time of the endpoints and tunnels for each unit of work. It misses kernel threads, so it is a lower bound.",
+	},
+	CPUSystem: {Better: vocab.Lower, Help: "The nodes' busy time, less what they use when idle, for each unit of work."},
+}
+
+// Metric describes one of the shared names. The CPU metrics have no unit yet,
+// as that depends on the work. For any other name only the Name is set.
 func (n MetricName) Metric() Metric {
 	m := shared[n]
 	m.Name = n

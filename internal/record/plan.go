@@ -7,6 +7,7 @@ import (
 
 	"tare/internal/param"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // Format is the version of the run file that this program writes.
@@ -43,6 +44,10 @@ type Subject struct {
 	Name    string       `json:"name"`
 	Kind    string       `json:"kind,omitempty"`
 	Options param.Values `json:"options,omitempty"`
+	// Meanings are those of the Options.
+	Meanings param.Meanings `json:"meanings,omitempty"`
+	// MaxLoad is the cap that the user put on what workloads may send; 0 is none.
+	MaxLoad unit.BitRate `json:"max-load,omitempty"`
 	// Bare marks a subject with no pods. Its host path stands for the others.
 	Bare bool `json:"bare,omitempty"`
 	// Lab marks a subject made of namespaces on the machine that ran tare.
@@ -59,32 +64,23 @@ type Rating struct {
 	Bandwidth unit.ByteRate `json:"bandwidth,omitempty"`
 }
 
-// A Path is how a client reaches its server.
-type Path string
-
-// The paths. Disk, compute and API workloads have NoPath.
-const (
-	NoPath   Path = ""
-	Host     Path = "host"
-	Pod      Path = "pod"
-	Service  Path = "service"
-	Proxy    Path = "proxy"
-	SameNode Path = "same-node"
-)
-
-// Paths lists the paths in the order in which reports show them.
-func Paths() []Path { return []Path{Host, Pod, Service, Proxy, SameNode} }
-
 // A Workload is one kind of load with one value for each parameter.
 type Workload struct {
 	// ID is unique in the plan and fit to show: the kind, and the parameters
 	// that were swept or differ from their defaults.
-	ID       string       `json:"id"`
-	Kind     string       `json:"kind"`
-	Params   param.Values `json:"params"`
-	Metrics  []Metric     `json:"metrics"`
-	Duration unit.Seconds `json:"duration,omitempty"`
-	Warmup   unit.Seconds `json:"warmup,omitempty"`
+	ID     string       `json:"id"`
+	Kind   string       `json:"kind"`
+	Params param.Values `json:"params"`
+	// Meanings are those of the Params.
+	Meanings param.Meanings `json:"meanings,omitempty"`
+	// Noun stands for the kind in sentences, as "TCP" does in "TCP throughput".
+	// Where it is empty the kind's name does.
+	Noun string `json:"noun,omitempty"`
+	// Loads is the resource that the workload measures.
+	Loads    vocab.Resource `json:"loads,omitempty"`
+	Metrics  []Metric       `json:"metrics"`
+	Duration unit.Seconds   `json:"duration,omitempty"`
+	Warmup   unit.Seconds   `json:"warmup,omitempty"`
 	// Concurrency is the number of requests that a closed loop keeps in
 	// flight, and 0 for any other load.
 	Concurrency int `json:"concurrency,omitempty"`
@@ -93,6 +89,9 @@ type Workload struct {
 	// Peer, in a calibration, is the reference tool that runs beside the built-in
 	// probe. The subjects of the cells are then the two engines.
 	Peer string `json:"peer,omitempty"`
+	// Variants are the ways in which it runs on each subject and path, if there
+	// are several. The others are compared with the first.
+	Variants []Variant `json:"variants,omitempty"`
 	// Cells are the places where each round measures it.
 	Cells []Cell `json:"cells"`
 }
@@ -104,23 +103,34 @@ const (
 	PeerParam   = "peer"
 )
 
-// A Cell is one subject on one path.
-type Cell struct {
-	Subject string `json:"subject"`
-	Path    Path   `json:"path,omitempty"`
+// A Variant is a workload with some of its parameters overridden.
+type Variant struct {
+	Name   string       `json:"name"`
+	Params param.Values `json:"params"`
 }
 
-// String gives "subject/path".
+// A Cell is one subject on one path, with one of the workload's variants if it has any.
+type Cell struct {
+	Subject string     `json:"subject"`
+	Path    vocab.Path `json:"path,omitempty"`
+	Variant string     `json:"variant,omitempty"`
+}
+
+// String gives "subject/path (variant)", without the parts that are empty.
 func (c Cell) String() string {
-	if c.Path == NoPath {
-		return c.Subject
+	name := c.Subject
+	if c.Path != vocab.NoPath {
+		name += "/" + string(c.Path)
 	}
-	return c.Subject + "/" + string(c.Path)
+	if c.Variant != "" {
+		name += " (" + c.Variant + ")"
+	}
+	return name
 }
 
 // An Expectation is the answer that a suite demands of a check.
 type Expectation struct {
-	Subject string `json:"subject"`
-	Check   string `json:"check"`
-	Status  Status `json:"status"`
+	Subject string       `json:"subject"`
+	Check   string       `json:"check"`
+	Status  vocab.Status `json:"status"`
 }

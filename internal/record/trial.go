@@ -1,11 +1,16 @@
 package record
 
-import "tare/internal/unit"
+import (
+	"tare/internal/unit"
+	"tare/internal/vocab"
+)
 
 // A Trial is one workload on one subject and path, for one slice of time.
 type Trial struct {
 	Cell
 	Workload string `json:"workload"` // the ID in the plan
+	// Run is the ID in the header. It is empty in format 1 and in imported data.
+	Run string `json:"run,omitempty"`
 	// Round counts from 1. Trials of one round are paired; 0, in imported
 	// data, pairs with nothing.
 	Round int `json:"round,omitempty"`
@@ -19,8 +24,17 @@ type Trial struct {
 	// GivenUp marks the failure after which the cell got no more trials.
 	GivenUp bool `json:"given-up,omitempty"`
 	Outcome
-	Usage  *Usage  `json:"usage,omitempty"`
-	Proofs []Proof `json:"proofs,omitempty"`
+	// Nodes is absent where the trial has no endpoints, or failed before it had any.
+	Nodes  *TrialNodes `json:"nodes,omitempty"`
+	Usage  *Usage      `json:"usage,omitempty"`
+	Proofs []Proof     `json:"proofs,omitempty"`
+}
+
+// TrialNodes names the node of each of a trial's endpoints. An endpoint that
+// has no peer, as of a disk, counts as a client.
+type TrialNodes struct {
+	Clients []string `json:"clients"`
+	Servers []string `json:"servers,omitempty"`
 }
 
 // An Outcome is what a workload measured in one trial.
@@ -30,9 +44,13 @@ type Outcome struct {
 	// Counts are the raw totals behind the values.
 	Counts map[Counter]int64 `json:"counts,omitempty"`
 	// Latency is an HDR histogram of nanoseconds in its V2 compressed form.
-	Latency string   `json:"latency,omitempty"`
-	Tool    *ToolRun `json:"tool,omitempty"`
-	Doubts  []Doubt  `json:"doubts,omitempty"`
+	Latency string `json:"latency,omitempty"`
+	// Timeline is absent where the engine gives only totals.
+	Timeline *Timeline `json:"timeline,omitempty"`
+	// Flows is absent where there is only one.
+	Flows  []Flow   `json:"flows,omitempty"`
+	Tool   *ToolRun `json:"tool,omitempty"`
+	Doubts []Doubt  `json:"doubts,omitempty"`
 }
 
 // A Counter names a raw total, such as "bytes" or "requests".
@@ -115,58 +133,39 @@ type Proof struct {
 // Holds reports whether the counter moved as the path demands.
 func (p Proof) Holds() bool { return p.Saw >= p.Least && (p.Most == nil || p.Saw <= *p.Most) }
 
-// A Status is the answer of a check.
-type Status string
-
-// The answers.
-const (
-	Yes     Status = "yes"
-	No      Status = "no"
-	Unknown Status = "unknown"
-)
-
 // A Check is the answer to one live test of a subject.
 type Check struct {
-	Subject string `json:"subject"`
-	Check   string `json:"check"`
-	Status  Status `json:"status"`
-	Detail  string `json:"detail,omitempty"`
+	Subject string       `json:"subject"`
+	Check   string       `json:"check"`
+	Status  vocab.Status `json:"status"`
+	Detail  string       `json:"detail,omitempty"`
+	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
+	Proves vocab.Feature `json:"proves,omitempty"`
 }
 
 // A Skip is something that was not measured, and why. An empty field stands
 // for every value of it.
 type Skip struct {
-	Subject  string `json:"subject,omitempty"`
-	Path     Path   `json:"path,omitempty"`
-	Workload string `json:"workload,omitempty"` // the ID in the plan
-	Check    string `json:"check,omitempty"`
-	File     string `json:"file,omitempty"`
-	Reason   string `json:"reason"`
+	Subject  string     `json:"subject,omitempty"`
+	Path     vocab.Path `json:"path,omitempty"`
+	Workload string     `json:"workload,omitempty"` // the ID in the plan
+	Kind     string     `json:"kind,omitempty"`     // of that workload, which the plan need not hold
+	Check    string     `json:"check,omitempty"`
+	File     string     `json:"file,omitempty"`
+	Reason   string     `json:"reason"`
 }
 
 // Covers reports whether the skip takes a workload out of a cell.
 func (s Skip) Covers(workload string, c Cell) bool {
 	return s.Check == "" && s.File == "" &&
 		(s.Subject == "" || s.Subject == c.Subject) &&
-		(s.Path == NoPath || s.Path == c.Path) &&
+		(s.Path == vocab.NoPath || s.Path == c.Path) &&
 		(s.Workload == "" || s.Workload == workload)
 }
 
-// A Stop is why a run ended.
-type Stop string
-
-// The reasons to end.
-const (
-	StopPrecise     Stop = "precision"
-	StopBudget      Stop = "budget"
-	StopRounds      Stop = "rounds"
-	StopInterrupted Stop = "interrupted"
-	StopFailed      Stop = "failed"
-)
-
 // End is the last line of a run that was not killed.
 type End struct {
-	Stop    Stop         `json:"stop"`
+	Stop    vocab.Stop   `json:"stop"`
 	Error   string       `json:"error,omitempty"`
 	Elapsed unit.Seconds `json:"elapsed"`
 }

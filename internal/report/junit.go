@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"tare/internal/gate"
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 	"tare/internal/unit"

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"tare/internal/gate"
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/spell"
 	"tare/internal/summary"

@@ -22,8 +22,8 @@ import (
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
-	"tare/internal/gate"
 	"tare/internal/report"
+	"tare/internal/report/gate"
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
 )

@@ -10,7 +10,7 @@ import (
 type ClusterDNS interface {
 	// ServiceName returns the name of a service path's Dial address, without
 	// the cluster's domain: NAME.NAMESPACE.svc.
-	ServiceName(*Pair) (string, error)
+	ServiceName(*Group) (string, error)
 	// DNSUsage reads the totals of each DNS server, by a name that is its own.
 	// The error is Unsupported where asking again would not help.
 	DNSUsage(context.Context) (map[string]DNSUsage, error)

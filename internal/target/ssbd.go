@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"tare/internal/agent"
+	"tare/internal/agent/rpc"
 	"tare/internal/param"
-	"tare/internal/rpc"
 )
 
 // SSBD is the option of every kind that starts agents. Such a kind starts them
 // with AgentArgs, and calls ProveSSBD on each.
-var SSBD = param.Switch("ssbd", "turn on Speculative Store Bypass Disable for the agents and all that they start")
+var SSBD = param.Switch("ssbd", "turn on Speculative Store Bypass Disable for the agents and all that they start").
+	About(param.Kernel)
 
 // AgentArgs returns the arguments that start an agent for a subject.
 func AgentArgs(options param.Values) []string {

@@ -13,6 +13,7 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // A Kind is one kind of subject, such as vxlan or kubernetes.
@@ -63,7 +64,7 @@ func (c Capability) Hint() string {
 type Profile struct {
 	Offers []Capability
 	// Paths are those it has. Proxy is never listed: it rides on Pod.
-	Paths []record.Path
+	Paths []vocab.Path
 	// Bare subjects have no pods and are always measured on the host path.
 	Bare bool
 	// Remote subjects are someone's real machines: they need consent and --allow.
@@ -83,7 +84,7 @@ type Profile struct {
 type Needs struct {
 	Capabilities []Capability
 	// Paths are filled in from the plan; a workload leaves them out.
-	Paths []record.Path
+	Paths []vocab.Path
 	// Volume is the free space wanted, with HasStorage.
 	Volume unit.Size
 	// Shared is the part of Volume that lies in the one file that disk workloads share.
@@ -99,23 +100,23 @@ type Needs struct {
 // A Program is an outside program and the Debian package that has it.
 type Program struct {
 	Name, Package string
-	// Only names the one end of a pair that needs it; empty is both.
-	Only End
+	// Only names the one role that needs it; empty is both.
+	Only Role
 }
 
-// An End is one side of a Pair.
-type End string
+// A Role is what an endpoint does in its Group.
+type Role string
 
-// The ends.
+// The roles.
 const (
-	ClientEnd End = "client"
-	ServerEnd End = "server"
+	ClientRole Role = "client"
+	ServerRole Role = "server"
 )
 
 // Has reports whether a capability is needed.
 func (n Needs) Has(c Capability) bool { return slices.Contains(n.Capabilities, c) }
 
-// Plus returns what both ask for. Volumes add up, but for what they share.
+// Plus returns what both ask for. Their volumes add up, and the shared file counts once.
 func (n Needs) Plus(other Needs) Needs {
 	n.Capabilities = union(n.Capabilities, other.Capabilities)
 	n.Paths = union(n.Paths, other.Paths)
@@ -169,10 +170,10 @@ type Preview struct {
 
 // A Finding is one thing that Doctor tried.
 type Finding struct {
-	Name   string        `json:"name"`
-	Status record.Status `json:"status"`
-	Detail string        `json:"detail,omitempty"`
-	Remedy string        `json:"remedy,omitempty"`
+	Name   string       `json:"name"`
+	Status vocab.Status `json:"status"`
+	Detail string       `json:"detail,omitempty"`
+	Remedy string       `json:"remedy,omitempty"`
 	// Essential findings must be Yes for anything to run.
 	Essential bool `json:"essential,omitempty"`
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"tare/internal/probe/disk"
+	"tare/internal/agent/probe/disk"
 	"tare/internal/spell"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tare/internal/probe/disk"
+	"tare/internal/agent/probe/disk"
 	"tare/internal/spell"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"tare/internal/probe"
-	"tare/internal/probe/disk"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/disk"
 	"tare/internal/testenv"
 )
 

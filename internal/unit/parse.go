@@ -111,9 +111,9 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// ParseShare reads 5% or 0.05. It refuses a bare 5, which could be either
+// ParseFraction reads 5% or 0.05. It refuses a bare 5, which could be either
 // 5% or 500%.
-func ParseShare(text string) (float64, error) {
+func ParseFraction(text string) (float64, error) {
 	number, suffix, ok := split(strings.TrimPrefix(text, "±"))
 	switch {
 	case ok && suffix == "%" && number <= 100:

@@ -37,7 +37,7 @@ func TestRatesAreNotConfused(t *testing.T) {
 	if _, err := ParseByteRate("112Mb/s"); err == nil {
 		t.Error("megabits passed for megabytes")
 	}
-	if _, err := ParseShare("5"); err == nil {
+	if _, err := ParseFraction("5"); err == nil {
 		t.Error("a bare 5 passed for a share")
 	}
 }
@@ -78,7 +78,7 @@ func FuzzParse(f *testing.F) {
 		}
 		bits, _ := ParseBitRate(text)
 		rate, _ := ParseRate(text)
-		share, _ := ParseShare(text)
+		share, _ := ParseFraction(text)
 		if sum := float64(bits) + float64(rate) + share; sum < 0 || math.IsInf(sum, 0) || math.IsNaN(sum) || share > 1 {
 			t.Errorf("%q: %v, %v, %v", text, bits, rate, share)
 		}

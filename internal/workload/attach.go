@@ -4,11 +4,12 @@ import (
 	"context"
 	"time"
 
+	"tare/internal/agent/probe"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // The metrics of attach. The first packet is timed from the start of ADD.
@@ -24,9 +25,9 @@ var attach = Kind{
 	Describe: func(param.Values) (Profile, error) {
 		return Profile{
 			Metrics: []record.Metric{
-				{Name: attachAdd, Unit: unit.Second, Better: record.Lower, Primary: true},
-				{Name: attachFirstPacket, Unit: unit.Second, Better: record.Lower, Primary: true},
-				{Name: attachDel, Unit: unit.Second, Better: record.Lower},
+				{Name: attachAdd, Unit: unit.Second, Better: vocab.Lower, Primary: true},
+				{Name: attachFirstPacket, Unit: unit.Second, Better: vocab.Lower, Primary: true},
+				{Name: attachDel, Unit: unit.Second, Better: vocab.Lower},
 			},
 			Needs:   target.Needs{Capabilities: []target.Capability{target.HasAttach}},
 			Untimed: 100 * time.Millisecond,

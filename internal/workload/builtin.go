@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/probe"
+	"tare/internal/agent/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 )
@@ -18,7 +18,7 @@ var builtin = engine{
 	modes: []probe.Mode{probe.TCPStream, probe.UDPStream, probe.TCPRR, probe.UDPRR, probe.TCPCRR},
 	start: func(_ context.Context, site Site, load netLoad) (Instance, error) {
 		return TrialFunc(func(ctx context.Context, slice probe.Slice) (Outcome, error) {
-			spec := load.spec(site.Pair, slice)
+			spec := load.spec(site, slice)
 			client, server, err := runProbe(ctx, site, spec)
 			if err != nil {
 				return Outcome{}, err
@@ -30,12 +30,13 @@ var builtin = engine{
 
 // Dial tells a built-in client where its server is.
 func (s Site) Dial(port uint16) probe.Dial {
-	return probe.Dial{From: s.Pair.Client.Addr, To: netip.AddrPortFrom(s.Pair.Dial, port), Token: s.Token}
+	return probe.Dial{From: s.Group.Client().Addr, To: netip.AddrPortFrom(s.Group.Dial, port), Token: s.Token}
 }
 
-func (l netLoad) spec(pair *target.Pair, slice probe.Slice) probe.Spec {
+func (l netLoad) spec(site Site, slice probe.Slice) probe.Spec {
+	pair := site.Group
 	spec := probe.Spec{Mode: l.mode, Slice: slice, Size: int(l.size), Congestion: pair.Congestion, InFlight: int(pair.InFlight)}
-	most := probe.Pace(pair.MaxLoad / 8)
+	most := probe.Pace(site.MaxLoad / 8)
 	switch l.mode {
 	case probe.TCPStream:
 		if l.direction != Reverse {
@@ -56,12 +57,12 @@ func (l netLoad) spec(pair *target.Pair, slice probe.Slice) probe.Spec {
 }
 
 func runProbe(ctx context.Context, site Site, spec probe.Spec) (client, server probe.Tally, err error) {
-	port, serving, err := agent.ServeNetwork.Start(ctx, site.Pair.Server.Conn, probe.ServerRequest{Listen: site.Listen(), Spec: spec})
+	port, serving, err := agent.ServeNetwork.Start(ctx, site.Group.Server().Conn, probe.ServerRequest{Listen: site.Listen(), Spec: spec})
 	if err != nil {
 		return client, server, fmt.Errorf("server: %w", err)
 	}
 	defer serving.Cancel()
-	client, err = agent.RunNetwork.Call(ctx, site.Pair.Client.Conn, probe.ClientRequest{Dial: site.Dial(port), Spec: spec})
+	client, err = agent.RunNetwork.Call(ctx, site.Group.Client().Conn, probe.ClientRequest{Dial: site.Dial(port), Spec: spec})
 	if err != nil {
 		// The cause may lie with a server that has already failed.
 		brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)

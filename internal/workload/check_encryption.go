@@ -8,17 +8,19 @@ import (
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/probe/wire"
+	"tare/internal/agent/probe/packet"
+	"tare/internal/agent/rpc"
 	"tare/internal/record"
-	"tare/internal/rpc"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 const encryptionName = "encryption"
 
 var encryptionCheck = Check{
 	Name:    encryptionName,
+	Proves:  vocab.Encryption,
 	Summary: "is what pods send each other unreadable on their nodes' uplinks?",
 	Needs:   target.Needs{Capabilities: []target.Capability{target.HasNetwork, target.HasNodes}, Capture: true},
 	Allow:   Privileged,
@@ -31,15 +33,15 @@ const longestLull = 2 * time.Second
 // A stakeout watches the uplinks of the client's and the server's node.
 type stakeout struct {
 	nodes   twoEnds
-	watches [2]wire.Watch
+	watches [2]packet.Watch
 }
 
 // A markerRound is what the two uplinks showed during one burst, and in the lull after it.
 type markerRound struct {
-	protocol wire.Protocol
+	protocol packet.Protocol
 	// payload is the bytes that went each way.
 	payload     int64
-	burst, lull [2]wire.Sighting
+	burst, lull [2]packet.Sighting
 }
 
 func checkEncryption(ctx context.Context, site Site) ([]record.Check, error) {
@@ -54,8 +56,8 @@ func checkEncryption(ctx context.Context, site Site) ([]record.Check, error) {
 	defer stop()
 	var rounds []markerRound
 	// A mesh encrypts TCP alone. Other traffic could pass for one burst, but hardly for four.
-	for _, protocol := range []wire.Protocol{wire.TCP, wire.UDP, wire.TCP, wire.UDP} {
-		r, err := s.round(ctx, site.Pair.Client, wire.Burst{Dial: dial, Protocol: protocol, Marker: s.watches[0].Marker, MaxLoad: site.Pair.MaxLoad})
+	for _, protocol := range []packet.Protocol{packet.TCP, packet.UDP, packet.TCP, packet.UDP} {
+		r, err := s.round(ctx, site.Group.Client(), packet.Burst{Dial: dial, Protocol: protocol, Marker: s.watches[0].Marker, MaxLoad: site.MaxLoad})
 		if err != nil {
 			return nil, err
 		}
@@ -88,16 +90,16 @@ func newStakeout(ctx context.Context, site Site) (*stakeout, error) {
 		sides[i] = slices.DeleteFunc(slices.Clone(link.Addrs), func(a netip.Addr) bool { return slices.Contains(links[1-i].Addrs, a) })
 		sides[i] = append(sides[i], site.ends()[i].Addr)
 	}
-	s, marker := &stakeout{nodes: nodes}, wire.NewMarker()
+	s, marker := &stakeout{nodes: nodes}, packet.NewMarker()
 	for i, link := range links {
-		s.watches[i] = wire.Watch{Device: link.Name, Marker: marker, Here: sides[i], There: sides[1-i]}
+		s.watches[i] = packet.Watch{Device: link.Name, Marker: marker, Here: sides[i], There: sides[1-i]}
 	}
 	return s, nil
 }
 
 func (s *stakeout) uplink(i int) string { return s.watches[i].Device + " of " + s.nodes[i].Node }
 
-func (s *stakeout) round(ctx context.Context, client *target.Endpoint, burst wire.Burst) (r markerRound, err error) {
+func (s *stakeout) round(ctx context.Context, client *target.Endpoint, burst packet.Burst) (r markerRound, err error) {
 	r.protocol = burst.Protocol
 	r.burst, err = s.during(ctx, func() (err error) {
 		if r.payload, err = agent.SendMarker.Call(ctx, client.Conn, burst); err != nil {
@@ -120,8 +122,8 @@ func (s *stakeout) round(ctx context.Context, client *target.Endpoint, burst wir
 }
 
 // during returns what both uplinks showed while fn ran.
-func (s *stakeout) during(ctx context.Context, fn func() error) (seen [2]wire.Sighting, err error) {
-	var captures [2]*rpc.Running[wire.Sighting]
+func (s *stakeout) during(ctx context.Context, fn func() error) (seen [2]packet.Sighting, err error) {
+	var captures [2]*rpc.Running[packet.Sighting]
 	for i, node := range s.nodes {
 		if _, captures[i], err = agent.WatchUplink.Start(ctx, node.Conn, s.watches[i]); err != nil {
 			return seen, fmt.Errorf("watch %s: %w", s.uplink(i), err)
@@ -168,7 +170,7 @@ func (r markerRound) doubt(node int, uplink string) string {
 	return ""
 }
 
-func judgeEncryption(rounds []markerRound, uplinks [2]string) (record.Status, string) {
+func judgeEncryption(rounds []markerRound, uplinks [2]string) (vocab.Status, string) {
 	var sent, seen int64
 	doubt := ""
 	for i, r := range rounds {
@@ -178,7 +180,7 @@ func judgeEncryption(rounds []markerRound, uplinks [2]string) (record.Status, st
 				if i > 0 && rounds[0].protocol != r.protocol {
 					detail += fmt.Sprintf(", though not when sent by %s", rounds[0].protocol)
 				}
-				return record.No, detail
+				return vocab.No, detail
 			}
 			if doubt == "" {
 				doubt = r.doubt(node, uplink)
@@ -187,9 +189,9 @@ func judgeEncryption(rounds []markerRound, uplinks [2]string) (record.Status, st
 		}
 	}
 	if doubt != "" {
-		return record.Unknown, "the marker was not seen to leave either node, but " + doubt
+		return vocab.Unknown, "the marker was not seen to leave either node, but " + doubt
 	}
-	return record.Yes, fmt.Sprintf("%s of a marker went by TCP and UDP, and none was readable in the %s that %s and %s sent each other",
+	return vocab.Yes, fmt.Sprintf("%s of a marker went by TCP and UDP, and none was readable in the %s that %s and %s sent each other",
 		bytesText(sent), bytesText(seen), uplinks[0], uplinks[1])
 }
 

@@ -8,17 +8,18 @@ import (
 	"strings"
 
 	"tare/internal/agent"
-	"tare/internal/machine"
-	"tare/internal/probe"
-	"tare/internal/probe/wire"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/packet"
 	"tare/internal/record"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 // twoEnds are a client and a server: two pods, or their nodes.
 type twoEnds [2]*target.Endpoint
 
-func (s Site) ends() twoEnds { return twoEnds{s.Pair.Client, s.Pair.Server} }
+func (s Site) ends() twoEnds { return twoEnds{s.Group.Client(), s.Group.Server()} }
 
 func (s Site) nodes(ctx context.Context) (twoEnds, error) {
 	view, ok := s.Subject.(target.Nodes)
@@ -44,7 +45,7 @@ func (e twoEnds) mirror(ctx context.Context, token probe.Token) (dial probe.Dial
 	return dial, func() { _, _ = running.Stop(ctx) }, nil // It ends with its agent at the latest.
 }
 
-func (e twoEnds) uplinks(ctx context.Context) (links [2]wire.Uplink, err error) {
+func (e twoEnds) uplinks(ctx context.Context) (links [2]packet.Uplink, err error) {
 	for i, at := range e {
 		if links[i], err = agent.FindUplink.Call(ctx, at.Conn, e.route(i)); err != nil {
 			return links, fmt.Errorf("find the uplink of %s: %w", at.Node, err)
@@ -89,6 +90,6 @@ func firstTunnel(list []tunnel, kinds ...string) (tunnel, bool) {
 }
 
 // answer joins the parts of a check's detail.
-func answer(check string, status record.Status, parts ...string) []record.Check {
+func answer(check string, status vocab.Status, parts ...string) []record.Check {
 	return []record.Check{{Check: check, Status: status, Detail: strings.Join(parts, "; ")}}
 }

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"tare/internal/agent"
-	"tare/internal/probe"
-	"tare/internal/probe/wire"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/packet"
 	"tare/internal/record"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 const mtuName = "mtu"
@@ -29,7 +30,7 @@ type mtuFindings struct {
 	bare bool
 	// pods are the MTUs of the client and the server, and path what passes between them.
 	pods [2]int
-	path wire.Limit
+	path packet.Limit
 	// node is the lesser MTU of the two nodes, and link what passes between them.
 	node, link int
 	// tunnels are those whose headers may lie between the pods' MTU and the link's.
@@ -39,7 +40,7 @@ type mtuFindings struct {
 }
 
 func checkMTU(ctx context.Context, site Site) ([]record.Check, error) {
-	f := mtuFindings{bare: site.Path == record.Host}
+	f := mtuFindings{bare: site.Path == vocab.Host}
 	var err error
 	if f.pods, err = site.ends().ownMTUs(ctx); err != nil {
 		return nil, err
@@ -63,10 +64,10 @@ func (e twoEnds) ownMTUs(ctx context.Context) (mtus [2]int, err error) {
 	return mtus, nil
 }
 
-func (e twoEnds) pathMTU(ctx context.Context, token probe.Token) (wire.Limit, error) {
+func (e twoEnds) pathMTU(ctx context.Context, token probe.Token) (packet.Limit, error) {
 	dial, stop, err := e.mirror(ctx, token)
 	if err != nil {
-		return wire.Limit{}, err
+		return packet.Limit{}, err
 	}
 	defer stop()
 	limit, err := agent.FindMTU.Call(ctx, e[0].Conn, dial)
@@ -101,19 +102,19 @@ func (f *mtuFindings) lookAtNodes(ctx context.Context, site Site) error {
 }
 
 // tunnelsOn returns the widest overlay and the widest cipher that the nodes have or may have.
-func tunnelsOn(links [2]wire.Uplink) []tunnel {
+func tunnelsOn(links [2]packet.Uplink) []tunnel {
 	var found []tunnel
 	kinds := slices.Concat(links[0].Kinds, links[1].Kinds)
 	if t, ok := firstTunnel(overlays, kinds...); ok {
 		found = append(found, t)
 	}
-	policies := []record.Status{links[0].IPsec, links[1].IPsec}
+	policies := []vocab.Status{links[0].IPsec, links[1].IPsec}
 	switch t, ok := firstTunnel(ciphers, kinds...); {
 	case ok:
 		found = append(found, t)
-	case slices.Contains(policies, record.Yes):
+	case slices.Contains(policies, vocab.Yes):
 		found = append(found, ipsecTunnel)
-	case slices.Contains(policies, record.Unknown):
+	case slices.Contains(policies, vocab.Unknown):
 		found = append(found, tunnel{name: "IPsec, which could not be ruled out", bytes: ipsecTunnel.bytes})
 	}
 	return found
@@ -138,7 +139,7 @@ func (f mtuFindings) allowance() (bytes int, text string) {
 	return bytes, "allowing " + strings.Join(parts, " and ")
 }
 
-func (f mtuFindings) judge() (record.Status, string) {
+func (f mtuFindings) judge() (vocab.Status, string) {
 	own, ends := f.pods[0], "the "+f.end()+"s'"
 	allowed, allowing := f.allowance()
 	// The link carries no more than the nodes send, so their MTU can clear the pods' though not fault it.
@@ -148,19 +149,19 @@ func (f mtuFindings) judge() (record.Status, string) {
 	}
 	switch {
 	case f.path.Silent:
-		return record.No, fmt.Sprintf("black hole: packets over %d bytes vanish, and their sender is not told", f.path.Path)
+		return vocab.No, fmt.Sprintf("black hole: packets over %d bytes vanish, and their sender is not told", f.path.Path)
 	case own != f.pods[1]:
-		return record.No, ends + " MTUs differ"
+		return vocab.No, ends + " MTUs differ"
 	case f.path.Path < own:
-		return record.No, fmt.Sprintf("%s MTU is %d bytes more than the path carries, which senders must learn from ICMP", ends, own-f.path.Path)
+		return vocab.No, fmt.Sprintf("%s MTU is %d bytes more than the path carries, which senders must learn from ICMP", ends, own-f.path.Path)
 	case f.blind != nil && (f.node == 0 || gap > allowed):
-		return record.Unknown, fmt.Sprintf("no black hole, but whether the link carries more is not known: %v", f.blind)
+		return vocab.Unknown, fmt.Sprintf("no black hole, but whether the link carries more is not known: %v", f.blind)
 	case gap > allowed:
-		return record.No, fmt.Sprintf("needlessly low: %s MTU is %d bytes below the link's (%s)", ends, gap, allowing)
+		return vocab.No, fmt.Sprintf("needlessly low: %s MTU is %d bytes below the link's (%s)", ends, gap, allowing)
 	case gap > 0:
-		return record.Yes, fmt.Sprintf("the path carries %s MTU, %d bytes below the link's (%s)", ends, gap, allowing)
+		return vocab.Yes, fmt.Sprintf("the path carries %s MTU, %d bytes below the link's (%s)", ends, gap, allowing)
 	}
-	return record.Yes, fmt.Sprintf("the path carries %s MTU, which uses all of the link's", ends)
+	return vocab.Yes, fmt.Sprintf("the path carries %s MTU, which uses all of the link's", ends)
 }
 
 func (f mtuFindings) figures() string {

@@ -15,11 +15,12 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 func argumentsKey(name, help, example string) param.Key[[]word] {
@@ -32,7 +33,7 @@ func argumentsKey(name, help, example string) param.Key[[]word] {
 }
 
 var (
-	commandNameKey    = param.String("name", "tells this command from others in reports")
+	commandNameKey    = param.String("name", "tells this command from others in reports").Public()
 	commandArgsKey    = argumentsKey("args", "the program and its arguments; no shell reads them", `[pgbench, -h, "{address}", -p, "{port}"]`).Required()
 	commandServerKey  = argumentsKey("server", "a server that stays in the foreground and listens on {address} and {port}", `[my-server, --listen, "{endpoint}"]`)
 	commandUDPKey     = param.Switch("udp", "the server listens for UDP and not TCP")
@@ -40,7 +41,7 @@ var (
 	commandSecretsKey = param.Structured[[]string]("secrets", "variables to pass on from tare's environment; only their names are recorded", `[PGPASSWORD]`)
 	commandMetricsKey = param.Structured[[]commandMetric]("metrics", "values to take from the output; without them the metric is the elapsed time",
 		`[{name: rate, pattern: 'tps = (\S+)', unit: 1/s, better: higher}]`)
-	commandImageKey   = param.String("image", "the container image to run in, on a cluster")
+	commandImageKey   = param.String("image", "the container image to run in, on a cluster").Private(param.ImageName)
 	commandTimeoutKey = param.Duration("timeout", "when a run, or a server that does not listen, is killed", time.Millisecond, 24*time.Hour).Default(time.Minute)
 	commandTakesKey   = param.Duration("takes", "about how long one run takes, for planning (1s if left out)", time.Millisecond, 24*time.Hour)
 )
@@ -65,7 +66,7 @@ var command = Kind{
 		case c.server == nil:
 			return c.startAlone(ctx, site.Endpoint)
 		}
-		return c.startPair(ctx, site.Pair)
+		return c.startPair(ctx, site)
 	},
 }
 
@@ -120,7 +121,7 @@ func (c *userCommand) profile(v param.Values) Profile {
 	for _, r := range c.readers {
 		p.Metrics = append(p.Metrics, r.Metric)
 	}
-	p.Metrics = append(p.Metrics, record.Metric{Name: elapsedMetric, Unit: unit.Second, Better: record.Lower, Primary: len(c.readers) == 0})
+	p.Metrics = append(p.Metrics, record.Metric{Name: elapsedMetric, Unit: unit.Second, Better: vocab.Lower, Primary: len(c.readers) == 0})
 	p.Metrics = append(p.Metrics, CPUMetrics(unit.SecondsPerOp)...)
 	p.Needs.Image = commandImageKey.Of(v)
 	if c.server == nil {
@@ -130,7 +131,7 @@ func (c *userCommand) profile(v param.Values) Profile {
 	}
 	p.Paths = DirectPaths()
 	p.Needs.Programs = []target.Program{
-		{Name: string(c.args[0]), Only: target.ClientEnd}, {Name: string(c.server[0]), Only: target.ServerEnd},
+		{Name: string(c.args[0]), Only: target.ClientRole}, {Name: string(c.server[0]), Only: target.ServerRole},
 	}
 	return p
 }
@@ -171,18 +172,19 @@ func (c *userCommand) startAlone(ctx context.Context, at *target.Endpoint) (Inst
 	}}, nil
 }
 
-func (c *userCommand) startPair(ctx context.Context, pair *target.Pair) (Instance, error) {
+func (c *userCommand) startPair(ctx context.Context, site Site) (Instance, error) {
+	pair := site.Group
 	const name = "a command"
-	err := uncapped(pair, name)
+	err := uncapped(site, name)
 	if err == nil && !c.udp {
 		err = errors.Join(fitInFlight(pair, name, -1), inheritCongestion(ctx, pair, name))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return startToolPair(ctx, pair, 1, func(t *toolPair) (_ TrialFunc, err error) {
+	return startToolPair(ctx, site, 1, func(t *toolPair) (_ TrialFunc, err error) {
 		t.server, err = t.remote.serve(ctx, agent.Server{
-			Program: c.program(c.server, t.remote.Dir, t.remote.listen(0)), UDP: c.udp, Patience: c.timeout, Secrets: c.secrets,
+			Program: c.program(c.server, t.remote.Dir, t.remote.listen(0)), UDP: c.udp, ListenTimeout: c.timeout, Secrets: c.secrets,
 		})
 		return func(ctx context.Context, _ probe.Slice) (Outcome, error) { return c.pairTrial(ctx, t) }, err
 	})
@@ -191,7 +193,7 @@ func (c *userCommand) startPair(ctx context.Context, pair *target.Pair) (Instanc
 func (c *userCommand) pairTrial(ctx context.Context, t *toolPair) (o Outcome, err error) {
 	var exit agent.Exit
 	serverCPU, err := t.serverCPU(ctx, func() (err error) {
-		o, exit, err = c.run(ctx, t.Client, c.program(c.args, t.local.Dir, t.dial()))
+		o, exit, err = c.run(ctx, t.Client(), c.program(c.args, t.local.Dir, t.dial()))
 		return err
 	})
 	if err != nil {

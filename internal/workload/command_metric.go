@@ -11,8 +11,9 @@ import (
 	"strings"
 
 	"tare/internal/agent"
-	"tare/internal/foreign"
+	"tare/internal/importer"
 	"tare/internal/record"
+	"tare/internal/vocab"
 )
 
 // elapsedMetric is the time from a command's start to its end.
@@ -39,11 +40,11 @@ type commandMetric struct {
 	// Pattern is a regular expression whose one group is the number.
 	Pattern string `json:"pattern,omitempty"`
 	// JSON is a path such as .jobs[0].read.iops.
-	JSON      string           `json:"json,omitempty"`
-	Unit      string           `json:"unit"`
-	Better    record.Direction `json:"better"`
-	Primary   bool             `json:"primary,omitempty"`
-	CanBeZero bool             `json:"can-be-zero,omitempty"`
+	JSON      string          `json:"json,omitempty"`
+	Unit      string          `json:"unit"`
+	Better    vocab.Direction `json:"better"`
+	Primary   bool            `json:"primary,omitempty"`
+	CanBeZero bool            `json:"can-be-zero,omitempty"`
 }
 
 // A metricReader is a commandMetric that has been checked.
@@ -94,12 +95,12 @@ func (m commandMetric) reader() (r metricReader, err error) {
 	switch {
 	case !metricName.MatchString(m.Name):
 		return r, errors.New("want a name of letters, digits and hyphens")
-	case m.Better != record.Higher && m.Better != record.Lower:
+	case m.Better != vocab.Higher && m.Better != vocab.Lower:
 		return r, errors.New("want better: higher or better: lower")
 	case (m.Pattern == "") == (m.JSON == ""):
 		return r, errors.New("want either a pattern or a json path")
 	}
-	if r.Unit, r.factor, err = foreign.ParseUnit(m.Unit); err != nil {
+	if r.Unit, r.factor, err = importer.ParseUnit(m.Unit); err != nil {
 		return r, err
 	}
 	if usual := r.Name.Metric().Unit; usual != "" && usual != r.Unit {

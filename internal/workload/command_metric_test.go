@@ -9,7 +9,7 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/param"
-	"tare/internal/record"
+	"tare/internal/vocab"
 )
 
 func TestCommandMetricValues(t *testing.T) {
@@ -34,7 +34,7 @@ func TestCommandMetricValues(t *testing.T) {
 		{json: ".jobs[2].iops", unit: "1/s", output: report, refusal: "no JSON"},
 		{json: "n", unit: "count", output: `{"n": null}`, refusal: "not a plain number"},
 	} {
-		reader, err := commandMetric{Name: "m", Pattern: c.pattern, JSON: c.json, Unit: c.unit, Better: record.Higher}.reader()
+		reader, err := commandMetric{Name: "m", Pattern: c.pattern, JSON: c.json, Unit: c.unit, Better: vocab.Higher}.reader()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -73,7 +73,7 @@ func FuzzCommandMetric(f *testing.F) {
 	f.Add("a[0].b", "log\n{\"a\": [{\"b\": 1.5}]}\n")
 	f.Add("[-1]", "[1e999]\n[")
 	f.Fuzz(func(t *testing.T, path, output string) {
-		reader, err := commandMetric{Name: "m", JSON: path, Unit: "s", Better: record.Lower}.reader()
+		reader, err := commandMetric{Name: "m", JSON: path, Unit: "s", Better: vocab.Lower}.reader()
 		if err != nil {
 			return
 		}

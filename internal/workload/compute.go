@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/compute"
 	"tare/internal/param"
-	"tare/internal/probe"
-	"tare/internal/probe/compute"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 var (
@@ -93,7 +94,7 @@ func computeMetrics(task compute.Task) []record.Metric {
 	}
 	metrics := []record.Metric{primary.Metric().AsPrimary()}
 	if ownCPU(task) {
-		metrics = append(metrics, record.Metric{Name: record.CPUProcess, Unit: per, Better: record.Lower})
+		metrics = append(metrics, record.Metric{Name: record.CPUProcess, Unit: per, Better: vocab.Lower})
 	}
 	return metrics
 }

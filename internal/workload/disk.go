@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/disk"
+	"tare/internal/agent/rpc"
 	"tare/internal/param"
-	"tare/internal/probe"
-	"tare/internal/probe/disk"
 	"tare/internal/record"
-	"tare/internal/rpc"
 	"tare/internal/target"
 	"tare/internal/tool"
 	"tare/internal/unit"
@@ -27,7 +27,7 @@ const (
 var (
 	patternKey = param.Choice("pattern", "the order and direction of operations",
 		disk.Read, disk.Write, disk.RandRead, disk.RandWrite, disk.RandRW).Default(disk.RandRead)
-	readShareKey  = param.Share("reads", "the share of reads with pattern=randrw; 50% if left out")
+	readShareKey  = param.Fraction("reads", "the share of reads with pattern=randrw; 50% if left out")
 	blockKey      = param.Size("block", "bytes in each operation", 1, 64*unit.MiB).Default(4 * unit.KiB)
 	depthKey      = param.Int("depth", "operations that each job keeps in flight", 1, 4096).Default(1)
 	diskJobsKey   = param.Int("jobs", "threads, which share the file", 1, 256).Default(1)
@@ -35,7 +35,7 @@ var (
 	directKey     = param.Switch("direct", "bypass the page cache (O_DIRECT)").Default(true)
 	asyncKey      = param.Switch("async", "use the kernel's asynchronous I/O; off is pread and pwrite").Default(true)
 	fsyncKey      = param.Switch("fsync", "call fdatasync after each write").Default(false)
-	diskEngineKey = param.Choice("engine", "what makes the load", builtin.name, fioEngine).Default(builtin.name)
+	diskEngineKey = param.Choice("engine", "what makes the load", builtin.name, fioEngine).Default(builtin.name).About(param.Engine)
 	fioOptionsKey = param.New("fio-options", "text", "further options for engine=fio, separated by spaces",
 		tool.ParseFioOptions, func(o tool.FioOptions) param.Value { return param.Text(o.String()) })
 )
@@ -130,6 +130,7 @@ const (
 func diskMetrics(l disk.Load) []record.Metric {
 	// One is the other times the block, so one primary says it all: the one that volumes are sold by at that size.
 	rates := []record.Metric{record.IOPS.Metric(), record.Bandwidth.Metric()}
+	rates[1].Limit = record.DiskBandwidthLimit
 	metrics := slices.Clone(rates)
 	if l.Block < 64<<10 {
 		metrics[0].Primary = true
@@ -138,8 +139,8 @@ func diskMetrics(l disk.Load) []record.Metric {
 	}
 	add := func(applies bool, prefix record.MetricName, plain []record.Metric) {
 		for _, m := range plain {
-			if m.Name = prefix + m.Name; applies {
-				metrics = append(metrics, m)
+			if applies {
+				metrics = append(metrics, m.Renamed(prefix+m.Name))
 			}
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/foreign"
-	"tare/internal/probe/disk"
+	"tare/internal/agent/probe/disk"
+	"tare/internal/importer"
 	"tare/internal/record"
 	"tare/internal/tool"
 )
@@ -27,7 +27,7 @@ func (d *diskInstance) runFio(ctx context.Context, t disk.Trial) (Outcome, diskE
 	if err = cmp.Or(err, watchErr); err != nil {
 		return o, diskEvidence{}, err
 	}
-	found, err := foreign.Parse([]byte(exit.Output()))
+	found, err := importer.Parse([]byte(exit.Output()))
 	if err != nil {
 		return o, diskEvidence{}, err
 	}
@@ -39,7 +39,7 @@ func (d *diskInstance) runFio(ctx context.Context, t disk.Trial) (Outcome, diskE
 
 // setFio stores what fio measured, and returns the bytes that it moved after
 // its ramp. What it moved before is not reported, so there is no Work.
-func (o *Outcome) setFio(l disk.Load, m *foreign.Measurement) disk.Bytes {
+func (o *Outcome) setFio(l disk.Load, m *importer.Measurement) disk.Bytes {
 	for _, metric := range diskMetrics(l) {
 		if value, ok := m.Value(metric.Name); ok {
 			o.Set(metric.Name, value)

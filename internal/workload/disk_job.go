@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/agent/probe/disk"
 	"tare/internal/param"
-	"tare/internal/probe/disk"
 	"tare/internal/spell"
 	"tare/internal/tool"
 	"tare/internal/unit"
@@ -18,7 +18,7 @@ import (
 
 var (
 	fioJobKey     = param.File("job", "a fio job file; each of its jobs becomes a workload")
-	fioSectionKey = param.String("section", "the one job to take from the job file")
+	fioSectionKey = param.String("section", "the one job to take from the job file").Public()
 )
 
 // expandFioJobs turns a job file into the parameters that say the same, so that

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"tare/internal/probe/disk"
+	"tare/internal/agent/probe/disk"
 	"tare/internal/record"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/agent/probe/compute"
+	"tare/internal/agent/probe/disk"
 	"tare/internal/param"
-	"tare/internal/probe/compute"
-	"tare/internal/probe/disk"
 	"tare/internal/target"
 	"tare/internal/unit"
 )

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/ask"
+	"tare/internal/agent/probe/dnsload"
 	"tare/internal/param"
-	"tare/internal/probe"
-	"tare/internal/probe/ask"
-	"tare/internal/probe/dnsload"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
+	"tare/internal/vocab"
 )
 
 const dnsperfEngine = "dnsperf"
@@ -25,13 +26,13 @@ var (
 	dnsTransportKey   = param.Choice("transport", "what carries the queries", "udp", "tcp").Default("udp")
 	dnsNamesKey       = param.Choice("names", "ask for a service's name, or for one in the cluster's domain that does not exist", "service", "miss").Default("service")
 	dnsConnectionsKey = param.Int("connections", "UDP sockets or TCP connections; with offered=max each has one query in flight", 1, 256).Default(16)
-	dnsEngineKey      = param.Choice("engine", "what makes the load", record.Builtin, dnsperfEngine).Default(record.Builtin)
+	dnsEngineKey      = param.Choice("engine", "what makes the load", record.Builtin, dnsperfEngine).Default(record.Builtin).About(param.Engine)
 )
 
 var dnsmasqProgram = target.Program{Name: "dnsmasq", Package: "dnsmasq-base"}
 
 var dnsKind = Kind{
-	Name: "dns", Summary: "queries to the cluster's DNS, or in the lab to dnsmasq",
+	Name: "dns", Noun: "DNS", Summary: "queries to the cluster's DNS, or in the lab to dnsmasq",
 	Params: param.List(dnsRateKey, dnsTransportKey, dnsNamesKey, dnsConnectionsKey, dnsEngineKey),
 	Expand: func(given param.Values) ([]param.Values, error) {
 		if _, set := dnsRateKey.Lookup(given); !set && dnsEngineKey.Of(given) == dnsperfEngine {
@@ -61,7 +62,7 @@ func readDNSLoad(v param.Values) dnsLoad {
 // describe leaves out cpu-system, as a cluster's DNS may run on nodes that have no agent.
 func (l dnsLoad) describe() (Profile, error) {
 	p, err := l.profile(cpuServer, cpuClient)
-	p.Paths, p.MayNeed = []record.Path{record.Service}, []target.Program{dnsmasqProgram}
+	p.Paths, p.MayNeed = []vocab.Path{vocab.Service}, []target.Program{dnsmasqProgram}
 	if !l.tcp {
 		p.Metrics = append(p.Metrics, record.Loss.Metric())
 	}
@@ -100,14 +101,14 @@ type dnsCell struct {
 func (d *dnsCell) start(ctx context.Context) (Instance, error) {
 	find, ports := d.startDnsmasq, 1
 	if cluster, ok := d.site.Subject.(target.ClusterDNS); ok {
-		find, ports = func(ctx context.Context) (dnsServer, error) { return findClusterDNS(ctx, cluster, d.Pair) }, 0
+		find, ports = func(ctx context.Context) (dnsServer, error) { return findClusterDNS(ctx, cluster, d.Group) }, 0
 	}
 	if d.offered == saturate {
-		if err := uncapped(d.site.Pair, "dns with offered=max"); err != nil {
+		if err := uncapped(d.site, "dns with offered=max"); err != nil {
 			return nil, err
 		}
 	}
-	return startToolPair(ctx, d.site.Pair, ports, func(t *toolPair) (_ TrialFunc, err error) {
+	return startToolPair(ctx, d.site, ports, func(t *toolPair) (_ TrialFunc, err error) {
 		d.toolPair = t
 		if d.dns, err = find(ctx); err != nil {
 			return nil, err
@@ -124,7 +125,7 @@ func (d *dnsCell) startDnsmasq(ctx context.Context) (s dnsServer, err error) {
 	if d.tcp && d.connections > tool.DnsmasqConnections {
 		return s, target.Unsupported("dnsmasq serves at most %d TCP connections at once", tool.DnsmasqConnections)
 	}
-	if err := need(ctx, d.Server, dnsmasqProgram); err != nil {
+	if err := need(ctx, d.Server(), dnsmasqProgram); err != nil {
 		return s, err
 	}
 	s = dnsServer{at: d.dial(), name: "server.tare.svc." + domain, patience: 2 * time.Second, meter: d.meterDnsmasq}
@@ -174,7 +175,7 @@ func (d *dnsCell) question() dnsload.Question {
 func (d *dnsCell) query(ctx context.Context, load requestLoad, slice probe.Slice) (ask.Tally, error) {
 	spec := load.spec(d.site, 0, slice)
 	spec.To = d.dns.at
-	return agent.RunDNS.Call(ctx, d.Client.Conn, dnsload.Request{Spec: spec, Question: d.question(), TCP: d.tcp})
+	return agent.RunDNS.Call(ctx, d.Client().Conn, dnsload.Request{Spec: spec, Question: d.question(), TCP: d.tcp})
 }
 
 // awaitAnswer asks a few times a second until the server gives the right answer.
@@ -237,7 +238,7 @@ func (d *dnsCell) prepareDnsperf(ctx context.Context) (err error) {
 	if d.engine != dnsperfEngine {
 		return nil
 	}
-	if d.version, err = toolVersion(ctx, d.Client, "dnsperf", "-h"); err != nil {
+	if d.version, err = toolVersion(ctx, d.Client(), "dnsperf", "-h"); err != nil {
 		return err
 	}
 	return d.local.write(ctx, tool.DnsperfQueries, d.dnsperf().Queries())

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/probe/dnsload"
-	"tare/internal/rpc"
+	"tare/internal/agent/probe/dnsload"
+	"tare/internal/agent/rpc"
 	"tare/internal/target"
 )
 
@@ -20,8 +20,8 @@ const (
 )
 
 // findClusterDNS takes the server and the domain from the client pod's resolv.conf.
-func findClusterDNS(ctx context.Context, cluster target.ClusterDNS, pair *target.Pair) (dnsServer, error) {
-	text, err := agent.ResolvConf.Call(ctx, pair.Client.Conn, rpc.None{})
+func findClusterDNS(ctx context.Context, cluster target.ClusterDNS, pair *target.Group) (dnsServer, error) {
+	text, err := agent.ResolvConf.Call(ctx, pair.Client().Conn, rpc.None{})
 	if err != nil {
 		return dnsServer{}, fmt.Errorf("read the pod's resolv.conf: %w", err)
 	}

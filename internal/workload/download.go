@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
@@ -22,10 +22,10 @@ var downloadSizeKey = param.Size("size", "bytes in the file", unit.MiB, 16*unit.
 
 // A download is an application that sends one incompressible file.
 type download struct {
-	name, summary  string
-	keys           []param.Declared // beside size
-	server, client target.Program
-	ports          int
+	name, noun, summary string
+	keys                []param.Declared // beside size
+	server, client      target.Program
+	ports               int
 	// uncappable marks a client that cannot hold a rate. curl's --limit-rate
 	// lets megabytes through at full speed.
 	uncappable bool
@@ -37,9 +37,9 @@ type download struct {
 }
 
 func (d download) kind() Kind {
-	d.server.Only, d.client.Only = target.ServerEnd, target.ClientEnd
+	d.server.Only, d.client.Only = target.ServerRole, target.ClientRole
 	return Kind{
-		Name: d.name, Summary: d.summary,
+		Name: d.name, Noun: d.noun, Summary: d.summary,
 		Params: param.List(append([]param.Declared{downloadSizeKey}, d.keys...)...),
 		Describe: func(v param.Values) (Profile, error) {
 			p := Profile{
@@ -59,14 +59,14 @@ func (d download) kind() Kind {
 func slowestTransfer(size unit.Size) time.Duration { return unit.Seconds(size / 250e3).Duration() }
 
 func (d download) startIn(ctx context.Context, site Site, v param.Values) (Instance, error) {
-	if err := uncapped(site.Pair, d.client.Name); err != nil && d.uncappable {
+	if err := uncapped(site, d.client.Name); err != nil && d.uncappable {
 		return nil, err
 	}
 	size := downloadSizeKey.Of(v)
-	if err := cmp.Or(inheritCongestion(ctx, site.Pair, d.server.Name), fitInFlight(site.Pair, d.server.Name, int64(size))); err != nil {
+	if err := cmp.Or(inheritCongestion(ctx, site.Group, d.server.Name), fitInFlight(site.Group, d.server.Name, int64(size))); err != nil {
 		return nil, err
 	}
-	return startToolPair(ctx, site.Pair, d.ports, func(t *toolPair) (TrialFunc, error) {
+	return startToolPair(ctx, site, d.ports, func(t *toolPair) (TrialFunc, error) {
 		if err := t.remote.writeRandom(ctx, tool.Public+"/"+downloadName, size); err != nil {
 			return nil, err
 		}

@@ -27,7 +27,7 @@ var httpDownload = download{
 }.kind()
 
 var ftp = download{
-	name: "ftp", summary: "a file over passive FTP, with vsftpd and curl",
+	name: "ftp", noun: "FTP", summary: "a file over passive FTP, with vsftpd and curl",
 	server: target.Program{Name: "vsftpd", Package: "vsftpd"}, client: curlProgram,
 	ports: 2, uncappable: true, read: readCurl,
 	start: func(ctx context.Context, t *toolPair, _ param.Values) ([]string, error) {
@@ -46,7 +46,7 @@ func startCurl(ctx context.Context, t *toolPair, scheme string, server []string,
 	if err := t.local.write(ctx, config, login.CurlConfig()); err != nil {
 		return nil, err
 	}
-	client := tool.Curl{Scheme: scheme, From: t.Client.Addr, To: t.dial(), File: downloadName, Config: t.local.path(config)}
+	client := tool.Curl{Scheme: scheme, From: t.Client().Addr, To: t.dial(), File: downloadName, Config: t.local.path(config)}
 	return client.Args(), t.begin(ctx, serverOf(server), "curl", "--version")
 }
 

@@ -17,7 +17,7 @@ var cipherKey = param.Choice("cipher", "SSH's cipher",
 ).Default("chacha20-poly1305@openssh.com")
 
 var scp = download{
-	name: "scp", summary: "a file over SSH, with OpenSSH's sshd and scp",
+	name: "scp", noun: "SCP", summary: "a file over SSH, with OpenSSH's sshd and scp",
 	server: target.Program{Name: "sshd", Package: "openssh-server"},
 	client: target.Program{Name: "scp", Package: "openssh-client"},
 	keys:   []param.Declared{cipherKey},
@@ -32,7 +32,7 @@ var scp = download{
 }.kind()
 
 func startSCP(ctx context.Context, t *toolPair, v param.Values) ([]string, error) {
-	user, err := sshdUser(ctx, t.Server)
+	user, err := sshdUser(ctx, t.Server())
 	if err != nil {
 		return nil, err
 	}
@@ -43,8 +43,8 @@ func startSCP(ctx context.Context, t *toolPair, v param.Values) ([]string, error
 	}
 	server := tool.SSHD{Dir: t.remote.Dir, Listen: t.remote.listen(0)}
 	client := tool.SCP{
-		Dir: t.local.Dir, From: t.Client.Addr, To: t.dial(), User: user,
-		File: t.remote.path(tool.Public + "/" + downloadName), Cipher: cipherKey.Of(v), Limit: t.MaxLoad,
+		Dir: t.local.Dir, From: t.Client().Addr, To: t.dial(), User: user,
+		File: t.remote.path(tool.Public + "/" + downloadName), Cipher: cipherKey.Of(v), Limit: t.site.MaxLoad,
 	}
 	if err := cmp.Or(
 		t.remote.writeAll(ctx, map[string]string{tool.SSHConfig: server.Config(), tool.SSHKey: hostKey.Private, tool.SSHPeer: userKey.Public}),

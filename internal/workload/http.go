@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/httpload"
 	"tare/internal/param"
-	"tare/internal/probe"
-	"tare/internal/probe/httpload"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 const nginxServer, wrkEngine = "nginx", "wrk"
@@ -26,13 +27,13 @@ var (
 	httpTLSKey         = param.Switch("tls", "speak TLS 1.3").Default(false)
 	httpSizeKey        = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB)
 	httpServerKey      = param.Choice("server", "what answers", record.Builtin, nginxServer).Default(record.Builtin)
-	httpEngineKey      = param.Choice("engine", "what makes the load", record.Builtin, wrkEngine).Default(record.Builtin)
+	httpEngineKey      = param.Choice("engine", "what makes the load", record.Builtin, wrkEngine).Default(record.Builtin).About(param.Engine)
 )
 
 var haproxyProgram = target.Program{Name: "haproxy", Package: "haproxy"}
 
 var httpKind = Kind{
-	Name: "http", Summary: "HTTP requests, direct or through a service or HAProxy",
+	Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct or through a service or HAProxy",
 	Params:   param.List(httpConnectionsKey, httpRateKey, httpKeepAliveKey, httpTLSKey, httpSizeKey, httpServerKey, httpEngineKey),
 	Describe: func(v param.Values) (Profile, error) { return readHTTPLoad(v).describe() },
 	Start: func(ctx context.Context, site Site, v param.Values) (Instance, error) {
@@ -55,9 +56,9 @@ func readHTTPLoad(v param.Values) httpLoad {
 
 func (l httpLoad) describe() (Profile, error) {
 	p, err := l.profile(record.CPUProcess, record.CPUSystem, cpuClient, cpuServer, cpuProxy)
-	p.Paths, p.MayNeed = record.Paths(), []target.Program{haproxyProgram}
+	p.Paths, p.MayNeed = vocab.Paths(), []target.Program{haproxyProgram}
 	if l.nginx {
-		p.Needs.Programs = append(p.Needs.Programs, target.Program{Name: "nginx", Package: "nginx", Only: target.ServerEnd})
+		p.Needs.Programs = append(p.Needs.Programs, target.Program{Name: "nginx", Package: "nginx", Only: target.ServerRole})
 	}
 	if !l.keepAlive && !p.Paced {
 		p.Allow = Disruptive
@@ -83,7 +84,7 @@ type httpCell struct {
 	proxy *daemon
 }
 
-func (h *httpCell) proxied() bool { return h.site.Path == record.Proxy }
+func (h *httpCell) proxied() bool { return h.site.Path == vocab.Proxy }
 
 func (h *httpCell) start(ctx context.Context) (_ Instance, err error) {
 	if err := h.fits(ctx); err != nil {
@@ -101,7 +102,7 @@ func (h *httpCell) start(ctx context.Context) (_ Instance, err error) {
 	} else if h.nginx {
 		ports = 1
 	}
-	return startToolPair(ctx, h.site.Pair, ports, func(t *toolPair) (TrialFunc, error) {
+	return startToolPair(ctx, h.site, ports, func(t *toolPair) (TrialFunc, error) {
 		h.toolPair = t
 		for _, step := range []func(context.Context) error{h.prepareTLS, h.startNginx, h.startProxy, h.prepareWrk} {
 			if err := step(ctx); err != nil {
@@ -114,12 +115,12 @@ func (h *httpCell) start(ctx context.Context) (_ Instance, err error) {
 
 // fits refuses a place where the load cannot run as it was asked for.
 func (h *httpCell) fits(ctx context.Context) error {
-	pair := h.site.Pair
-	if most := float64(pair.MaxLoad); most > 0 && (h.offered == saturate || 8*float64(h.size)*float64(h.offered) > most) {
-		return target.Unsupported("http keeps to the subject's cap of %v only with an offered= whose replies fit within it", pair.MaxLoad)
+	pair := h.site.Group
+	if most := float64(h.site.MaxLoad); most > 0 && (h.offered == saturate || 8*float64(h.size)*float64(h.offered) > most) {
+		return target.Unsupported("http keeps to the subject's cap of %v only with an offered= whose replies fit within it", h.site.MaxLoad)
 	}
 	if h.proxied() {
-		if err := need(ctx, pair.Server, haproxyProgram); err != nil {
+		if err := need(ctx, pair.Server(), haproxyProgram); err != nil {
 			return err
 		}
 	}

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/probe"
-	"tare/internal/probe/ask"
-	"tare/internal/probe/httpload"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/ask"
+	"tare/internal/agent/probe/httpload"
+	"tare/internal/agent/rpc"
 	"tare/internal/record"
-	"tare/internal/rpc"
 	"tare/internal/tool"
 )
 
@@ -46,7 +46,7 @@ func (h *httpCell) trial(ctx context.Context, slice probe.Slice) (o Outcome, err
 // metered reads what the server and the proxy use during load.
 func (h *httpCell) metered(ctx context.Context, cpu *spent, load func() error) (err error) {
 	read := func(ctx context.Context) (time.Duration, error) {
-		return agent.ProbeCPU.Call(ctx, h.Server.Conn, rpc.None{})
+		return agent.ProbeCPU.Call(ctx, h.Server().Conn, rpc.None{})
 	}
 	if h.nginx {
 		read = h.server.cpu
@@ -71,7 +71,7 @@ func (h *httpCell) serving(ctx context.Context, load func(port uint16) error) er
 	if h.proxied() {
 		request.Ports = probe.PortRange{First: h.origin().Port(), Last: h.origin().Port()}
 	}
-	port, server, err := agent.ServeHTTP.Start(ctx, h.Server.Conn, request)
+	port, server, err := agent.ServeHTTP.Start(ctx, h.Server().Conn, request)
 	if err != nil {
 		return fmt.Errorf("server: %w", err)
 	}
@@ -90,7 +90,7 @@ func (h *httpCell) serving(ctx context.Context, load func(port uint16) error) er
 }
 
 func (h *httpCell) runBuiltin(ctx context.Context, port uint16, slice probe.Slice, cpu *spent) (o Outcome, err error) {
-	_, client, startErr := agent.RunHTTP.Start(ctx, h.Client.Conn, httpload.ClientRequest{
+	_, client, startErr := agent.RunHTTP.Start(ctx, h.Client().Conn, httpload.ClientRequest{
 		Spec: h.spec(h.site, port, slice), Token: h.site.Token, Size: int64(h.size), KeepAlive: h.keepAlive, Certificate: h.identity.Certificate,
 	})
 	if startErr != nil {
@@ -100,7 +100,7 @@ func (h *httpCell) runBuiltin(ctx context.Context, port uint16, slice probe.Slic
 	defer client.Cancel()
 	var tally ask.Tally
 	if err := h.metered(ctx, cpu, func() (err error) {
-		if _, err = agent.ProceedHTTP.Call(ctx, h.Client.Conn, rpc.None{}); err == nil {
+		if _, err = agent.ProceedHTTP.Call(ctx, h.Client().Conn, rpc.None{}); err == nil {
 			tally, err = client.Wait(ctx)
 		}
 		if err != nil {
@@ -126,7 +126,7 @@ func (h *httpCell) prepareWrk(ctx context.Context) (err error) {
 	if h.engine != wrkEngine {
 		return nil
 	}
-	if h.version, err = toolVersion(ctx, h.Client, "wrk", "--version"); err != nil {
+	if h.version, err = toolVersion(ctx, h.Client(), "wrk", "--version"); err != nil {
 		return err
 	}
 	return h.local.write(ctx, tool.WrkScript, h.wrk(0).Script())
@@ -138,7 +138,7 @@ func (h *httpCell) runWrk(ctx context.Context, port uint16, slice probe.Slice, c
 	wrk.Timeout = duration + toolGrace
 	var exit agent.Exit
 	if err := h.metered(ctx, cpu, func() (err error) {
-		exit, o.Tool, err = runTool(ctx, h.Client, h.version, wrk)
+		exit, o.Tool, err = runTool(ctx, h.Client(), h.version, wrk)
 		return err
 	}); err != nil {
 		return o, err

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"tare/internal/probe"
+	"tare/internal/agent/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
@@ -29,11 +29,11 @@ var iperf3 = engine{
 	},
 	start: func(ctx context.Context, site Site, load netLoad) (Instance, error) {
 		if load.mode == probe.TCPStream {
-			if err := fitInFlight(site.Pair, "iperf3", -1); err != nil {
+			if err := fitInFlight(site.Group, "iperf3", -1); err != nil {
 				return nil, err
 			}
 		}
-		return startToolPair(ctx, site.Pair, 1, func(t *toolPair) (TrialFunc, error) {
+		return startToolPair(ctx, site, 1, func(t *toolPair) (TrialFunc, error) {
 			return func(ctx context.Context, slice probe.Slice) (Outcome, error) {
 				return iperf3Trial(ctx, t, load, slice)
 			}, t.begin(ctx, serverOf(tool.Iperf3Server(t.remote.listen(0))), "iperf3", "--version")
@@ -42,9 +42,9 @@ var iperf3 = engine{
 }
 
 func iperf3Trial(ctx context.Context, t *toolPair, load netLoad, slice probe.Slice) (Outcome, error) {
-	spec := load.spec(t.Pair, slice)
+	spec := load.spec(t.site, slice)
 	test := tool.Iperf3{
-		From: t.Client.Addr, To: t.dial(), Size: load.size, Duration: upToSecond(slice.Duration), Congestion: t.Congestion,
+		From: t.Client().Addr, To: t.dial(), Size: load.size, Duration: upToSecond(slice.Duration), Congestion: t.Congestion,
 		Streams: load.streams, Reverse: load.direction == Reverse, Both: load.direction == Both,
 		Rate: unit.BitRate(8 * spec.Pace), Omit: upToSecond(slice.Warmup),
 	}

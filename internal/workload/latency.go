@@ -3,7 +3,7 @@ package workload
 import (
 	"time"
 
-	"tare/internal/probe"
+	"tare/internal/agent/probe"
 	"tare/internal/record"
 )
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"tare/internal/probe"
+	"tare/internal/agent/probe"
 	"tare/internal/target"
 	"tare/internal/tool"
 )
@@ -20,8 +20,8 @@ var netperf = engine{
 	modes: []probe.Mode{probe.TCPStream, probe.UDPStream, probe.TCPRR, probe.UDPRR, probe.TCPCRR},
 	describe: func(load netLoad, p *Profile) error {
 		p.askFor(probe.Slice{Duration: time.Second},
-			target.Program{Name: "netperf", Package: "netperf", Only: target.ClientEnd},
-			target.Program{Name: "netserver", Package: "netperf", Only: target.ServerEnd})
+			target.Program{Name: "netperf", Package: "netperf", Only: target.ClientRole},
+			target.Program{Name: "netserver", Package: "netperf", Only: target.ServerRole})
 		if load.mode == probe.TCPCRR {
 			p.Overhead = 4 * time.Second
 		}
@@ -34,10 +34,10 @@ var netperf = engine{
 		return wholeSeconds("netperf", "duration", load.given.Duration)
 	},
 	start: func(ctx context.Context, site Site, load netLoad) (Instance, error) {
-		if err := netperfFits(ctx, site.Pair, load); err != nil {
+		if err := netperfFits(ctx, site, load); err != nil {
 			return nil, err
 		}
-		return startToolPair(ctx, site.Pair, 2, func(t *toolPair) (TrialFunc, error) {
+		return startToolPair(ctx, site, 2, func(t *toolPair) (TrialFunc, error) {
 			return func(ctx context.Context, slice probe.Slice) (Outcome, error) {
 				return netperfTrial(ctx, t, load, upToSecond(slice.Duration))
 			}, t.begin(ctx, serverOf(tool.Netserver(t.remote.listen(0))), "netperf", "-V")
@@ -45,12 +45,13 @@ var netperf = engine{
 	},
 }
 
-func netperfFits(ctx context.Context, pair *target.Pair, load netLoad) error {
+func netperfFits(ctx context.Context, site Site, load netLoad) error {
+	pair := site.Group
 	switch load.mode {
 	case probe.TCPStream:
-		return cmp.Or(uncapped(pair, "netperf"), fitInFlight(pair, "netperf", -1), inheritCongestion(ctx, pair, "netperf"))
+		return cmp.Or(uncapped(site, "netperf"), fitInFlight(pair, "netperf", -1), inheritCongestion(ctx, pair, "netperf"))
 	case probe.UDPStream:
-		return uncapped(pair, "netperf")
+		return uncapped(site, "netperf")
 	case probe.UDPRR:
 		return nil
 	default:
@@ -60,7 +61,7 @@ func netperfFits(ctx context.Context, pair *target.Pair, load netLoad) error {
 
 func netperfTrial(ctx context.Context, t *toolPair, load netLoad, duration time.Duration) (Outcome, error) {
 	test := tool.Netperf{
-		From: t.Client.Addr, To: t.dial(), Direct: t.Dial == t.Server.Addr, DataPort: t.remote.Ports[1],
+		From: t.Client().Addr, To: t.dial(), Direct: t.Dial == t.Server().Addr, DataPort: t.remote.Ports[1],
 		Test: netperfTests[load.mode], Size: load.size, Duration: duration,
 	}
 	if load.direction == Reverse {

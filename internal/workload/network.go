@@ -4,11 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"tare/internal/agent/probe"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // A Direction is the way that a TCP stream's data flows.
@@ -92,14 +93,14 @@ var engines = []engine{
 }
 
 // networkKind makes the kind of one probe. size is among keys.
-func networkKind(mode probe.Mode, summary string, size param.Key[unit.Size], keys ...param.Declared) Kind {
+func networkKind(mode probe.Mode, noun, summary string, size param.Key[unit.Size], keys ...param.Declared) Kind {
 	var names []string
 	for _, e := range engines {
 		if slices.Contains(e.modes, mode) {
 			names = append(names, e.name)
 		}
 	}
-	engineKey := param.Choice("engine", "what makes the load", names...).Default(builtin.name)
+	engineKey := param.Choice("engine", "what makes the load", names...).Default(builtin.name).About(param.Engine)
 	read := func(v param.Values) (engine, netLoad) {
 		load := netLoad{mode: mode, size: size.Of(v), streams: streamsKey.Of(v), direction: directionKey.Of(v)}
 		load.given = givenSlice(v)
@@ -108,7 +109,7 @@ func networkKind(mode probe.Mode, summary string, size param.Key[unit.Size], key
 		return engines[slices.IndexFunc(engines, func(e engine) bool { return e.name == engineKey.Of(v) })], load
 	}
 	return Kind{
-		Name: string(mode), Summary: summary,
+		Name: string(mode), Noun: noun, Summary: summary,
 		Params: param.List(append(append([]param.Declared{size}, keys...), engineKey)...),
 		Describe: func(v param.Values) (Profile, error) {
 			e, load := read(v)
@@ -127,11 +128,11 @@ func networkKind(mode probe.Mode, summary string, size param.Key[unit.Size], key
 }
 
 var (
-	tcpStream = networkKind(probe.TCPStream, "bulk TCP throughput", writeKey, streamsKey, directionKey)
-	udpStream = networkKind(probe.UDPStream, "UDP throughput, packet rate, loss and jitter", datagramKey, offerKey)
-	tcpRR     = networkKind(probe.TCPRR, "request and response on one TCP connection", requestKey(1, 16*unit.MiB))
-	udpRR     = networkKind(probe.UDPRR, "request and response over UDP", requestKey(probe.MinMessage, maxDatagram))
-	tcpCRR    = networkKind(probe.TCPCRR, "connect, request, response and close", requestKey(probe.MinMessage, unit.MiB))
+	tcpStream = networkKind(probe.TCPStream, "TCP", "bulk TCP throughput", writeKey, streamsKey, directionKey)
+	udpStream = networkKind(probe.UDPStream, "UDP", "UDP throughput, packet rate, loss and jitter", datagramKey, offerKey)
+	tcpRR     = networkKind(probe.TCPRR, "TCP request", "request and response on one TCP connection", requestKey(1, 16*unit.MiB))
+	udpRR     = networkKind(probe.UDPRR, "UDP request", "request and response over UDP", requestKey(probe.MinMessage, maxDatagram))
+	tcpCRR    = networkKind(probe.TCPCRR, "TCP connection", "connect, request, response and close", requestKey(probe.MinMessage, unit.MiB))
 )
 
 func (l netLoad) profile() Profile {
@@ -141,6 +142,7 @@ func (l netLoad) profile() Profile {
 	case probe.TCPStream:
 		p.Metrics = []record.Metric{throughput.AsPrimary()}
 		if l.direction == Both {
+			p.Metrics[0].Limit, throughput.Limit, throughput.IsAmount = record.DuplexLimit, "", false
 			for _, throughput.Name = range []record.MetricName{throughputForward, throughputReverse} {
 				p.Metrics = append(p.Metrics, throughput)
 			}
@@ -171,8 +173,8 @@ func (l netLoad) profile() Profile {
 // the pod path would turn the service path's connections away, and the reverse.
 func (s Site) Listen() probe.Listen {
 	ports := target.Ports
-	if s.Path == record.Service {
+	if s.Path == vocab.Service {
 		ports.First++
 	}
-	return probe.Listen{Addr: s.Pair.Server.Addr, Ports: ports, Token: s.Token}
+	return probe.Listen{Addr: s.Group.Server().Addr, Ports: ports, Token: s.Token}
 }

@@ -3,15 +3,15 @@ package workload
 import (
 	"testing"
 
-	"tare/internal/record"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 // Both paths end at one server. At one port, each halves the other's connection
 // rate on a cluster once some 20,000 connections have been made.
 func TestPodAndServicePathsListenApart(t *testing.T) {
-	pair := &target.Pair{Server: &target.Endpoint{}}
-	pod, service := Site{Path: record.Pod, Pair: pair}.Listen().Ports, Site{Path: record.Service, Pair: pair}.Listen().Ports
+	pair := target.Pair(nil, &target.Endpoint{})
+	pod, service := Site{Path: vocab.Pod, Group: pair}.Listen().Ports, Site{Path: vocab.Service, Group: pair}.Listen().Ports
 	if pod.First == service.First || service.First < target.Ports.First || service.Last > target.Ports.Last {
 		t.Errorf("the pod path listens from %v and the service path from %v, of %v", pod, service, target.Ports)
 	}

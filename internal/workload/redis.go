@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
+	"tare/internal/agent/probe"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
@@ -33,8 +33,8 @@ var redis = Kind{
 		p := Profile{Metrics: redisMetrics, Paths: DirectPaths()}
 		// redis-benchmark times its run in milliseconds.
 		p.askFor(probe.Slice{Warmup: 50 * time.Millisecond, Duration: 500 * time.Millisecond},
-			target.Program{Name: "redis-server", Package: "redis-server", Only: target.ServerEnd},
-			target.Program{Name: "redis-benchmark", Package: "redis-tools", Only: target.ClientEnd})
+			target.Program{Name: "redis-server", Package: "redis-server", Only: target.ServerRole},
+			target.Program{Name: "redis-benchmark", Package: "redis-tools", Only: target.ClientRole})
 		return p, nil
 	},
 	Start: startRedis,
@@ -44,11 +44,11 @@ func startRedis(ctx context.Context, site Site, v param.Values) (Instance, error
 	test := tool.RedisBenchmark{
 		Op: redisOpKey.Of(v), Size: redisSizeKey.Of(v), Clients: redisClientsKey.Of(v), Pipeline: redisPipelineKey.Of(v),
 	}
-	if err := cmp.Or(uncapped(site.Pair, "redis-benchmark"), inheritCongestion(ctx, site.Pair, "redis"),
-		fitInFlight(site.Pair, "redis", int64(test.Size)*int64(test.Pipeline))); err != nil {
+	if err := cmp.Or(uncapped(site, "redis-benchmark"), inheritCongestion(ctx, site.Group, "redis"),
+		fitInFlight(site.Group, "redis", int64(test.Size)*int64(test.Pipeline))); err != nil {
 		return nil, err
 	}
-	return startToolPair(ctx, site.Pair, 1, func(t *toolPair) (TrialFunc, error) {
+	return startToolPair(ctx, site, 1, func(t *toolPair) (TrialFunc, error) {
 		test.To = t.dial()
 		if err := t.remote.write(ctx, tool.RedisConfigFile, tool.RedisConfig(t.remote.listen(0), test.Size)); err != nil {
 			return nil, err

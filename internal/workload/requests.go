@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/ask"
 	"tare/internal/param"
-	"tare/internal/probe"
-	"tare/internal/probe/ask"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // The metrics that http and dns add. Each CPU is for one request.
@@ -75,16 +76,16 @@ func (l requestLoad) profile(cpu ...record.MetricName) (Profile, error) {
 	for i, m := range p.Metrics {
 		p.Metrics[i].Primary = m.Name == primary
 	}
-	p.Metrics = append(p.Metrics, record.Metric{Name: errorShare, Unit: unit.Ratio, Better: record.Lower, CanBeZero: true})
+	p.Metrics = append(p.Metrics, record.Metric{Name: errorShare, Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true})
 	for _, name := range cpu {
-		p.Metrics = append(p.Metrics, record.Metric{Name: name, Unit: unit.SecondsPerOp, Better: record.Lower})
+		p.Metrics = append(p.Metrics, record.Metric{Name: name, Unit: unit.SecondsPerOp, Better: vocab.Lower})
 	}
 	switch holds := float64(l.offered) * l.given.Duration.Seconds(); {
 	case l.engine != record.Builtin && p.Paced:
 		return p, target.Unsupported("%s does not time a request from when it was due, so it takes only offered=max", l.engine)
 	case l.engine != record.Builtin:
 		// The tool's start counts towards its CPU, and must weigh little.
-		p.askFor(probe.Slice{Duration: 2 * time.Second}, target.Program{Name: l.engine, Package: l.engine, Only: target.ClientEnd})
+		p.askFor(probe.Slice{Duration: 2 * time.Second}, target.Program{Name: l.engine, Package: l.engine, Only: target.ClientRole})
 		return p, wholeSeconds(l.engine, "duration", l.given.Duration)
 	case holds > 0 && holds < fewestRequests:
 		return p, fmt.Errorf("%v at %v holds fewer than %d requests; raise duration= or offered=", l.given.Duration, l.offered, fewestRequests)
@@ -98,7 +99,7 @@ func (l requestLoad) spec(site Site, port uint16, slice probe.Slice) ask.Spec {
 	dial := site.Dial(port)
 	return ask.Spec{
 		From: dial.From, To: dial.To, Slice: slice,
-		Connections: l.connections, Pace: probe.Pace(l.offered), Congestion: site.Pair.Congestion,
+		Connections: l.connections, Pace: probe.Pace(l.offered), Congestion: site.Group.Congestion,
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"tare/internal/probe"
+	"tare/internal/agent/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
@@ -32,17 +32,17 @@ var sockperf = engine{
 	start: func(ctx context.Context, site Site, load netLoad) (Instance, error) {
 		udp := load.mode == probe.UDPRR
 		if !udp {
-			if err := cmp.Or(inheritCongestion(ctx, site.Pair, "sockperf"), fitInFlight(site.Pair, "sockperf", int64(load.size))); err != nil {
+			if err := cmp.Or(inheritCongestion(ctx, site.Group, "sockperf"), fitInFlight(site.Group, "sockperf", int64(load.size))); err != nil {
 				return nil, err
 			}
 		}
-		return startToolPair(ctx, site.Pair, 1, func(t *toolPair) (TrialFunc, error) {
+		return startToolPair(ctx, site, 1, func(t *toolPair) (TrialFunc, error) {
 			server := serverOf(tool.SockperfServer(t.remote.listen(0), udp, load.size))
 			server.UDP = udp
 			return func(ctx context.Context, slice probe.Slice) (Outcome, error) {
 				// Its warm-up is fixed, and with the rest must make whole seconds.
 				loaded := upToSecond(tool.SockperfWarmup + slice.Duration)
-				test := tool.Sockperf{From: t.Client.Addr, To: t.dial(), UDP: udp, Size: load.size, Time: loaded}
+				test := tool.Sockperf{From: t.Client().Addr, To: t.dial(), UDP: udp, Size: load.size, Time: loaded}
 				report, err := t.benchmark(ctx, test.Args(), loaded)
 				if err != nil {
 					return report.failure(err)

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/foreign"
-	"tare/internal/machine"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/probe"
+	"tare/internal/importer"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 )
@@ -24,7 +24,8 @@ const toolGrace = 20 * time.Second
 // A toolPair is an outside server that starts once, and the client that each
 // trial runs against it.
 type toolPair struct {
-	*target.Pair
+	*target.Group
+	site    Site
 	remote  *workspace // the server's
 	local   *workspace // the client's
 	server  *daemon
@@ -41,13 +42,14 @@ func (i toolInstance) Close(ctx context.Context) error {
 }
 
 // startToolPair claims ports for the server, and calls setUp to start it.
-func startToolPair(ctx context.Context, pair *target.Pair, ports int, setUp func(*toolPair) (TrialFunc, error)) (Instance, error) {
-	i := toolInstance{toolPair: &toolPair{Pair: pair}}
+func startToolPair(ctx context.Context, site Site, ports int, setUp func(*toolPair) (TrialFunc, error)) (Instance, error) {
+	pair := site.Group
+	i := toolInstance{toolPair: &toolPair{Group: pair, site: site}}
 	var err error
-	if i.remote, err = openWorkspace(ctx, pair.Server, ports); err != nil {
+	if i.remote, err = openWorkspace(ctx, pair.Server(), ports); err != nil {
 		return nil, err
 	}
-	if i.local, err = openWorkspace(ctx, pair.Client, 0); err != nil {
+	if i.local, err = openWorkspace(ctx, pair.Client(), 0); err != nil {
 		i.remote.abandon()
 		return nil, err
 	}
@@ -61,7 +63,7 @@ func startToolPair(ctx context.Context, pair *target.Pair, ports int, setUp func
 
 // begin starts the server, and asks the client for its version.
 func (t *toolPair) begin(ctx context.Context, server agent.Server, askVersion ...string) (err error) {
-	if t.version, err = toolVersion(ctx, t.Client, askVersion...); err != nil {
+	if t.version, err = toolVersion(ctx, t.Client(), askVersion...); err != nil {
 		return err
 	}
 	t.server, err = t.remote.serve(ctx, server)
@@ -75,7 +77,7 @@ func (t *toolPair) dial() netip.AddrPort { return netip.AddrPortFrom(t.Dial, t.r
 
 // run runs the client once, for about that long.
 func (t *toolPair) run(ctx context.Context, args []string, takes time.Duration) (agent.Exit, *record.ToolRun, error) {
-	return runTool(ctx, t.Client, t.version, agent.Program{Args: args, Dir: t.local.Dir, Timeout: takes + toolGrace})
+	return runTool(ctx, t.Client(), t.version, agent.Program{Args: args, Dir: t.local.Dir, Timeout: takes + toolGrace})
 }
 
 // serverCPU returns what the server uses during load. A server that has died
@@ -100,7 +102,7 @@ func cpuDuring(ctx context.Context, read func(context.Context) (time.Duration, e
 
 // A toolReport is one run of a benchmark, as package foreign read it.
 type toolReport struct {
-	foreign.Measurement
+	importer.Measurement
 	run                  *record.ToolRun
 	clientCPU, serverCPU time.Duration
 }
@@ -110,7 +112,7 @@ func (t *toolPair) benchmark(ctx context.Context, args []string, takes time.Dura
 	r.serverCPU, err = t.serverCPU(ctx, func() error {
 		exit, run, err := t.run(ctx, args, takes)
 		r.run, r.clientCPU = run, exit.CPU
-		found, refusal := foreign.Parse([]byte(exit.Output()))
+		found, refusal := importer.Parse([]byte(exit.Output()))
 		switch {
 		case err != nil && refusal != nil && exit.Stderr == "" && exit.Stdout != "":
 			// The cause is somewhere in a report, and the reader knows where.
@@ -185,12 +187,12 @@ func (p *Profile) askFor(least probe.Slice, programs ...target.Program) {
 
 // inheritCongestion is for programs that cannot choose a congestion control.
 // It refuses a pair whose sockets would not get the one asked for anyway.
-func inheritCongestion(ctx context.Context, pair *target.Pair, tool string) error {
+func inheritCongestion(ctx context.Context, pair *target.Group, tool string) error {
 	if pair.Congestion == "" {
 		return nil
 	}
 	// A service's address need have no route, where a balancer translates it at connect.
-	for end, peer := range map[*target.Endpoint]netip.Addr{pair.Client: pair.Server.Addr, pair.Server: pair.Client.Addr} {
+	for end, peer := range map[*target.Endpoint]netip.Addr{pair.Client(): pair.Server().Addr, pair.Server(): pair.Client().Addr} {
 		route, err := agent.DescribeRoute.Call(ctx, end.Conn, machine.Route{From: end.Addr, To: peer, Port: target.Ports.First})
 		if err != nil {
 			return err
@@ -205,7 +207,7 @@ func inheritCongestion(ctx context.Context, pair *target.Pair, tool string) erro
 
 // fitInFlight refuses a path with no back-pressure to a tool that would have
 // more bytes on their way than it allows. Negative bytes are without bound.
-func fitInFlight(pair *target.Pair, tool string, bytes int64) error {
+func fitInFlight(pair *target.Group, tool string, bytes int64) error {
 	if pair.InFlight > 0 && (bytes < 0 || bytes > int64(pair.InFlight)) {
 		return target.Unsupported("this path has no back-pressure, and %s cannot keep to %v in flight", tool, pair.InFlight)
 	}
@@ -213,9 +215,9 @@ func fitInFlight(pair *target.Pair, tool string, bytes int64) error {
 }
 
 // uncapped refuses a pair with a cap on its load to a tool that cannot keep to one.
-func uncapped(pair *target.Pair, tool string) error {
-	if pair.MaxLoad > 0 {
-		return target.Unsupported("%s cannot keep to the subject's cap of %v", tool, pair.MaxLoad)
+func uncapped(site Site, tool string) error {
+	if site.MaxLoad > 0 {
+		return target.Unsupported("%s cannot keep to the subject's cap of %v", tool, site.MaxLoad)
 	}
 	return nil
 }

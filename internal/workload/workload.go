@@ -7,17 +7,20 @@ import (
 	"context"
 	"time"
 
+	"tare/internal/agent/probe"
 	"tare/internal/param"
-	"tare/internal/probe"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // A Kind is one kind of load.
 type Kind struct {
 	Name    string
 	Summary string
+	// Noun stands for the kind in sentences, as "TCP" does in "TCP throughput"; empty is its name.
+	Noun string
 	// Params leaves out duration and warmup, which every kind takes.
 	Params []param.Decl
 	// Expand, if set, sees each combination as the user gave it, before any
@@ -58,7 +61,17 @@ type Profile struct {
 	MayNeed []target.Program
 	// Paths are those it can run on, and nil for a workload that has none. One
 	// that lists a single path always runs on that one.
-	Paths []record.Path
+	Paths []vocab.Path
+	// Loads is the resource that it measures, where that does not follow from Paths and Needs.
+	Loads vocab.Resource
+	// KeepsTo is asked before a workload that has Paths may run under a subject's
+	// max-load. It returns nil if the workload stays within that cap, by pacing
+	// itself to Site.MaxLoad or by sending less anyway, and otherwise the reason
+	// why not. A workload that leaves KeepsTo out never runs under a cap.
+	KeepsTo func(maxLoad unit.BitRate) error
+	// ServerPorts is how many of target.Ports each of its cells holds on the server
+	// for the whole run. A cell on vocab.Proxy holds one more, for the proxy.
+	ServerPorts int
 	// Allow is what it needs on a remote subject.
 	Allow Permission
 	// Least is the shortest honest slice. The subjects may ask for a longer one.
@@ -75,29 +88,43 @@ type Profile struct {
 	Paced       bool
 }
 
+// Resource returns what the workload measures.
+func (p Profile) Resource() vocab.Resource {
+	switch {
+	case p.Loads != "":
+		return p.Loads
+	case p.Paths != nil || p.Needs.Has(target.HasAttach):
+		return vocab.Network
+	case p.Needs.Has(target.HasStorage):
+		return vocab.Storage
+	case p.Needs.Has(target.HasKubernetes):
+		return vocab.ControlPlane
+	}
+	return vocab.Compute
+}
+
 // DirectPaths are the paths of a workload that needs no proxy.
-func DirectPaths() []record.Path {
-	return []record.Path{record.Host, record.Pod, record.Service, record.SameNode}
+func DirectPaths() []vocab.Path {
+	return []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode}
 }
 
 // CPUMetrics describes CPU per unit of work, which is unit.SecondsPerByte or
 // unit.SecondsPerOp. A trial sets cpu-process and its Work; cpu-system follows.
 func CPUMetrics(per unit.Unit) []record.Metric {
-	return []record.Metric{
-		{Name: record.CPUProcess, Unit: per, Better: record.Lower},
-		{Name: record.CPUSystem, Unit: per, Better: record.Lower},
-	}
+	return []record.Metric{record.CPUProcess.Metric().In(per), record.CPUSystem.Metric().In(per)}
 }
 
 // A Site is where a workload or check runs. It holds what was asked for.
 type Site struct {
 	Subject target.Subject
-	Path    record.Path
-	// Pair is set with a Path. For record.Proxy it is the pod path's, and the
+	Path    vocab.Path
+	// Group is set with a Path. For vocab.Proxy it is the pod path's, and the
 	// workload puts the proxy in front of its server.
-	Pair     *target.Pair
+	Group    *target.Group
 	Endpoint *target.Endpoint // with target.HasCompute
 	Volume   *target.Volume   // with target.HasStorage
+	// MaxLoad is the most that may be sent in either direction; 0 is no cap.
+	MaxLoad unit.BitRate
 	// Remote is set on someone's real machines.
 	Remote bool
 	// Token is the run's secret, which peers show to the agents' listeners.
@@ -144,6 +171,8 @@ type Check struct {
 	// path, or the host path of a bare subject.
 	Needs target.Needs
 	Allow Permission
+	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
+	Proves vocab.Feature
 	// Run returns the answers, without their Subject. An error makes them unknown.
 	Run func(context.Context, Site) ([]record.Check, error)
 }

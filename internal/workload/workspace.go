@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/rpc"
 	"tare/internal/record"
-	"tare/internal/rpc"
 	"tare/internal/target"
 	"tare/internal/tool"
 	"tare/internal/unit"

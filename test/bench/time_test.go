@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"tare/internal/record"
 	"tare/internal/testenv/testcluster"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // reportPace gives the time to the first trial, and the share of the time from
@@ -35,7 +35,7 @@ func reportPace(b *testing.B, done invocation) {
 		}
 	}
 	b.ReportMetric(100*widest, "widest-±%")
-	if run.End.Stop == record.StopPrecise {
+	if run.End.Stop == vocab.StopPrecise {
 		b.ReportMetric(1, "settled")
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"tare/internal/lab"
-	"tare/internal/rpc"
+	"tare/internal/agent/rpc"
+	"tare/internal/target/lab"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
 )

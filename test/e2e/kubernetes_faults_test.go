@@ -9,6 +9,7 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/testenv/testcluster"
+	"tare/internal/vocab"
 )
 
 func TestKubernetesReplacesADeletedPodAndCleansUpOnInterrupt(t *testing.T) {
@@ -17,7 +18,7 @@ func TestKubernetesReplacesADeletedPodAndCleansUpOnInterrupt(t *testing.T) {
 	run := endlessRun(t, c, "--path", "pod", "--path", "service")
 	id := run.saved().ID
 	c.Kubectl(t, "delete", "pod", "-A", "-l", "tare/role=server,tare/run="+id, "--wait=false")
-	run.awaitRecovery("replacing pod tare-"+id+"-0-server: it was deleted", record.Pod, record.Service)
+	run.awaitRecovery("replacing pod tare-"+id+"-0-server: it was deleted", vocab.Pod, vocab.Service)
 	run.ctrlC().exits(130).leavesNothing(c)
 	if slices.ContainsFunc(run.saved().Trials, func(t record.Trial) bool { return t.Error != "" && len(t.Values) > 0 }) {
 		t.Errorf("a failed trial has a number: %s", run)
@@ -35,7 +36,7 @@ func TestKubernetesOutlastsACutConnectionToTheAPI(t *testing.T) {
 	await(t, func() bool { return strings.Contains(run.stderr.String(), lost) }, "the loss to be noticed")
 	time.Sleep(2 * time.Second) // The outage spans several tries.
 	line.pull(false)
-	run.awaitRecovery(lost, record.Pod)
+	run.awaitRecovery(lost, vocab.Pod)
 	if after := objectsOfRun(t, direct, run.saved().ID); after != before {
 		t.Errorf("the pods were still good, and changed from\n%s\nto\n%s", before, after)
 	}
@@ -106,10 +107,10 @@ func TestKubernetesFaultsOfTheCluster(t *testing.T) {
 	id := run.saved().ID
 	c.StopAPI(t)
 	c.StartAPI(t)
-	run.awaitRecovery("agent; bringing it back", record.Pod)
+	run.awaitRecovery("agent; bringing it back", vocab.Pod)
 
 	c.Kubectl(t, "drain", "node2", "--force", "--delete-emptydir-data", "--pod-selector=tare/run="+id)
-	run.awaitRecovery("the server moves to node3", record.Pod)
+	run.awaitRecovery("the server moves to node3", vocab.Pod)
 
 	// The kubelet keeps putting its own word back.
 	await(t, func() bool {

@@ -11,9 +11,9 @@ import (
 	"sync"
 	"testing"
 
-	"tare/internal/record"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
+	"tare/internal/vocab"
 )
 
 // quickRR is a load that leaves the machine to the tests beside it.
@@ -53,9 +53,9 @@ func (c *command) leavesNothing(clusters ...testcluster.Cluster) *command {
 }
 
 // awaitRecovery waits until the run has said something, and two trials have then succeeded on each path.
-func (c *command) awaitRecovery(said string, paths ...record.Path) {
+func (c *command) awaitRecovery(said string, paths ...vocab.Path) {
 	c.t.Helper()
-	good, seen, heard := map[record.Path]int{}, 0, false
+	good, seen, heard := map[vocab.Path]int{}, 0, false
 	await(c.t, func() bool {
 		trials, stderr := c.saved().Trials, c.stderr.String()
 		if strings.Contains("\n"+stderr, "\ntare: ") {
@@ -67,7 +67,7 @@ func (c *command) awaitRecovery(said string, paths ...record.Path) {
 			}
 		}
 		seen, heard = len(trials), strings.Contains(stderr, said)
-		return !slices.ContainsFunc(paths, func(p record.Path) bool { return good[p] < 2 })
+		return !slices.ContainsFunc(paths, func(p vocab.Path) bool { return good[p] < 2 })
 	}, "trials after "+said)
 }
 

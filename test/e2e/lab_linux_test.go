@@ -13,6 +13,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/testenv"
+	"tare/internal/vocab"
 )
 
 // labSubjects maps subjects to the counters that must prove them, each written "path: part of its name".
@@ -92,7 +93,7 @@ func proveLabs(t *testing.T, plain bool, subjects labSubjects, files map[string]
 	trials := c.start().wait().exits(0).saved().Trials
 	for subject, wanted := range subjects {
 		var proven []string
-		paths := map[record.Path]bool{}
+		paths := map[vocab.Path]bool{}
 		for _, trial := range trials {
 			// A loaded machine can starve one short trial, but not all of a path's.
 			if trial.Subject != names[subject] || trial.Error != "" {
@@ -214,11 +215,11 @@ func TestDoctorTriesEachLabFeature(t *testing.T) {
 	byName := map[string]target.Finding{}
 	for _, f := range sections[0].Findings {
 		byName[f.Name] = f
-		if f.Status == record.No && f.Remedy == "" {
+		if f.Status == vocab.No && f.Remedy == "" {
 			t.Errorf("no remedy in %+v", f)
 		}
 	}
-	if byName["vxlan"].Status != record.Yes || byName["user namespaces"].Status != record.Yes || !strings.Contains(byName["ebpf"].Remedy, "sudo") {
+	if byName["vxlan"].Status != vocab.Yes || byName["user namespaces"].Status != vocab.Yes || !strings.Contains(byName["ebpf"].Remedy, "sudo") {
 		t.Errorf("want vxlan and user namespaces, and sudo for eBPF: %s", c)
 	}
 	for _, program := range []string{"iperf3", "fio", "haproxy", "dnsmasq"} {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"tare/internal/lab"
+	"tare/internal/target/lab"
 	"tare/internal/testenv"
 )
 

@@ -12,6 +12,7 @@ import (
 	"tare/internal/summary"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
+	"tare/internal/vocab"
 )
 
 // serviceRun prepares one round in the lab.
@@ -36,7 +37,7 @@ func TestHTTPOnEveryPath(t *testing.T) {
 	}
 	for _, trial := range trials {
 		_, proxied := trial.Values["cpu-proxy"]
-		if trial.Counts["good"] != 20 || trial.Counts["requests"] != 20 || proxied != (trial.Path == record.Proxy) || trial.Values["cpu-server"] <= 0 {
+		if trial.Counts["good"] != 20 || trial.Counts["requests"] != 20 || proxied != (trial.Path == vocab.Proxy) || trial.Values["cpu-server"] <= 0 {
 			t.Errorf("%s on %s: %v, %v", trial.Workload, trial.Path, trial.Counts, trial.Values)
 		}
 	}

@@ -88,6 +88,6 @@ func quantity(text string) (float64, bool) {
 	if n, err := unit.ParseDuration(text); err == nil {
 		return n.Seconds(), true
 	}
-	n, err := unit.ParseShare(text)
+	n, err := unit.ParseFraction(text)
 	return n, err == nil
 }

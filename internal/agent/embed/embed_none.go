@@ -1,0 +1,7 @@
+//go:build !agents
+
+package embed
+
+import "embed"
+
+var embedded embed.FS // empty

@@ -1,0 +1,48 @@
+package ask
+
+import (
+	"testing"
+	"time"
+
+	"tare/internal/agent/probe"
+)
+
+// One connection serves 100 requests a second in 1 ms each, but for a stall
+// from 1.5 s that outlasts the window by 0.5 s.
+func TestAStallCountsForEveryRequestThatItHeldUp(t *testing.T) {
+	const ms = time.Millisecond
+	s := NewSchedule(Spec{Pace: 100, Slice: probe.Slice{Warmup: time.Second, Duration: time.Second}})
+	const start = time.Hour
+	s.Begin(start)
+	for now := start; ; {
+		due, ok := s.Next(now)
+		if !ok {
+			break
+		}
+		now = max(now, due)
+		s.Issue(due, now)
+		if now >= start+1500*ms {
+			now = max(now, start+2500*ms)
+		}
+		now += ms
+		s.Settle(due, now, Reply{Good: true})
+	}
+	latency, err := s.latencies.Latency()
+	if err != nil || s.Asked != 100 || s.Completed != 50 || s.AllGood != 200 || latency.Count != 100 {
+		t.Fatalf("tally %+v, %d latencies, %v", s.Tally, latency.Count, err)
+	}
+	// The 50 that were held up took from 1001 ms down to 560 ms.
+	if want := (50*ms + 50*(1001+560)*ms/2) / 100; (latency.Mean - want).Abs() > ms {
+		t.Errorf("mean latency is %v, want %v", latency.Mean, want)
+	}
+}
+
+func TestOnlyGoodRepliesHaveARateAndALatency(t *testing.T) {
+	s := NewSchedule(Spec{Slice: probe.Slice{Duration: time.Second}})
+	for _, r := range []Reply{{Code: 200, Good: true}, {Code: 503}, {Code: Wrong}, {Code: Broken}, {Code: Lost}} {
+		s.Settle(0, time.Millisecond, r)
+	}
+	if latency, _ := s.latencies.Latency(); s.Asked != 5 || s.Completed != 1 || s.AllAnswered != 3 || latency.Count != 1 || len(s.Codes) != 5 {
+		t.Errorf("tally %+v with %d latencies", s.Tally, latency.Count)
+	}
+}

@@ -1,0 +1,184 @@
+package probe
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+)
+
+const (
+	// BeaconHeader is the request header in which a beacon wants the token.
+	BeaconHeader = "Tare-Token"
+	// BeaconReply is the whole body of a beacon's answer.
+	BeaconReply = "tare\n"
+
+	knockTimeout = 2 * time.Second
+	// A way counts as shut after shutKnocks failures and shutTime with no
+	// answer, which is long enough for a slow answer to have come in.
+	shutKnocks = 10
+	shutTime   = knockTimeout + time.Second
+)
+
+// BeaconValue returns the token as it goes in BeaconHeader.
+func (t Token) BeaconValue() string { return hex.EncodeToString(t[:]) }
+
+// Beacon answers HTTP requests that show the token, on every port of the
+// range, until ctx ends. It shows that a way is open, and is not built for load.
+func Beacon(ctx context.Context, at Listen, ready func()) error {
+	want := []byte(at.Token.BeaconValue())
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:          log.New(io.Discard, "", 0),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if subtle.ConstantTimeCompare([]byte(r.Header.Get(BeaconHeader)), want) != 1 {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			_, _ = io.WriteString(w, BeaconReply) // The peer notices a failure.
+		}),
+	}
+	defer server.Close()
+	failed := make(chan error, 1)
+	for port := int(at.Ports.First); port <= int(at.Ports.Last); port++ {
+		listener, err := net.Listen("tcp", netip.AddrPortFrom(at.Addr, uint16(port)).String())
+		if err != nil {
+			return fmt.Errorf("start beacon: %w", err)
+		}
+		defer listener.Close()
+		go func() {
+			select {
+			case failed <- server.Serve(listener):
+			default:
+			}
+		}()
+	}
+	ready()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return fmt.Errorf("beacon: %w", err)
+	}
+}
+
+// Knocking asks to wait until a beacon answers, or until it no longer does.
+type Knocking struct {
+	To    netip.AddrPort
+	Token Token
+	// UntilShut waits for the answers to stop instead of for the first one.
+	UntilShut bool
+	// Every is the time between attempts, and so the resolution of the result.
+	Every   time.Duration
+	Timeout time.Duration
+}
+
+// Knocked is the result of Knock.
+type Knocked struct {
+	// Happened is false when patience ran out.
+	Happened bool
+	// Ago is how long before the return it happened.
+	Ago time.Duration
+	// LastError is why the latest failed attempt failed.
+	LastError string
+}
+
+type knock struct {
+	began time.Time
+	err   error
+}
+
+// Knock tries a beacon again and again, each time on a new connection.
+// Attempts overlap, so that a dropped packet does not hold the next one up.
+func Knock(ctx context.Context, k Knocking) (Knocked, error) {
+	if k.Every <= 0 {
+		return Knocked{}, errors.New("knock: no time between attempts")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	start := time.Now()
+	var result Knocked
+	lastOpen, failures := start, 0
+	for knocks := keepKnocking(ctx, k); ; {
+		var got knock
+		select {
+		case got = <-knocks:
+		case <-ctx.Done():
+			return Knocked{}, context.Cause(ctx)
+		}
+		open := got.err == nil
+		switch {
+		case open && !k.UntilShut:
+			return Knocked{Happened: true}, nil
+		case got.began.Before(lastOpen):
+		case open:
+			lastOpen, failures = got.began, 0
+		default:
+			result.LastError = got.err.Error()
+			failures++
+		}
+		if k.UntilShut && failures >= shutKnocks && time.Since(lastOpen) >= shutTime {
+			result.Happened, result.Ago = true, time.Since(lastOpen)
+			return result, nil
+		}
+		if open == k.UntilShut && got.began.Sub(start) >= k.Timeout {
+			return result, nil
+		}
+	}
+}
+
+func keepKnocking(ctx context.Context, k Knocking) <-chan knock {
+	knocks := make(chan knock)
+	client := &http.Client{Timeout: knockTimeout, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       (&net.Dialer{Timeout: knockTimeout}).DialContext,
+	}}
+	attempt := func() {
+		got := knock{began: time.Now()}
+		got.err = askBeacon(ctx, client, k)
+		select {
+		case knocks <- got:
+		case <-ctx.Done():
+		}
+	}
+	go func() {
+		ticker := time.NewTicker(k.Every)
+		defer ticker.Stop()
+		for {
+			go attempt()
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return knocks
+}
+
+// askBeacon wants the beacon's own reply: a mesh's sidecar accepts a
+// connection whether or not anything lies behind it.
+func askBeacon(ctx context.Context, client *http.Client, k Knocking) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+k.To.String(), nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set(BeaconHeader, k.Token.BeaconValue())
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, 64))
+	if err == nil && string(body) != BeaconReply {
+		err = fmt.Errorf("%s answered %s, and not as this run's beacon", k.To, response.Status)
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package compute
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"tare/internal/agent/probe"
+)
+
+var tasks = map[Task]func(Trial) (stepper, error){
+	Integer: newInteger, Float: newFloat, Hash: newHash, Compress: newCompress, Store: newStore,
+	Bandwidth: newBandwidth, Latency: newLatency,
+	Syscall: newSyscall, ContextSwitch: newContextSwitch, PageFault: newPageFault, Spawn: newSpawn,
+}
+
+// Run does a task for one slice. It holds no memory or process afterwards.
+func Run(ctx context.Context, t Trial) (Result, error) {
+	newStepper, ok := tasks[t.Task]
+	if !ok {
+		return Result{}, fmt.Errorf("unknown task %q", t.Task)
+	}
+	var load probe.Load
+	counts := make([]int64, t.Threads)
+	for i := range counts {
+		s, err := newStepper(t)
+		if err != nil {
+			return Result{}, fmt.Errorf("%s: %w", t.Task, err)
+		}
+		if s.close != nil {
+			defer s.close()
+		}
+		load.Loops = append(load.Loops, func(gate *probe.Gate) (err error) {
+			counts[i], err = s.loop(gate)
+			return err
+		})
+	}
+	window, err := load.Run(ctx, t.Slice)
+	if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", t.Task, err)
+	}
+	r := Result{Window: window, Cache: largestCache("/sys/devices/system/cpu/cpu0/cache")}
+	for _, n := range counts {
+		r.Operations += n
+	}
+	return r, nil
+}
+
+func (s stepper) loop(gate *probe.Gate) (operations int64, err error) {
+	if s.enter != nil {
+		// The thread stays locked, so that it ends with whatever enter did to it.
+		runtime.LockOSThread()
+		err = s.enter()
+	}
+	for err == nil && !gate.Stopped() {
+		if err = s.step(); gate.Measuring() {
+			operations += s.operations
+		}
+	}
+	return operations, err
+}

@@ -1,0 +1,204 @@
+package dnsload
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"tare/internal/agent/probe/ask"
+	"tare/internal/agent/probe/sock"
+)
+
+// Run is the client of one trial.
+func Run(ctx context.Context, r Request) (ask.Tally, error) {
+	query, err := r.Query()
+	if err != nil {
+		return ask.Tally{}, err
+	}
+	if r.TCP {
+		return ask.RunTCP(ctx, r.Spec, ask.Protocol{
+			Resend: true, Primed: func() error { return nil }, NewDialogue: func() ask.Dialogue { return newDialogue(query) },
+		})
+	}
+	return ask.Run(ctx, r.Spec, func(l *ask.Loop) ask.Client {
+		return &udpClient{Loop: l, query: query, buffer: make([]byte, 4096), flights: map[uint16]flight{}}
+	}, nil)
+}
+
+// A dialogue is DNS over TCP, where each message follows its length.
+type dialogue struct {
+	query          Query
+	id             uint16
+	request, reply []byte
+}
+
+const lengthSize = 2
+
+func newDialogue(query Query) *dialogue {
+	return &dialogue{query: query, request: append(binary.BigEndian.AppendUint16(nil, uint16(len(query.Message))), query.Message...)}
+}
+
+func (d *dialogue) Request() []byte {
+	d.id, d.reply = d.id+1, d.reply[:0]
+	binary.BigEndian.PutUint16(d.request[lengthSize:], d.id)
+	return d.request
+}
+
+func (d *dialogue) Feed(p []byte) (ask.Reply, bool, error) {
+	if d.reply = append(d.reply, p...); len(d.reply) < lengthSize {
+		return ask.Reply{}, false, nil
+	}
+	switch length, m := int(binary.BigEndian.Uint16(d.reply)), d.reply[lengthSize:]; {
+	case len(m) < length:
+		return ask.Reply{}, false, nil
+	case len(m) > length || length < headerSize:
+		return ask.Reply{}, false, errors.New("it is not one DNS message")
+	case binary.BigEndian.Uint16(m) != d.id:
+		return ask.Reply{Code: ask.Wrong}, true, nil
+	default:
+		return d.query.Judge(m), true, nil
+	}
+}
+
+const (
+	// maxFlights leaves half of the IDs free.
+	maxFlights = 1 << 15
+	// maxBurst is how many overdue queries go out before answers are read
+	// again, so that catching up does not itself overflow a socket.
+	maxBurst = 32
+)
+
+// A flight is a query that awaits its answer.
+type flight struct {
+	due, sent time.Duration
+	socket    int32
+}
+
+// A udpClient takes its sockets in turn. Each is a flow of its own, which a
+// service sends to a server of its own choice. At a fixed rate it does not wait
+// for answers.
+type udpClient struct {
+	*ask.Loop
+	query   Query
+	buffer  []byte
+	sockets []sock.FD
+	turn    int
+	id      uint16
+	flights map[uint16]flight
+	swept   time.Duration
+}
+
+// waitItsTurn keeps the calling goroutine's thread from preempting others when
+// it wakes. Beside its server on one CPU it would otherwise cut in after every
+// answer, and two context switches a query would be measured as the server's
+// limit. The thread ends with the goroutine.
+func waitItsTurn() {
+	runtime.LockOSThread()
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0) // Where it is refused, the load is only less efficient.
+}
+
+func (c *udpClient) Send() (time.Duration, bool, error) {
+	if c.sockets == nil && c.Pace == 0 && c.Connections > 1 {
+		waitItsTurn()
+	}
+	for i := len(c.sockets); i < c.Connections; i++ {
+		fd, err := c.Dial(unix.SOCK_DGRAM, sock.Readable, i)
+		if err != nil {
+			return 0, false, err
+		}
+		c.sockets = append(c.sockets, fd)
+	}
+	c.sweep()
+	most := maxFlights
+	if c.Pace == 0 {
+		most = len(c.sockets)
+	}
+	for sent := 0; len(c.flights) < most; sent++ {
+		now := c.Now()
+		due, ok := c.Next(now)
+		switch {
+		case !ok:
+			return 0, len(c.flights) == 0, nil
+		case due > now || sent == maxBurst:
+			return max(due, 1), false, nil
+		}
+		if err := c.ask(due, now); err != nil {
+			return 0, false, err
+		}
+	}
+	return 0, false, nil
+}
+
+func (c *udpClient) ask(due, now time.Duration) error {
+	for taken := true; taken; _, taken = c.flights[c.id] {
+		c.id++
+	}
+	c.turn = (c.turn + 1) % len(c.sockets)
+	c.flights[c.id] = flight{due, now, int32(c.turn)}
+	c.Issue(due, now)
+	binary.BigEndian.PutUint16(c.query.Message, c.id)
+	switch _, errno := c.sockets[c.turn].Send(c.query.Message); errno {
+	case 0, unix.EAGAIN, unix.ENOBUFS, unix.EPERM: // What this node drops is lost like any other.
+		return nil
+	default:
+		return fmt.Errorf("ask %s: %w", c.To, errno)
+	}
+}
+
+// sweep gives up the queries that have waited too long.
+func (c *udpClient) sweep() {
+	now := c.Now()
+	if now < c.swept+sock.Tick {
+		return
+	}
+	c.swept = now
+	for id, f := range c.flights {
+		if now-f.sent > Timeout {
+			delete(c.flights, id)
+			c.Settle(f.due, now, ask.Reply{Code: ask.Lost})
+		}
+	}
+}
+
+func (c *udpClient) Handle(event unix.EpollEvent) error {
+	for {
+		n, errno := c.sockets[event.Fd].Receive(c.buffer, 0)
+		if errno == unix.EAGAIN {
+			return nil
+		}
+		if errno != 0 {
+			return fmt.Errorf("ask %s: %w", c.To, errno)
+		}
+		c.answered(event.Fd, c.buffer[:n])
+		// With so few in flight another read would most likely find nothing.
+		if len(c.flights) <= len(c.sockets) {
+			return nil
+		}
+	}
+}
+
+// answered ignores an answer that comes twice, or after its query was given up.
+func (c *udpClient) answered(socket int32, m []byte) {
+	if len(m) < lengthSize {
+		return
+	}
+	id := binary.BigEndian.Uint16(m)
+	if f, ok := c.flights[id]; ok && f.socket == socket {
+		delete(c.flights, id)
+		c.Settle(f.due, c.Now(), c.query.Judge(m))
+		c.Sent += int64(len(c.query.Message))
+		c.Received += int64(len(m))
+		c.Flows = 1
+	}
+}
+
+func (c *udpClient) Close() {
+	for _, fd := range c.sockets {
+		fd.Close()
+	}
+}

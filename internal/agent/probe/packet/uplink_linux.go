@@ -1,0 +1,65 @@
+package packet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"tare/internal/agent/machine"
+	"tare/internal/vocab"
+)
+
+// FindUplink describes the device by which a route leaves. It sends nothing.
+func FindUplink(_ context.Context, route machine.Route) (Uplink, error) {
+	way, err := lookUp(route, false)
+	if err != nil {
+		return Uplink{}, err
+	}
+	// Pods that come and go interrupt a listing, which still holds the devices that stay.
+	links, err := netlink.LinkList()
+	if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
+		return Uplink{}, fmt.Errorf("list devices: %w", err)
+	}
+	u := Uplink{IPsec: hasIPsec()}
+	for _, link := range links {
+		attrs, kind := link.Attrs(), link.Type()
+		if attrs.Flags&net.FlagLoopback != 0 {
+			kind = "loopback"
+		}
+		if attrs.Index == way.LinkIndex {
+			u.Name, u.Kind = attrs.Name, kind
+		}
+		if attrs.Flags&net.FlagUp != 0 && !slices.Contains(u.Kinds, kind) {
+			u.Kinds = append(u.Kinds, kind)
+		}
+	}
+	if u.Name == "" {
+		return u, fmt.Errorf("the route to %s has no device", route.To)
+	}
+	held, err := net.InterfaceAddrs()
+	if err != nil {
+		return u, fmt.Errorf("list addresses: %w", err)
+	}
+	for _, a := range held {
+		if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
+			u.Addrs = append(u.Addrs, prefix.Addr().Unmap())
+		}
+	}
+	return u, nil
+}
+
+func hasIPsec() vocab.Status {
+	switch policies, err := netlink.XfrmPolicyList(netlink.FAMILY_ALL); {
+	case slices.ContainsFunc(policies, func(p netlink.XfrmPolicy) bool { return len(p.Tmpls) > 0 }):
+		return vocab.Yes
+	case err == nil, errors.Is(err, unix.EPROTONOSUPPORT):
+		return vocab.No
+	}
+	return vocab.Unknown
+}

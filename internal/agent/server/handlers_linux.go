@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+	"os"
+
+	"tare/internal/agent"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/compute"
+	"tare/internal/agent/probe/disk"
+	"tare/internal/agent/probe/packet"
+	"tare/internal/agent/rpc"
+	"tare/internal/record"
+)
+
+// handlers are served by the agent itself.
+func (a *session) handlers() []rpc.Handler {
+	return []rpc.Handler{
+		agent.Renew.Handle(a.worker.renew),
+		agent.Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
+		agent.LookPath.Handle(lookPath),
+		agent.DescribeVolume.Handle(disk.Describe),
+		agent.HoldFile.Handle(new(disk.Files).Hold),
+		agent.SweepFiles.Handle(func(_ context.Context, dir string) ([]string, error) { return disk.Sweep(dir) }),
+		agent.Answer.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
+			return rpc.None{}, probe.Answer(ctx, l, ready)
+		}),
+		agent.Reach.Handle(probe.Reach),
+		agent.DescribeRoute.Handle(machine.DescribeRoute),
+		agent.Addresses.Handle(machine.Addresses),
+		agent.Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
+			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
+		}),
+		agent.Knock.Handle(probe.Knock),
+		agent.Mirror.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
+			return rpc.None{}, packet.Mirror(ctx, l, ready)
+		}),
+		agent.OwnMTU.Handle(packet.OwnMTU),
+		agent.FindMTU.Handle(packet.FindMTU),
+		agent.FindUplink.Handle(packet.FindUplink),
+		agent.SendMarker.Handle(packet.Send),
+		agent.WatchUplink.Handle(func(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Sighting, error) {
+			return packet.Capture(ctx, w, func() { ready(rpc.None{}) })
+		}),
+		agent.ResolvConf.Handle(func(context.Context, rpc.None) (string, error) {
+			text, err := os.ReadFile("/etc/resolv.conf")
+			return string(text), err
+		}),
+		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
+	}
+}
+
+// probes are served by the worker.
+func probes() []rpc.Handler {
+	return append(serviceProbes(),
+		agent.ServeNetwork.Handle(probe.Serve),
+		agent.RunNetwork.Handle(probe.Run),
+		agent.StoreBypass.Handle(storeBypass),
+		agent.LoadDisk.Handle(disk.Run),
+		agent.Compute.Handle(compute.Run),
+	)
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os/signal"
+	"syscall"
+
+	"tare/internal/agent"
+	"tare/internal/agent/rpc"
+	"tare/internal/version"
+)
+
+// A session holds what lives as long as the connection.
+type session struct {
+	worker worker
+}
+
+// Main serves orders from in until it ends. args follow Command.
+func Main(args []string, in io.Reader, out io.Writer) error {
+	flags := flag.NewFlagSet(agent.Command, flag.ContinueOnError)
+	isWorker := flags.Bool("worker", false, "run probes for another agent")
+	ssbd := flags.Bool(agent.SSBDFlag[2:], false, "turn on Speculative Store Bypass Disable")
+	scratch := flags.String("keeper", "", "run programs for another agent, with this scratch folder")
+	isServer := flags.Bool("server", false, "become the server whose command line follows")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if *isServer {
+		return becomeServer(flags.Args())
+	}
+	if *ssbd {
+		return restartMitigated()
+	}
+	// A write to a peer that has gone must fail, and not end us before we have cleaned up.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+
+	hello := rpc.Hello{Protocol: agent.Fingerprint(), Version: version.String()}
+	handlers := probes()
+	if *scratch != "" {
+		if err := adoptOrphans(); err != nil {
+			return err
+		}
+		defer sweep(*scratch)
+		handlers = (&keeper{scratch: *scratch}).handlers()
+	} else if !*isWorker {
+		a, programs := &session{}, newKeeperLink()
+		defer programs.stop()
+		defer a.worker.stop()
+		for i, h := range handlers {
+			handlers[i] = h.Forward(a.worker.conn)
+		}
+		handlers = append(handlers, a.handlers()...)
+		handlers = append(handlers, programs.handlers()...)
+	}
+	if err := rpc.Serve(ctx, in, out, hello, handlers...); err != nil {
+		return fmt.Errorf("agent: %w", err)
+	}
+	return nil
+}

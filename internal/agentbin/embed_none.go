@@ -1,7 +1,0 @@
-//go:build !agents
-
-package agentbin
-
-import "embed"
-
-var embedded embed.FS // empty

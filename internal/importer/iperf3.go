@@ -1,0 +1,198 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/unit"
+)
+
+const (
+	// iperfDefaultWrite is left out of the parameters: the text report does
+	// not show it, and must match the JSON of the same command.
+	iperfDefaultWrite = 128 * kibi
+	// iperfDefaultRate is what each UDP stream is offered without -b.
+	iperfDefaultRate = mebi
+)
+
+// An iperfRun is one test, whichever form it was printed in. Zero is unknown.
+type iperfRun struct {
+	version   string
+	udp       bool
+	server    bool // the report is the server's
+	direction string
+	streams   float64 // in each direction
+	size      float64
+	offered   *float64 // to each stream; 0 is unthrottled
+	omits     bool     // it ran with -O
+	cpu       float64  // of the busier end, in percent of one core
+	ports     []int    // of the first stream's two ends
+	flows     []iperfFlow
+}
+
+// An iperfFlow is the sum of the streams in one direction.
+type iperfFlow struct {
+	sent, received           float64 // bit/s
+	sentBytes, receivedBytes float64
+	retransmits, jitter      *float64
+	lost, packets            float64
+	estimated                bool // received follows from sent and the loss
+}
+
+func readIperf3(text string, out *findings) {
+	readIperfJSON(text, out)
+	readIperfText(text, out)
+}
+
+func (r *iperfRun) measurement() (Measurement, error) {
+	m := newMeasurement("iperf3", tcpStream)
+	if r.udp {
+		m.Kind = udpStream
+	}
+	m.Version, m.form = r.version, "client"
+	if r.server {
+		m.form = "server"
+	}
+	if len(r.ports) == 2 {
+		m.origin = fmt.Sprint(m.Kind, slices.Min(r.ports), slices.Max(r.ports))
+	}
+	for i := range r.flows {
+		if err := r.check(&r.flows[i], &m); err != nil {
+			return m, err
+		}
+	}
+	total := r.flows[0]
+	if r.direction == both {
+		total = total.plus(r.flows[1])
+	}
+	total.report(&m, "")
+	if r.direction == both {
+		r.flows[0].report(&m, "-"+forward)
+		r.flows[1].report(&m, "-"+reverse)
+	}
+	m.count("bytes", total.receivedBytes)
+	m.count("sent-bytes", total.sentBytes)
+	m.count("sent-packets", total.packets)
+	m.count("lost-packets", total.lost)
+	r.describeLoad(&m)
+	if total.received == 0 {
+		m.doubt("sender-only", "this is the server's report, which does not say what the client received; import the client's")
+	}
+	if r.cpu >= 95 && (r.streams == 1 || olderThan(r.version, 3, 16)) {
+		m.doubt("generator-bound", "one end of iperf3 kept its one thread busy, so this may measure iperf3 and not the network; "+
+			"use several streams, with iperf3 3.16 or later")
+	}
+	return m, nil
+}
+
+// check refuses a flow with no result, and mends a loss that cannot be true.
+func (r *iperfRun) check(f *iperfFlow, m *Measurement) error {
+	if r.omits && f.packets > 0 && (r.version == "" || olderThan(r.version, 3, 14)) || f.lost > f.packets {
+		r.mendLoss(f, m)
+	}
+	if f.estimated && f.packets > 0 {
+		f.received = f.sent * (1 - f.lost/f.packets)
+		m.doubt("estimated", "this iperf3 does not print the rate at which UDP was received, so throughput is the sent rate less the loss; "+
+			"use iperf3 3.11 or later")
+	}
+	switch {
+	case f.received > 0, r.server && f.sent > 0 && !f.estimated:
+		return nil
+	case f.estimated && f.packets == 0:
+		return errors.New("it prints no rate at the receiver, and no loss that can be trusted; use iperf3 3.14 or later")
+	}
+	return errors.New("the receiver reported no data: the run was cut short, or nothing arrived")
+}
+
+// mendLoss deals with iperf3 before 3.14, which counts the datagrams lost in
+// the omitted seconds against those sent after them.
+func (r *iperfRun) mendLoss(f *iperfFlow, m *Measurement) {
+	const rounding = 0.01 // of the text report's three digits
+	exact := r.size > 0 && f.receivedBytes > 0 && f.sentBytes > 0
+	implied := max(0, 1-f.receivedBytes/f.sentBytes)
+	switch {
+	case exact:
+		f.lost = f.packets * implied
+		return
+	case f.lost <= f.packets && (f.lost == 0 || !f.estimated && (f.sentBytes == 0 || f.lost/f.packets <= implied+rounding)):
+		return
+	}
+	f.lost, f.packets = 0, 0
+	m.doubt("loss-withheld", "iperf3's count of lost datagrams disagrees with what arrived, as happens with -O before 3.14, so loss is left out; "+
+		"use a later iperf3")
+}
+
+func (r *iperfRun) describeLoad(m *Measurement) {
+	m.textParam("direction", r.direction)
+	if !r.udp || r.streams > 1 {
+		m.countParam("streams", r.streams)
+	}
+	if r.udp || r.size != iperfDefaultWrite {
+		m.sizeParam("size", r.size)
+	}
+	var offered float64
+	if r.offered != nil {
+		offered = *r.offered
+	} else if r.udp {
+		offered = pacedRate(r.flows[0].sent / r.streams)
+	}
+	if total := offered * r.streams; total > 0 && total < 1e15 {
+		m.Paced = true
+		m.textParam("offered", unit.BitRate(total).String())
+	}
+	if r.udp && offered == iperfDefaultRate {
+		m.doubt("rate-capped", "1.05 Mbit/s is what iperf3 offers to UDP by default, not what the path can carry; set -b")
+	}
+}
+
+// pacedRate recognises the -b of a report that does not state it: a sender
+// that kept to a round rate, such as 300 or 250 Mbit/s. Otherwise it gives 0.
+func pacedRate(sent float64) float64 {
+	const tolerance = 0.002
+	if math.Abs(sent/iperfDefaultRate-1) < 3*tolerance {
+		return iperfDefaultRate
+	}
+	step := math.Pow(10, math.Floor(math.Log10(sent))) / 2
+	if round := math.Round(sent/step) * step; math.Abs(sent/round-1) < tolerance {
+		return round
+	}
+	return 0
+}
+
+// plus sums two directions. What either does not know, the sum does not.
+func (f iperfFlow) plus(g iperfFlow) iperfFlow {
+	sum := func(a, b float64) float64 {
+		if a == 0 || b == 0 {
+			return 0
+		}
+		return a + b
+	}
+	total := iperfFlow{
+		sent: sum(f.sent, g.sent), received: sum(f.received, g.received), packets: sum(f.packets, g.packets),
+		sentBytes: sum(f.sentBytes, g.sentBytes), receivedBytes: sum(f.receivedBytes, g.receivedBytes), lost: f.lost + g.lost,
+	}
+	if f.retransmits != nil && g.retransmits != nil {
+		total.retransmits = new(*f.retransmits + *g.retransmits)
+	}
+	if f.jitter != nil && g.jitter != nil {
+		total.jitter = new((*f.jitter + *g.jitter) / 2)
+	}
+	return total
+}
+
+func (f iperfFlow) report(m *Measurement, suffix record.MetricName) {
+	m.setKnown(record.Throughput+suffix, f.received)
+	m.setKnown(SentThroughput+suffix, f.sent)
+	if f.retransmits != nil && f.sent > 0 && *f.retransmits >= 0 && *f.retransmits < 1<<53 {
+		m.set(record.Retransmits+suffix, *f.retransmits)
+	}
+	if f.received > 0 && f.packets > 0 {
+		m.set(record.Loss+suffix, max(0, f.lost)/f.packets)
+	}
+	if f.received > 0 && f.jitter != nil {
+		m.set(record.Jitter+suffix, *f.jitter)
+	}
+}

@@ -1,0 +1,185 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/unit"
+)
+
+// A Measurement is one sample of one workload: a whole run of a tool, never
+// one of the intervals within it.
+type Measurement struct {
+	Tool    string
+	Version string // empty where the output does not say
+	// Name is what the data calls this run: a fio job, a Redis test, a pod.
+	// It is no part of the workload.
+	Name string
+
+	Kind string
+	// Params describe the load, as far as the output shows it.
+	Params param.Values
+	// Concurrency and Paced are as in record.Workload.
+	Concurrency int
+	Paced       bool
+
+	record.Cell     // empty unless the data names a subject or a path
+	Round       int // 0 pairs with nothing
+
+	Values []Value
+	Counts map[record.Counter]int64
+	Doubts []record.Doubt
+
+	origin, form string // as in record.ToolRun
+}
+
+// A Value is a metric and its number, in the metric's base unit.
+type Value struct {
+	record.Metric
+	Number float64
+}
+
+// The kinds of workload that readers give.
+const (
+	tcpStream = "tcp-stream"
+	udpStream = "udp-stream"
+	tcpRR     = "tcp-rr"
+	udpRR     = "udp-rr"
+	tcpCRR    = "tcp-crr"
+	disk      = "disk"
+	redis     = "redis"
+	api       = "api"
+	podStart  = "pod-start"
+)
+
+// The directions of a stream, seen from the client.
+const (
+	forward = "forward"
+	reverse = "reverse"
+	both    = "both"
+)
+
+// SentThroughput is the sender's rate, where record.Throughput is the receiver's.
+const SentThroughput = "sent-" + record.Throughput
+
+func newMeasurement(engine, kind string) Measurement {
+	return Measurement{Kind: kind, Params: param.Values{"engine": param.Text(engine)}}
+}
+
+// Value returns the number of one metric, and whether it was measured.
+func (m *Measurement) Value(name record.MetricName) (float64, bool) {
+	for _, v := range m.Values {
+		if v.Name == name {
+			return v.Number, true
+		}
+	}
+	return 0, false
+}
+
+// Outcome gives the measurement as a trial holds it.
+func (m *Measurement) Outcome() record.Outcome {
+	values := make(map[record.MetricName]float64, len(m.Values))
+	for _, v := range m.Values {
+		values[v.Name] = v.Number
+	}
+	return record.Outcome{
+		Values: values, Counts: m.Counts, Doubts: m.Doubts,
+		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version, Origin: m.origin, Form: m.form},
+	}
+}
+
+// describe gives the metric of a shared name, which may have a qualifier, as
+// in read-iops or loss-reverse. For any other name only Name is set.
+func describe(name record.MetricName) record.Metric {
+	base := string(name)
+	for _, prefix := range []string{"sent-", "read-", "write-", "trim-", "sync-", "creation-"} {
+		base = strings.TrimPrefix(base, prefix)
+	}
+	base = strings.TrimSuffix(strings.TrimSuffix(base, "-"+forward), "-"+reverse)
+	metric := record.MetricName(base).Metric()
+	metric.Name = name
+	return metric
+}
+
+func (m *Measurement) set(name record.MetricName, number float64) {
+	m.Values = append(m.Values, Value{describe(name), number})
+}
+
+// setKnown leaves out the 0, -1 or NaN by which tools say "not measured".
+func (m *Measurement) setKnown(name record.MetricName, number float64) {
+	if number > 0 {
+		m.set(name, number)
+	}
+}
+
+// count stores a raw total, unless it is unknown.
+func (m *Measurement) count(name record.Counter, n float64) {
+	if n > 0 && n < 1<<62 {
+		if m.Counts == nil {
+			m.Counts = map[record.Counter]int64{}
+		}
+		m.Counts[name] = int64(n)
+	}
+}
+
+func (m *Measurement) doubt(code, format string, args ...any) {
+	d := record.Doubt{Code: code, Message: fmt.Sprintf(format, args...)}
+	if !slices.Contains(m.Doubts, d) {
+		m.Doubts = append(m.Doubts, d)
+	}
+}
+
+// The parameter setters leave out what is unknown: empty, or not above 0.
+
+func (m *Measurement) textParam(name, text string) {
+	if text != "" {
+		m.Params[name] = param.Text(text)
+	}
+}
+
+func (m *Measurement) countParam(name string, n float64) {
+	if n >= 1 && n < 1<<53 {
+		m.Params[name] = param.Literal(strconv.FormatInt(int64(n), 10))
+	}
+}
+
+func (m *Measurement) switchParam(name string, on bool) {
+	m.Params[name] = param.Literal(strconv.FormatBool(on))
+}
+
+func (m *Measurement) sizeParam(name string, bytes float64) {
+	if bytes >= 1 && bytes < 1<<53 {
+		m.Params[name] = param.Text(unit.Size(bytes).String())
+	}
+}
+
+// primaries lists, for each kind, the sets of metrics that may be primary. The
+// first set of which any was measured is taken.
+var primaries = map[string][][]record.MetricName{
+	tcpStream: {{record.Throughput}},
+	udpStream: {{record.Throughput}},
+	tcpRR:     {{record.Rate}, {record.LatencyMean}},
+	udpRR:     {{record.Rate}, {record.LatencyMean}},
+	tcpCRR:    {{record.Rate}},
+	disk:      {{record.IOPS, record.Bandwidth}},
+	redis:     {{record.Rate}},
+	api:       {{record.LatencyP50}},
+	podStart:  {{record.LatencyP50, record.Rate}},
+}
+
+// choosePrimary marks the primary metrics, unless the reader has.
+func (m *Measurement) choosePrimary() {
+	marked := func() bool { return slices.ContainsFunc(m.Values, func(v Value) bool { return v.Primary }) }
+	for _, names := range append(slices.Clone(primaries[m.Kind]), []record.MetricName{m.Values[0].Name}) {
+		if marked() {
+			return
+		}
+		for i, v := range m.Values {
+			m.Values[i].Primary = slices.Contains(names, v.Name)
+		}
+	}
+}

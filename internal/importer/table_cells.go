@@ -1,0 +1,143 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tare/internal/importer/sheet"
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+)
+
+// maxMetrics bounds the metrics of one workload in a table.
+const maxMetrics = 200
+
+var (
+	paramSeparator = regexp.MustCompile(`[ ,;]+([\w.-]+) ?= ?`)
+	strayWords     = regexp.MustCompile(`^\d\S* `) // after a number
+	// unwanted names the metrics whose rate is better when lower.
+	unwanted = regexp.MustCompile(`error|fail|drop|los[st]|retrans|timeout|miss|fault`)
+)
+
+// tableValue reads a row's metric and number.
+func tableValue(row sheet.Row, notation sheet.Notation) (Value, error) {
+	number, err := notation.Number(valueText(row))
+	if err != nil {
+		return Value{}, fmt.Errorf("value %s", excerpt(err.Error()))
+	}
+	known := describe(record.MetricName(hyphenated(row.Cell("metric"))))
+	better := vocab.Direction(strings.TrimSuffix(strings.ToLower(row.Cell("better")), " is better"))
+	if better != "" && better != vocab.Higher && better != vocab.Lower {
+		return Value{}, fmt.Errorf("better %q: want higher or lower", excerpt(row.Cell("better")))
+	}
+	u, err := tableUnit(row.Cell("unit"), known, better)
+	if err != nil {
+		return Value{}, err
+	}
+	v := Value{known, number * u.factor}
+	v.Unit, v.Primary = u.base, !strings.EqualFold(row.Cell("primary"), "false")
+	v.Better = cmp.Or(better, known.Better, directionOf(v.Metric))
+	switch {
+	case v.Better == "":
+		return v, fmt.Errorf("tare cannot tell whether more %s is better or worse; add a column better, with higher or lower", excerpt(string(v.Name)))
+	case v.Number < 0 || v.Number > 1e30 || v.Number == 0 && known.Unit != "" && !known.CanBeZero:
+		return v, fmt.Errorf("%s cannot be %s; leave the value empty if it was not measured", excerpt(string(v.Name)), excerpt(row.Cell("value")))
+	case v.Name == record.Loss && v.Number > 1:
+		return v, fmt.Errorf("a loss of %s is more than everything; check its unit", unit.Percent(v.Number))
+	}
+	v.CanBeZero = v.CanBeZero || v.Number == 0
+	return v, nil
+}
+
+// tableUnit reads a unit, and brings it to the one that the metric has in all of tare.
+func tableUnit(text string, known record.Metric, better vocab.Direction) (everydayUnit, error) {
+	u, err := parseUnit(text)
+	if errors.Is(err, errUnknownUnit) {
+		if known.Unit == unit.Count || known.Unit == "" && better != "" {
+			return everydayUnit{unit.Count, 1}, nil // such as points: a plain number
+		}
+		hint := "want one such as Gbit/s, MiB/s, usec, rps or %"
+		if known.Unit == "" {
+			hint += "; for a plain number, add a column better, with higher or lower"
+		}
+		return u, fmt.Errorf("%w; %s", err, hint)
+	}
+	rates := []unit.Unit{unit.BitsPerSecond, unit.BytesPerSecond, unit.PerSecond}
+	switch {
+	case err != nil || known.Unit == "" || known.Unit == u.base:
+		return u, err
+	case known.Unit == unit.BitsPerSecond && u.base == unit.BytesPerSecond:
+		return everydayUnit{known.Unit, u.factor * 8}, nil
+	case known.Unit == unit.BytesPerSecond && u.base == unit.BitsPerSecond:
+		return everydayUnit{known.Unit, u.factor / 8}, nil
+	case known.Name == record.Throughput && slices.Contains(rates, u.base): // databases count it in transactions
+		return u, nil
+	}
+	return u, fmt.Errorf("unit %q does not fit %s, which is in %s", excerpt(text), known.Name, known.Unit)
+}
+
+// directionOf says which way an unknown metric improves, where its unit makes that clear.
+func directionOf(m record.Metric) vocab.Direction {
+	switch m.Unit {
+	case unit.Second, unit.SecondsPerByte, unit.SecondsPerOp:
+		return vocab.Lower
+	case unit.BitsPerSecond, unit.BytesPerSecond, unit.PerSecond:
+		if !unwanted.MatchString(string(m.Name)) {
+			return vocab.Higher
+		}
+	}
+	return ""
+}
+
+// tableParams reads "key=value key=value".
+func tableParams(text string) (param.Values, error) {
+	text = " " + strings.Trim(text, " ,;")
+	params := param.Values{}
+	keys := paramSeparator.FindAllStringSubmatchIndex(text, maxMetrics)
+	if text != " " && (len(keys) == 0 || keys[0][0] > 0) {
+		return nil, fmt.Errorf("params %q: want key=value, such as streams=4 size=100B", excerpt(text[1:]))
+	}
+	for i, key := range keys {
+		end := len(text)
+		if i+1 < len(keys) {
+			end = keys[i+1][0]
+		}
+		name, value := strings.ToLower(text[key[2]:key[3]]), text[key[1]:end]
+		_, again := params[name]
+		if params[name] = canonical(name, value); again || value == "" || strayWords.MatchString(params[name].String()) {
+			return nil, fmt.Errorf("params %q: want one value for %s", excerpt(text[1:]), excerpt(name))
+		}
+	}
+	return params, nil
+}
+
+// canonical writes a parameter as a live run would, so that the two match.
+func canonical(name, text string) param.Value {
+	if size, err := unit.ParseSize(strings.ReplaceAll(strings.ToUpper(text), "I", "i")); err == nil && (name == "size" || name == "block") {
+		return param.Text(size.String())
+	}
+	if n, err := strconv.Atoi(text); err == nil {
+		return param.Literal(strconv.Itoa(n))
+	}
+	if rate, err := unit.ParseBitRate(text); err == nil {
+		return param.Text(rate.String())
+	}
+	if rate, err := unit.ParseRate(text); err == nil {
+		return param.Text(rate.String())
+	}
+	lower := strings.ToLower(text)
+	if on, known := map[string]bool{"true": true, "on": true, "false": false, "off": false}[lower]; known {
+		return param.Literal(strconv.FormatBool(on))
+	}
+	if strings.HasSuffix(lower, "b") && lower[0] >= '0' && lower[0] <= '9' {
+		return param.Text(text) // the case of a unit matters
+	}
+	return param.Text(lower)
+}

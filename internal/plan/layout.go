@@ -1,0 +1,187 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+// The slice of a workload that asks for no longer one.
+const (
+	shortestDuration = 100 * time.Millisecond
+	shortestWarmup   = 20 * time.Millisecond
+)
+
+// layOut decides where each workload runs, and so what each subject needs.
+func (b *builder) layOut(paths []vocab.Path) {
+	placed := map[*node]bool{}
+	reasons := map[*node]string{}
+	var kept []Workload
+	for i, w := range b.plan.Workloads {
+		from := b.workloads[i]
+		for j := range b.plan.Subjects {
+			if reason := b.place(&w, from, j, paths); reason != "" {
+				reasons[from.entry] = reason
+			}
+		}
+		if len(w.Cells) > 0 {
+			b.setSlice(&w)
+			kept, placed[from.entry] = append(kept, w), true
+		}
+	}
+	for i, from := range b.workloads {
+		if !placed[from.entry] && !from.entry.implied {
+			b.addf(from.at, "%s can run on none of the subjects: %s", b.plan.Workloads[i].Kind, reasons[from.entry])
+		}
+	}
+	b.plan.Workloads = kept
+	if len(b.mistakes) == 0 {
+		b.checkCoverage(paths)
+	}
+}
+
+// checkCoverage refuses a plan that leaves out something that the user named.
+func (b *builder) checkCoverage(paths []vocab.Path) {
+	used := func(match func(record.Cell) bool) bool {
+		return slices.ContainsFunc(b.plan.Workloads, func(w Workload) bool { return slices.ContainsFunc(w.Cells, match) })
+	}
+	for i, s := range b.plan.Subjects {
+		if s.Named && len(s.Needs.Capabilities) == 0 {
+			b.addf(b.subjects[i].at, "nothing in this run can be measured on %s%s", s.Name, b.firstReason(s.Name))
+		}
+	}
+	for i, item := range b.root.get("paths").each() {
+		if i < len(paths) && !item.implied && !used(func(c record.Cell) bool { return c.Path == paths[i] }) &&
+			used(func(c record.Cell) bool { return c.Path != vocab.NoPath && !b.plan.Subject(c.Subject).Bare }) {
+			b.addf(item.at, "nothing in this run can be measured on the path %s", paths[i])
+		}
+	}
+	if len(b.mistakes) == 0 && len(b.plan.Workloads) == 0 && len(b.plan.Checks) == 0 {
+		b.addf(b.root.at, "nothing in this suite can run here%s", b.firstReason(""))
+	}
+}
+
+func (b *builder) firstReason(subject string) string {
+	for _, skip := range b.plan.Skips {
+		if subject == "" || skip.Subject == subject {
+			return ": " + skip.Reason
+		}
+	}
+	return ""
+}
+
+// obstacle says why something cannot run on a subject, or nothing. What the
+// user named and did not allow is a mistake.
+func (b *builder) obstacle(s Subject, needs target.Needs, permission workload.Permission, entry *node) string {
+	for _, c := range needs.Capabilities {
+		if !slices.Contains(s.Profile.Offers, c) {
+			return fmt.Sprintf("the subject has no %s%s", c, c.Hint())
+		}
+	}
+	if permission == "" || !s.Profile.Remote || slices.Contains(b.allowed, permission) {
+		return ""
+	}
+	reason := fmt.Sprintf("it can affect others on a cluster or host, so it needs --allow %s", permission)
+	if !entry.implied {
+		b.addf(entry.at, "%s", reason)
+	}
+	return reason
+}
+
+// place adds the workload's cells on one subject, and returns a reason for what it skips.
+func (b *builder) place(w *Workload, from origin, subject int, suitePaths []vocab.Path) (reason string) {
+	s := &b.plan.Subjects[subject]
+	skip := func(path vocab.Path, why string) {
+		b.plan.Skips = append(b.plan.Skips, record.Skip{Subject: s.Name, Path: path, Workload: w.ID, Kind: w.Kind, Reason: why})
+		reason = why
+	}
+	needs := w.Profile.Needs
+	if w.Profile.Paths != nil {
+		needs = needs.Plus(target.Needs{Capabilities: []target.Capability{target.HasNetwork}})
+	}
+	if why := b.obstacle(*s, needs, w.Profile.Allow, from.entry); why != "" {
+		skip(vocab.NoPath, why)
+		return reason
+	}
+	if needs.Image != "" && s.Needs.Image != "" && needs.Image != s.Needs.Image {
+		b.addf(from.at, "the workloads of one run share their pods, so they cannot have the images %s and %s", s.Needs.Image, needs.Image)
+	}
+	before := len(w.Cells)
+	if w.Profile.Paths == nil {
+		w.Cells = append(w.Cells, record.Cell{Subject: s.Name})
+	}
+	for _, path := range b.wantedPaths(*w, from, subject, suitePaths) {
+		switch {
+		case !slices.Contains(s.Profile.Paths, Carrier(path)):
+			skip(path, fmt.Sprintf("the subject has no path %s", path))
+		case !slices.Contains(w.Profile.Paths, path) && !s.Bare:
+			skip(path, fmt.Sprintf("%s does not run on the path %s", w.Kind, path))
+		default:
+			w.Cells = append(w.Cells, record.Cell{Subject: s.Name, Path: path})
+			needs.Paths = append(needs.Paths, Carrier(path))
+		}
+	}
+	if len(w.Cells) > before {
+		s.Needs = s.Needs.Plus(needs)
+	}
+	return cmp.Or(reason, "none has its paths")
+}
+
+// wantedPaths returns the paths on which to measure a workload on a subject,
+// in their usual order.
+func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths []vocab.Path) []vocab.Path {
+	s, own := &b.plan.Subjects[subject], b.subjects[subject]
+	paths, source := suitePaths, b.root.get("paths")
+	if from.paths != nil {
+		paths, source = from.paths, from.entry.get("paths")
+	}
+	switch {
+	case w.Profile.Paths == nil:
+		return nil
+	case s.Bare:
+		return []vocab.Path{vocab.Host}
+	case len(w.Profile.Paths) == 1:
+		return w.Profile.Paths
+	case own.paths != nil && from.paths != nil:
+		paths = slices.DeleteFunc(slices.Clone(paths), func(p vocab.Path) bool { return !slices.Contains(own.paths, p) })
+	case own.paths != nil:
+		paths, source = own.paths, own.entry.get("paths")
+	case paths == nil && s.Profile.Remote:
+		paths = []vocab.Path{vocab.Pod, vocab.Service}
+	case paths == nil:
+		paths = []vocab.Path{vocab.Pod}
+	}
+	if source != nil && !source.implied {
+		s.NamedPaths = append(s.NamedPaths, paths...)
+	}
+	alone := len(b.plan.Subjects) == 1 && !b.calibrating && slices.Contains(w.Profile.Paths, vocab.Host)
+	return slices.DeleteFunc(vocab.Paths(), func(p vocab.Path) bool {
+		return !slices.Contains(paths, p) && (p != vocab.Host || !alone)
+	})
+}
+
+// setSlice gives every subject the same slice: the longest that any asks for.
+func (b *builder) setSlice(w *Workload) {
+	duration, warmup := max(w.Profile.Least.Duration, shortestDuration), max(w.Profile.Least.Warmup, shortestWarmup)
+	for _, c := range w.Cells {
+		if profile := b.plan.Subject(c.Subject).Profile; c.Path != vocab.NoPath || profile.Remote {
+			duration, warmup = max(duration, profile.Duration), max(warmup, profile.Warmup)
+		}
+	}
+	if given, ok := durationKey.Lookup(w.Params); ok {
+		duration, warmup = given, max(w.Profile.Least.Warmup, min(warmup, max(given/5, shortestWarmup)))
+	}
+	if given, ok := warmupKey.Lookup(w.Params); ok {
+		warmup = given
+	}
+	if w.Profile.Untimed == 0 {
+		w.Duration, w.Warmup = unit.SecondsOf(duration), unit.SecondsOf(warmup)
+	}
+}

@@ -1,0 +1,251 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tare/internal/spell"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+// Input is all that the user said about what to measure.
+type Input struct {
+	// Suite is a file or a built-in name; empty is the default suite.
+	Suite string
+	// Flags holds, in the order typed, those that stand for suite keys.
+	Flags   []Flag
+	Profile string
+	Allow   []string
+}
+
+// A builder holds what is known so far of a plan.
+type builder struct {
+	Catalogue
+	mistakes
+	plan    Plan
+	root    *node
+	allowed []workload.Permission
+	// subjects and workloads match those of the plan.
+	subjects, workloads []origin
+	// names holds every subject's name, even of one with a mistake in it.
+	names []string
+	// calibrating marks a plan that compares engines, and not subjects or paths.
+	calibrating bool
+}
+
+// An origin is what the entry of a subject or workload says beside its settings.
+type origin struct {
+	at string
+	// paths, if set, replace the suite's for this entry.
+	paths []vocab.Path
+	// entry tells apart the entries of the workloads, which a sweep multiplies.
+	entry *node
+}
+
+// Load makes the plan. Its error holds every mistake, one a line.
+func Load(catalogue Catalogue, in Input) (*Plan, error) {
+	b := &builder{Catalogue: catalogue}
+	if b.root = b.open(in.Suite); b.root == nil {
+		return nil, b.err()
+	}
+	b.compose(in)
+	return b.build(in)
+}
+
+// build makes the plan from the composed suite.
+func (b *builder) build(in Input) (*Plan, error) {
+	for _, word := range in.Allow {
+		b.allowed = append(b.allowed, oneOf("--allow", "permission", word, workload.Permissions(), &b.mistakes))
+	}
+	b.readSubjects()
+	b.readWorkloads()
+	b.readSettings()
+	paths := b.readPaths(b.root.get("paths"))
+	b.readChecks()
+	if len(b.mistakes) == 0 {
+		b.layOut(paths)
+	}
+	if len(b.mistakes) > 0 {
+		return nil, b.err()
+	}
+	b.finish()
+	return &b.plan, nil
+}
+
+// open returns the top of a suite, or nil.
+func (b *builder) open(name string) *node {
+	name = cmp.Or(name, Default)
+	from := source{name: name, implied: true}
+	text, builtin := Builtin(name)
+	if !builtin {
+		var err error
+		if text, err = readFile(name); err != nil {
+			b.add("", err)
+			return nil
+		}
+		from = source{name: name, dir: filepath.Dir(name)}
+	}
+	root := from.parse(text, &b.mistakes)
+	if root != nil && root.shape != object {
+		b.addf(root.at, "want a suite: keys such as subjects and workloads")
+		return nil
+	}
+	return root
+}
+
+func readFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
+		return nil, spell.Unknown("suite", name, Builtins())
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 2*maxSuiteBytes+4))
+}
+
+// compose lays over the suite, in this order, what it says for clusters, the
+// chosen profile, what that says for clusters, and the flags.
+func (b *builder) compose(in Input) {
+	flags := flagsNode(in.Flags)
+	if in.Suite == "" && !b.calibrating && cmp.Or(flags.get("subjects"), flags.get("workloads")) != nil {
+		// The default suite's title would no longer be true.
+		b.root.fields = slices.DeleteFunc(b.root.fields, func(f field) bool { return f.key == "title" })
+	}
+	layers := []*node{b.root}
+	if in.Profile != "" {
+		layers = append(layers, b.profile(in.Profile))
+	}
+	for _, profile := range b.fieldsOf(b.root.get("profiles")) {
+		b.checkLayer(profile.value)
+	}
+	b.checkLayer(b.root.get("on-clusters"))
+	onClusters := slices.ContainsFunc(cmp.Or(flags.get("subjects"), b.root.get("subjects")).each(), func(n *node) bool {
+		kind := asEntry(n, new(mistakes)).get("kind")
+		return kind != nil && strings.EqualFold(kind.text, "kubernetes")
+	})
+	top := *b.root
+	for _, layer := range layers {
+		overlay(&top, layer)
+		if onClusters {
+			overlay(&top, layer.get("on-clusters"))
+		}
+	}
+	overlay(&top, flags)
+	b.root = &top
+}
+
+func overlay(to, layer *node) {
+	if layer != nil {
+		for _, f := range layer.fields {
+			to.set(f)
+		}
+	}
+}
+
+func (b *builder) profile(name string) *node {
+	var names []string
+	for _, f := range b.fieldsOf(b.root.get("profiles")) {
+		if strings.EqualFold(f.key, name) {
+			return f.value
+		}
+		names = append(names, f.key)
+	}
+	b.add("--profile", spell.Unknown("profile", name, names))
+	return nil
+}
+
+// checkLayer finds misspelt keys even in a layer that this run does not use.
+func (b *builder) checkLayer(layer *node) {
+	if b.fieldsOf(layer) != nil {
+		readAxes(layer, Settings(), sections, false, &b.mistakes)
+	}
+}
+
+// fieldsOf returns the fields of what must be an object, if it is there.
+func (b *builder) fieldsOf(n *node) []field {
+	if n == nil {
+		return nil
+	}
+	if n.shape != object {
+		b.addf(n.at, "want keys and values")
+	}
+	return n.fields
+}
+
+func (b *builder) readSettings() {
+	values, _ := readSingle(b.root, Settings(), sections, &b.mistakes)
+	r := &b.plan.Record
+	r.Title, r.Description = titleKey.Of(values), strings.TrimSpace(descriptionKey.Of(values))
+	r.Budget, r.Rounds = unit.SecondsOf(budgetKey.Of(values)), roundsKey.Of(values)
+	r.Precision, r.Margin = precisionKey.Of(values), marginKey.Of(values)
+	if r.Baseline = baselineKey.Of(values); r.Baseline != "" {
+		r.Baseline = b.subjectName(b.root.get("baseline"))
+	}
+	seed, fixed := seedKey.Lookup(values)
+	if !fixed {
+		seed = 1 + rand.Uint64N(1e9)
+	}
+	b.plan.Seed = seed
+}
+
+// oneOf returns the choice that word names, in any letter case.
+func oneOf[T ~string](at, what, word string, choices []T, m *mistakes) T {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		if names[i] = string(choice); strings.EqualFold(names[i], strings.TrimSpace(word)) {
+			return choice
+		}
+	}
+	m.add(at, spell.Unknown(what, word, names))
+	return ""
+}
+
+// pick returns the element of kinds that n names.
+func pick[K any](n *node, what string, kinds []K, name func(K) string, m *mistakes) (K, bool) {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = name(kind)
+	}
+	if found := oneOf(n.at, what, n.text, names, m); found != "" {
+		return kinds[slices.Index(names, found)], true
+	}
+	var none K
+	return none, false
+}
+
+func (b *builder) readPaths(n *node) []vocab.Path {
+	var paths []vocab.Path
+	for _, item := range n.each() {
+		if path := oneOf(item.at, "path", item.text, vocab.Paths(), &b.mistakes); !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (b *builder) finish() {
+	p := &b.plan
+	for _, s := range p.Subjects {
+		p.Record.Subjects = append(p.Record.Subjects, s.Subject)
+	}
+	for _, w := range p.Workloads {
+		p.Record.Workloads = append(p.Record.Workloads, w.Workload)
+	}
+	for _, c := range p.Checks {
+		p.Record.Checks = append(p.Record.Checks, c.Name)
+	}
+	if p.Record.Budget == 0 && p.Record.Rounds == 0 {
+		p.Record.Budget = defaultBudget(p.RoundTime())
+	}
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+// A Catalogue holds the kinds that a suite may name.
+type Catalogue struct {
+	Subjects  []target.Kind
+	Workloads []workload.Kind
+	Checks    []workload.Check
+}
+
+// A Plan is a run, described in full before anything exists.
+type Plan struct {
+	// Record is what the run file keeps. Its lists match those below.
+	Record    record.Plan
+	Seed      uint64
+	Subjects  []Subject
+	Workloads []Workload
+	Checks    []Check
+	// Skips are the combinations that are known not to apply.
+	Skips []record.Skip
+	// Engines, in a calibration, are the names under which Record and the cells
+	// show the one subject.
+	Engines []string
+}
+
+// A Subject is a planned subject. Named, here and below, means that the user
+// asked for it: if it cannot run, that is an error and no skip.
+type Subject struct {
+	record.Subject
+	Provider target.Kind
+	Profile  target.Profile
+	Needs    target.Needs
+	Named    bool
+	// NamedPaths are the paths that the user asked for.
+	NamedPaths []vocab.Path
+}
+
+// A Workload is a planned workload.
+type Workload struct {
+	record.Workload
+	Provider workload.Kind
+	Profile  workload.Profile
+	Named    bool
+}
+
+// A Check is a planned check.
+type Check struct {
+	workload.Check
+	Subjects []string
+}
+
+// Subject returns the subject of that name, or nil.
+func (p *Plan) Subject(name string) *Subject {
+	if i := slices.IndexFunc(p.Subjects, func(s Subject) bool { return s.Name == name }); i >= 0 {
+		return &p.Subjects[i]
+	}
+	return nil
+}
+
+// Remote reports whether the plan loads anyone's real machines.
+func (p *Plan) Remote() bool {
+	return slices.ContainsFunc(p.Subjects, func(s Subject) bool { return s.Profile.Remote })
+}
+
+// trialOverhead is about what a trial costs beside its slice.
+const trialOverhead = 10 * time.Millisecond
+
+// RoundTime is how long one round of the workload is expected to take.
+func (w Workload) RoundTime() time.Duration {
+	trial := (w.Duration + w.Warmup).Duration()
+	if w.Profile.Untimed > 0 {
+		trial = w.Profile.Untimed
+	}
+	return time.Duration(len(w.Cells)) * (trial + trialOverhead + w.Profile.Overhead)
+}
+
+// RoundTime is how long one round of every workload is expected to take.
+func (p *Plan) RoundTime() (total time.Duration) {
+	for _, w := range p.Workloads {
+		total += w.RoundTime()
+	}
+	return total
+}
+
+// Longest is how long the measuring is expected to take at most.
+func (p *Plan) Longest() time.Duration {
+	if p.Record.Rounds > 0 {
+		return time.Duration(p.Record.Rounds) * p.RoundTime()
+	}
+	return max(p.Record.Budget.Duration(), p.RoundTime())
+}
+
+// defaultBudget lets a small plan finish within a minute and a large one
+// within ten, but always leaves time for eight rounds and a little more.
+func defaultBudget(round time.Duration) unit.Seconds {
+	budget := max(45*time.Second, min(24*round, 9*time.Minute), 9*round)
+	return unit.SecondsOf(budget.Round(time.Second))
+}
+
+// Carrier returns the path of the subject that carries p.
+func Carrier(p vocab.Path) vocab.Path {
+	if p == vocab.Proxy {
+		return vocab.Pod
+	}
+	return p
+}
+
+// CheckPath returns the path on which a subject's checks run.
+func (s Subject) CheckPath() vocab.Path {
+	if s.Bare {
+		return vocab.Host
+	}
+	return vocab.Pod
+}
+
+// Baseline names the subject that the others are compared with.
+func (p *Plan) Baseline() string { return cmp.Or(p.Record.Baseline, p.Subjects[0].Name) }

@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tare/internal/param"
+	"tare/internal/spell"
+)
+
+// maxSweep bounds the combinations of one workload entry.
+const maxSweep = 1000
+
+// An axis is the values that one key takes: one, or the several of a sweep.
+type axis struct {
+	name   string
+	values []param.Value
+}
+
+// readAxes checks an object's fields against decls. reserved are the keys that
+// the caller reads itself. It reports whether all were good.
+func readAxes(entry *node, decls []param.Decl, reserved []string, sweeps bool, m *mistakes) (axes []axis, ok bool) {
+	ok = true
+	for _, f := range entry.fields {
+		decl, known := param.Find(decls, f.key)
+		switch {
+		case known:
+			values := readValues(decl, f.value, sweeps, m)
+			axes, ok = append(axes, axis{f.key, values}), ok && values != nil
+		case !slices.Contains(reserved, f.key):
+			names := slices.Clone(reserved)
+			for _, d := range decls {
+				names = append(names, d.Name)
+			}
+			m.add(f.at, spell.Unknown("key", f.key, names))
+			ok = false
+		}
+	}
+	return axes, ok
+}
+
+// readValues returns nil after a mistake.
+func readValues(decl param.Decl, n *node, sweeps bool, m *mistakes) []param.Value {
+	items := n.each()
+	switch {
+	case decl.Structure != nil:
+		items = []*node{{at: n.at, text: n.asJSON(decl.Structure)}}
+	case len(items) == 0, len(items) > 1 && !sweeps:
+		m.addf(n.at, "%s: want one value", decl.Name)
+		return nil
+	}
+	var values []param.Value
+	good := true
+	for _, item := range items {
+		value, err := readValue(decl, item)
+		if err == nil && slices.Contains(values, value) {
+			err = fmt.Errorf("%s %q is in the list twice", decl.Name, item.text)
+		}
+		if err != nil {
+			m.add(item.at, err)
+			good = false
+		}
+		values = append(values, value)
+	}
+	if !good {
+		return nil
+	}
+	return values
+}
+
+func readValue(decl param.Decl, n *node) (param.Value, error) {
+	if n.shape != scalar {
+		return param.Value{}, fmt.Errorf("%s: want a plain value (%s)", decl.Name, decl.Type)
+	}
+	text := n.text
+	if decl.IsFile && text != "" {
+		if !filepath.IsAbs(text) {
+			text = filepath.Join(n.dir, text)
+		}
+		if _, err := os.Stat(text); err != nil {
+			return param.Value{}, fmt.Errorf("%s: %w", decl.Name, err)
+		}
+	}
+	return decl.Parse(text)
+}
+
+// readSingle is readAxes where no sweep is allowed. It fills in the defaults.
+func readSingle(entry *node, decls []param.Decl, reserved []string, m *mistakes) (param.Values, bool) {
+	axes, ok := readAxes(entry, decls, reserved, false, m)
+	values := param.Values{}
+	for _, a := range axes {
+		if a.values != nil {
+			values[a.name] = a.values[0]
+		}
+	}
+	values = combine(values, defaults(decls, values))[0]
+	if ok {
+		ok = hasRequired(entry.at, decls, values, m)
+	}
+	return values, ok
+}
+
+// defaults returns the axes of the keys that were left out.
+func defaults(decls []param.Decl, given param.Values) []axis {
+	var axes []axis
+	for _, decl := range decls {
+		if _, set := given[decl.Name]; !set && len(decl.Defaults) > 0 {
+			axes = append(axes, axis{decl.Name, decl.Defaults})
+		}
+	}
+	return axes
+}
+
+func hasRequired(at string, decls []param.Decl, values param.Values, m *mistakes) bool {
+	ok := true
+	for _, decl := range decls {
+		if _, set := values[decl.Name]; decl.Required && !set {
+			m.addf(at, "%s is missing: %s", decl.Name, decl.Help)
+			ok = false
+		}
+	}
+	return ok
+}
+
+// combine returns base with every combination of the axes, the last changing
+// fastest. It stops growing just past maxSweep.
+func combine(base param.Values, axes []axis) []param.Values {
+	all := []param.Values{base}
+	for _, a := range axes {
+		var grown []param.Values
+		for _, values := range all {
+			for _, v := range a.values {
+				if len(grown) <= maxSweep {
+					next := param.Values{a.name: v}
+					maps.Copy(next, values)
+					grown = append(grown, next)
+				}
+			}
+		}
+		all = grown
+	}
+	return all
+}
+
+// notable returns the values that are not simply their key's default.
+func notable(decls []param.Decl, values param.Values, swept []string) param.Values {
+	kept := maps.Clone(values)
+	maps.DeleteFunc(kept, func(name string, v param.Value) bool {
+		decl, _ := param.Find(decls, name)
+		return len(decl.Defaults) == 1 && decl.Defaults[0] == v && !slices.Contains(swept, name)
+	})
+	return kept
+}
+
+// label gives "kind,key=value,...".
+func label(kind string, values param.Values) string {
+	if len(values) == 0 {
+		return kind
+	}
+	return kind + "," + values.String()
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+)
+
+// entries returns the subjects or workloads as objects that have a kind.
+func (b *builder) entries(section, example string) []*node {
+	var found []*node
+	for _, item := range b.root.get(section).each() {
+		entry := asEntry(item, &b.mistakes)
+		if kind := entry.get("kind"); kind == nil || kind.text == "" {
+			b.addf(item.at, "kind is missing: want an entry such as {kind: %s}", example)
+			continue
+		}
+		found = append(found, entry)
+	}
+	return found
+}
+
+func (b *builder) readSubjects() {
+	if len(b.root.get("subjects").each()) == 0 {
+		b.addf(b.root.at, "no subjects: list some under subjects, or give --subject or --context")
+	}
+	entries := b.entries("subjects", "vxlan")
+	for _, entry := range entries {
+		name := nameOf(entry, entries)
+		switch {
+		case name == "" || strings.ContainsFunc(name, unicode.IsControl):
+			b.addf(entry.at, "name %q: want printable text", name)
+		case slices.Contains(b.names, name):
+			b.addf(entry.at, "duplicate subject name %q: give each a name of its own, as in NAME=%s", name, entry.get("kind").text)
+		}
+		b.names = append(b.names, name)
+		b.readSubject(entry, name)
+	}
+}
+
+// nameOf returns a subject's own name or else its kind, with its options where
+// another subject has the same kind.
+func nameOf(entry *node, all []*node) string {
+	if name := entry.get("name"); name != nil {
+		return name.text
+	}
+	kind := strings.ToLower(entry.get("kind").text)
+	if !slices.ContainsFunc(all, func(other *node) bool {
+		return other != entry && other.get("name") == nil && strings.EqualFold(other.get("kind").text, kind)
+	}) {
+		return kind
+	}
+	options := param.Values{}
+	for _, f := range entry.fields {
+		if f.key != "kind" && f.value.shape == scalar {
+			options[f.key] = param.Text(f.value.text)
+		}
+	}
+	return label(kind, options)
+}
+
+func (b *builder) readSubject(entry *node, name string) {
+	kind, ok := pick(entry.get("kind"), "subject kind", b.Subjects, func(k target.Kind) string { return k.Name }, &b.mistakes)
+	if !ok {
+		return
+	}
+	paths := b.readPaths(entry.get("paths"))
+	decls := slices.Concat(kind.Options, CommonOptions())
+	options, ok := readSingle(entry, decls, []string{"name", "kind", "paths"}, &b.mistakes)
+	if !ok {
+		return
+	}
+	profile, err := kind.Describe(options)
+	if err != nil {
+		b.add(entry.at, err)
+		return
+	}
+	maxLoad := target.MaxLoad.Of(options)
+	if maxLoad > 0 {
+		profile.Note, profile.Rated.Link = "streams capped at "+maxLoad.String(), maxLoad
+	}
+	rated := record.Rating{
+		Link:      cmp.Or(ratedLinkKey.Of(options), profile.Rated.Link),
+		IOPS:      cmp.Or(unit.Rate(ratedIOPSKey.Of(options)), profile.Rated.IOPS),
+		Bandwidth: cmp.Or(ratedBandwidthKey.Of(options), profile.Rated.Bandwidth),
+	}
+	b.subjects = append(b.subjects, origin{at: entry.at, paths: paths, entry: entry})
+	b.plan.Subjects = append(b.plan.Subjects, Subject{
+		Subject: record.Subject{
+			Name: name, Kind: kind.Name, Options: options, Meanings: param.MeaningsOf(decls, options), MaxLoad: maxLoad,
+			Bare: profile.Bare, Lab: !profile.Remote, Note: profile.Note, Rated: rated,
+		},
+		Provider: kind, Profile: profile, Named: !entry.implied,
+	})
+}
+
+// subjectName returns the subject that n names.
+func (b *builder) subjectName(n *node) string {
+	if slices.Contains(b.names, n.text) {
+		return n.text
+	}
+	return oneOf(n.at, "subject", n.text, b.names, &b.mistakes)
+}
+
+// LoadSubjects makes a plan of just the subjects that the flags name, or of
+// the lab where they name none.
+func LoadSubjects(catalogue Catalogue, flags []Flag) (*Plan, error) {
+	if len(flags) == 0 {
+		flags = []Flag{{"subject", catalogue.Subjects[0].Name}}
+	}
+	b := &builder{Catalogue: catalogue, root: flagsNode(flags)}
+	b.readSubjects()
+	return &b.plan, b.err()
+}

@@ -1,0 +1,30 @@
+package plan
+
+import (
+	"tare/internal/param"
+	"tare/internal/workload"
+)
+
+// Variants returns the profiles of a kind with its defaults, and then with
+// each single choice changed. Together they show what it can measure and need.
+func Variants(kind workload.Kind) []workload.Profile {
+	given := []param.Values{{}}
+	for _, decl := range kind.Params {
+		for _, choice := range decl.Choices {
+			given = append(given, param.Values{decl.Name: param.Text(choice)})
+		}
+	}
+	var profiles []workload.Profile
+	for _, values := range given {
+		combinations, _ := expand(kind, kind.Params, []param.Values{values}) // A refused choice shows nothing.
+		for _, params := range combinations {
+			if !hasRequired("", kind.Params, params, new(mistakes)) {
+				continue
+			}
+			if profile, err := kind.Describe(params); err == nil {
+				profiles = append(profiles, profile)
+			}
+		}
+	}
+	return profiles
+}

@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/workload"
+)
+
+func (b *builder) readWorkloads() {
+	if len(b.root.get("workloads").each())+len(b.root.get("checks").each()) == 0 {
+		b.addf(b.root.at, "nothing to measure: list workloads or checks, or give --workload")
+	}
+	for _, entry := range b.entries("workloads", "tcp-stream") {
+		kind, ok := pick(entry.get("kind"), "workload kind", b.Workloads, func(k workload.Kind) string { return k.Name }, &b.mistakes)
+		if !ok {
+			continue
+		}
+		from := origin{at: entry.at, paths: b.readPaths(entry.get("paths")), entry: entry}
+		decls := slices.Concat(kind.Params, CommonParams())
+		if axes, ok := readAxes(entry, decls, []string{"kind", "paths"}, true, &b.mistakes); ok {
+			b.sweep(from, kind, decls, axes)
+		}
+	}
+}
+
+// sweep adds a workload for each combination that the kind takes.
+func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axes []axis) {
+	var swept []string
+	for _, a := range axes {
+		if len(a.values) > 1 {
+			swept = append(swept, a.name)
+		}
+	}
+	combinations, err := expand(kind, decls, combine(param.Values{}, axes))
+	if err != nil {
+		b.add(from.at, err)
+		return
+	}
+	var refused []record.Skip
+	for _, params := range combinations {
+		if !hasRequired(from.at, decls, params, &b.mistakes) {
+			return
+		}
+		id := identify(kind.Name, decls, params, swept)
+		switch profile, err := kind.Describe(params); {
+		case errors.Is(err, errors.ErrUnsupported):
+			refused = append(refused, record.Skip{Workload: id, Kind: kind.Name, Reason: err.Error()})
+		case err != nil:
+			b.add(from.at, err)
+		default:
+			b.addWorkload(from, Workload{
+				Workload: record.Workload{
+					ID: id, Kind: kind.Name, Params: params, Meanings: param.MeaningsOf(decls, params),
+					Noun: kind.Noun, Loads: profile.Resource(),
+					Metrics: profile.Metrics, Concurrency: profile.Concurrency, Paced: profile.Paced,
+				},
+				Provider: kind, Profile: profile, Named: !from.entry.implied,
+			})
+		}
+	}
+	switch {
+	case len(refused) == len(combinations) && len(refused) > 0 && !from.entry.implied:
+		b.addf(from.at, "%s", refused[0].Reason)
+	case len(swept) > 0 || len(refused) == len(combinations):
+		// Nobody asked for a combination that only a sweep of defaults made.
+		b.plan.Skips = append(b.plan.Skips, refused...)
+	}
+}
+
+// expand lets the kind multiply what was given, and fills in the defaults.
+func expand(kind workload.Kind, decls []param.Decl, given []param.Values) ([]param.Values, error) {
+	var all []param.Values
+	for _, values := range given {
+		expanded := []param.Values{values}
+		if kind.Expand != nil {
+			var err error
+			if expanded, err = kind.Expand(values); err != nil {
+				return nil, err
+			}
+		}
+		for _, values := range expanded {
+			all = append(all, combine(values, defaults(decls, values))...)
+		}
+		if len(all) > maxSweep {
+			return nil, errors.New("the sweep has more than 1000 combinations")
+		}
+	}
+	return all, nil
+}
+
+// identify makes a workload's ID. Structures are too long for one.
+func identify(kind string, decls []param.Decl, params param.Values, swept []string) string {
+	shown := notable(decls, params, swept)
+	maps.DeleteFunc(shown, func(name string, _ param.Value) bool {
+		decl, _ := param.Find(decls, name)
+		return decl.Structure != nil
+	})
+	return label(kind, shown)
+}
+
+// addWorkload refuses a workload that could not be told from an earlier one.
+func (b *builder) addWorkload(from origin, w Workload) {
+	for _, old := range b.plan.Workloads {
+		switch {
+		case old.Kind == w.Kind && maps.Equal(old.Params, w.Params):
+			b.addf(from.at, "duplicate workload %q", w.ID)
+			return
+		case old.ID == w.ID:
+			b.addf(from.at, "two workloads would both be shown as %q: give each a name", w.ID)
+			return
+		}
+	}
+	b.workloads = append(b.workloads, from)
+	b.plan.Workloads = append(b.plan.Workloads, w)
+}

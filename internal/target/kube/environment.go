@@ -1,0 +1,224 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/agent"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/rpc"
+	"tare/internal/record"
+	"tare/internal/target/kube/cni"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+)
+
+// Environment implements target.Subject. What the user may not read stays empty.
+func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
+	live := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return m.refused != nil })
+	if err := s.ensure(ctx, live...); err != nil {
+		return record.Environment{}, err
+	}
+	network := s.recognise(ctx)
+	env := record.Environment{Subject: s.Name, Cluster: &record.Cluster{
+		Context: contextKey.Of(s.Options), Namespace: s.namespace, Version: s.version,
+		CNI: network.Name, CNIVersion: network.Version, ProxyMode: network.ProxyMode, Image: s.image,
+	}}
+	if class := s.idlePod("").Spec.RuntimeClassName; class != nil {
+		env.Cluster.RuntimeClass = *class
+	}
+	if len(live) > 0 {
+		s.describePod(ctx, live[0].pod, env.Cluster)
+	}
+	var err error
+	if env.Nodes, err = s.describeNodes(ctx, live); err != nil {
+		return env, err
+	}
+	if env.Network, err = s.describeNetwork(ctx); err != nil {
+		return env, err
+	}
+	if env.Network != nil {
+		env.Network.Encryption = network.Encryption
+	}
+	if s.storage != nil {
+		env.Storage, err = s.describeStorage(ctx)
+	}
+	return env, err
+}
+
+func (s *subject) recognise(ctx context.Context) cni.Network {
+	evidence := cni.Evidence{ConfigMap: func(namespace, name string) map[string]string {
+		if found, err := s.api.core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
+			return found.Data
+		}
+		return nil
+	}}
+	if sets, err := s.api.apps.DaemonSets("").List(ctx, metav1.ListOptions{}); err == nil {
+		evidence.DaemonSets = sets.Items
+	}
+	if node := s.survey.node(s.couples[0].client.node); node != nil {
+		evidence.Node = *node
+	}
+	return cni.Recognise(evidence)
+}
+
+// describePod reads a pod as it was admitted, which may differ from what was asked.
+func (s *subject) describePod(ctx context.Context, pod *corev1.Pod, c *record.Cluster) {
+	c.Sidecars, c.CPULimit = sidecars(pod), "none"
+	if pod.Spec.Resources != nil && !pod.Spec.Resources.Limits.Cpu().IsZero() {
+		c.CPULimit = pod.Spec.Resources.Limits.Cpu().String()
+	}
+	if i := slices.IndexFunc(pod.Spec.Containers, isOurs); i >= 0 {
+		ours := pod.Spec.Containers[i]
+		if c.Image = ours.Image; !ours.Resources.Limits.Cpu().IsZero() {
+			c.CPULimit = ours.Resources.Limits.Cpu().String()
+		}
+	}
+	if pod.Spec.RuntimeClassName != nil {
+		c.RuntimeClass = *pod.Spec.RuntimeClassName
+	}
+	if conf, err := s.api.output(ctx, pod, "cat /etc/resolv.conf"); err == nil {
+		c.DNS = resolver(conf)
+	}
+}
+
+// resolver returns the cluster's domain and ndots from a pod's resolv.conf, or nothing.
+func resolver(conf string) string {
+	domain, ndots := "", "ndots:1"
+	for line := range strings.Lines(conf) {
+		fields := strings.Fields(line)
+		for _, word := range fields {
+			if rest, ok := strings.CutPrefix(word, "svc."); ok && fields[0] == "search" && domain == "" {
+				domain = rest
+			}
+			if strings.HasPrefix(word, "ndots:") && fields[0] == "options" {
+				ndots = word
+			}
+		}
+	}
+	if domain == "" {
+		return ""
+	}
+	return domain + ", " + ndots
+}
+
+// describeNodes asks the first agent of each node and role. Under a runtime class that is the sandbox's view.
+func (s *subject) describeNodes(ctx context.Context, members []*member) ([]record.Node, error) {
+	var nodes []record.Node
+	for _, m := range members {
+		if slices.ContainsFunc(nodes, func(n record.Node) bool { return n.Name == m.endpoint.Node && n.Role == m.seat.role }) {
+			continue
+		}
+		facts, err := agent.Describe.Call(ctx, m.endpoint.Conn, rpc.None{})
+		if err != nil {
+			return nil, fmt.Errorf("describe node %s: %w", m.endpoint.Node, err)
+		}
+		n := record.Node{Role: m.seat.role, Name: m.endpoint.Node, Address: m.pod.Status.HostIP, Machine: facts}
+		if node := s.survey.node(n.Name); node != nil {
+			n.Zone, n.InstanceType = zoneOf(node), node.Labels[corev1.LabelInstanceTypeStable]
+			n.Kubelet, n.Runtime = node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.ContainerRuntimeVersion
+			n.Machine.Confidential = cmp.Or(facts.Confidential, confidentialByLabel(node.Labels))
+		}
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
+}
+
+// azureConfidential matches the DC and EC sizes that are confidential VMs: "a" on AMD and "e" on Intel.
+var azureConfidential = regexp.MustCompile(`^Standard_[DE]C\d+i?([ae])d?s_v\d+$`)
+
+// confidentialByLabel serves where the guest's kernel does not show its state.
+func confidentialByLabel(labels map[string]string) string {
+	switch kind := strings.ToUpper(strings.ReplaceAll(labels["cloud.google.com/gke-confidential-nodes-instance-type"], "_", "-")); kind {
+	case machine.SEV, machine.SEVSNP, machine.TDX:
+		return kind
+	}
+	switch size := azureConfidential.FindStringSubmatch(labels[corev1.LabelInstanceTypeStable]); {
+	case size == nil:
+		return ""
+	case size[1] == "a":
+		return machine.SEVSNP
+	}
+	return machine.TDX
+}
+
+// describeNetwork describes the pods' way across nodes, or else the nearest thing that was opened.
+func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) {
+	var network *record.Network
+	for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode, vocab.Host} {
+		if len(s.links[path]) == 0 || network != nil && path != vocab.Host {
+			continue
+		}
+		client, server := s.links[path][0].client.endpoint, s.links[path][0].server.endpoint
+		if client == nil || server == nil {
+			continue
+		}
+		route, err := agent.DescribeRoute.Call(ctx, client.Conn, machine.Route{From: client.Addr, To: server.Addr})
+		if err != nil {
+			return nil, fmt.Errorf("describe the %s path: %w", path, err)
+		}
+		if network = cmp.Or(network, &route); path == vocab.Host {
+			network.NodeMTU = route.MTU
+		}
+	}
+	return network, nil
+}
+
+func (s *subject) describeStorage(ctx context.Context) (*record.Storage, error) {
+	storage, err := agent.DescribeVolume.Call(ctx, s.storage.endpoint.Conn, volumeDir)
+	if err != nil {
+		return nil, fmt.Errorf("describe the volume: %w", err)
+	}
+	storage.Size = s.volumeSize
+	if s.storage.duty != claimedDisk {
+		return &storage, nil
+	}
+	storage.Class, storage.ClaimToMounted = storageClassKey.Of(s.Options), unit.SecondsOf(s.claimToMounted)
+	if claim, err := s.api.core.PersistentVolumeClaims(s.namespace).Get(ctx, s.claim().Name, metav1.GetOptions{}); err == nil {
+		storage.Size = cmp.Or(unit.Size(claim.Status.Capacity.Storage().Value()), storage.Size)
+	}
+	if class := s.survey.class; class != nil {
+		storage.Provisioner, storage.Parameters = class.Provisioner, parameters(class)
+		storage.Encryption = cmp.Or(storage.Encryption, classEncryption(class))
+	}
+	return &storage, nil
+}
+
+// parameters withholds the values that may be credentials.
+func parameters(class *storagev1.StorageClass) []string {
+	var list []string
+	for _, key := range slices.Sorted(maps.Keys(class.Parameters)) {
+		value := class.Parameters[key]
+		for _, mark := range []string{"pass", "secret", "token", "key", "credential"} {
+			if strings.Contains(strings.ToLower(key), mark) || strings.Contains(value, "@") {
+				value = "(withheld)"
+			}
+		}
+		list = append(list, key+"="+value)
+	}
+	return list
+}
+
+// classEncryption names the parameter by which a class asks its driver to encrypt.
+func classEncryption(class *storagev1.StorageClass) string {
+	for _, key := range slices.Sorted(maps.Keys(class.Parameters)) {
+		switch value := class.Parameters[key]; strings.ToLower(key) {
+		case "encrypted", "secure":
+			if value == "true" {
+				return "by the driver (" + key + ")"
+			}
+		case "disk-encryption-kms-key", "diskencryptionsetid":
+			return "by the driver (" + key + ")"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,88 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+
+	"tare/internal/param"
+	"tare/internal/target"
+	"tare/internal/vocab"
+)
+
+// examinations are the subjects that doctor builds, as users write them.
+// Between them they use every feature of the kernel that the lab needs.
+var examinations = []string{
+	"routed", "bridge", "vxlan", "macvlan", "ipvlan", "ebpf",
+	"routed,balancer=ebpf", "routed,balancer=ipvs", "routed,shortcut=sockmap",
+	"host,encrypt=wireguard", "host,encrypt=wireguard-go", "host,encrypt=ipsec",
+	"bridge,filter=1", "host,link=1Gbit", "host,offload=off",
+	"host,disk=ext4", "host,disk=fscrypt", "host,disk=dm-crypt",
+}
+
+// doctor builds a small lab for each feature, and sends a packet through it.
+func doctor(ctx context.Context, req target.Request) []target.Finding {
+	namespaces := examine(ctx, "namespaces", newSpec(hostKind, nil))
+	namespaces.Essential = true
+	if namespaces.Status != vocab.Yes {
+		return []target.Finding{namespaces}
+	}
+	findings := make([]target.Finding, len(examinations))
+	var all sync.WaitGroup
+	for i, text := range examinations {
+		s := specOf(text)
+		s.Run, s.Index = req.Run, i
+		all.Go(func() { findings[i] = examine(ctx, text, s) })
+	}
+	all.Wait()
+	return append([]target.Finding{namespaces, examineRootless(ctx)}, findings...)
+}
+
+// specOf reads "kind,key=value" with values that are known to be good.
+func specOf(text string) spec {
+	words, options := strings.Split(text, ","), param.Values{}
+	for _, word := range words[1:] {
+		key, value, _ := strings.Cut(word, "=")
+		options[key] = param.Text(value)
+	}
+	return newSpec(kind(words[0]), options)
+}
+
+func examine(ctx context.Context, name string, s spec) target.Finding {
+	subject, err := open(ctx, name, s)
+	if err == nil {
+		err = subject.Close(ctx)
+	}
+	return findingOf(name, err)
+}
+
+// examineRootless builds a lab in a user namespace.
+func examineRootless(ctx context.Context) target.Finding {
+	k, err := launchAs(ctx, true)
+	if err == nil {
+		_, err = opBuild.Call(ctx, k.Conn, newSpec(hostKind, nil))
+		err = errors.Join(err, k.Close())
+	}
+	f := findingOf("user namespaces", err)
+	if err == nil && os.Geteuid() == 0 {
+		f.Detail = "tried as root; a plain user may meet further limits"
+	}
+	return f
+}
+
+// findingOf splits an error at its last semicolon, after which the lab says what to do.
+func findingOf(name string, err error) target.Finding {
+	if err == nil {
+		return target.Finding{Name: name, Status: vocab.Yes}
+	}
+	f := target.Finding{Name: name, Status: vocab.Unknown, Detail: err.Error()}
+	if errors.Is(err, errors.ErrUnsupported) {
+		f.Status = vocab.No
+		if i := strings.LastIndex(f.Detail, "; "); i >= 0 {
+			f.Detail, f.Remedy = f.Detail[:i], f.Detail[i+2:]
+		}
+	}
+	return f
+}

@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"tare/internal/vocab"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
+	"golang.org/x/sys/unix"
+)
+
+// addFilter gives each node a chain shaped as policy engines shape theirs: known
+// connections pass at once, and new ones meet every rule, none of which matches.
+func addFilter(_ context.Context, s *site) error {
+	if !s.filtered() {
+		return nil
+	}
+	for _, n := range s.nodes {
+		r, err := n.newRuleset("policy")
+		if err != nil {
+			return err
+		}
+		rules := addPolicies(r, filterKey.Of(s.Options))
+		forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter)
+		r.add(forward, conntrackHas(expr.CtKeySTATE, expr.CtStateBitESTABLISHED|expr.CtStateBitRELATED), count, accept)
+		r.add(forward, jump(rules))
+		r.add(forward, count, accept)
+		if err := r.commit(); err != nil {
+			return err
+		}
+		if err := n.tuneConntrack(); err != nil {
+			return err
+		}
+		filtered := r.bytesThrough(forward, "filtered bytes")
+		switch {
+		case n != s.client.node:
+			s.expect(crossPodPaths, atLeast(filtered, bothWays))
+		case s.balancer() == ipvsBalancer:
+			// IPVS takes requests in and sends them anew, so only answers are forwarded.
+			s.expect([]vocab.Path{vocab.Pod, vocab.SameNode}, atLeast(filtered, bothWays))
+			s.expect(onlyService, atLeast(filtered, returned))
+		default:
+			s.expect(podPaths, atLeast(filtered, bothWays))
+		}
+	}
+	return nil
+}
+
+// addPolicies returns a chain that leads through so many rules. They lie in short
+// chains that are linked last, as each commit goes over all that it can reach.
+func addPolicies(r *ruleset, rules int) *nftables.Chain {
+	var policies []*nftables.Chain
+	for i := range rules {
+		if i%nftBatch == 0 {
+			policies = append(policies, r.chain(fmt.Sprint("policy-", len(policies))))
+		}
+		r.add(policies[len(policies)-1], addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), portWithin(443, 443), drop)
+	}
+	all := r.chain("policies")
+	for _, policy := range policies {
+		r.add(all, jump(policy))
+	}
+	return all
+}
+
+// addBlackHole keeps the nodes from telling pods that a packet was too big,
+// where the pods' MTU was set above what fits.
+func addBlackHole(_ context.Context, s *site) error {
+	if !s.blackHole() {
+		return nil
+	}
+	const unreachable, fragmentationNeeded = 3, 4
+	var errs []error
+	for _, n := range s.nodes {
+		r, err := n.newRuleset("black-hole")
+		if err != nil {
+			return err
+		}
+		output := r.hook("output", nftables.ChainTypeFilter, nftables.ChainHookOutput, nftables.ChainPriorityFilter)
+		r.add(output, protocolIs(unix.IPPROTO_ICMP), clause{transportField(0, 2), equals(unreachable, fragmentationNeeded)}, drop)
+		errs = append(errs, r.commit())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,142 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"tare/internal/agent/rpc"
+	"tare/internal/version"
+)
+
+// hatchFD is where the keeper finds its end of keeperClient.hatch.
+const hatchFD = 3
+
+// A keeper serves one site.
+type keeper struct {
+	// mu is held by each operation and by the reaper, which so never takes a
+	// child that an operation is waiting for.
+	mu   sync.Mutex
+	site site
+}
+
+// Main runs a keeper until its standard input ends. args follow Command.
+func Main(args []string) error {
+	if slices.Equal(args, []string{tunnelCommand}) && os.Getppid() == 1 {
+		return serveTunnel()
+	}
+	// A keeper mounts file systems and signals every process that it can see.
+	if len(args) > 0 || os.Getpid() != 1 || !isHatch(hatchFD) {
+		return errors.New(Command + " is started by tare itself, in namespaces of its own; try `tare run`")
+	}
+	unix.CloseOnExec(hatchFD)
+	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
+	defer stop()
+
+	k := &keeper{}
+	go k.reap()
+	err := rpc.Serve(ctx, os.Stdin, os.Stdout, rpc.Hello{Protocol: protocol.Fingerprint(), Version: version.String()},
+		handle(k, opBuild, (*site).build),
+		handle(k, opStartAgent, (*site).startAgent),
+		handle(k, opMark, (*site).mark),
+		handle(k, opTestify, (*site).testify),
+		handle(k, opAttach, (*site).attach),
+	)
+	return errors.Join(err, k.leave())
+}
+
+func isHatch(fd int) bool {
+	socketType, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE)
+	return err == nil && socketType == unix.SOCK_SEQPACKET
+}
+
+func handle[Req, Resp any](k *keeper, op rpc.Op[Req, Resp], method func(*site, context.Context, Req) (Resp, error)) rpc.Handler {
+	return op.Handle(func(ctx context.Context, req Req) (Resp, error) {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		return method(&k.site, ctx, req)
+	})
+}
+
+// reap collects agents and orphans, as a namespace's first process must.
+func (k *keeper) reap() {
+	ended := make(chan os.Signal, 1)
+	signal.Notify(ended, unix.SIGCHLD)
+	for range ended {
+		k.mu.Lock()
+		childrenLeft()
+		k.mu.Unlock()
+	}
+}
+
+// childrenLeft collects the children that have ended, and reports whether any still runs.
+func childrenLeft() bool {
+	for {
+		if pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); pid <= 0 {
+			return !errors.Is(err, unix.ECHILD)
+		}
+	}
+}
+
+// leave ends every other process of the keeper's PID namespace, first gently so
+// that agents remove their files, and undoes what would outlive the namespaces.
+func (k *keeper) leave() error {
+	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
+		_ = unix.Kill(-1, sig) // There may be none.
+		for limit := time.Now().Add(2 * time.Second); childrenLeft() && time.Now().Before(limit); {
+			time.Sleep(2 * time.Millisecond)
+		}
+	}
+	if !k.mu.TryLock() {
+		// The reaper lets go at once. An operation that is stuck must not hold us.
+		time.Sleep(100 * time.Millisecond)
+		if !k.mu.TryLock() {
+			return errors.New("an operation did not end")
+		}
+	}
+	var errs []error
+	for i := len(k.site.atExit) - 1; i >= 0; i-- {
+		errs = append(errs, k.site.atExit[i]())
+	}
+	return errors.Join(errs...)
+}
+
+// sealMounts keeps the keeper's mounts from the machine, and shows it its own processes.
+func sealMounts(context.Context, *site) error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return forbidden("keep its mounts private", err)
+	}
+	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return forbidden("mount its own /proc", err)
+	}
+	return nil
+}
+
+// receiveFiles takes the two descriptors that were sent for an agent.
+func receiveFiles(at place) (stream, stderr *os.File, err error) {
+	for {
+		name, rights := make([]byte, 64), make([]byte, unix.CmsgSpace(2*4))
+		n, rightsLen, _, _, err := unix.Recvmsg(hatchFD, name, rights, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
+		if err != nil {
+			return nil, nil, fmt.Errorf("receive the agent's streams: %w", err)
+		}
+		var fds []int
+		if messages, _ := unix.ParseSocketControlMessage(rights[:rightsLen]); len(messages) == 1 {
+			fds, _ = unix.ParseUnixRights(&messages[0]) // Counted next.
+		}
+		if len(fds) != 2 {
+			return nil, nil, fmt.Errorf("receive the agent's streams: got %d descriptors, want 2", len(fds))
+		}
+		if place(name[:n]) == at {
+			return os.NewFile(uintptr(fds[0]), "stream"), os.NewFile(uintptr(fds[1]), "stderr"), nil
+		}
+		_, _ = unix.Close(fds[0]), unix.Close(fds[1])
+	}
+}

@@ -1,0 +1,186 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"tare/internal/agent"
+	"tare/internal/agent/rpc"
+	"tare/internal/target"
+)
+
+// A keeperClient is the command line's end of one keeper.
+type keeperClient struct {
+	*rpc.Conn
+	// hatch is a socket that carries descriptors to the keeper.
+	hatch *os.File
+}
+
+// self runs this program again. The link leads to it in every namespace, and
+// after its file has been removed.
+func self(args ...string) *exec.Cmd {
+	cmd := exec.Command("/proc/self/exe", args...) //nolint:noctx // It outlives the call that starts it.
+	cmd.Args[0] = os.Args[0]
+	return cmd
+}
+
+// launch starts a keeper, in a user namespace unless this process has the rights itself.
+func launch(ctx context.Context) (*keeperClient, error) {
+	if os.Geteuid() == 0 {
+		if k, err := launchAs(ctx, false); !errors.Is(err, errors.ErrUnsupported) {
+			return k, err
+		}
+	}
+	return launchAs(ctx, true)
+}
+
+func launchAs(ctx context.Context, rootless bool) (*keeperClient, error) {
+	hatch, theirs, err := socketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	cmd := self(Command)
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, isolation(rootless)
+	stream, err := rpc.Spawn(cmd)
+	if err != nil {
+		return nil, errors.Join(forbidden("create namespaces", err), hatch.Close())
+	}
+	conn, err := rpc.Dial(ctx, stream)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start the lab's keeper: %w", err), hatch.Close())
+	}
+	return &keeperClient{conn, hatch}, nil
+}
+
+// isolation gives the keeper its namespaces, and a session of its own so that
+// Ctrl-C reaches only the command line.
+func isolation(rootless bool) *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID}
+	if rootless {
+		// The user keeps their own id and gains capabilities. Servers that find
+		// themselves to be root try to become another user, and none is mapped.
+		attr.Cloneflags |= unix.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE}
+	}
+	return attr
+}
+
+// forbidden explains a failure to make or use the keeper's namespaces.
+func forbidden(action string, err error) error {
+	if !isAny(err, unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EINVAL, unix.EROFS) {
+		return fmt.Errorf("%s: %w", action, err)
+	}
+	return target.Unsupported("the lab may not %s: %w; %s", action, err, namespaceRemedy("/proc/sys"))
+}
+
+// namespaceRemedy says how to get namespaces on a machine with these sysctls.
+func namespaceRemedy(sysctls string) string {
+	for _, limit := range []struct{ name, bars, cause, lifts string }{
+		{"kernel.apparmor_restrict_unprivileged_userns", "1", "AppArmor limits user namespaces here, as on Ubuntu 23.10 and later", "0"},
+		{"kernel.unprivileged_userns_clone", "0", "user namespaces are kept for root here", "1"},
+		{"user.max_user_namespaces", "0", "user namespaces are switched off here", "15000"},
+	} {
+		value, _ := os.ReadFile(sysctls + "/" + strings.Replace(limit.name, ".", "/", 1)) // Few kernels have them all.
+		if strings.TrimSpace(string(value)) == limit.bars {
+			return fmt.Sprintf("%s: run tare with sudo, or lift the limit with `sudo sysctl %s=%s`", limit.cause, limit.name, limit.lifts)
+		}
+	}
+	return "run tare with sudo, or in a container that was started with --privileged"
+}
+
+func socketPair(socketType int) (a, b *os.File, err error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, socketType|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, fmt.Errorf("create socket pair: %w", err)
+	}
+	return os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket"), nil
+}
+
+// Close ends the keeper and waits until all its processes have gone.
+func (k *keeperClient) Close() error { return errors.Join(k.Conn.Close(), k.hatch.Close()) }
+
+// startAgent returns a new agent, whose messages do not pass through the keeper.
+func (k *keeperClient) startAgent(ctx context.Context, at place) (*agent.Client, error) {
+	stream, theirs, err := newAgentStream()
+	if err != nil {
+		return nil, err
+	}
+	// The name lets the keeper drop descriptors whose call was cancelled.
+	err = unix.Sendmsg(int(k.hatch.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil, unix.MSG_NOSIGNAL)
+	if err = errors.Join(err, theirs[0].Close(), theirs[1].Close()); err == nil {
+		_, err = opStartAgent.Call(ctx, k.Conn, at)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start agent in %s: %w", at, err), stream.Close())
+	}
+	return agent.Connect(ctx, stream)
+}
+
+// An agentStream ends with the agent's last words, if it had any.
+type agentStream struct {
+	net.Conn
+	words  rpc.Tail
+	silent chan struct{} // closed when its standard error is
+}
+
+// newAgentStream also returns the agent's ends: its stream and its standard error.
+func newAgentStream() (*agentStream, [2]*os.File, error) {
+	ours, theirs, err := socketPair(unix.SOCK_STREAM)
+	if err != nil {
+		return nil, [2]*os.File{}, err
+	}
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, [2]*os.File{}, errors.Join(err, theirs.Close())
+	}
+	words, stderr, err := os.Pipe()
+	if err != nil {
+		return nil, [2]*os.File{}, errors.Join(err, theirs.Close(), conn.Close())
+	}
+	s := &agentStream{Conn: conn, silent: make(chan struct{})}
+	go func() {
+		defer close(s.silent)
+		defer words.Close()
+		_, _ = io.Copy(&s.words, words) // They only add to another error.
+	}()
+	return s, [2]*os.File{theirs, stderr}, nil
+}
+
+func (s *agentStream) Read(b []byte) (int, error) {
+	n, err := s.Conn.Read(b)
+	if errors.Is(err, io.EOF) {
+		s.await(time.Second)
+		if words := s.words.String(); words != "" {
+			err = errors.New(words)
+		}
+	}
+	return n, err
+}
+
+// Close gives the agent time to remove its files.
+func (s *agentStream) Close() error {
+	err := s.Conn.Close()
+	s.await(6 * time.Second)
+	return err
+}
+
+func (s *agentStream) await(patience time.Duration) {
+	select {
+	case <-s.silent:
+	case <-time.After(patience):
+	}
+}

@@ -1,0 +1,78 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"tare/internal/agent/rpc"
+	"tare/internal/target"
+)
+
+func chooseCPUs(_ context.Context, s *site) error {
+	var set unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &set); err != nil {
+		return fmt.Errorf("read the allowed CPUs: %w", err)
+	}
+	var allowed []int
+	for cpu := 0; len(allowed) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			allowed = append(allowed, cpu)
+		}
+	}
+	var err error
+	s.cpus, err = cpuKey.Of(s.Options).choose(allowed)
+	return err
+}
+
+// pinThread holds the calling thread to a CPU, and with it all that it starts.
+func pinThread(cpu int) error {
+	if cpu == anyCPU {
+		return nil
+	}
+	var set unix.CPUSet
+	set.Set(cpu)
+	if err := unix.SchedSetaffinity(0, &set); err != nil {
+		return fmt.Errorf("pin to CPU %d: %w", cpu, err)
+	}
+	return nil
+}
+
+// start runs a process in a stack's namespace and on its CPU, and leaves it to the reaper.
+func (st *stack) start(cmd *exec.Cmd) (pid int, err error) {
+	if st.cgroup != nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(st.cgroup.Fd())}
+	}
+	err = st.Do(func() error {
+		if err := pinThread(st.cpu); err != nil {
+			return err
+		}
+		return cmd.Start()
+	})
+	if err != nil {
+		return 0, err
+	}
+	pid = cmd.Process.Pid
+	return pid, cmd.Process.Release()
+}
+
+func (s *site) startAgent(_ context.Context, at place) (rpc.None, error) {
+	stream, stderr, err := receiveFiles(at)
+	if err != nil {
+		return rpc.None{}, err
+	}
+	defer stream.Close()
+	defer stderr.Close()
+	st := s.stacks[at]
+	if st == nil {
+		return rpc.None{}, errors.New("the lab has no such place")
+	}
+	cmd := self(target.AgentArgs(s.Options)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stream, stream, stderr
+	_, err = st.start(cmd)
+	return rpc.None{}, err
+}

@@ -1,0 +1,62 @@
+package lab
+
+import (
+	"testing"
+
+	"tare/internal/target"
+	"tare/internal/vocab"
+)
+
+func TestHonestTrialsAreProven(t *testing.T) {
+	for _, text := range []string{
+		"host", "host,link=50Mbit,subnet=cross", "routed,filter=250,services=700", "bridge,filter=1",
+		"vxlan", "vxlan,subnet=cross,offload=off,link=1Gbit", "macvlan,link=200Mbit", "macvlan,subnet=cross,offload=off,mtu=9000",
+		"ebpf,services=100", "ebpf,link=200Mbit,offload=off", "ebpf,encrypt=wireguard-go,subnet=cross", "macvlan,balancer=ebpf",
+		"routed,shortcut=sockmap,balancer=ebpf", "host,encrypt=wireguard-go", "vxlan,encrypt=wireguard-go,offload=off",
+	} {
+		t.Run(text, func(t *testing.T) {
+			t.Parallel()
+			s := openLab(t, text)
+			for path := range s.layout.Paths {
+				pair := pairOf(t, s, path)
+				for _, work := range []string{"tcp-stream,direction=both", "udp-stream", "tcp-crr"} {
+					testimony, traffic := witnessed(t, pair, pair, work)
+					if bad := failed(testimony); len(bad) > 0 || len(testimony.Proofs) == 0 {
+						t.Errorf("%s on %s moved %+v: of %d proofs these fail: %+v", work, path, traffic, len(testimony.Proofs), bad)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
+	for _, text := range []string{"routed", "vxlan", "macvlan", "ebpf"} {
+		t.Run(text, func(t *testing.T) {
+			t.Parallel()
+			s := openLab(t, text)
+			for _, c := range []struct{ claimed, taken vocab.Path }{
+				{vocab.Pod, vocab.Host}, {vocab.Pod, vocab.SameNode}, {vocab.Service, vocab.Pod},
+				{vocab.SameNode, vocab.Pod}, {vocab.Host, vocab.SameNode},
+			} {
+				testimony, _ := witnessed(t, pairOf(t, s, c.claimed), pairOf(t, s, c.taken), "udp-stream")
+				if len(failed(testimony)) == 0 {
+					t.Errorf("traffic on %s passed for %s: %+v", c.taken, c.claimed, testimony.Proofs)
+				}
+			}
+		})
+	}
+}
+
+func TestNoTrafficFailsNoProof(t *testing.T) {
+	s := openLab(t, "vxlan,offload=off,link=1Gbit,filter=1")
+	for path := range s.layout.Paths {
+		testify, err := s.keeper.witness(path)(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if testimony, err := testify(t.Context(), target.Traffic{}); err != nil || len(failed(testimony)) > 0 {
+			t.Errorf("%s: %+v, %v", path, testimony, err)
+		}
+	}
+}

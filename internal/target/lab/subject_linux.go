@@ -1,0 +1,213 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"tare/internal/agent"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/rpc"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/target/lab/cgroup"
+	"tare/internal/vocab"
+)
+
+// A subject is a live lab, as the command line sees it.
+type subject struct {
+	name string
+	spec spec
+
+	mu        sync.Mutex
+	closed    bool
+	keeper    *keeperClient
+	layout    layout
+	agents    map[place]*agent.Client // started on first use
+	endpoints map[end]*target.Endpoint
+	pairs     map[vocab.Path]*target.Group
+	volume    *target.Volume
+}
+
+var (
+	_ target.Network  = (*subject)(nil)
+	_ target.Compute  = (*subject)(nil)
+	_ target.Nodes    = (*subject)(nil)
+	_ target.Attacher = (*subject)(nil)
+)
+
+func open(ctx context.Context, name string, spec spec) (target.Subject, error) {
+	s := &subject{name: name, spec: spec}
+	if err := s.revive(ctx); err != nil {
+		return nil, err
+	}
+	if target.SSBD.Of(spec.Options) {
+		// Only an agent can tell whether this machine has the switch.
+		if _, err := s.Endpoint(ctx, 0); err != nil {
+			return nil, errors.Join(err, s.Close(ctx))
+		}
+	}
+	return s, nil
+}
+
+// revive builds the lab unless it stands. The caller holds mu.
+func (s *subject) revive(ctx context.Context) error {
+	if s.closed {
+		return errors.New("the lab has been closed")
+	}
+	if s.keeper != nil && s.keeper.Err() == nil {
+		return nil
+	}
+	if err := s.demolish(); err != nil {
+		return err
+	}
+	var err error
+	if s.keeper, err = launch(ctx); err != nil {
+		return err
+	}
+	if s.layout, err = opBuild.Call(ctx, s.keeper.Conn, s.spec); err != nil {
+		return errors.Join(err, s.demolish())
+	}
+	s.agents, s.endpoints, s.pairs = map[place]*agent.Client{}, map[end]*target.Endpoint{}, map[vocab.Path]*target.Group{}
+	return nil
+}
+
+func (s *subject) demolish() error {
+	if s.keeper == nil {
+		return nil
+	}
+	var agents sync.WaitGroup
+	for _, a := range s.agents {
+		agents.Go(func() { _ = a.Close() }) // The keeper's end takes what is left of it.
+	}
+	agents.Wait()
+	err := s.keeper.Close()
+	if s.layout.Cgroup != "" {
+		// The keeper has removed it, unless it was killed.
+		err = errors.Join(err, cgroup.Remove(s.layout.Cgroup))
+	}
+	s.keeper, s.agents = nil, nil
+	return err
+}
+
+// Close implements target.Subject.
+func (s *subject) Close(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return s.demolish()
+}
+
+// endpoint returns the agent at an end, and starts one if none lives there.
+func (s *subject) endpoint(ctx context.Context, at end) (*target.Endpoint, error) {
+	client := s.agents[at.Place]
+	if client == nil || client.Err() != nil {
+		var err error
+		if client, err = s.keeper.startAgent(ctx, at.Place); err != nil {
+			return nil, err
+		}
+		if err := target.ProveSSBD(ctx, client, s.spec.Options); err != nil {
+			return nil, errors.Join(err, client.Close())
+		}
+		s.agents[at.Place] = client
+	}
+	if e := s.endpoints[at]; e == nil || e.Client != client {
+		s.endpoints[at] = &target.Endpoint{Client: client, Addr: at.Addr, Node: string(at.Node)}
+	}
+	return s.endpoints[at], nil
+}
+
+func (s *subject) both(ctx context.Context, from, to end) (client, server *target.Endpoint, err error) {
+	if client, err = s.endpoint(ctx, from); err == nil {
+		server, err = s.endpoint(ctx, to)
+	}
+	return client, server, err
+}
+
+// Group implements target.Network.
+func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Group, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.revive(ctx); err != nil {
+		return nil, err
+	}
+	c, ok := s.layout.Paths[path]
+	if !ok {
+		return nil, target.Unsupported("a %s subject has no %s path", s.spec.Kind, path)
+	}
+	client, server, err := s.both(ctx, c.Client, c.Server)
+	if err != nil {
+		return nil, err
+	}
+	if p := s.pairs[path]; p == nil || p.Client() != client || p.Server() != server {
+		s.pairs[path] = &target.Group{
+			Clients: []*target.Endpoint{client}, Servers: []*target.Endpoint{server}, Dial: c.Dial, InFlight: c.InFlight,
+			Congestion: congestionKey.Of(s.spec.Options), WatchPath: s.keeper.witness(path),
+		}
+	}
+	return s.pairs[path], nil
+}
+
+func (k *keeperClient) witness(path vocab.Path) func(context.Context) (target.ReadPath, error) {
+	testify := func(ctx context.Context, traffic target.Traffic) (target.PathReport, error) {
+		t, err := opTestify.Call(ctx, k.Conn, traffic)
+		return target.PathReport{Proofs: t.Proofs, TunnelCPU: t.TunnelCPU}, err
+	}
+	return func(ctx context.Context) (target.ReadPath, error) {
+		_, err := opMark.Call(ctx, k.Conn, path)
+		return testify, err
+	}
+}
+
+// Endpoint implements target.Compute.
+func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.revive(ctx); err != nil {
+		return nil, err
+	}
+	return s.endpoint(ctx, s.layout.Nodes[0])
+}
+
+// Nodes implements target.Nodes.
+func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.revive(ctx); err != nil {
+		return nil, nil, err
+	}
+	return s.both(ctx, s.layout.Nodes[0], s.layout.Nodes[1])
+}
+
+// Environment implements target.Subject. It describes the pod path, or the host
+// path where there are no pods.
+func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
+	env := record.Environment{Subject: s.name}
+	path := vocab.Pod
+	if s.spec.is(hostKind) {
+		path = vocab.Host
+	}
+	pair, err := s.Group(ctx, path, 0)
+	if err != nil {
+		return env, err
+	}
+	for i, e := range []*target.Endpoint{pair.Client(), pair.Server()} {
+		node := record.Node{Role: [...]string{"client", "server"}[i], Name: e.Node, Address: s.layout.Nodes[i].Addr.String()}
+		if node.Machine, err = agent.Describe.Call(ctx, e.Conn, rpc.None{}); err != nil {
+			return env, fmt.Errorf("describe %s: %w", e.Node, err)
+		}
+		env.Nodes = append(env.Nodes, node)
+	}
+	network, err := agent.DescribeRoute.Call(ctx, pair.Client().Conn, machine.Route{From: pair.Client().Addr, To: pair.Dial, Port: target.Ports.First})
+	if err != nil {
+		return env, fmt.Errorf("describe the %s path: %w", path, err)
+	}
+	network.NodeMTU, network.Congestion, network.Encryption = s.spec.wireMTU(), pair.Congestion, s.layout.Encryption
+	if !offloadKey.Of(s.spec.Options) {
+		network.Offloads = append(network.Offloads, "wire-tso=off")
+	}
+	env.Network = &network
+	env.Storage, err = s.describeVolume(ctx, pair.Client())
+	return env, err
+}

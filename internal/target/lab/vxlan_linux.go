@@ -1,0 +1,37 @@
+package lab
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vishvananda/netlink"
+
+	"tare/internal/target/lab/netns"
+)
+
+// vxlanPort is the one that IANA assigned.
+const vxlanPort = 4789
+
+// joinOverlay routes between the nodes' bridges through VXLAN.
+func joinOverlay(_ context.Context, s *site) error {
+	if err := s.addBridges(); err != nil {
+		return err
+	}
+	var tunnels [2]netns.Device
+	for i, n := range s.nodes {
+		tunnel, err := n.Add(&netlink.Vxlan{
+			LinkAttrs: netns.Attrs("vxlan0", s.fittingMTU()), VxlanId: 1, Port: vxlanPort,
+			VtepDevIndex: n.carrier.Index(), SrcAddr: n.carrierAddr.AsSlice(), Group: n.peer.carrierAddr.AsSlice(),
+		})
+		if err != nil {
+			return lacking("VXLAN", "vxlan", err)
+		}
+		const vtepHost = 2
+		if err := errors.Join(tunnel.Up(netns.Single(n.innerAddr(vtepHost))), tunnel.Route(n.peer.podRange(), n.peer.innerAddr(vtepHost))); err != nil {
+			return err
+		}
+		tunnels[i] = tunnel
+	}
+	s.expect(crossPodPaths, between(tunnels[0], tunnels[1])...)
+	return nil
+}

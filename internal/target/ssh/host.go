@@ -1,0 +1,187 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os/exec"
+	"strings"
+	"time"
+
+	"tare/internal/agent"
+	"tare/internal/agent/embed"
+	"tare/internal/agent/rpc"
+	"tare/internal/param"
+	"tare/internal/target"
+)
+
+// loginTime bounds a login and a short command.
+const loginTime = time.Minute
+
+// A host is one end of a subject.
+type host struct {
+	role, destination string
+	options           param.Values
+	addressKey        param.Key[netip.Addr]
+
+	// These are set by survey.
+	facts facts
+	addr  netip.Addr
+}
+
+// hostsOf returns the client, and the server if there is one.
+func hostsOf(options param.Values) []*host {
+	hosts := []*host{{role: "client", destination: clientKey.Of(options), options: options, addressKey: clientAddressKey}}
+	if server := serverKey.Of(options); server != "" {
+		hosts = append(hosts, &host{role: "server", destination: server, options: options, addressKey: serverAddressKey})
+	}
+	return hosts
+}
+
+// hostsFor leaves the server alone unless the request has a use for it.
+func hostsFor(req target.Request) []*host {
+	hosts := hostsOf(req.Options)
+	if !req.Needs.Has(target.HasNetwork) && !req.Needs.Has(target.HasNodes) && len(req.Needs.Paths) == 0 {
+		return hosts[:1]
+	}
+	return hosts
+}
+
+func (h *host) String() string { return h.role + " " + h.destination }
+
+// command returns the ssh that runs a remote command, and is killed when ctx ends.
+func (h *host) command(ctx context.Context, remote ...string) *exec.Cmd {
+	args := []string{
+		// Nothing may ask a question in the middle of a run, or alter the stream.
+		"-T", "-o", "BatchMode=yes", "-o", "RemoteCommand=none",
+		// The host gets no key, display or port of the user's.
+		"-a", "-x", "-o", "ClearAllForwardings=yes",
+		"-o", "ConnectTimeout=20",
+	}
+	if config := configKey.Of(h.options); config != "" {
+		args = append(args, "-F", config)
+	}
+	quoted := make([]string, len(remote))
+	for i, word := range remote {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", h.destination, "exec "+strings.Join(quoted, " "))...)
+	cmd.SysProcAttr, cmd.WaitDelay = apart(), time.Second
+	return cmd
+}
+
+// facts are what a host's shell says of it.
+type facts struct {
+	system, arch, name, user, cpus, load, tasks string
+	// reached is the address at which sshd took the connection.
+	reached netip.Addr
+}
+
+// surveyMark tells the answer from whatever the login scripts print.
+const surveyMark = "tare-survey|"
+
+const surveyScript = `echo; echo "` + surveyMark + `$(uname -s)|$(uname -m)|$(uname -n)|$(id -u)|$(nproc 2>/dev/null)|$(cat /proc/loadavg 2>/dev/null)|$SSH_CONNECTION"`
+
+// survey logs in, reads the facts and changes nothing.
+func (h *host) survey(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTime, fmt.Errorf("no answer within %v", loginTime))
+	defer cancel()
+	var out, words rpc.Tail
+	cmd := h.command(ctx, "sh", "-c", surveyScript)
+	cmd.Stdout, cmd.Stderr = &out, &words
+	err := cmd.Run()
+	var ok bool
+	if h.facts, ok = parseFacts(out.String()); !ok {
+		return h.loginError(ctx, err, words.String()+" "+out.String())
+	}
+	if h.facts.system != "Linux" {
+		return target.Unsupported("%v runs %q, and the agent needs Linux", h, h.facts.system)
+	}
+	if h.addr, ok = h.addressKey.Lookup(h.options); !ok {
+		h.addr = h.facts.reached
+	}
+	return nil
+}
+
+func (h *host) loginError(ctx context.Context, err error, words string) error {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return target.Unsupported("ssh is not installed; install the package openssh-client")
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err == nil:
+		err = errors.New("it did not run the command")
+	}
+	try := "ssh "
+	if config := configKey.Of(h.options); config != "" {
+		try += "-F " + config + " "
+	}
+	return fmt.Errorf("log in to %v: %w: %q; `%s%s true` must work without a question, so load a key into ssh-agent and accept the host's key first",
+		h, err, strings.Join(strings.Fields(words), " "), try, h.destination)
+}
+
+func parseFacts(output string) (facts, bool) {
+	_, line, _ := strings.Cut(output, surveyMark)
+	line, _, _ = strings.Cut(line, "\n")
+	// A host's words end up on the user's terminal.
+	fields := strings.Split(strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return -1
+		}
+		return r
+	}, line), "|")
+	if len(fields) != 7 {
+		return facts{}, false
+	}
+	f := facts{system: fields[0], arch: fields[1], name: fields[2], user: fields[3], cpus: fields[4]}
+	if load := strings.Fields(fields[5]); len(load) >= 4 {
+		f.load = load[0]
+		_, f.tasks, _ = strings.Cut(load[3], "/")
+	}
+	if ends := strings.Fields(fields[6]); len(ends) == 4 {
+		addr, _ := netip.ParseAddr(ends[2]) // Without one, checkAddresses asks for it.
+		f.reached = addr.Unmap()
+	}
+	return f, true
+}
+
+// checkAddresses refuses a pair whose traffic would not go from one to the other.
+func checkAddresses(client, server *host) error {
+	for _, h := range []*host{client, server} {
+		_, stated := h.addressKey.Lookup(h.options)
+		if !stated && !h.addr.IsGlobalUnicast() {
+			return fmt.Errorf("ssh reaches %v at an address that its peer cannot use (%v), as through a tunnel; give %s=", h, h.addr, h.addressKey.Name())
+		}
+	}
+	if client.addr.Is4() != server.addr.Is4() {
+		return fmt.Errorf("the client's address %v and the server's %v are of different families; give %s= and %s=",
+			client.addr, server.addr, clientAddressKey.Name(), serverAddressKey.Name())
+	}
+	if client.addr == server.addr && client.destination != server.destination {
+		return fmt.Errorf("%v and %v both have the address %v, so the load would not leave the client; give %s= and %s=",
+			client, server, client.addr, clientAddressKey.Name(), serverAddressKey.Name())
+	}
+	return nil
+}
+
+// startAgent sends the agent over a new session.
+func (h *host) startAgent(ctx context.Context, binary embed.Binary) (*agent.Client, error) {
+	// A slow link needs time for the binary.
+	const patience = loginTime + 4*time.Minute
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %v", patience))
+	defer cancel()
+	stream, err := rpc.Spawn(h.command(context.WithoutCancel(ctx), binary.Command(target.AgentArgs(h.options)...)...))
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", h, err)
+	}
+	binary.Send(stream)
+	client, err := agent.Connect(ctx, stream)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", h, err)
+	}
+	if err := target.ProveSSBD(ctx, client, h.options); err != nil {
+		return nil, errors.Join(fmt.Errorf("%v: %w", h, err), client.Close())
+	}
+	return client, nil
+}

@@ -1,0 +1,82 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tare/internal/agent"
+	"tare/internal/agent/embed"
+	"tare/internal/agent/rpc"
+	"tare/internal/target"
+)
+
+// A session keeps an agent running on a host.
+type session struct {
+	*host
+	binary embed.Binary
+	log    func(string)
+	// boot tells one life of the host's kernel from the next; empty is unknown.
+	boot    string
+	current *target.Endpoint
+}
+
+// connect surveys a host and starts its first agent.
+func connect(ctx context.Context, h *host, req target.Request) (*session, error) {
+	if err := h.survey(ctx); err != nil {
+		return nil, err
+	}
+	binary, err := embed.Find(req.Agent, h.facts.arch)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", h, err)
+	}
+	s := &session{host: h, binary: binary, log: req.Log}
+	if err := s.start(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) start(ctx context.Context) error {
+	client, err := s.startAgent(ctx, s.binary)
+	if err != nil {
+		return err
+	}
+	sample, _ := agent.Sample.Call(ctx, client.Conn, rpc.None{}) // Without it a restart goes unnoticed.
+	if s.boot != "" && sample.Boot != "" && sample.Boot != s.boot {
+		return errors.Join(target.Abort("%v has restarted, so it may no longer be the set-up that was described", s.host), client.Close())
+	}
+	if sample.Boot != "" {
+		s.boot = sample.Boot
+	}
+	s.current = &target.Endpoint{Client: client, Addr: s.addr, Node: s.destination}
+	return nil
+}
+
+// endpoint returns the agent, after logging in again if its session has ended.
+// It tries only a few times, as a host may ban those who keep knocking.
+func (s *session) endpoint(ctx context.Context) (*target.Endpoint, error) {
+	lost := s.current.Err()
+	if lost == nil {
+		return s.current, nil
+	}
+	_ = s.current.Close() // It has ended already.
+	if s.log != nil {
+		s.log(fmt.Sprintf("%v: %v; logging in again", s.host, lost))
+	}
+	var err error
+	for _, pause := range []time.Duration{0, time.Second, 3 * time.Second, 8 * time.Second} {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, errors.Join(err, context.Cause(ctx))
+		}
+		if err = s.start(ctx); err == nil {
+			return s.current, nil
+		} else if errors.Is(err, target.ErrAbort) {
+			break
+		}
+	}
+	return nil, fmt.Errorf("reconnect: %w", err)
+}

@@ -1,0 +1,230 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tare/internal/agent"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/rpc"
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/vocab"
+)
+
+// A subject is a live pair of hosts, or a client alone.
+type subject struct {
+	name    string
+	options param.Values
+	capture bool
+	// network and storage are as found at the start, and nil where not needed.
+	network *record.Network
+	storage *record.Storage
+
+	mu       sync.Mutex
+	closed   bool
+	sessions []*session // the client's, and any server's
+	pair     *target.Group
+	volume   *target.Volume
+}
+
+var (
+	_ target.Network = (*subject)(nil)
+	_ target.Compute = (*subject)(nil)
+	_ target.Storage = (*subject)(nil)
+	_ target.Nodes   = (*subject)(nil)
+)
+
+func open(ctx context.Context, req target.Request) (target.Subject, error) {
+	s, err := connectAll(ctx, hostsFor(req), req)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.sessions) == 2 {
+		err = s.tryNetwork(ctx)
+	}
+	if err == nil && req.Needs.Has(target.HasStorage) {
+		err = s.tryVolume(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
+	}
+	return s, nil
+}
+
+func connectAll(ctx context.Context, hosts []*host, req target.Request) (*subject, error) {
+	s := &subject{name: req.Name, options: req.Options, capture: req.Needs.Capture, sessions: make([]*session, len(hosts))}
+	all, shared := errgroup.WithContext(ctx)
+	for i, h := range hosts {
+		all.Go(func() (err error) {
+			s.sessions[i], err = connect(shared, h, req)
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
+		return nil, errors.Join(err, s.Close(ctx))
+	}
+	return s, nil
+}
+
+// tryNetwork describes the way from the client to the server, and makes one connection on it.
+func (s *subject) tryNetwork(ctx context.Context) error {
+	client, server := s.sessions[0], s.sessions[1]
+	if err := checkAddresses(client.host, server.host); err != nil {
+		return err
+	}
+	// The client comes last, so its view is the one that is kept.
+	for _, ends := range [][2]*session{{server, client}, {client, server}} {
+		from := ends[0]
+		network, err := agent.DescribeRoute.Call(ctx, from.current.Conn, machine.Route{From: from.addr, To: ends[1].addr})
+		if err != nil {
+			return fmt.Errorf("%v: %w; check %s=", from.host, err, from.addressKey.Name())
+		}
+		network.NodeMTU = network.MTU
+		s.network = &network
+	}
+	token := probe.NewToken()
+	port, answering, err := agent.Answer.Start(ctx, server.current.Conn, probe.Listen{Addr: server.addr, Ports: target.Ports, Token: token})
+	if err != nil {
+		return fmt.Errorf("%v: %w", server.host, err)
+	}
+	dial := probe.Dial{From: client.addr, To: netip.AddrPortFrom(server.addr, port), Token: token}
+	if _, err = agent.Reach.Call(ctx, client.current.Conn, probe.Attempt{Dial: dial, Timeout: 10 * time.Second}); err != nil {
+		answering.Cancel()
+		return fmt.Errorf("%v cannot reach %v: %w; let TCP and UDP ports %d to %d through from %v to %v",
+			client.host, server.host, err, target.Ports.First, target.Ports.Last, client.addr, server.addr)
+	}
+	_, err = answering.Stop(ctx)
+	return err
+}
+
+func (s *subject) tryVolume(ctx context.Context) error {
+	client := s.sessions[0]
+	storage, err := agent.DescribeVolume.Call(ctx, client.current.Conn, dirKey.Of(s.options))
+	if err != nil {
+		return fmt.Errorf("%v: %w; dir= must be a folder there that the user can write to", client.host, err)
+	}
+	s.storage = &storage
+	return nil
+}
+
+// endpoints returns the first n agents, alive. The caller holds mu.
+func (s *subject) endpoints(ctx context.Context, n int) ([]*target.Endpoint, error) {
+	if s.closed {
+		return nil, errors.New("the subject has been closed")
+	}
+	if n > len(s.sessions) {
+		return nil, target.Unsupported("this subject has no server; give it server=HOST")
+	}
+	all := make([]*target.Endpoint, n)
+	for i := range all {
+		var err error
+		if all[i], err = s.sessions[i].endpoint(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// Group implements target.Network.
+func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Group, error) {
+	if path != vocab.Host {
+		return nil, target.Unsupported("hosts have no %s path", path)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ends, err := s.endpoints(ctx, 2)
+	if err != nil {
+		return nil, err
+	}
+	if s.pair == nil || s.pair.Client() != ends[0] || s.pair.Server() != ends[1] {
+		s.pair = target.Pair(ends[0], ends[1])
+	}
+	return s.pair, nil
+}
+
+// Nodes implements target.Nodes.
+func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, err error) {
+	pair, err := s.Group(ctx, vocab.Host, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, session := range s.sessions {
+		if s.capture && session.facts.user != "0" {
+			return nil, nil, target.Unsupported("reading packets on %v needs a login as root", session.host)
+		}
+	}
+	return pair.Client(), pair.Server(), nil
+}
+
+// Endpoint implements target.Compute.
+func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ends, err := s.endpoints(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	return ends[0], nil
+}
+
+// Volume implements target.Storage.
+func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
+	if s.storage == nil {
+		return nil, target.Unsupported("this subject has no volume; give it dir=PATH")
+	}
+	client, err := s.Endpoint(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.volume == nil || s.volume.Endpoint != client {
+		s.volume = &target.Volume{Endpoint: client, Dir: dirKey.Of(s.options)}
+	}
+	return s.volume, nil
+}
+
+// Environment implements target.Subject.
+func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	env := record.Environment{Subject: s.name, Network: s.network, Storage: s.storage}
+	ends, err := s.endpoints(ctx, len(s.sessions))
+	if err != nil {
+		return env, err
+	}
+	for i, e := range ends {
+		node := record.Node{Role: s.sessions[i].role, Name: e.Node}
+		if e.Addr.IsValid() {
+			node.Address = e.Addr.String()
+		}
+		if node.Machine, err = agent.Describe.Call(ctx, e.Conn, rpc.None{}); err != nil {
+			return env, fmt.Errorf("describe %v: %w", s.sessions[i].host, err)
+		}
+		env.Nodes = append(env.Nodes, node)
+	}
+	return env, nil
+}
+
+// Close implements target.Subject. An agent removes its files as its input ends.
+func (s *subject) Close(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	var all errgroup.Group
+	for _, session := range s.sessions {
+		if session != nil {
+			all.Go(session.current.Close)
+		}
+	}
+	return all.Wait()
+}

@@ -1,0 +1,69 @@
+package kubeapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	authzv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/agent/probe"
+	"tare/internal/param"
+	"tare/internal/workload"
+)
+
+var (
+	reviewKey = param.Choice("review", "whose access to ask about: self, or a user who has no rights", "self", "other").Default("self")
+
+	selfReviews  = resourceOf(authzv1.GroupName, "selfsubjectaccessreviews").everywhere()
+	localReviews = resourceOf(authzv1.GroupName, "localsubjectaccessreviews")
+)
+
+func authzKind() workload.Kind {
+	return workload.Kind{
+		Name:    "authz",
+		Summary: "rate and latency of Kubernetes access reviews",
+		Params:  loadParams(reviewKey),
+		Describe: func(values param.Values) (workload.Profile, error) {
+			return loadOf(values).profile(0, true), nil
+		},
+		Start: startAuthz,
+	}
+}
+
+func startAuthz(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
+	kind := selfReviews
+	if reviewKey.Of(values) == "other" {
+		kind = localReviews
+	}
+	c, err := connect(ctx, site, kind.rights("create"))
+	if err != nil {
+		return nil, err
+	}
+	review := request{method: http.MethodPost, path: c.path(kind)}
+	question := &authzv1.ResourceAttributes{Namespace: c.Namespace(), Verb: "get", Resource: "pods"}
+	if kind == selfReviews {
+		review.body, err = json.Marshal(authzv1.SelfSubjectAccessReview{Spec: authzv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question}})
+	} else {
+		// To deny this user the server must go through every binding and authorizer.
+		review.body, err = json.Marshal(authzv1.LocalSubjectAccessReview{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace()},
+			Spec:       authzv1.SubjectAccessReviewSpec{User: "tare-nobody", Groups: []string{"system:authenticated"}, ResourceAttributes: question},
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return instance{client: c, trial: c.loading(loadOf(values), func(int) worker { return c.repeater(review) })}, nil
+}
+
+// loading returns a trial that is nothing but a load.
+func (c *client) loading(l load, newWorker func(int) worker) trialFunc {
+	return func(ctx context.Context, slice probe.Slice, out *workload.Outcome) error {
+		if err := c.warm(ctx, l.workers); err != nil {
+			return err
+		}
+		return l.run(ctx, slice, newWorker, out)
+	}
+}

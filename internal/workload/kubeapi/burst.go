@@ -1,0 +1,251 @@
+package kubeapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/agent/probe"
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/workload"
+	"tare/internal/workload/kubeapi/room"
+)
+
+const (
+	readyHalf record.MetricName = "ready-half"
+	ready99   record.MetricName = "ready-99"
+	readyAll  record.MetricName = "ready-all"
+	listing   record.MetricName = "list-"
+
+	// burstWidth is how many deployments are being created at any time.
+	burstWidth = 50
+	// listPause is the time from one list call's answer to the next call.
+	listPause = 250 * time.Millisecond
+	// pageSize keeps the lists of a large cluster out of tare's memory.
+	pageSize = 500
+)
+
+var appsKey = param.Int("apps", "deployments of one pod each, all created at once", 1, 500).Default(50)
+
+func burstKind() workload.Kind {
+	return workload.Kind{
+		Name:    "burst",
+		Summary: "time until many new deployments are ready, and the latency of a list call meanwhile",
+		Params:  param.List(appsKey),
+		Describe: func(values param.Values) (workload.Profile, error) {
+			apps := time.Duration(appsKey.Of(values))
+			metrics := []record.Metric{timeMetric(readyHalf).AsPrimary(), timeMetric(ready99), timeMetric(readyAll).AsPrimary()}
+			return workload.Profile{
+				Metrics: withServerMetrics(append(metrics, latencyMetrics(listing, listObjective, "")...)...),
+				Needs:   needsAPI(),
+				Allow:   workload.Disruptive,
+				Untimed: 5*time.Second + apps*500*time.Millisecond,
+				Timeout: 2*podPatience + apps*10*time.Second,
+			}, nil
+		},
+		Start: startBurst,
+	}
+}
+
+type burst struct {
+	*client
+	size   int
+	demand room.Demand
+	// repeated is set once a burst has been repeated because nodes lacked the image.
+	repeated bool
+}
+
+func startBurst(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
+	c, err := connect(ctx, site,
+		deployments.owned("watch"), replicaSets.rights("list", "delete"), pods.owned("watch"),
+		events.rights("list"), quotas.rights("list"), nodes.rights("list"), pods.everywhere().rights("list"))
+	if err != nil {
+		return nil, err
+	}
+	pod, err := c.admit(ctx, longLived(c.newGroup("burst").pod("0")))
+	if err != nil {
+		return nil, err
+	}
+	b := &burst{client: c, size: appsKey.Of(values), demand: room.Demand{Pod: pod, Objects: []string{deployments.String(), replicaSets.String()}}}
+	if err := b.checkRoom(ctx, 0); err != nil {
+		return nil, err
+	}
+	return instance{client: c, trial: b.trial}, nil
+}
+
+// checkRoom refuses a burst that would leave a pod pending, as that wakes an autoscaler.
+func (b *burst) checkRoom(ctx context.Context, patience time.Duration) error {
+	if _, err := b.awaitQuota(ctx, b.demand, b.size, "apps", patience); err != nil {
+		return err
+	}
+	survey := room.NewSurvey(b.demand.Pod)
+	if err := b.eachNode(ctx, survey.AddNode); err != nil {
+		return err
+	}
+	options := metav1.ListOptions{Limit: pageSize, FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
+	for {
+		page, err := b.core.Pods(metav1.NamespaceAll).List(ctx, options)
+		if err != nil {
+			return fmt.Errorf("list pods: %w", err)
+		}
+		for i := range page.Items {
+			survey.AddPod(&page.Items[i])
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			break
+		}
+	}
+	if free := survey.Room(); free.Fits < b.size {
+		return target.Unsupported("it needs room for %d pods, and the nodes have room for %d: %s", b.size, free.Fits, free.Why)
+	}
+	return nil
+}
+
+func (c *client) eachNode(ctx context.Context, visit func(*corev1.Node)) error {
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := c.core.Nodes().List(ctx, options)
+		if err != nil {
+			return fmt.Errorf("list nodes: %w", err)
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return nil
+		}
+	}
+}
+
+func (b *burst) trial(ctx context.Context, _ probe.Slice, out *workload.Outcome) error {
+	pulled, err := b.once(ctx, out)
+	if err == nil && pulled && !b.repeated {
+		b.repeated, *out = true, workload.Outcome{}
+		pulled, err = b.once(ctx, out)
+	}
+	if pulled {
+		doubt(out, "image-pull", "nodes pulled the image during the burst, which is part of these times; "+
+			"use imagePullPolicy IfNotPresent, and an image that the nodes have")
+	}
+	return err
+}
+
+// once measures one burst, and returns when all of it has gone again.
+func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, err error) {
+	if err := b.checkRoom(ctx, quotaLag); err != nil {
+		return false, err
+	}
+	g := b.newGroup("burst")
+	defer g.sweepAfter(ctx, &err, deployments, replicaSets, pods)
+
+	var times []time.Duration
+	var lists probe.Latency
+	// The watch on pods is there to end the burst at once when one cannot start.
+	running := firsts{}
+	err = g.watchPods(func(pod *corev1.Pod, at time.Time) bool {
+		if isReady(pod) {
+			running.note(pod.Labels[memberLabel], at)
+		}
+		return len(running) == b.size
+	}).during(ctx, g, func(ctx context.Context) (err error) {
+		lists, err = g.timeMeanwhile(ctx, g.listCall(deployments), func(ctx context.Context) (err error) {
+			times, err = b.deploy(ctx, g)
+			return err
+		})
+		return err
+	})
+	if err != nil {
+		return false, g.explained(ctx, err)
+	}
+	out.Set(readyHalf, timeUntil(times, 50).Seconds())
+	out.Set(ready99, timeUntil(times, 99).Seconds())
+	out.Set(readyAll, timeUntil(times, 100).Seconds())
+	out.SetLatencyAs(listing, lists)
+	out.Count("apps", int64(b.size))
+	out.Count("lists", lists.Count)
+	return g.pulledAny(ctx)
+}
+
+// deploy returns, in order, the times from the first create call until each deployment was ready.
+func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
+	api := g.apps.Deployments(g.Namespace())
+	var began time.Time
+	ready := firsts{}
+	err := watcher[*appsv1.Deployment]{
+		open:     api.Watch,
+		patience: podPatience,
+		see: func(d *appsv1.Deployment, at time.Time) (bool, error) {
+			for _, c := range d.Status.Conditions {
+				if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+					return false, fmt.Errorf("deployment %s gets no pod: %s", d.Name, c.Message)
+				}
+			}
+			if d.Status.ReadyReplicas > 0 {
+				ready.note(d.Name, at)
+			}
+			return len(ready) == b.size, nil
+		},
+	}.during(ctx, g, func(ctx context.Context) error {
+		began = time.Now()
+		return inParallel(ctx, b.size, burstWidth, func(ctx context.Context, i int) error {
+			_, err := api.Create(ctx, g.deployment(g.pod(strconv.Itoa(i)), 1), metav1.CreateOptions{})
+			return err
+		})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("with %d of %d apps ready: %w", len(ready), b.size, err)
+	}
+	return ready.since(began), nil
+}
+
+// since returns the times in order, counted from start.
+func (f firsts) since(start time.Time) []time.Duration {
+	times := make([]time.Duration, 0, len(f))
+	for _, at := range f {
+		times = append(times, at.Sub(start))
+	}
+	slices.Sort(times)
+	return times
+}
+
+// timeUntil returns when at least that percentage of the sorted times had passed.
+func timeUntil(times []time.Duration, percent int) time.Duration {
+	return times[(len(times)*percent+99)/100-1]
+}
+
+// timeMeanwhile polls with one call at a time for as long as work runs. Calls
+// at a fixed rate would pile up on a slow server and choke the work itself.
+func (c *client) timeMeanwhile(ctx context.Context, r request, work func(context.Context) error) (probe.Latency, error) {
+	latencies := probe.NewRecorder()
+	both, ctx := errgroup.WithContext(ctx)
+	working, done := context.WithCancel(ctx)
+	both.Go(func() error {
+		defer done()
+		return work(ctx)
+	})
+	both.Go(func() error {
+		for sleep(working, listPause) == nil {
+			began := time.Now()
+			if err := c.send(ctx, r, io.Discard); err == nil {
+				latencies.Add(time.Since(began))
+			} else if !errors.Is(err, errThrottled) {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := both.Wait(); err != nil {
+		return probe.Latency{}, err
+	}
+	return latencies.Latency()
+}

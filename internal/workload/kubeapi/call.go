@@ -1,0 +1,142 @@
+package kubeapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var errThrottled = errors.New("too many requests")
+
+// A request is one call, encoded before the clock starts.
+type request struct {
+	method string
+	path   string
+	query  string
+	header http.Header
+	body   []byte
+}
+
+// send makes exactly one call, and returns when the whole answer has been
+// copied to reply. Status 429 gives errThrottled.
+func (c *client) send(ctx context.Context, r request, reply io.Writer) error {
+	if r.method != http.MethodGet {
+		var cancel context.CancelFunc
+		ctx, cancel = uninterrupted(ctx)
+		defer cancel()
+	}
+	address := c.base.JoinPath(r.path)
+	address.RawQuery = r.query
+	call, err := http.NewRequestWithContext(ctx, r.method, address.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return err
+	}
+	if r.header != nil {
+		call.Header = r.header.Clone()
+	}
+	call.Header.Set("Accept", "application/json")
+	if r.body != nil {
+		call.Header.Set("Content-Type", "application/json")
+	}
+	response, err := c.http.Do(call)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 == 2 {
+		_, err = io.Copy(reply, response.Body)
+	} else {
+		err = refusal(response)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", r.method, r.path, err)
+	}
+	return nil
+}
+
+func refusal(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // The status alone will do.
+	if response.StatusCode == http.StatusTooManyRequests {
+		return errThrottled
+	}
+	var status metav1.Status
+	if json.Unmarshal(body, &status) == nil && status.Message != "" {
+		return fmt.Errorf("%s: %s", response.Status, status.Message)
+	}
+	return fmt.Errorf("%s: %.200q", response.Status, body)
+}
+
+// insist sends a call that is not timed, again and again while it is throttled.
+func (c *client) insist(ctx context.Context, r request, reply io.Writer) error {
+	for pause := throttlePause; ; pause *= 2 {
+		err := c.send(ctx, r, reply)
+		if !errors.Is(err, errThrottled) || pause > giveUp {
+			return err
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// uninterrupted returns the context for a write. One that was abandoned in
+// flight could land after the clean-up that follows an interrupt.
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+}
+
+// bareCall is answered from memory, and open to every user.
+var bareCall = request{method: http.MethodGet, path: "/version"}
+
+// bareRoundTrip warms the connection and returns the median time of bareCall,
+// or 0 if every one was throttled.
+func (c *client) bareRoundTrip(ctx context.Context) (time.Duration, error) {
+	const calls = 5
+	var times []time.Duration
+	for i := range calls + 1 {
+		began := time.Now()
+		switch err := c.send(ctx, bareCall, io.Discard); {
+		case errors.Is(err, errThrottled):
+		case err != nil:
+			return 0, fmt.Errorf("reach the API server: %w", err)
+		case i > 0:
+			times = append(times, time.Since(began))
+		}
+	}
+	return median(times), nil
+}
+
+// median returns 0 for no times.
+func median(times []time.Duration) time.Duration {
+	if len(times) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(times))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// warm opens as many connections as that many calls at once need. Over HTTP/2 one may do.
+func (c *client) warm(ctx context.Context, calls int) error {
+	return inParallel(ctx, calls, calls, func(ctx context.Context, _ int) error {
+		return c.insist(ctx, bareCall, io.Discard)
+	})
+}

@@ -1,0 +1,184 @@
+package kubeapi
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+func describe(t *testing.T, text string) (workload.Profile, error) {
+	t.Helper()
+	words := strings.Split(text, ",")
+	kind := Kinds()[slices.IndexFunc(Kinds(), func(k workload.Kind) bool { return k.Name == words[0] })]
+	values := param.Values{}
+	for _, decl := range kind.Params {
+		if len(decl.Defaults) > 0 {
+			values[decl.Name] = decl.Defaults[0]
+		}
+	}
+	for _, word := range words[1:] {
+		name, value, _ := strings.Cut(word, "=")
+		decl, _ := param.Find(kind.Params, name)
+		var err error
+		if values[name], err = decl.Parse(value); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return kind.Describe(values)
+}
+
+func TestProfiles(t *testing.T) {
+	for _, c := range []struct {
+		workload, primary string
+		objective         float64
+		allow             workload.Permission
+	}{
+		{"api,verb=get", "latency-p50", 1, ""},
+		{"api,verb=list", "latency-p50", 30, ""},
+		{"api,resource=deployments,verb=scale", "latency-p50", 1, ""},
+		{"authz", "latency-p50 rate", 0, ""},
+		{"authz,offered=10/s", "latency-p50", 0, ""},
+		{"api-proxy", "latency-p50 rate", 0, ""},
+		{"pod-start", "ready", 5, ""},
+		{"burst", "ready-half ready-all", 30, workload.Disruptive},
+		{"schedule", "rate latency-p50", 0, workload.ClusterWide},
+	} {
+		profile, err := describe(t, c.workload)
+		var primary []string
+		objective := 0.0
+		for _, m := range profile.Metrics {
+			if m.Primary {
+				primary = append(primary, string(m.Name))
+			}
+			objective += m.Objective
+		}
+		if err != nil || strings.Join(primary, " ") != c.primary || objective != c.objective || profile.Allow != c.allow {
+			t.Errorf("%s: primary %v, objective %v, allow %q, error %v", c.workload, primary, objective, profile.Allow, err)
+		}
+	}
+}
+
+func TestCombinationsThatDoNotApply(t *testing.T) {
+	for _, text := range []string{"api,resource=pods,verb=scale", "schedule,nodes=1,tenants=1,pods=111", "schedule,pods=5"} {
+		if _, err := describe(t, text); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestTimeUntil(t *testing.T) {
+	for _, c := range []struct{ apps, percent, want int }{{1, 50, 1}, {5, 50, 3}, {50, 50, 25}, {50, 99, 50}, {500, 99, 495}, {500, 100, 500}} {
+		times := make([]time.Duration, c.apps)
+		for i := range times {
+			times[i] = time.Duration(i + 1)
+		}
+		if got := timeUntil(times, c.percent); got != time.Duration(c.want) {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestStoreBinds(t *testing.T) {
+	began := time.Now()
+	created, bound := firsts{}, firsts{}
+	for i, name := range strings.Fields("a b c d e") {
+		created.note(name, began.Add(100*time.Millisecond))
+		bound.note(name, began.Add(time.Duration(i+1)*time.Second))
+		bound.note(name, began.Add(time.Hour))
+	}
+	var out workload.Outcome
+	if err := storeBinds(began, created, bound, &out); err != nil || len(out.Doubts) > 0 {
+		t.Fatal(err, out.Doubts)
+	}
+	wantNear(t, out, record.Rate, 1)
+	wantNear(t, out, createRate, 50)
+	wantNear(t, out, record.LatencyP50, 2.9)
+	if err := storeBinds(began, bound, bound, &out); err != nil || len(out.Doubts) != 1 {
+		t.Errorf("a scheduler that kept up: %v, %v", err, out.Doubts)
+	}
+}
+
+var pullMessages = map[string]time.Duration{
+	`Successfully pulled image "busybox:1.35" in 1.2s (3.5s including waiting). Image size: 2160406 bytes.`: 3500 * time.Millisecond,
+	`Successfully pulled image "busybox:1.35" in 812.5ms`:                                                   812500 * time.Microsecond,
+	`Container image "busybox:1.35" already present on machine`:                                             0,
+}
+
+func TestParsePull(t *testing.T) {
+	for message, want := range pullMessages {
+		if got, ok := parsePull(message); !ok || got != want {
+			t.Errorf("%s: got %v, %v", message, got, ok)
+		}
+	}
+	if _, ok := parsePull(`Successfully pulled image "busybox:1.35"`); ok {
+		t.Error("a pull of unknown length was taken as known")
+	}
+}
+
+func FuzzParsePull(f *testing.F) {
+	for message := range pullMessages {
+		f.Add(message)
+	}
+	f.Fuzz(func(t *testing.T, message string) {
+		if d, ok := parsePull(message); d < 0 || !ok && d != 0 {
+			t.Errorf("got %v, %v", d, ok)
+		}
+	})
+}
+
+func TestHarms(t *testing.T) {
+	like := &corev1.Node{}
+	like.Labels = map[string]string{corev1.LabelOSStable: "linux"}
+	everything := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	for name, c := range map[string]struct {
+		node corev1.NodeSpec
+		pod  corev1.PodSpec
+		want string
+	}{
+		"plain":         {},
+		"cloud":         {node: corev1.NodeSpec{ProviderID: "aws:///eu-west-1a/i-1"}, want: "belongs to aws"},
+		"kind":          {node: corev1.NodeSpec{ProviderID: "kind://docker/kind/worker"}},
+		"ranges":        {node: corev1.NodeSpec{PodCIDR: "10.0.0.0/24"}, want: "has 10.0.0.0/24"},
+		"tolerates all": {pod: corev1.PodSpec{Tolerations: everything}, want: "DaemonSets"},
+		"by effect":     {pod: corev1.PodSpec{Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}}, want: "DaemonSets"},
+		"other nodes":   {pod: corev1.PodSpec{Tolerations: everything, NodeSelector: map[string]string{"gpu": "yes"}}},
+	} {
+		var found harms
+		found.inNode(&corev1.Node{Spec: c.node})
+		found.inDaemonSet(&appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: c.pod}}}, like)
+		if got := strings.Join(found.causes(), "; "); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestJudge(t *testing.T) {
+	held := finding{rule: rule{by: "pod"}, shut: true, controlOpen: true, after: 1500 * time.Millisecond}
+	leaked := finding{rule: rule{by: "port"}}
+	for _, c := range []struct {
+		second finding
+		others []string
+		status vocab.Status
+		detail string
+	}{
+		{held, []string{"allow-dns"}, vocab.Yes, "held after 1.5s"},
+		{leaked, nil, vocab.No, "by port did not hold"},
+		{leaked, []string{"allow-all"}, vocab.Unknown, "allow-all also selects"},
+		{finding{rule: rule{by: "port"}, shut: true}, nil, vocab.Unknown, "by port also blocked"},
+		{finding{rule: rule{by: "address block", optional: true}, shut: true}, nil, vocab.Yes, "by address block also blocked"},
+	} {
+		if status, detail := judge([]finding{held, c.second}, c.others); status != c.status || !strings.Contains(detail, c.detail) {
+			t.Errorf("got %s (%s), want %s (%s)", status, detail, c.status, c.detail)
+		}
+	}
+}

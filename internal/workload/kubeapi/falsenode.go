@@ -1,0 +1,184 @@
+package kubeapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	quantity "k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"tare/internal/target"
+	"tare/internal/workload/kubeapi/room"
+)
+
+const (
+	simulated   = "tare/simulated"
+	podsPerNode = 110
+	// nodesQuiet is how long the controllers must have left new nodes alone.
+	nodesQuiet = 2 * time.Second
+)
+
+var simulatedTaint = corev1.Taint{Key: simulated, Value: "true", Effect: corev1.TaintEffectNoSchedule}
+
+// falseNode returns a Node with no machine behind it and room for podsPerNode
+// such pods. It is born in the state that it would reach within a minute,
+// unreachable, so that the node controller has next to nothing to do during a trial.
+func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
+	now := metav1.Now()
+	node := &corev1.Node{ObjectMeta: g.meta(member)}
+	node.Namespace = ""
+	node.Labels = merged(node.Labels, map[string]string{
+		simulated:              "true",
+		corev1.LabelHostname:   node.Name,
+		corev1.LabelOSStable:   "linux",
+		corev1.LabelArchStable: "amd64",
+		// A zone of mostly dead nodes has its evictions slowed or stopped. Keep the real zones out of that.
+		corev1.LabelTopologyZone:                "tare-simulated",
+		"node.kubernetes.io/exclude-disruption": "true",
+		corev1.LabelNodeExcludeBalancers:        "true",
+	})
+	// Add-ons that scale with the number of nodes leave cordoned ones out.
+	node.Spec.Unschedulable = true
+	// The controller would take a NoExecute taint off each new node, one by one.
+	node.Spec.Taints = []corev1.Taint{
+		simulatedTaint,
+		{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule},
+		{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule},
+	}
+	for _, kind := range []corev1.NodeConditionType{corev1.NodeReady, corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
+			Type: kind, Status: corev1.ConditionUnknown, Reason: "Simulated", Message: "tare made this node to measure the scheduler",
+			LastHeartbeatTime: now, LastTransitionTime: now,
+		})
+	}
+	capacity := corev1.ResourceList{
+		corev1.ResourcePods:   *quantity.NewQuantity(podsPerNode, quantity.DecimalSI),
+		corev1.ResourceCPU:    quantity.MustParse("32"),
+		corev1.ResourceMemory: quantity.MustParse("128Gi"),
+	}
+	for name, amount := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
+		if amount.Mul(podsPerNode); amount.Cmp(capacity[name]) > 0 {
+			capacity[name] = amount
+		}
+	}
+	node.Status.Capacity, node.Status.Allocatable = capacity, capacity
+	return node
+}
+
+// addFalseNodes returns when the controllers have finished with the new nodes.
+func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error {
+	err := inParallel(ctx, n, setUpWidth, func(ctx context.Context, i int) error {
+		_, err := g.core.Nodes().Create(ctx, falseNode(g, strconv.Itoa(i), pod), metav1.CreateOptions{})
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("create node: %w", err)
+	}
+	if err := g.settleNodes(ctx, n); err != nil {
+		return fmt.Errorf("wait for the simulated nodes to settle: %w", err)
+	}
+	return nil
+}
+
+// settleNodes waits until the node controller has taken off the taint that
+// every new node gets, and then until other controllers have fallen quiet.
+func (g group) settleNodes(ctx context.Context, n int) error {
+	idle := func(context.Context) error { return nil }
+	seen := firsts{}
+	w := watcher[*corev1.Node]{open: g.core.Nodes().Watch, patience: podPatience, untimed: true}
+	w.see = func(node *corev1.Node, at time.Time) (bool, error) {
+		if !hasTaint(node, corev1.TaintNodeNotReady) {
+			seen.note(node.Name, at)
+		}
+		return len(seen) == n, checkNoRange(node)
+	}
+	if err := w.during(ctx, g, idle); err != nil {
+		return err
+	}
+	w.patience = nodesQuiet
+	w.see = func(node *corev1.Node, _ time.Time) (bool, error) { return false, checkNoRange(node) }
+	if err := w.during(ctx, g, idle); !errors.Is(err, errQuiet) {
+		return err
+	}
+	return nil
+}
+
+func checkNoRange(node *corev1.Node) error {
+	if node.Spec.PodCIDR != "" {
+		return target.Abort("the cluster gave the address range %s to the simulated node %s", node.Spec.PodCIDR, node.Name)
+	}
+	return nil
+}
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+// refuseHarm names every way in which nodes like this one would hurt the cluster.
+func (c *client) refuseHarm(ctx context.Context, like *corev1.Node) error {
+	var found harms
+	if err := c.eachNode(ctx, found.inNode); err != nil {
+		return err
+	}
+	sets, err := c.apps.DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return fmt.Errorf("list daemon sets: %w", err)
+	}
+	for i := range sets.Items {
+		found.inDaemonSet(&sets.Items[i], like)
+	}
+	if causes := found.causes(); len(causes) > 0 {
+		return target.Unsupported("simulated nodes would harm this cluster: %s", strings.Join(causes, "; "))
+	}
+	return nil
+}
+
+// harms holds the first sign of each danger, and every DaemonSet.
+type harms struct {
+	cloud, ranges string
+	daemonSets    []string
+}
+
+func (h *harms) inNode(node *corev1.Node) {
+	provider, _, _ := strings.Cut(node.Spec.ProviderID, ":")
+	switch {
+	case h.cloud != "":
+	case hasTaint(node, "node.cloudprovider.kubernetes.io/uninitialized"):
+		h.cloud = fmt.Sprintf("node %s waits for one", node.Name)
+	case provider != "" && provider != "kind" && provider != "kwok": // These two have no controller.
+		h.cloud = fmt.Sprintf("node %s belongs to %s", node.Name, provider)
+	}
+	if h.ranges == "" && node.Spec.PodCIDR != "" {
+		h.ranges = fmt.Sprintf("node %s has %s", node.Name, node.Spec.PodCIDR)
+	}
+}
+
+// inDaemonSet looks only at the taint of our own, since a DaemonSet's pods are
+// given tolerations for most of Kubernetes' taints.
+func (h *harms) inDaemonSet(set *appsv1.DaemonSet, like *corev1.Node) {
+	pod := &corev1.Pod{Spec: set.Spec.Template.Spec}
+	if room.Tolerates(pod, simulatedTaint) && room.Selects(pod, like) {
+		h.daemonSets = append(h.daemonSets, set.Namespace+"/"+set.Name)
+	}
+}
+
+func (h *harms) causes() (causes []string) {
+	if h.cloud != "" {
+		causes = append(causes, "it has a cloud provider ("+h.cloud+"), which would look for their machines and change its balancers and routes")
+	}
+	if h.ranges != "" {
+		causes = append(causes, "it allocates an address range to each node ("+h.ranges+"), and they would use the ranges up")
+	}
+	if len(h.daemonSets) > 0 {
+		causes = append(causes, "DaemonSets that tolerate every taint would put a pod on each ("+strings.Join(h.daemonSets, ", ")+")")
+	}
+	return causes
+}

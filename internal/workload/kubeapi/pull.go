@@ -1,0 +1,71 @@
+package kubeapi
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// pulledMessage matches the kubelet's account of a pull, from its own clock.
+// Newer kubelets add the time with the wait in their queue.
+var pulledMessage = regexp.MustCompile(`^Successfully pulled image ".*" in (\S+)(?: \((\S+) including waiting\))?`)
+
+// parsePull returns the time in the message of a Pulled event, which is 0 for
+// an image that the node had.
+func parsePull(message string) (d time.Duration, ok bool) {
+	m := pulledMessage.FindStringSubmatch(message)
+	if m == nil {
+		return 0, strings.Contains(message, "already present on machine")
+	}
+	text := m[2]
+	if text == "" {
+		text = m[1]
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, false
+	}
+	return d, true
+}
+
+func (c *client) podEvents(ctx context.Context, fields string) ([]corev1.Event, error) {
+	list, err := c.core.Events(c.Namespace()).List(ctx, metav1.ListOptions{FieldSelector: fields})
+	if err != nil {
+		return nil, fmt.Errorf("list events: %w", err)
+	}
+	return list.Items, nil
+}
+
+// pullTime returns how long a started pod waited for images. Events can get
+// lost, so without one it is known only for a pod that need not pull.
+func (c *client) pullTime(ctx context.Context, pod *corev1.Pod) (total time.Duration, known bool, err error) {
+	pulled, err := c.podEvents(ctx, "reason=Pulled,involvedObject.uid="+string(pod.UID))
+	if err != nil {
+		return 0, false, err
+	}
+	if len(pulled) == 0 {
+		return 0, !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+			return c.ImagePullPolicy == corev1.PullAlways
+		}), nil
+	}
+	for _, event := range pulled {
+		d, ok := parsePull(event.Message)
+		if !ok {
+			return 0, false, nil
+		}
+		total += d
+	}
+	return total, true, nil
+}
+
+// pulledAny reports whether a node had to pull an image for one of the group's pods.
+func (g group) pulledAny(ctx context.Context) (bool, error) {
+	pulling, err := g.podEvents(ctx, "reason=Pulling")
+	return slices.ContainsFunc(pulling, func(e corev1.Event) bool { return strings.Contains(e.InvolvedObject.Name, g.id) }), err
+}

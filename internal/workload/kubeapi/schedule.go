@@ -1,0 +1,213 @@
+package kubeapi
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/agent/probe"
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+	"tare/internal/workload/kubeapi/room"
+)
+
+const createRate record.MetricName = "create-rate"
+
+const tenantLabel = "tare/tenant"
+
+var (
+	nodesKey   = param.Int("nodes", "simulated Node objects", 1, 5000).Default(1000)
+	tenantsKey = param.Int("tenants", "owners that submit their pods side by side", 1, 500).Default(100)
+	bindsKey   = param.Int("pods", "pods to bind in each trial; by default one a node, and at least one a tenant", leastCalls, 50000)
+)
+
+type schedule struct {
+	*client
+	nodes, tenants, pods int
+	demand               room.Demand
+}
+
+func scheduleOf(values param.Values) schedule {
+	s := schedule{nodes: nodesKey.Of(values), tenants: tenantsKey.Of(values), pods: bindsKey.Of(values)}
+	if s.pods == 0 {
+		s.pods = max(s.nodes, s.tenants, leastCalls)
+	}
+	return s
+}
+
+func scheduleKind() workload.Kind {
+	return workload.Kind{
+		Name:    "schedule",
+		Summary: "pods bound each second, and the time to bind, on simulated nodes",
+		Params:  param.List(nodesKey, tenantsKey, bindsKey),
+		Describe: func(values param.Values) (workload.Profile, error) {
+			return scheduleOf(values).profile()
+		},
+		Start: func(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
+			return scheduleOf(values).start(ctx, site)
+		},
+	}
+}
+
+func (s schedule) profile() (workload.Profile, error) {
+	switch {
+	case s.pods < s.tenants:
+		return workload.Profile{}, target.Unsupported("%d pods are too few for %d tenants", s.pods, s.tenants)
+	case s.pods > s.nodes*podsPerNode:
+		return workload.Profile{}, target.Unsupported("%d pods do not fit on %d nodes of %d pods each", s.pods, s.nodes, podsPerNode)
+	}
+	metrics := append([]record.Metric{record.Rate.Metric().AsPrimary()}, latencyMetrics("", 0, record.LatencyP50)...)
+	objects := time.Duration(s.nodes + s.tenants + s.pods)
+	return workload.Profile{
+		Metrics: withServerMetrics(append(metrics, record.Metric{Name: createRate, Unit: unit.PerSecond, Better: vocab.Higher})...),
+		Needs:   needsAPI(),
+		Allow:   workload.ClusterWide,
+		Untimed: 5*time.Second + objects*30*time.Millisecond,
+		Timeout: 2*podPatience + objects*time.Second,
+	}, nil
+}
+
+func (s schedule) start(ctx context.Context, site workload.Site) (_ workload.Instance, err error) {
+	s.client, err = connect(ctx, site, pods.owned("watch"), deployments.owned("watch"), quotas.rights("list"),
+		nodes.owned("watch"), daemonSets.everywhere().rights("list"))
+	if err != nil {
+		return nil, err
+	}
+	g := s.newGroup("sched")
+	if s.demand.Pod, err = s.admit(ctx, confined(g, "0", "0")); err != nil {
+		return nil, err
+	}
+	if err := s.check(ctx, g, 0); err != nil {
+		return nil, err
+	}
+	return instance{client: s.client, trial: s.trial}, nil
+}
+
+func (s schedule) check(ctx context.Context, g group, patience time.Duration) error {
+	if err := s.refuseHarm(ctx, falseNode(g, "0", s.demand.Pod)); err != nil {
+		return err
+	}
+	if _, err := s.awaitQuota(ctx, s.demand, s.pods, "pods", patience); err != nil {
+		return err
+	}
+	_, err := s.awaitQuota(ctx, room.Demand{Objects: []string{deployments.String()}}, s.tenants+1, "deployments", patience)
+	return err
+}
+
+// trial brings its own nodes. Nodes that stayed would weigh on every other
+// workload of the run, and on the other sizes of a sweep.
+func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcome) (err error) {
+	g := s.newGroup("sched")
+	if err := s.check(ctx, g, quotaLag); err != nil {
+		return err
+	}
+	defer g.sweepAfter(ctx, &err, pods, deployments, nodes)
+	if err := g.addFalseNodes(ctx, s.nodes, s.demand.Pod); err != nil {
+		return err
+	}
+	owners, err := s.addTenants(ctx, g)
+	if err != nil {
+		return err
+	}
+
+	var began time.Time
+	created, bound := firsts{}, firsts{}
+	prefix := g.meta("").Name
+	err = watcher[*corev1.Pod]{
+		open:     g.core.Pods(g.Namespace()).Watch,
+		patience: podPatience,
+		see: func(pod *corev1.Pod, at time.Time) (bool, error) {
+			created.note(pod.Name, at)
+			switch node := pod.Spec.NodeName; {
+			case node == "":
+			case strings.HasPrefix(node, prefix):
+				bound.note(pod.Name, at)
+			default:
+				return false, target.Abort("pod %s was bound to the real node %s against its node selector", pod.Name, node)
+			}
+			return len(bound) == s.pods, nil
+		},
+	}.during(ctx, g, func(ctx context.Context) error {
+		began = time.Now()
+		return s.submit(ctx, g, owners)
+	})
+	if err != nil {
+		return fmt.Errorf("with %d of %d pods bound: %w", len(bound), s.pods, g.explained(ctx, err))
+	}
+	return storeBinds(began, created, bound, out)
+}
+
+// addTenants makes the owners: paused deployments, whose controller makes no
+// pods. Its own rate limit would otherwise be all that is measured.
+func (s schedule) addTenants(ctx context.Context, g group) ([]metav1.OwnerReference, error) {
+	owners := make([]metav1.OwnerReference, s.tenants)
+	err := inParallel(ctx, s.tenants, setUpWidth, func(ctx context.Context, i int) error {
+		d, err := g.apps.Deployments(g.Namespace()).Create(ctx, inertDeployment(g, "tenant-"+strconv.Itoa(i)), metav1.CreateOptions{})
+		if err != nil {
+			return fmt.Errorf("create tenant: %w", err)
+		}
+		owners[i] = metav1.OwnerReference{APIVersion: "apps/v1", Kind: "Deployment", Name: d.Name, UID: d.UID}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return owners, g.awaitDeploymentController(ctx)
+}
+
+// submit creates the pods, dealt out to the tenants, with one call in flight for each tenant.
+func (s schedule) submit(ctx context.Context, g group, owners []metav1.OwnerReference) error {
+	return inParallel(ctx, s.pods, s.tenants, func(ctx context.Context, i int) error {
+		tenant := i % s.tenants
+		pod := confined(g, strconv.Itoa(i), strconv.Itoa(tenant))
+		pod.OwnerReferences = []metav1.OwnerReference{owners[tenant]}
+		return g.createPod(ctx, pod)
+	})
+}
+
+// confined returns a pod that fits the group's false nodes and no other. It
+// asks to be spread from its tenant's other pods, as a replica set's pods are.
+func confined(g group, member, tenant string) *corev1.Pod {
+	pod := g.pod(member)
+	pod.Labels[tenantLabel] = tenant
+	spec := &pod.Spec
+	spec.NodeName, spec.Affinity, spec.RuntimeClassName = "", nil, nil
+	spec.NodeSelector = g.labels()
+	spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	spec.TerminationGracePeriodSeconds = new(int64(0)) // No kubelet will confirm its end.
+	spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		MaxSkew: 3, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{groupLabel: g.id, tenantLabel: tenant}},
+	}}
+	return pod
+}
+
+func storeBinds(began time.Time, created, bound firsts, out *workload.Outcome) error {
+	waits := probe.NewRecorder()
+	for name, at := range bound {
+		waits.Add(at.Sub(created[name]))
+	}
+	latency, err := waits.Latency()
+	if err != nil {
+		return err
+	}
+	allCreated, allBound := timeUntil(created.since(began), 100), timeUntil(bound.since(began), 100)
+	out.SetLatency(latency)
+	out.Set(record.Rate, float64(len(bound))/allBound.Seconds())
+	out.Set(createRate, float64(len(created))/allCreated.Seconds())
+	out.Count("pods", int64(len(bound)))
+	if allBound < allCreated+allCreated/10 {
+		doubt(out, "creation-bound", "the scheduler bound pods as fast as the API server created them, so the rate is a lower bound on its own; "+
+			"more tenants may create them faster")
+	}
+	return nil
+}
