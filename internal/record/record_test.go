@@ -42,7 +42,7 @@ func save(t *testing.T, trials []Trial) (Header, []byte) {
 func TestTrialsReadBackAsWritten(t *testing.T) {
 	trial := rapid.Custom(func(t *rapid.T) Trial {
 		return Trial{
-			Cell: Cell{rapid.String().Draw(t, "subject"), vocab.Pod}, Round: rapid.Int().Draw(t, "round"), Error: rapid.String().Draw(t, "error"),
+			Cell: Cell{Subject: rapid.String().Draw(t, "subject"), Path: vocab.Pod}, Round: rapid.Int().Draw(t, "round"), Error: rapid.String().Draw(t, "error"),
 			Outcome: Outcome{Values: map[MetricName]float64{Rate: rapid.Float64Range(0, 1e300).Draw(t, "rate")}},
 		}
 	})
