@@ -17,7 +17,7 @@ func Fingerprint() string { return protocol.Fingerprint() }
 
 // The operations on the agent itself and its machine.
 var (
-	// Renew replaces the worker, and returns when the new one is ready.
+	// Renew replaces every worker, and returns when the new ones are ready.
 	Renew = rpc.NewOp[rpc.None, rpc.None](protocol, "renew")
 	// Describe reads the facts of the machine.
 	Describe = rpc.NewOp[rpc.None, record.Machine](protocol, "describe")

@@ -13,15 +13,12 @@ import (
 var (
 	// ServeHTTP is ready with its port, and runs until it is stopped.
 	ServeHTTP = rpc.NewJob[httpload.ServerRequest, uint16, rpc.None](protocol, "serve-http")
-	// RunHTTP is the HTTP client of one trial. It is ready once its connections
-	// are open, and then waits for ProceedHTTP.
-	RunHTTP = rpc.NewJob[httpload.ClientRequest, rpc.None, ask.Tally](protocol, "run-http")
-	// ProceedHTTP begins the slice of a RunHTTP that is ready.
-	ProceedHTTP = rpc.NewOp[rpc.None, rpc.None](protocol, "proceed-http")
-	// ProbeCPU returns the CPU time of the process that runs the probes.
+	// RunHTTP is the HTTP client of one trial.
+	RunHTTP = rpc.NewHeld[httpload.ClientRequest, ask.Tally](protocol, "run-http")
+	// ProbeCPU returns the CPU time of the worker.
 	ProbeCPU = rpc.NewOp[rpc.None, time.Duration](protocol, "probe-cpu")
 	// RunDNS is the DNS client of one trial.
-	RunDNS = rpc.NewOp[dnsload.Request, ask.Tally](protocol, "run-dns")
+	RunDNS = rpc.NewHeld[dnsload.Request, ask.Tally](protocol, "run-dns")
 	// ResolvConf returns the text of /etc/resolv.conf.
 	ResolvConf = rpc.NewOp[rpc.None, string](protocol, "resolv-conf")
 )

@@ -47,9 +47,8 @@ type Load struct {
 // Run runs the loops for a slice. An error from a loop fails the trial,
 // unless the window had closed.
 func (l Load) Run(ctx context.Context, slice Slice) (Window, error) {
-	if need := len(l.Loops) + 4; runtime.GOMAXPROCS(0) < need {
-		runtime.GOMAXPROCS(need)
-	}
+	reserveProcessors(len(l.Loops))
+	defer reserveProcessors(-len(l.Loops))
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	gate := &Gate{start: time.Now()}
@@ -74,6 +73,23 @@ func (l Load) Run(ctx context.Context, slice Slice) (Window, error) {
 	}
 	running.Wait()
 	return window, err
+}
+
+// reserved counts the running loops of all the loads in this process.
+var reserved struct {
+	sync.Mutex
+	loops int
+}
+
+// reserveProcessors keeps GOMAXPROCS above the number of loops, which changes by so many.
+func reserveProcessors(change int) {
+	const spare = 4
+	reserved.Lock()
+	defer reserved.Unlock()
+	reserved.loops += change
+	if need := reserved.loops + spare; runtime.GOMAXPROCS(0) < need {
+		runtime.GOMAXPROCS(need)
+	}
 }
 
 func (l Load) measure(ctx context.Context, gate *Gate, slice Slice) (Window, error) {

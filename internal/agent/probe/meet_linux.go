@@ -64,7 +64,7 @@ func Serve(ctx context.Context, req ServerRequest, ready func(port uint16)) (Tal
 	if err := e.receiveClient(ctx, listener, mailbox); err != nil {
 		return Tally{}, fmt.Errorf("wait for the client: %w", err)
 	}
-	return e.run(ctx)
+	return e.run(ctx, e.awaitStart)
 }
 
 // receiveClient takes over the listener and the mailbox, which may be nil.
@@ -137,14 +137,19 @@ func (e *end) receiveFlow(ctx context.Context, mailbox *net.UDPConn) error {
 	}
 }
 
-// Run is the client of one trial.
-func Run(ctx context.Context, req ClientRequest) (Tally, error) {
+// Run is the client of one trial. It calls hold once both sides are ready, and loads when hold returns.
+func Run(ctx context.Context, req ClientRequest, hold func() error) (Tally, error) {
 	e := &end{Spec: req.Spec, token: req.Token, dial: &req.Dial}
 	defer e.close()
 	if err := e.visitServer(ctx); err != nil {
 		return Tally{}, fmt.Errorf("connect: %w", err)
 	}
-	return e.run(ctx)
+	return e.run(ctx, func() error {
+		if err := hold(); err != nil {
+			return err
+		}
+		return e.step(nil)
+	})
 }
 
 func (e *end) visitServer(ctx context.Context) (err error) {
@@ -231,6 +236,21 @@ func (e *end) begin() error {
 	return nil
 }
 
+// awaitStart is the server's side of the step that starts the load. It has no
+// timeout, because the client is held for as long as other loads take to get ready.
+func (e *end) awaitStart() error {
+	signal := []byte{1}
+	_ = e.control.SetDeadline(time.Time{})
+	_, err := e.control.Read(signal)
+	if errors.Is(err, io.EOF) {
+		return errHungUp
+	}
+	if err == nil {
+		_, err = e.control.Write(signal)
+	}
+	return err
+}
+
 func (e *end) roundTrip() (least time.Duration) {
 	if raw, err := e.control.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
@@ -257,8 +277,8 @@ var roles = map[Mode]func(*end) (role, error){
 	TCPCRR:    (*end).tcpCRR,
 }
 
-// run loads until both ends have closed their windows.
-func (e *end) run(ctx context.Context) (Tally, error) {
+// run gets ready, and loads from when start returns until both sides have closed their windows.
+func (e *end) run(ctx context.Context, start func() error) (Tally, error) {
 	defer context.AfterFunc(ctx, func() { _ = e.control.Close() })()
 	cast, ok := roles[e.Mode]
 	if !ok || e.Size < 1 {
@@ -277,6 +297,9 @@ func (e *end) run(ctx context.Context) (Tally, error) {
 		for _, fd := range e.data {
 			fd.Wake()
 		}
+	}
+	if err := start(); err != nil {
+		return Tally{}, err
 	}
 	window, err := r.Run(ctx, e.Slice)
 	if err != nil {

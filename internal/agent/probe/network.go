@@ -26,7 +26,9 @@ type Spec struct {
 	Size int
 	// Forward and Reverse count the TCP streams from the client and to it.
 	Forward, Reverse int
-	// Pace is bytes a second for each TCP stream, or datagrams a second.
+	// Pace is bytes a second for each TCP stream, or datagrams a second for a
+	// UDP stream. For the request probes it is an upper bound on requests a
+	// second, and the wait for it is no part of a latency.
 	Pace Pace
 	// InFlight bounds the bytes of a TCP stream that its reader has not taken.
 	InFlight int
@@ -62,6 +64,18 @@ type Tally struct {
 	// RoundTrip is TCP's least round trip on the idle path.
 	RoundTrip time.Duration
 	Latency   Latency
+	// Timeline holds the bytes that arrived here, for a stream. For a request
+	// probe it holds the answered requests, and only the client has one.
+	Timeline Timeline
+	// Flows are the TCP streams that this side received. They add up to Bytes.
+	Flows []Flow
+}
+
+// A Flow is what one TCP stream delivered within the window.
+type Flow struct {
+	// Reverse marks a stream from the server to the client.
+	Reverse bool
+	Bytes   int64
 }
 
 // arrived counts what one receive brought, and reports whether it fell in the window.

@@ -2,9 +2,11 @@ package probe
 
 import (
 	"context"
+	"io"
 	"math"
 	"net"
 	"net/netip"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,11 +14,16 @@ import (
 	"time"
 )
 
+// loopback is an address of this process's own, so that no other test competes for its ports.
+var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.Getpid() >> 8), byte(os.Getpid())})
+
 var (
-	loopback = netip.MustParseAddr("127.0.0.1")
-	ports    = PortRange{First: 27200, Last: 27263}
-	brief    = Slice{Warmup: 20 * time.Millisecond, Duration: 300 * time.Millisecond}
+	ports = PortRange{First: 27200, Last: 27263}
+	brief = Slice{Warmup: 20 * time.Millisecond, Duration: 300 * time.Millisecond}
 )
+
+// atOnce does not hold a client.
+func atOnce() error { return nil }
 
 type served struct {
 	Tally
@@ -47,7 +54,7 @@ func trial(t *testing.T, spec Spec, via func(netip.AddrPort) netip.AddrPort) (cl
 	if via != nil {
 		at = via(at)
 	}
-	client, err := Run(t.Context(), ClientRequest{Dial{loopback, at, token}, spec})
+	client, err := Run(t.Context(), ClientRequest{Dial{loopback, at, token}, spec}, atOnce)
 	if err != nil {
 		t.Fatal("client:", err)
 	}
@@ -87,6 +94,33 @@ func TestPacedLoadArrivesAtItsRate(t *testing.T) {
 		if got := float64(server.Bytes) / server.Elapsed.Seconds(); math.Abs(got/200_000-1) > 0.25 {
 			t.Errorf("%s: %.0f B/s, want 200000", spec.Mode, got)
 		}
+	}
+}
+
+func TestPaceBoundsRequestsAndIsNoPartOfTheirLatency(t *testing.T) {
+	const pace, interval = 5, time.Second / 5
+	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			client, _ := trial(t, Spec{Mode: mode, Slice: Slice{Duration: 2 * time.Second}, Size: 100, Pace: pace}, nil)
+			if most := int64(client.Elapsed/interval) + 2; client.Messages == 0 || client.Messages > most {
+				t.Errorf("%d requests in %v, want 1 to %d", client.Messages, client.Elapsed, most)
+			}
+			// Latencies that held the waits would add up to the whole window.
+			if total := client.Latency.Mean * time.Duration(client.Latency.Count); total > client.Elapsed*3/4 {
+				t.Errorf("the latencies add up to %v of %v", total, client.Elapsed)
+			}
+		})
+	}
+}
+
+func TestPacedRequestsDoNotMakeUpForAStall(t *testing.T) {
+	t.Parallel()
+	spec := Spec{Mode: TCPRR, Slice: longSlice, Size: 100, Pace: 200}
+	client, _ := trial(t, spec, func(at netip.AddrPort) netip.AddrPort { return pausingRelay(t, at, time.Second) })
+	// A step may also hold the reply to a request of the step before, and one request at each edge.
+	if most := int64(20 + 3); slices.Max(client.Timeline.Work) > most {
+		t.Errorf("a step holds more than %d requests: %v", most, client.Timeline)
 	}
 }
 
@@ -150,7 +184,7 @@ func TestStrangersChangeNothing(t *testing.T) {
 func TestWrongTokenIsTurnedAway(t *testing.T) {
 	spec := Spec{Mode: TCPRR, Slice: brief, Size: 100}
 	at, _ := serve(t.Context(), t, NewToken(), spec)
-	if _, err := Run(t.Context(), ClientRequest{Dial{loopback, at, NewToken()}, spec}); err == nil {
+	if _, err := Run(t.Context(), ClientRequest{Dial{loopback, at, NewToken()}, spec}, atOnce); err == nil {
 		t.Error("a client with another token was served")
 	}
 }
@@ -161,38 +195,54 @@ func TestServerThatEndsEarlyFailsTheTrial(t *testing.T) {
 	defer cancel()
 	token := NewToken()
 	at, _ := serve(ctx, t, token, spec)
-	if tally, err := Run(t.Context(), ClientRequest{Dial{loopback, at, token}, spec}); err == nil {
+	if tally, err := Run(t.Context(), ClientRequest{Dial{loopback, at, token}, spec}, atOnce); err == nil {
 		t.Errorf("got %+v from a server that had gone", tally)
 	}
 }
 
-// lossyRelay forwards TCP whole, and drops every fifth datagram on its way to the server.
-func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
+// pausingRelay forwards TCP, and pauses each connection once it has carried 2000 bytes to the server.
+func pausingRelay(t *testing.T, server netip.AddrPort, pause time.Duration) netip.AddrPort {
 	t.Helper()
-	at := netip.AddrPortFrom(netip.MustParseAddr("127.0.0.2"), server.Port())
-	listener, err := ListenTCP(t.Context(), at)
+	listener, err := ListenTCP(t.Context(), netip.AddrPortFrom(loopback, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
-	mailbox, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = listener.Close(), mailbox.Close() })
-	go func() {
-		in, err := listener.AcceptTCP()
-		if err != nil {
-			return
-		}
+	t.Cleanup(func() { _ = listener.Close() })
+	relay := func(in net.Conn) {
 		defer in.Close()
 		out, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(server))
 		if err != nil {
 			return
 		}
 		defer out.Close()
-		go func() { _, _ = in.WriteTo(out) }()
-		_, _ = out.WriteTo(in)
+		go func() {
+			_, _ = io.CopyN(out, in, 2000)
+			time.Sleep(pause)
+			_, _ = io.Copy(out, in)
+		}()
+		_, _ = io.Copy(in, out)
+	}
+	go func() {
+		for {
+			in, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go relay(in)
+		}
 	}()
+	return listener.Addr().(*net.TCPAddr).AddrPort()
+}
+
+// lossyRelay forwards TCP whole, and drops every fifth datagram on its way to the server.
+func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
+	t.Helper()
+	at := pausingRelay(t, server, 0)
+	mailbox, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = mailbox.Close() })
 	go func() {
 		for i, p := 1, make([]byte, 2000); ; i++ {
 			n, _, err := mailbox.ReadFromUDPAddrPort(p)

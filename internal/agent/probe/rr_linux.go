@@ -12,16 +12,31 @@ import (
 // errUnanswered is a request that was given up for lost.
 var errUnanswered = errors.New("no answer")
 
+// catchUp is how far a paced client may make up for lost time. It covers a
+// sleep that overshoots, and is too short for a stall to be followed by a burst.
+const catchUp = time.Millisecond
+
 // asker is the client of every request-response probe: one exchange after
 // another, each timed from the end of the last, so that no time goes uncounted.
+// Only the wait for its pace is left out.
 func (e *end) asker(exchange func(*Gate, *Tally) error) role {
-	latencies := NewRecorder()
+	latencies, interval := NewRecorder(), e.Pace.Due(1)
 	r := solo(func(g *Gate, t *Tally) error {
+		t.Timeline = NewTimeline(e.Slice)
+		var due time.Duration
 		for start := g.Now(); ; {
+			if start < due {
+				start = sleepUntil(g, due)
+				if g.Stopped() {
+					return errStopped
+				}
+			}
+			due = max(due, start-catchUp) + interval
 			err := exchange(g, t)
 			now := g.Now()
 			switch {
 			case err == nil:
+				t.Timeline.Add(now, 1)
 				if t.arrived(g.Measuring(), e.Size, 1) {
 					latencies.Add(now - start)
 				}

@@ -22,6 +22,7 @@ func (e *end) tcpStream() (role, error) {
 	}
 	tallies := make([]Tally, len(receiving))
 	for i, fd := range receiving {
+		tallies[i].Timeline = NewTimeline(e.Slice)
 		buffer := make([]byte, max(e.Size, leastRead))
 		load.Loops = append(load.Loops, func(g *Gate) error { return e.drain(g, fd, buffer, &tallies[i]) })
 	}
@@ -32,10 +33,12 @@ func (e *end) tcpStream() (role, error) {
 		}
 	}
 	return role{load, func() (Tally, error) {
-		var sum Tally
+		sum := Tally{Timeline: NewTimeline(e.Slice)}
 		for _, t := range tallies {
 			sum.Bytes += t.Bytes
 			sum.AllBytes += t.AllBytes
+			sum.Timeline.Merge(t.Timeline)
+			sum.Flows = append(sum.Flows, Flow{Reverse: e.dial != nil, Bytes: t.Bytes})
 		}
 		if len(resent) == 2 {
 			sum.Retransmits = new(resent[1] - resent[0])
@@ -84,6 +87,7 @@ func (e *end) drain(g *Gate, fd sock.FD, buffer []byte, t *Tally) error {
 			return err
 		}
 		t.arrived(g.Measuring(), n, 0)
+		t.Timeline.Add(g.Now(), int64(n))
 		for ; e.InFlight > 0 && t.AllBytes-freed >= e.credit(); freed += e.credit() {
 			if err := sendAll(g, fd, buffer[:1]); err != nil {
 				return err

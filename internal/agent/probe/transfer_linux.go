@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 
 	"tare/internal/agent/probe/sock"
 )
@@ -64,16 +65,19 @@ func receiveAll(g *Gate, fd sock.FD, p []byte) error {
 
 // await sleeps until the next unit is due.
 func (p Pace) await(g *Gate, done int64) {
-	if p <= 0 {
-		return
+	if p > 0 {
+		sleepUntil(g, p.Due(done))
 	}
-	for due := p.Due(done); !g.Stopped(); {
-		early := due - g.Now()
-		if early <= 0 {
-			return
-		}
-		sock.Sleep(early)
+}
+
+// sleepUntil returns the time at which it woke, which is early only if the trial has stopped.
+func sleepUntil(g *Gate, due time.Duration) time.Duration {
+	now := g.Now()
+	for now < due && !g.Stopped() {
+		sock.Sleep(due - now)
+		now = g.Now()
 	}
+	return now
 }
 
 // solo is the role of an end that has one loop.

@@ -30,6 +30,7 @@ func (e *end) spray(g *Gate, datagram []byte) error {
 // collect takes the gaps in the numbers for loss. A datagram that comes late
 // fills its gap.
 func (e *end) collect(g *Gate, datagram []byte, t *Tally) error {
+	t.Timeline = NewTimeline(e.Slice)
 	var highest, expected int64
 	var transit, swing time.Duration
 	for {
@@ -43,8 +44,10 @@ func (e *end) collect(g *Gate, datagram []byte, t *Tally) error {
 			continue
 		}
 		number := int64(binary.BigEndian.Uint64(datagram))
+		now := g.Now()
+		t.Timeline.Add(now, int64(n))
 		// The two clocks differ by a constant, which the change cancels.
-		took := g.Now() - time.Duration(binary.BigEndian.Uint64(datagram[8:]))
+		took := now - time.Duration(binary.BigEndian.Uint64(datagram[8:]))
 		if t.arrived(g.Measuring(), n, 1) {
 			expected += max(number-highest, 0)
 			if highest > 0 {

@@ -19,8 +19,18 @@ var ErrLost = errors.New("connection lost")
 // print some.
 const maxPreamble = 200
 
-// A Conn is the calling end of a connection.
+// A Conn is the calling side of a connection.
 type Conn struct {
+	*connection
+	worker int
+}
+
+// Worker returns the same connection, with its calls addressed to the worker of
+// that number. A Conn from Dial addresses worker 0. The number matters only to
+// operations that the server forwards.
+func (c *Conn) Worker(number int) *Conn { return &Conn{c.connection, number} }
+
+type connection struct {
 	// Hello is how the server introduced itself.
 	Hello Hello
 
@@ -39,7 +49,7 @@ type Conn struct {
 // Dial waits for a server's hello on stream, which the Conn then owns. Closing
 // the stream must unblock its reads and writes.
 func Dial(ctx context.Context, stream io.ReadWriteCloser) (*Conn, error) {
-	c := &Conn{stream: stream, out: sender{w: stream}, calls: map[uint64]*call{}, done: make(chan struct{})}
+	c := &connection{stream: stream, out: sender{w: stream}, calls: map[uint64]*call{}, done: make(chan struct{})}
 	c.closed = sync.OnceValue(stream.Close)
 	greeted := make(chan error, 1)
 	go func() {
@@ -63,10 +73,10 @@ func Dial(ctx context.Context, stream io.ReadWriteCloser) (*Conn, error) {
 		return nil, errors.Join(fmt.Errorf("wait for a greeting: %w", context.Cause(ctx)), c.closed())
 	}
 	go c.beat()
-	return c, nil
+	return &Conn{connection: c}, nil
 }
 
-func (c *Conn) greet(lines *bufio.Scanner) error {
+func (c *connection) greet(lines *bufio.Scanner) error {
 	last := ""
 	for n := 0; n < maxPreamble && lines.Scan(); n++ {
 		if json.Unmarshal(lines.Bytes(), &c.Hello) == nil && c.Hello.Protocol != "" {
@@ -80,7 +90,7 @@ func (c *Conn) greet(lines *bufio.Scanner) error {
 	return errors.New("it gave no greeting" + last)
 }
 
-func (c *Conn) beat() {
+func (c *connection) beat() {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
@@ -99,7 +109,7 @@ func (c *Conn) beat() {
 
 // post sends a frame. It can block until the connection fails, so callers run
 // it on a goroutine of its own.
-func (c *Conn) post(f frame) {
+func (c *connection) post(f frame) {
 	switch err := c.out.send(f); {
 	case errors.Is(err, errTooLarge):
 		c.take(frame{Kind: kindDone, ID: f.ID, Error: err.Error()})
@@ -109,7 +119,7 @@ func (c *Conn) post(f frame) {
 	}
 }
 
-func (c *Conn) take(f frame) {
+func (c *connection) take(f frame) {
 	c.silent.Store(0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -128,7 +138,7 @@ func (c *Conn) take(f frame) {
 }
 
 // fail ends the connection and every call on it.
-func (c *Conn) fail(cause error) {
+func (c *connection) fail(cause error) {
 	c.mu.Lock()
 	if c.err == nil {
 		c.err = ErrLost
@@ -147,24 +157,24 @@ func (c *Conn) fail(cause error) {
 }
 
 // Done is closed when the connection has ended.
-func (c *Conn) Done() <-chan struct{} { return c.done }
+func (c *connection) Done() <-chan struct{} { return c.done }
 
 // Err is nil while the connection lives, and then says how it ended.
-func (c *Conn) Err() error {
+func (c *connection) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.err
 }
 
 // Close ends the connection, and with it the server. It is safe to call twice.
-func (c *Conn) Close() error {
+func (c *connection) Close() error {
 	c.fail(errors.New("closed"))
 	return c.closed()
 }
 
 // A call is one operation in flight.
 type call struct {
-	conn  *Conn
+	conn  *connection
 	id    uint64
 	sent  chan struct{}
 	ready chan json.RawMessage
@@ -180,19 +190,26 @@ func (c *Conn) begin(op string, body json.RawMessage) (*call, error) {
 		return nil, c.err
 	}
 	c.next++
-	call := &call{conn: c, id: c.next, sent: make(chan struct{}), ready: make(chan json.RawMessage, 1), done: make(chan struct{})}
+	call := &call{
+		conn: c.connection, id: c.next,
+		sent: make(chan struct{}), ready: make(chan json.RawMessage, 1), done: make(chan struct{}),
+	}
 	c.calls[call.id] = call
 	go func() {
-		c.post(frame{Kind: kindCall, ID: call.id, Op: op, Body: body})
+		c.post(frame{Kind: kindCall, ID: call.id, Op: op, Worker: c.worker, Body: body})
 		close(call.sent)
 	}()
 	return call, nil
 }
 
 // stop cancels the handler's context.
-func (c *call) stop() {
-	go func() {
-		<-c.sent
-		c.conn.post(frame{Kind: kindStop, ID: c.id})
-	}()
+func (c *call) stop() { go c.follow(kindStop) }
+
+// release lets the handler of a held operation go on.
+func (c *call) release() { go c.follow(kindRelease) }
+
+// follow sends a frame about the call, after the call itself.
+func (c *call) follow(kind frameKind) {
+	<-c.sent
+	c.conn.post(frame{Kind: kind, ID: c.id})
 }

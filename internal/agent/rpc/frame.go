@@ -32,17 +32,19 @@ type Hello struct {
 type frameKind string
 
 const (
-	kindCall  frameKind = "call"
-	kindStop  frameKind = "stop"
-	kindPing  frameKind = "ping"
-	kindReady frameKind = "ready"
-	kindDone  frameKind = "done"
+	kindCall    frameKind = "call"
+	kindStop    frameKind = "stop"
+	kindRelease frameKind = "release"
+	kindPing    frameKind = "ping"
+	kindReady   frameKind = "ready"
+	kindDone    frameKind = "done"
 )
 
 type frame struct {
 	Kind        frameKind       `json:"kind"`
 	ID          uint64          `json:"id,omitempty"`
 	Op          string          `json:"op,omitempty"`
+	Worker      int             `json:"worker,omitempty"`
 	Body        json.RawMessage `json:"body,omitempty"`
 	Error       string          `json:"error,omitempty"`
 	Unsupported bool            `json:"unsupported,omitempty"`

@@ -88,20 +88,67 @@ func (j Job[Req, Ready, Resp]) Start(ctx context.Context, conn *Conn, req Req) (
 // Handle makes fn the job's handler. fn calls ready once, and returns its
 // answer when it is done or its context ends.
 func (j Job[Req, Ready, Resp]) Handle(fn func(ctx context.Context, req Req, ready func(Ready)) (Resp, error)) Handler {
-	return Handler{j.name, func(ctx context.Context, body json.RawMessage, ready func(json.RawMessage)) (json.RawMessage, error) {
+	return j.handle(func(ctx context.Context, req Req, r *request) (Resp, error) {
+		return fn(ctx, req, func(ready Ready) {
+			body, _ := json.Marshal(ready) // The caller fails to decode an empty body.
+			r.ready(body)
+		})
+	})
+}
+
+func (j Job[Req, Ready, Resp]) handle(fn func(context.Context, Req, *request) (Resp, error)) Handler {
+	return Handler{j.name, func(ctx context.Context, r *request) (json.RawMessage, error) {
 		var req Req
-		if err := json.Unmarshal(body, &req); err != nil {
+		if err := json.Unmarshal(r.Body, &req); err != nil {
 			return nil, fmt.Errorf("decode %s: %w", j.name, err)
 		}
-		resp, err := fn(ctx, req, func(r Ready) {
-			body, _ := json.Marshal(r) // The caller fails to decode an empty body.
-			ready(body)
-		})
+		resp, err := fn(ctx, req, r)
 		if err != nil {
 			return nil, err
 		}
 		return json.Marshal(resp)
 	}}
+}
+
+// A Held operation gets ready, and then does its work only once its caller releases it.
+type Held[Req, Resp any] struct{ job Job[Req, None, Resp] }
+
+// NewHeld adds a held operation to a protocol.
+func NewHeld[Req, Resp any](p *Protocol, name string) Held[Req, Resp] {
+	return Held[Req, Resp]{NewJob[Req, None, Resp](p, name)}
+}
+
+// Prepare begins the operation and waits until it is ready to be released. As
+// a job does, it outlives ctx.
+func (h Held[Req, Resp]) Prepare(ctx context.Context, conn *Conn, req Req) (*Running[Resp], error) {
+	_, running, err := h.job.Start(ctx, conn, req)
+	return running, err
+}
+
+// Call runs the operation without holding it.
+func (h Held[Req, Resp]) Call(ctx context.Context, conn *Conn, req Req) (Resp, error) {
+	running, err := h.job.begin(conn, req)
+	if err != nil {
+		var none Resp
+		return none, err
+	}
+	running.Release()
+	return running.Wait(ctx)
+}
+
+// Handle makes fn the operation's handler. fn calls hold once, when it is
+// ready. hold returns on release, or with an error when the call is cancelled.
+func (h Held[Req, Resp]) Handle(fn func(ctx context.Context, req Req, hold func() error) (Resp, error)) Handler {
+	return h.job.handle(func(ctx context.Context, req Req, r *request) (Resp, error) {
+		return fn(ctx, req, func() error {
+			r.ready(json.RawMessage("{}"))
+			select {
+			case <-r.released.Done():
+			case <-ctx.Done():
+			}
+			return context.Cause(ctx)
+		})
+	})
 }
 
 // Running is a job in flight.
@@ -122,6 +169,9 @@ func (r *Running[Resp]) Wait(ctx context.Context) (Resp, error) {
 	err := json.Unmarshal(r.call.body, &resp)
 	return resp, err
 }
+
+// Release lets a held operation go on, without waiting.
+func (r *Running[Resp]) Release() { r.call.release() }
 
 // Stop cancels the job and returns its answer.
 func (r *Running[Resp]) Stop(ctx context.Context) (Resp, error) {

@@ -49,7 +49,7 @@ func TestCallsAndJobsDirectAndForwarded(t *testing.T) {
 	direct, _ := connect(t, handlers)
 	var forwards []Handler
 	for _, h := range handlers {
-		forwards = append(forwards, h.Forward(func(context.Context) (*Conn, error) { return direct, nil }))
+		forwards = append(forwards, h.Forward(func(context.Context, int) (*Conn, error) { return direct, nil }))
 	}
 	forwarded, _ := connect(t, forwards)
 	for _, conn := range []*Conn{direct, forwarded} {

@@ -16,27 +16,38 @@ const drainTime = 5 * time.Second
 // A Handler serves one operation. Make one with Op.Handle or Job.Handle.
 type Handler struct {
 	name  string
-	serve func(ctx context.Context, body json.RawMessage, ready func(json.RawMessage)) (json.RawMessage, error)
+	serve func(context.Context, *request) (json.RawMessage, error)
 }
 
-// Forward returns a handler that passes h's calls on to another server.
-func (h Handler) Forward(to func(context.Context) (*Conn, error)) Handler {
-	return Handler{h.name, func(ctx context.Context, body json.RawMessage, ready func(json.RawMessage)) (json.RawMessage, error) {
-		conn, err := to(ctx)
+// A request is a call as the server holds it.
+type request struct {
+	frame
+	ready func(json.RawMessage)
+	// released is done once the caller has released the call.
+	released        context.Context
+	release, cancel context.CancelFunc
+}
+
+// Forward returns a handler that passes h's calls on to another server, which
+// may depend on the worker that a call addresses.
+func (h Handler) Forward(to func(ctx context.Context, worker int) (*Conn, error)) Handler {
+	return Handler{h.name, func(ctx context.Context, r *request) (json.RawMessage, error) {
+		conn, err := to(ctx, r.Worker)
 		if err != nil {
 			return nil, err
 		}
-		c, err := conn.begin(h.name, body)
+		c, err := conn.begin(h.name, r.Body)
 		if err != nil {
 			return nil, err
 		}
 		defer context.AfterFunc(ctx, c.stop)()
+		defer context.AfterFunc(r.released, c.release)()
 		select {
 		case body := <-c.ready:
-			ready(body)
+			r.ready(body)
 		case <-c.done:
 			if len(c.ready) > 0 {
-				ready(<-c.ready)
+				r.ready(<-c.ready)
 			}
 		}
 		<-c.done
@@ -47,7 +58,7 @@ func (h Handler) Forward(to func(context.Context) (*Conn, error)) Handler {
 type server struct {
 	out      sender
 	handlers map[string]Handler
-	calls    sync.Map // of call ids to context.CancelFunc
+	calls    sync.Map // of call ids to *request
 	running  sync.WaitGroup
 }
 
@@ -117,30 +128,35 @@ func (s *server) take(ctx context.Context, f frame) {
 	case kindPing:
 		go func() { _ = s.out.send(f) }()
 	case kindStop:
-		if cancel, ok := s.calls.Load(f.ID); ok {
-			cancel.(context.CancelFunc)()
+		if r, ok := s.calls.Load(f.ID); ok {
+			r.(*request).cancel()
+		}
+	case kindRelease:
+		if r, ok := s.calls.Load(f.ID); ok {
+			r.(*request).release()
 		}
 	case kindCall:
 		ctx, cancel := context.WithCancel(ctx)
-		s.calls.Store(f.ID, cancel)
+		r := &request{frame: f, cancel: cancel}
+		r.ready = func(body json.RawMessage) { _ = s.out.send(frame{Kind: kindReady, ID: f.ID, Body: body}) }
+		r.released, r.release = context.WithCancel(context.Background())
+		s.calls.Store(f.ID, r)
 		s.running.Go(func() {
 			defer s.calls.Delete(f.ID)
 			defer cancel()
-			if err := s.out.send(s.answer(ctx, f)); err != nil {
+			if err := s.out.send(s.answer(ctx, r)); err != nil {
 				_ = s.out.send(frame{Kind: kindDone, ID: f.ID, Error: "answer " + f.Op + ": " + err.Error()})
 			}
 		})
 	}
 }
 
-func (s *server) answer(ctx context.Context, call frame) frame {
+func (s *server) answer(ctx context.Context, call *request) frame {
 	h, ok := s.handlers[call.Op]
 	if !ok {
 		return frame{Kind: kindDone, ID: call.ID, Error: fmt.Sprintf("unknown operation %.40q", call.Op)}
 	}
-	body, err := h.serve(ctx, call.Body, func(body json.RawMessage) {
-		_ = s.out.send(frame{Kind: kindReady, ID: call.ID, Body: body})
-	})
+	body, err := h.serve(ctx, call)
 	if err != nil {
 		return frame{Kind: kindDone, ID: call.ID, Error: err.Error(), Unsupported: errors.Is(err, errors.ErrUnsupported)}
 	}

@@ -14,10 +14,10 @@ import (
 	"tare/internal/record"
 )
 
-// handlers are served by the agent itself.
-func (a *session) handlers() []rpc.Handler {
+// ownHandlers are served by the agent itself.
+func ownHandlers(workers *workers) []rpc.Handler {
 	return []rpc.Handler{
-		agent.Renew.Handle(a.worker.renew),
+		agent.Renew.Handle(workers.renew),
 		agent.Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
 		agent.LookPath.Handle(lookPath),
 		agent.DescribeVolume.Handle(disk.Describe),

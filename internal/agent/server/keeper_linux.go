@@ -52,7 +52,7 @@ func sweep(scratch string) {
 
 // A keeperLink is the agent's end of its keeper, which starts on first use.
 type keeperLink struct {
-	worker  worker
+	process subprocess
 	scratch string
 	used    atomic.Bool
 }
@@ -62,7 +62,7 @@ func newKeeperLink() *keeperLink {
 	if abs, err := filepath.Abs(scratch); err == nil {
 		scratch = abs
 	}
-	return &keeperLink{worker: worker{role: "--keeper=" + scratch, ownSession: true}, scratch: scratch}
+	return &keeperLink{process: subprocess{flag: "--keeper=" + scratch, ownSession: true}, scratch: scratch}
 }
 
 // handlers pass the keeper's operations on to it.
@@ -74,18 +74,18 @@ func (l *keeperLink) handlers() []rpc.Handler {
 	return handlers
 }
 
-func (l *keeperLink) conn(ctx context.Context) (*rpc.Conn, error) {
+func (l *keeperLink) conn(ctx context.Context, _ int) (*rpc.Conn, error) {
 	if !l.used.Swap(true) {
 		if err := adoptOrphans(); err != nil {
 			return nil, err
 		}
 	}
-	return l.worker.conn(ctx)
+	return l.process.conn(ctx)
 }
 
 func (l *keeperLink) stop() {
 	if l.used.Load() {
-		l.worker.stop()
+		l.process.stop()
 		sweep(l.scratch)
 	}
 }

@@ -13,15 +13,10 @@ import (
 	"tare/internal/version"
 )
 
-// A session holds what lives as long as the connection.
-type session struct {
-	worker worker
-}
-
 // Main serves orders from in until it ends. args follow Command.
 func Main(args []string, in io.Reader, out io.Writer) error {
 	flags := flag.NewFlagSet(agent.Command, flag.ContinueOnError)
-	isWorker := flags.Bool("worker", false, "run probes for another agent")
+	isWorker := flags.Bool(workerFlag[2:], false, "run probes for another agent")
 	ssbd := flags.Bool(agent.SSBDFlag[2:], false, "turn on Speculative Store Bypass Disable")
 	scratch := flags.String("keeper", "", "run programs for another agent, with this scratch folder")
 	isServer := flags.Bool("server", false, "become the server whose command line follows")
@@ -47,13 +42,13 @@ func Main(args []string, in io.Reader, out io.Writer) error {
 		defer sweep(*scratch)
 		handlers = (&keeper{scratch: *scratch}).handlers()
 	} else if !*isWorker {
-		a, programs := &session{}, newKeeperLink()
+		workers, programs := newWorkers(), newKeeperLink()
 		defer programs.stop()
-		defer a.worker.stop()
+		defer workers.stop()
 		for i, h := range handlers {
-			handlers[i] = h.Forward(a.worker.conn)
+			handlers[i] = h.Forward(workers.conn)
 		}
-		handlers = append(handlers, a.handlers()...)
+		handlers = append(handlers, ownHandlers(workers)...)
 		handlers = append(handlers, programs.handlers()...)
 	}
 	if err := rpc.Serve(ctx, in, out, hello, handlers...); err != nil {

@@ -42,15 +42,16 @@ func init() {
 	}
 }
 
-type programAgent struct {
+type testAgent struct {
 	*rpc.Conn
 	cmd *exec.Cmd
 	tmp string
 }
 
-func startProgramAgent(t *testing.T) programAgent {
+func startAgent(t *testing.T, flags ...string) testAgent {
 	t.Helper()
-	a := programAgent{cmd: exec.Command(os.Args[0], agent.Command), tmp: t.TempDir()} //nolint:noctx // Closing its input ends it.
+	args := append([]string{agent.Command}, flags...)
+	a := testAgent{cmd: exec.Command(os.Args[0], args...), tmp: t.TempDir()} //nolint:noctx // Closing its input ends it.
 	a.cmd.Env = append(os.Environ(), "TMPDIR="+a.tmp)
 	stream, err := rpc.Spawn(a.cmd)
 	if err != nil {
@@ -65,9 +66,10 @@ func startProgramAgent(t *testing.T) programAgent {
 	return a
 }
 
-var loopback = netip.MustParseAddr("127.0.0.1")
+// loopback is an address of this process's own, so that no other test competes for its ports.
+var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.Getpid() >> 8), byte(os.Getpid())})
 
-func (a programAgent) claim(t *testing.T, ports int) agent.Claimed {
+func (a testAgent) claim(t *testing.T, ports int) agent.Claimed {
 	t.Helper()
 	claimed, _, err := agent.Claim.Start(t.Context(), a.Conn, agent.Wanted{Addr: loopback, Range: probe.PortRange{First: 27200, Last: 27231}, Count: ports})
 	if err != nil {
@@ -91,7 +93,7 @@ func processEnded(pid string) bool {
 }
 
 func TestRunProgram(t *testing.T) {
-	a := startProgramAgent(t)
+	a := startAgent(t)
 	run := func(p agent.Program) agent.Exit {
 		t.Helper()
 		exit, err := agent.Run.Call(t.Context(), a.Conn, p)
@@ -124,9 +126,9 @@ func TestRunProgram(t *testing.T) {
 }
 
 func TestServeProgram(t *testing.T) {
-	a := startProgramAgent(t)
+	a := startAgent(t)
 	at := netip.AddrPortFrom(loopback, a.claim(t, 1).Ports[0])
-	if other := startProgramAgent(t).claim(t, 1); other.Ports[0] == at.Port() {
+	if other := startAgent(t).claim(t, 1); other.Ports[0] == at.Port() {
 		t.Error("two agents claimed the same port")
 	}
 	// The listener is a grandchild, and dies of any connection.
@@ -151,7 +153,7 @@ func TestServeProgram(t *testing.T) {
 }
 
 func TestWriteFile(t *testing.T) {
-	a := startProgramAgent(t)
+	a := startAgent(t)
 	dir := a.claim(t, 0).Dir
 	path := filepath.Join(dir, "sub", "file")
 	if _, err := agent.WriteFile.Call(t.Context(), a.Conn, agent.File{Path: path, Data: []byte("x"), Random: 3<<20 + 5}); err != nil {
@@ -171,7 +173,7 @@ func TestProgramsEndWithAgent(t *testing.T) {
 		echo $PPID $$ $a $b $c > new; mv new pids; wait`
 	for _, how := range []string{"closed", "killed", "keeper killed"} {
 		t.Run(how, func(t *testing.T) {
-			a := startProgramAgent(t)
+			a := startAgent(t)
 			dir := a.claim(t, 0).Dir
 			go func() {
 				_, _ = agent.Run.Call(t.Context(), a.Conn, agent.Program{Args: []string{"sh", "-c", script}, Dir: dir})

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,51 +8,97 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"tare/internal/agent"
 	"tare/internal/agent/rpc"
 )
 
-// A worker is the child process that runs the probes. It starts on first use,
-// and ends as the agent does: when its input closes.
-type worker struct {
-	role       string // the flag that it starts with, where not --worker
+// workerFlag makes an agent the worker of another.
+const workerFlag = "--worker"
+
+// A subprocess is a child of the agent that serves some of its operations. It
+// starts on first use, and ends as the agent does: when its input closes.
+type subprocess struct {
+	flag       string // gives it its role
 	ownSession bool   // spares it from signals to the agent's process group
 
 	mu      sync.Mutex
 	current *rpc.Conn
 }
 
-func (w *worker) conn(ctx context.Context) (*rpc.Conn, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.current != nil && w.current.Err() == nil {
-		return w.current, nil
+func (p *subprocess) conn(ctx context.Context) (*rpc.Conn, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.current != nil && p.current.Err() == nil {
+		return p.current, nil
 	}
-	// The link still leads to this program after its file has been removed.
-	cmd := exec.Command("/proc/self/exe", agent.Command, cmp.Or(w.role, "--worker")) //nolint:noctx // It outlives the call that starts it.
+	// /proc/self/exe still leads to this program after its file has been removed.
+	cmd := exec.Command("/proc/self/exe", agent.Command, p.flag) //nolint:noctx // It outlives the call that starts it.
 	cmd.Args[0] = os.Args[0]
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: w.ownSession}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: p.ownSession}
 	stream, err := rpc.Spawn(cmd)
 	if err == nil {
-		w.current, err = rpc.Dial(ctx, stream)
+		p.current, err = rpc.Dial(ctx, stream)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start the agent's child process: %w", err)
 	}
-	return w.current, nil
+	return p.current, nil
 }
 
-func (w *worker) renew(ctx context.Context, _ rpc.None) (rpc.None, error) {
-	w.stop()
-	_, err := w.conn(ctx)
-	return rpc.None{}, err
-}
-
-func (w *worker) stop() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.current != nil {
-		_ = w.current.Close() // It has ended either way.
-		w.current = nil
+func (p *subprocess) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.current != nil {
+		_ = p.current.Close() // It has ended either way.
+		p.current = nil
 	}
+}
+
+// workers are the subprocesses that run the probes. Each inherits the agent's
+// CPUs, cgroup and mitigations, and has a CPU account of its own.
+type workers struct {
+	mu       sync.Mutex
+	byNumber map[int]*subprocess
+}
+
+func newWorkers() *workers { return &workers{byNumber: map[int]*subprocess{0: {flag: workerFlag}}} }
+
+func (w *workers) conn(ctx context.Context, number int) (*rpc.Conn, error) {
+	w.mu.Lock()
+	worker := w.byNumber[number]
+	if worker == nil {
+		worker = &subprocess{flag: workerFlag}
+		w.byNumber[number] = worker
+	}
+	w.mu.Unlock()
+	return worker.conn(ctx)
+}
+
+// each calls do for all the workers side by side.
+func (w *workers) each(do func(*subprocess) error) error {
+	var group errgroup.Group
+	w.mu.Lock()
+	for _, worker := range w.byNumber {
+		group.Go(func() error { return do(worker) })
+	}
+	w.mu.Unlock()
+	return group.Wait()
+}
+
+// renew starts the new workers at once, so that no trial pays for their start.
+func (w *workers) renew(ctx context.Context, _ rpc.None) (rpc.None, error) {
+	return rpc.None{}, w.each(func(worker *subprocess) error {
+		worker.stop()
+		_, err := worker.conn(ctx)
+		return err
+	})
+}
+
+func (w *workers) stop() {
+	_ = w.each(func(worker *subprocess) error {
+		worker.stop()
+		return nil
+	})
 }

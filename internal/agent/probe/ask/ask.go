@@ -59,6 +59,8 @@ type Tally struct {
 
 	// The rest is of the whole trial, warm-up included.
 	AllGood, AllAnswered int64
+	// Timeline holds the good replies, by when they arrived.
+	Timeline probe.Timeline
 	// Sent and Received are payload bytes that are known to have arrived.
 	Sent, Received int64
 	// Flows counts connections that are known to have carried a reply.
@@ -81,7 +83,8 @@ type Schedule struct {
 // NewSchedule returns the schedule of a slice that begins at 0.
 func NewSchedule(spec Spec) *Schedule {
 	return &Schedule{
-		Tally: Tally{Codes: map[Code]int64{}}, pace: spec.Pace, most: math.MaxInt64, latencies: probe.NewRecorder(),
+		Tally: Tally{Codes: map[Code]int64{}, Timeline: probe.NewTimeline(spec.Slice)},
+		pace:  spec.Pace, most: math.MaxInt64, latencies: probe.NewRecorder(),
 		opens: spec.Slice.Warmup, closes: spec.Slice.Total(),
 	}
 }
@@ -113,7 +116,9 @@ func (s *Schedule) Settle(due, now time.Duration, r Reply) {
 		s.AllAnswered++
 	}
 	if r.Good {
-		if s.AllGood++; s.within(now) {
+		s.AllGood++
+		s.Timeline.Add(now-s.start, 1)
+		if s.within(now) {
 			s.Completed++
 		}
 	}

@@ -31,6 +31,15 @@ func TestAStallCountsForEveryRequestThatItHeldUp(t *testing.T) {
 	if err != nil || s.Asked != 100 || s.Completed != 50 || s.AllGood != 200 || latency.Count != 100 {
 		t.Fatalf("tally %+v, %d latencies, %v", s.Tally, latency.Count, err)
 	}
+	// Steps of 62.5 ms hold 6 or 7 replies until the stall, and none after.
+	for i, work := range s.Timeline.Work {
+		if stalled := i >= 24; stalled && work != 0 || !stalled && work != 6 && work != 7 {
+			t.Errorf("step %d of the timeline holds %d replies", i, work)
+		}
+	}
+	if len(s.Timeline.Work) != 32 {
+		t.Errorf("the timeline is %v, want 32 steps", s.Timeline)
+	}
 	// The 50 that were held up took from 1001 ms down to 560 ms.
 	if want := (50*ms + 50*(1001+560)*ms/2) / 100; (latency.Mean - want).Abs() > ms {
 		t.Errorf("mean latency is %v, want %v", latency.Mean, want)

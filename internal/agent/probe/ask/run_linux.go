@@ -83,10 +83,10 @@ func Tune(fd sock.FD, congestion string) error {
 	return fd.Set(unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 }
 
-// Run runs a client until every request of the slice has ended. If primed is
-// set, each connection first carries one request that is not counted, which
-// opens it all the way to the server, and the slice begins when primed returns.
-func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, primed func() error) (Tally, error) {
+// Run runs a client until every request of the slice has ended. The client
+// first opens its sockets and sends so many priming requests, which are not
+// counted. Run then calls hold, and the slice begins when hold returns.
+func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, priming int, hold func() error) (Tally, error) {
 	if spec.Connections < 1 || !spec.To.IsValid() {
 		return Tally{}, errors.New("a client needs a server and at least one connection")
 	}
@@ -105,7 +105,7 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, primed fu
 	_, err = probe.Load{
 		Loops: []func(*probe.Gate) error{func(g *probe.Gate) error {
 			l.gate = g
-			err := l.measure(client, primed)
+			err := l.measure(client, priming, hold)
 			ended <- err
 			return err
 		}},
@@ -125,16 +125,14 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, primed fu
 	return l.Tally, err
 }
 
-func (l *Loop) measure(client Client, primed func() error) error {
-	if primed != nil {
-		l.Schedule = NewSchedule(Spec{Slice: probe.Slice{Warmup: patience}})
-		l.most = int64(l.Connections)
-		if err := l.run(client); err != nil {
-			return err
-		}
-		if err := primed(); err != nil {
-			return err
-		}
+func (l *Loop) measure(client Client, priming int, hold func() error) error {
+	l.Schedule = NewSchedule(Spec{Slice: probe.Slice{Warmup: patience}})
+	l.most = int64(priming)
+	if err := l.run(client); err != nil {
+		return err
+	}
+	if err := hold(); err != nil {
+		return err
 	}
 	l.Schedule = NewSchedule(l.Spec)
 	cpu := probe.ProcessCPU()

@@ -26,15 +26,14 @@ type Dialogue interface {
 type Protocol struct {
 	NewDialogue func() Dialogue
 	TLS         *tls.Config
-	// Primed is as for Run.
-	Primed func() error
 	// Resend repeats a request whose connection closed after earlier replies,
 	// where the protocol allows servers to close at any time.
 	Resend bool
 }
 
-// RunTCP runs one trial over TCP.
-func RunTCP(ctx context.Context, spec Spec, protocol Protocol) (Tally, error) {
+// RunTCP runs one trial over TCP, as Run does. Each connection first carries
+// one priming request, which opens it all the way to the server.
+func RunTCP(ctx context.Context, spec Spec, protocol Protocol, hold func() error) (Tally, error) {
 	return Run(ctx, spec, func(l *Loop) Client {
 		c := &tcpClient{Loop: l, Protocol: protocol, buffer: make([]byte, 128<<10), lanes: make([]lane, spec.Connections)}
 		c.free = make([]*lane, spec.Connections)
@@ -43,7 +42,7 @@ func RunTCP(ctx context.Context, spec Spec, protocol Protocol) (Tally, error) {
 			c.release(&c.lanes[i])
 		}
 		return c
-	}, protocol.Primed)
+	}, spec.Connections, hold)
 }
 
 // A lane carries one request at a time, on one connection after another.

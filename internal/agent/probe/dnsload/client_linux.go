@@ -14,20 +14,20 @@ import (
 	"tare/internal/agent/probe/sock"
 )
 
-// Run is the client of one trial.
-func Run(ctx context.Context, r Request) (ask.Tally, error) {
+// Run is the client of one trial. It calls hold once its sockets are open.
+func Run(ctx context.Context, r Request, hold func() error) (ask.Tally, error) {
 	query, err := r.Query()
 	if err != nil {
 		return ask.Tally{}, err
 	}
 	if r.TCP {
 		return ask.RunTCP(ctx, r.Spec, ask.Protocol{
-			Resend: true, Primed: func() error { return nil }, NewDialogue: func() ask.Dialogue { return newDialogue(query) },
-		})
+			Resend: true, NewDialogue: func() ask.Dialogue { return newDialogue(query) },
+		}, hold)
 	}
 	return ask.Run(ctx, r.Spec, func(l *ask.Loop) ask.Client {
 		return &udpClient{Loop: l, query: query, buffer: make([]byte, 4096), flights: map[uint16]flight{}}
-	}, nil)
+	}, 0, hold)
 }
 
 // A dialogue is DNS over TCP, where each message follows its length.

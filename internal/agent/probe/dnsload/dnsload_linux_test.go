@@ -73,7 +73,7 @@ func TestAnswersAreCountedByWhatTheyWere(t *testing.T) {
 			}
 		})
 		spec := ask.Spec{From: loopback, To: at, Connections: 2, Pace: 200, Slice: probe.Slice{Duration: 199 * time.Millisecond}}
-		got, err := Run(t.Context(), Request{Spec: spec, Question: service, TCP: tcp})
+		got, err := Run(t.Context(), Request{Spec: spec, Question: service, TCP: tcp}, func() error { return nil })
 		want := map[ask.Code]int64{dns.RcodeSuccess: 10, dns.RcodeRefused: 10, ask.Wrong: 10, silence: 10}
 		if err != nil || got.Good != 10 || got.Latency.Count != 10 || !maps.Equal(got.Codes, want) {
 			t.Errorf("tcp=%v: got %+v, %v", tcp, got, err)

@@ -14,35 +14,10 @@ const (
 	statusNotModified = 304
 )
 
-// A Client runs trials, one at a time. Each waits between opening its
-// connections and its slice, so that the servers' CPU can be read in between.
-type Client struct{ proceed chan struct{} }
-
-// NewClient returns a client with no trial.
-func NewClient() Client { return Client{make(chan struct{})} }
-
-// Proceed lets the trial that is ready begin its slice.
-func (c Client) Proceed(ctx context.Context) error {
-	select {
-	case c.proceed <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// Run runs one trial. A reply is good if it has the status 200 and a body of
-// the right size, all of which is copied out of the socket.
-func (c Client) Run(ctx context.Context, r ClientRequest, ready func()) (ask.Tally, error) {
-	primed := func() error {
-		ready()
-		select {
-		case <-c.proceed:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+// Run is the client of one trial. It calls hold once its connections are open.
+// A reply is good if it has the status 200 and a body of the right size, all
+// of which is copied out of the socket.
+func Run(ctx context.Context, r ClientRequest, hold func() error) (ask.Tally, error) {
 	config, err := r.TLS()
 	if err != nil {
 		return ask.Tally{}, err
@@ -52,11 +27,11 @@ func (c Client) Run(ctx context.Context, r ClientRequest, ready func()) (ask.Tal
 		request += "Connection: close\r\n"
 	}
 	return ask.RunTCP(ctx, r.Spec, ask.Protocol{
-		TLS: config, Primed: primed,
+		TLS: config,
 		NewDialogue: func() ask.Dialogue {
 			return &dialogue{request: []byte(request + "\r\n"), size: r.Size, once: !r.KeepAlive}
 		},
-	})
+	}, hold)
 }
 
 type dialogue struct {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,7 +22,8 @@ import (
 	"tare/internal/agent/probe/ask"
 )
 
-var loopback = netip.MustParseAddr("127.0.0.1")
+// loopback is an address of this process's own, so that no other test competes for its ports.
+var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.Getpid() >> 8), byte(os.Getpid())})
 
 // paced asks for exactly 40 requests.
 func paced(to netip.AddrPort) ask.Spec {
@@ -30,8 +32,7 @@ func paced(to netip.AddrPort) ask.Spec {
 
 func run(t *testing.T, r ClientRequest) (ask.Tally, error) {
 	t.Helper()
-	c := NewClient()
-	return c.Run(t.Context(), r, func() { go func() { _ = c.Proceed(t.Context()) }() })
+	return Run(t.Context(), r, func() error { return nil })
 }
 
 func serve(t *testing.T, r ServerRequest) netip.AddrPort {
@@ -99,6 +100,35 @@ func TestClientCountsWhatAnotherServerGetsWrong(t *testing.T) {
 	got, err := run(t, ClientRequest{Spec: paced(netip.MustParseAddrPort(server.Listener.Addr().String())), Size: 5, KeepAlive: true})
 	if err != nil || got.Good != 10 || got.Latency.Count != 10 || got.Codes[503] != 10 || got.Codes[ask.Wrong] != 10 || got.Codes[ask.Broken] != 10 {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestServerThatPausesLeavesAHoleInTheTimeline(t *testing.T) {
+	const pause = 800 * time.Millisecond
+	var calls atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		if calls.Add(1) == 5 {
+			time.Sleep(pause)
+		}
+	}))
+	defer server.Close()
+	spec := paced(netip.MustParseAddrPort(server.Listener.Addr().String()))
+	spec.Connections, spec.Slice = 1, probe.Slice{Warmup: time.Second, Duration: 2200 * time.Millisecond}
+	got, err := run(t, ClientRequest{Spec: spec, KeepAlive: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The priming request is not counted, so three replies come before the pause.
+	var replies int64
+	var hole time.Duration
+	for _, work := range got.Timeline.Work {
+		replies += work
+		if work == 0 && replies == 3 {
+			hole += got.Timeline.Step
+		}
+	}
+	if hole < pause-got.Timeline.Step || replies <= 3 || replies > got.AllGood {
+		t.Errorf("a pause of %v among %d replies gives %v", pause, got.AllGood, got.Timeline)
 	}
 }
 
