@@ -61,17 +61,6 @@ func onControlPlane(c testcluster.Cluster, options string, args ...string) []str
 	return append([]string{"run", "--format", "json", "--yes", "--rounds", "2", "--kubeconfig", c.Kubeconfig, "--subject", subject}, args...)
 }
 
-// everyTrialWorked fails the test if a run that succeeded holds a failed trial.
-func everyTrialWorked(c *command) report {
-	c.t.Helper()
-	for _, trial := range c.exits(0).saved().Trials {
-		if trial.Error != "" {
-			c.t.Errorf("%s on %s failed: %s", trial.Workload, trial.Subject, trial.Error)
-		}
-	}
-	return c.summary()
-}
-
 // wantNoObjects fails the test if tare has left anything in a namespace.
 func wantNoObjects(t *testing.T, c testcluster.Cluster, namespace string) {
 	t.Helper()

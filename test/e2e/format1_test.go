@@ -1,84 +1,216 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"math"
-	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"tare/internal/record"
 	"tare/internal/testenv"
+	"tare/internal/testenv/testcluster"
 )
 
-// The files in testdata/format1 were made for format 1, and never change.
+// format1 returns the path of a file in testdata/format1. Earlier releases wrote those files, so they never change.
 func format1(t *testing.T, name string) string {
 	t.Helper()
 	return filepath.Join(testenv.ModuleRoot(t), "test", "e2e", "testdata", "format1", name)
 }
 
-// holds reports whether have has all that want has. Later releases may add
-// fields and entries, but lose none.
-func holds(have, want any) bool {
-	switch want := want.(type) {
-	case map[string]any:
-		object, _ := have.(map[string]any)
-		for key, value := range want {
-			if !holds(object[key], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		list, _ := have.([]any)
-		for _, value := range want {
-			if !slices.ContainsFunc(list, func(item any) bool { return holds(item, value) }) {
-				return false
-			}
-		}
-		return true
-	case float64:
-		number, ok := have.(float64)
-		return ok && math.Abs(number-want) <= 1e-9*math.Abs(want)
-	}
-	return reflect.DeepEqual(have, want)
+// oldRuns maps each run file of format 1 to the file of the summary that its release gave.
+var oldRuns = map[string]string{
+	"run.jsonl":           "summary.json",
+	"network.jsonl":       "network.summary.json",
+	"disk.jsonl":          "disk.summary.json",
+	"command.jsonl":       "command.summary.json",
+	"cluster.jsonl":       "cluster.summary.json",
+	"control-plane.jsonl": "control-plane.summary.json",
+	"capped.jsonl":        "capped.summary.json",
+	"calibration.jsonl":   "calibration.summary.json",
+	"failed.jsonl":        "failed.summary.json",
 }
 
-func decoded(t *testing.T, data []byte) (v any) {
+// A tree is decoded JSON. The old files are compared as trees, because today's types would hide a field that they lack.
+type tree = any
+
+func decodeJSON[T any](t *testing.T, text string) (value T) {
 	t.Helper()
-	if err := json.Unmarshal(data, &v); err != nil {
-		t.Fatal(err)
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("%v: %s", err, text)
 	}
-	return v
+	return value
 }
 
-func TestFormat1RunFileOpensWhole(t *testing.T) {
-	data, err := os.ReadFile(format1(t, "run.jsonl"))
-	if err != nil {
-		t.Fatal(err)
+// lost lists the parts of old that today lacks, but for those whose paths are excused. A path is the keys that lead
+// to a part, such as ".results.change.low". Later releases may add fields and entries, in any order.
+func lost(today, old tree, path string, excused []string) []string {
+	if slices.Contains(excused, path) {
+		return nil
 	}
-	for text := range bytes.Lines(data) {
-		var line record.Line
-		if err := json.Unmarshal(text, &line); err != nil {
-			t.Fatal(err)
+	var parts []string
+	switch old := old.(type) {
+	case map[string]tree:
+		object, _ := today.(map[string]tree)
+		for _, key := range slices.Sorted(maps.Keys(old)) {
+			parts = append(parts, lost(object[key], old[key], path+"."+key, excused)...)
 		}
-		if again, _ := json.Marshal(line); !holds(decoded(t, again), decoded(t, text)) {
-			t.Errorf("part of this line is lost: %s", text)
+		return parts
+	case []tree:
+		list, _ := today.([]tree)
+		for _, entry := range old {
+			parts = append(parts, lostOfEntry(list, entry, path, excused)...)
+		}
+		return parts
+	case float64:
+		if number, ok := today.(float64); ok && math.Abs(number-old) <= 1e-9*math.Abs(old) {
+			return nil
 		}
 	}
-	want, err := os.ReadFile(format1(t, "summary.json"))
-	if err != nil {
-		t.Fatal(err)
+	if today == old {
+		return nil
 	}
-	if c := tare(t, "report", "--format", "json", format1(t, "run.jsonl")).exits(0); !holds(decoded(t, []byte(c.stdout.String())), decoded(t, want)) {
-		t.Errorf("the summary lacks part of summary.json: %s", c)
+	return []string{fmt.Sprintf("%s was %.200v and is %.200v", path, fmt.Sprint(old), fmt.Sprint(today))}
+}
+
+// lostOfEntry lists the parts of an old entry that the most similar entry of today's list lacks.
+func lostOfEntry(list []tree, entry tree, path string, excused []string) []string {
+	fewest := lost(nil, entry, path, excused)
+	for _, candidate := range list {
+		if parts := lost(candidate, entry, path, excused); len(parts) < len(fewest) {
+			fewest = parts
+		}
+	}
+	return fewest
+}
+
+// movedToVariants are the fields in which a calibration of format 1 passed its engines off as subjects.
+// The comparison with its old summary shows that they arrive.
+var movedToVariants = []string{
+	".header.plan.subjects.name", ".header.plan.workloads.peer", ".header.plan.workloads.params.peer",
+	".header.plan.workloads.cells.subject", ".environment.subject", ".idle.subject", ".trial.subject",
+}
+
+func TestOldRunFilesOpenWhole(t *testing.T) {
+	t.Parallel()
+	for name := range oldRuns {
+		t.Run(name, func(t *testing.T) {
+			text := readFile(t, format1(t, name))
+			run, err := record.Read(name, strings.NewReader(text))
+			if err != nil {
+				t.Fatal(err)
+			}
+			encoded, err := json.Marshal(map[string]tree{
+				"header": []record.Header{run.Header}, "environment": run.Environments, "skip": run.Skips,
+				"check": run.Checks, "idle": run.Idles, "cni": run.CNI, "trial": run.Trials, "end": []*record.End{run.End},
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			opened := decodeJSON[map[string][]tree](t, string(encoded))
+
+			excused := []string{".header.format"}
+			if name == "calibration.jsonl" {
+				excused = append(excused, movedToVariants...)
+			}
+			for line := range strings.Lines(text) {
+				for kind, entry := range decodeJSON[map[string]tree](t, line) {
+					for _, part := range lostOfEntry(opened[kind], entry, "."+kind, excused) {
+						t.Error(part)
+					}
+				}
+			}
+			if want := strings.Count(text, "\n"+`{"trial":`); len(run.Trials) != want {
+				t.Errorf("%d trials were read, of %d", len(run.Trials), want)
+			}
+		})
 	}
 }
 
-func TestFormat1SuiteStillPlans(t *testing.T) {
-	tare(t, "run", format1(t, "suite.yaml"), "--dry-run").exits(0).prints("tcp-stream,streams=4", "jumbo/service", "Checks: mtu")
-	tare(t, "run", format1(t, "suite.yaml"), "--dry-run", "--profile", "long").exits(0).prints("for 20 rounds")
+// reworded are the sentences of a summary. They are for people, and are no part of the contract.
+var reworded = []string{".warnings.message", ".skipped.reason", ".missing.reason"}
+
+// corrected maps an old run file to the paths in its summary that were wrong, and that tare now gives differently.
+// A correction of the analysis adds its paths here, with the reason, and leaves the old files as they are.
+var corrected = map[string][]string{}
+
+func TestOldRunFilesGiveTheirSummaries(t *testing.T) {
+	t.Parallel()
+	for name, summaryFile := range oldRuns {
+		t.Run(name, func(t *testing.T) {
+			c := tare(t, "report", "--format", "json", format1(t, name)).exits(0)
+			today := decodeJSON[tree](t, c.stdout.String())
+			old := decodeJSON[tree](t, readFile(t, format1(t, summaryFile)))
+			for _, part := range lost(today, old, "", slices.Concat(reworded, corrected[name])) {
+				t.Error(part)
+			}
+		})
+	}
+}
+
+// matchesOldRun compares an old run file with the run that a command has just saved. Every primary result of the
+// old run must have its counterpart in the new one, which has a change against it.
+func matchesOldRun(t *testing.T, name string, fresh *command) {
+	t.Helper()
+	everyTrialWorked(fresh)
+	r := tare(t, "compare", "--format", "json", format1(t, name), fresh.runFile()).exits(0).summary()
+	old, changed := 0, 0
+	for _, x := range r.Results {
+		switch {
+		case !x.Primary:
+		case x.Side == r.Sides[0]:
+			old++
+		case x.Comparison() == nil || x.Comparison().Against.Side != r.Sides[0]:
+			t.Errorf("%s is not compared with the old run", x.Scope())
+		default:
+			changed++
+		}
+	}
+	if old == 0 || changed != old || len(r.Missing) > 0 {
+		t.Errorf("%d of the %d old primary results have a change, and %+v are missing", changed, old, r.Missing)
+	}
+}
+
+func TestOldLabRunsMatchFreshOnes(t *testing.T) {
+	t.Parallel()
+	for name, programs := range map[string][]string{
+		"network": {"haproxy", "dnsmasq", "redis-server", "redis-benchmark", "nginx", "curl"},
+		"disk":    {"mkfs.ext4", "fio"},
+		"command": nil,
+	} {
+		t.Run(name, func(t *testing.T) {
+			needTools(t, programs...)
+			if name == "disk" {
+				testenv.Root(t)
+			}
+			matchesOldRun(t, name+".jsonl", tare(t, "run", "--format", "json", format1(t, name+".yaml")))
+		})
+	}
+	t.Run("calibration", func(t *testing.T) {
+		needTools(t, "iperf3", "sockperf")
+		matchesOldRun(t, "calibration.jsonl", tare(t, "calibrate", "--format", "json", "--rounds", "1",
+			"--workload", "tcp-stream,engine=iperf3,size=4KiB", "--workload", "tcp-rr,engine=sockperf"))
+	})
+}
+
+func TestOldClusterRunsMatchFreshOnes(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"cluster", "control-plane", "capped"} {
+		t.Run(name, func(t *testing.T) {
+			cluster := testcluster.First(t).Own(t)
+			suite := strings.Replace(readFile(t, format1(t, name+".yaml")), "context: a", "context: "+cluster.Context, 1)
+			matchesOldRun(t, name+".jsonl", tare(t, "run", writeFile(t, "suite.yaml", suite), "--format", "json",
+				"--kubeconfig", cluster.Kubeconfig, "--yes", "--allow", "privileged"))
+		})
+	}
+}
+
+func TestOldSuiteStillPlans(t *testing.T) {
+	t.Parallel()
+	suite := format1(t, "suite.yaml")
+	tare(t, "run", suite, "--dry-run").exits(0).prints("tcp-stream,streams=4", "jumbo/service", "Checks: mtu")
+	tare(t, "run", suite, "--dry-run", "--profile", "long").exits(0).prints("for 20 rounds")
 }

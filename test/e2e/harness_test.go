@@ -242,3 +242,31 @@ func writeFile(t *testing.T, name, text string) string {
 	}
 	return path
 }
+
+func needTools(t *testing.T, names ...string) {
+	t.Helper()
+	needLab(t)
+	for _, name := range names {
+		testenv.Program(t, name)
+	}
+}
+
+// everyTrialWorked fails the test if a run that succeeded holds a failed trial.
+func everyTrialWorked(c *command) report {
+	c.t.Helper()
+	for _, trial := range c.exits(0).saved().Trials {
+		if trial.Error != "" {
+			c.t.Errorf("%s on %s failed: %s", trial.Workload, trial.Subject, trial.Error)
+		}
+	}
+	return c.summary()
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}

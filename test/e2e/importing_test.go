@@ -16,7 +16,7 @@ import (
 
 func toolOutput(t *testing.T, name string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), "internal", "foreign", "testdata", name))
+	data, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), "internal", "importer", "testdata", name))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,14 +20,6 @@ var applicationFlags = []string{
 	"--workload", "ftp,size=2MiB,duration=50ms", "--workload", "scp,size=2MiB,duration=50ms",
 }
 
-func needTools(t *testing.T, names ...string) {
-	t.Helper()
-	needLab(t)
-	for _, name := range names {
-		testenv.Program(t, name)
-	}
-}
-
 func needApplications(t *testing.T) {
 	t.Helper()
 	needTools(t, "redis-server", "redis-benchmark", "nginx", "vsftpd", "curl", "sshd", "scp")
