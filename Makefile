@@ -8,7 +8,9 @@ IMAGE       ?= localhost/tare-tools:dev
 PACKAGES    ?= ./...
 RUN         ?= .
 BENCH       ?= .
-RACE        ?= agent record run target workload
+RACE        ?=
+TESTFLAGS   ?=
+PARALLEL    ?= 4
 TARE_TOOLS  ?= /opt/tare
 
 export TARE_TOOLS
@@ -21,9 +23,6 @@ export GOFLAGS     := -trimpath $(shell go env GOFLAGS)
 static   = go build -ldflags "-s -w -X tare/internal/version.stamp=$(VERSION)"
 embedded = internal/agent/embed/embedded
 archive  = dist/tare-tools.tar
-concurrent = $(patsubst %,./internal/%/...,$(RACE))
-# The packages that have code for one system. "make dist" compiles the rest for the others.
-system   = ./internal/agent/... ./internal/target/lab/... ./internal/target/ssh
 # Make would expand the $ in a regular expression, and the shell its other signs.
 quoted   = '$(subst ','\'',$(value $1))'
 
@@ -65,29 +64,26 @@ screenshot: ## retake docs/report.png from the run file FROM (needs chromium)
 	go run ./cmd/tare report --redact --format html "$(FROM)" >bin/report.html
 	go run ./scripts/screenshot -width 1000 -scale 1.5 -through '#changes' bin/report.html docs/report.png
 
-# Packages are tested one at a time, because their loads would disturb each other, but compiled in parallel first.
 test: ## run the tests that match RUN in PACKAGES; those that need more than Go skip
-	go build $(PACKAGES)
-	go test -p 1 -parallel 3 -count=1 -timeout 45m -run $(call quoted,RUN) $(PACKAGES)
+	RACE='$(RACE)' PARALLEL='$(PARALLEL)' TESTFLAGS='$(TESTFLAGS)' scripts/test.sh $(call quoted,RUN) $(PACKAGES)
 
-test-race: ## run the tests of RACE, the packages that start goroutines, under the race detector
-	CGO_ENABLED=1 go build -race $(concurrent)
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -p 1 -count=1 -timeout 30m -run $(call quoted,RUN) $(concurrent)
+test-race: RACE := on
+test-race: test ## the same, with the race detector on every package that has goroutines; also "make test RACE=on"
 
 test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QEMU
 	$(static) -o bin/vm/tare ./cmd/tare
-	go test -c -tags vm -o bin/vm/vm.test ./test/vm
+	go test -vet=off -c -tags vm -o bin/vm/vm.test ./test/vm
 	test/vm/run.sh bin/vm/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
 
 bench: ## measure the built-in probes beside their peers; use an idle machine
 	go test -count=1 -timeout 90m -benchtime 1x -run '^$$' -bench $(call quoted,BENCH) ./test/bench
 
-lint: ## run go vet, in part also for macOS and arm64, and the linters for Go, shell and workflows
+lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and workflows
 	go vet -tags vm ./...
-	GOOS=linux GOARCH=arm64 go vet -tags agents $(system)
-	GOOS=darwin GOARCH=arm64 go vet $(system)
-	golangci-lint run --allow-serial-runners ./...
-	shellcheck .ci/* $$(git ls-files '*.sh')
+	GOOS=linux GOARCH=arm64 go vet -tags agents ./...
+	GOOS=darwin GOARCH=arm64 go vet ./...
+	golangci-lint run --allow-serial-runners --disable govet ./...
+	shellcheck .ci/run .ci/install .ci/check-install $$(git ls-files '*.sh')
 	actionlint .github/workflows/*.yaml .github/examples/*.yaml
 
 cluster-up: $(archive) ## start the test clusters a and b (as root)

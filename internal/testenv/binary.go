@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -34,6 +35,15 @@ func built(t testing.TB, command string) string {
 	// A lasting place lets Go skip the link when nothing has changed.
 	path := filepath.Join(root, "bin", "test", command)
 	build, _ := builds.LoadOrStore(command, sync.OnceValue(func() error {
+		// The tests of other packages may be building the same file.
+		lock, err := os.Open(root)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+			return fmt.Errorf("lock %s: %w", root, err)
+		}
 		cmd := exec.Command("go", "build", "-C", root, "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/"+command)
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if out, err := cmd.CombinedOutput(); err != nil {

@@ -133,7 +133,8 @@ func addEntry(archive *tar.Writer, files fs.FS, path string, entry fs.DirEntry) 
 		return err
 	}
 	if err := archive.WriteHeader(&tar.Header{
-		Name: path, Typeflag: seen.Typeflag, Linkname: target, Mode: seen.Mode, Size: seen.Size, ModTime: time.Unix(0, 0),
+		Name: path, Typeflag: seen.Typeflag, Linkname: target, Mode: seen.Mode, Size: seen.Size, ModTime: time.Unix(0,
+			0),
 	}); err != nil || !entry.Type().IsRegular() {
 		return err
 	}

@@ -39,7 +39,8 @@ func run(args []string, screen browser.Screen, through string) error {
 	if err := tab.Show(args[0], screen); err != nil {
 		return err
 	}
-	screen.Height, err = browser.Evaluate[int64](tab, fmt.Sprintf("Math.ceil(document.querySelector(%q).getBoundingClientRect().bottom) + 16", through))
+	screen.Height, err = browser.Evaluate[int64](tab,
+		fmt.Sprintf("Math.ceil(document.querySelector(%q).getBoundingClientRect().bottom) + 16", through))
 	if err != nil {
 		return fmt.Errorf("find %s in the page: %w", through, err)
 	}

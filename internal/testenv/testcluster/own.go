@@ -85,7 +85,8 @@ func (c Cluster) Shape(t testing.TB, rate string) {
 		t.Fatal(err)
 	}
 	for _, node := range []string{"node1", "node2"} {
-		c.OnNode(t, node, "tc", "qdisc", "replace", "dev", "eth0", "root", "tbf", "rate", rate, "burst", "128k", "latency", "10ms")
+		c.OnNode(t, node, "tc", "qdisc", "replace", "dev", "eth0", "root", "tbf", "rate", rate, "burst", "128k",
+			"latency", "10ms")
 		t.Cleanup(func() { c.OnNode(t, node, "tc", "qdisc", "delete", "dev", "eth0", "root") })
 	}
 }
@@ -105,7 +106,8 @@ func (c Cluster) StartAPI(t testing.TB) {
 
 func (c Cluster) script(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
-	cmd := exec.Command(filepath.Join(testenv.ModuleRoot(t), "test", "cluster", name), append([]string{c.Context}, args...)...)
+	cmd := exec.Command(filepath.Join(testenv.ModuleRoot(t), "test", "cluster", name),
+		append([]string{c.Context}, args...)...)
 	cmd.Env = append(os.Environ(), "STATE_ROOT="+filepath.Dir(c.state))
 	return cmd
 }

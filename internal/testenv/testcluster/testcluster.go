@@ -77,7 +77,8 @@ func (c Cluster) ToolsImage(t testing.TB) string {
 // Command returns a kubectl command for the cluster, not yet started.
 func (c Cluster) Command(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	return exec.Command(testenv.Program(t, "kubectl"), append([]string{"--kubeconfig", c.Kubeconfig, "--context", c.Context}, args...)...)
+	return exec.Command(testenv.Program(t, "kubectl"),
+		append([]string{"--kubeconfig", c.Kubeconfig, "--context", c.Context}, args...)...)
 }
 
 // Kubectl runs kubectl and returns its output, trimmed. An error ends the test.

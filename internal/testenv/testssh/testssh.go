@@ -64,7 +64,8 @@ func Start(t testing.TB) Hosts {
 	write(t, dir+"/sshd_config", fmt.Sprintf("HostKey %s/key\nAuthorizedKeysFile %[1]s/key.pub\nStrictModes no\nPidFile none\n"+
 		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nAllowUsers tester root\n", dir))
 
-	h := Hosts{Config: dir + "/config", One: startHost(t, sshd, dir, "192.0.2.1", "exec"), Two: startHost(t, sshd, dir, "192.0.2.2", "noexec")}
+	h := Hosts{Config: dir + "/config", One: startHost(t, sshd, dir, "192.0.2.1", "exec"),
+		Two: startHost(t, sshd, dir, "192.0.2.2", "noexec")}
 	h.One.Run(t, "ip", "link", "add", "eth0", "type", "veth", "peer", "eth0", "netns", fmt.Sprint(h.Two.pid))
 	for _, host := range []*Host{h.One, h.Two} {
 		host.Run(t, "ip", "address", "add", host.Addr+"/24", "dev", "eth0")
@@ -73,7 +74,8 @@ func Start(t testing.TB) Hosts {
 	entry := func(name string, host *Host, addr string) string {
 		return fmt.Sprintf("Host %s\n ProxyCommand nsenter -t %d -n socat - TCP:%s:22\n", name, host.pid, addr)
 	}
-	write(t, h.Config, entry("one", h.One, h.One.Addr)+entry("two", h.Two, h.Two.Addr)+entry("tunnelled", h.Two, "127.0.0.1")+
+	write(t, h.Config, entry("one", h.One, h.One.Addr)+entry("two", h.Two, h.Two.Addr)+entry("tunnelled", h.Two,
+		"127.0.0.1")+
 		entry("stranger", h.Two, h.Two.Addr)+" User stranger\n"+
 		entry("root-one", h.One, h.One.Addr)+" User root\n"+entry("root-two", h.Two, h.Two.Addr)+" User root\n"+
 		fmt.Sprintf("Host *\n User tester\n IdentityFile %s/key\n IdentitiesOnly yes\n UserKnownHostsFile %[1]s/known_hosts\n", dir)+
@@ -88,7 +90,8 @@ func startHost(t testing.TB, sshd, dir, addr, mountOption string) *Host {
 	log, err := os.Create(h.Home + ".log")
 	must(t, err)
 	defer log.Close()
-	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", boot, "boot", dir, h.Home, mountOption, sshd)
+	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh",
+		"-c", boot, "boot", dir, h.Home, mountOption, sshd)
 	cmd.Stderr = log
 	must(t, cmd.Start())
 	t.Cleanup(func() {
