@@ -22,7 +22,8 @@ import (
 func BenchmarkCalibrate(b *testing.B) {
 	testenv.Linux(b)
 	args := []string{"calibrate", "--format", "json", "--out", filepath.Join(b.TempDir(), "run.jsonl")}
-	cmd := exec.CommandContext(b.Context(), testenv.Binary(b), append(args, strings.Fields(os.Getenv("TARE_BENCH_ARGS"))...)...)
+	cmd := exec.CommandContext(b.Context(), testenv.Binary(b),
+		append(args, strings.Fields(os.Getenv("TARE_BENCH_ARGS"))...)...)
 	var progress bytes.Buffer
 	cmd.Stderr = &progress
 	out, err := cmd.Output()

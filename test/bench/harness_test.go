@@ -42,7 +42,8 @@ func invoke(b *testing.B, during func(*os.Process), args ...string) invocation {
 	if err != nil {
 		b.Fatalf("tare %v: %v\n%s", args, err, &progress)
 	}
-	done := invocation{elapsed: time.Since(start), peakMB: float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6}
+	done := invocation{elapsed: time.Since(start),
+		peakMB: float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6}
 	if files, _ := filepath.Glob(filepath.Join(cmd.Dir, "*.jsonl")); len(files) > 0 {
 		done.file = files[0]
 	}

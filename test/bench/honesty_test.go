@@ -52,7 +52,8 @@ func BenchmarkIdenticalSubjects(b *testing.B) {
 			for i := range runs {
 				results := identical(b, i, "4s").Results
 				if at := slices.IndexFunc(results, differs); at >= 0 {
-					fmt.Printf("run %d: %s of %s is %s\n", i+1, results[at].Metric, results[at].Label, results[at].Comparison().Verdict)
+					fmt.Printf("run %d: %s of %s is %s\n", i+1, results[at].Metric, results[at].Label,
+						results[at].Comparison().Verdict)
 					alarms++
 				}
 				if low, high, _ := results[1].Change.Bounds(); low <= 0 && 0 <= high {
@@ -76,7 +77,8 @@ func BenchmarkTenPercent(b *testing.B) {
 			var found, seconds float64
 			for i := range runs {
 				s, took := run(b, i)
-				if seconds += took.Seconds() / runs; s.Results[1].Change.Verdict == summary.Worse {
+				seconds += took.Seconds() / runs
+				if s.Results[1].Change.Verdict == summary.Worse {
 					found++
 				}
 			}
@@ -86,7 +88,8 @@ func BenchmarkTenPercent(b *testing.B) {
 		})
 	}
 	count("shaped-link", func(b *testing.B, _ int) (summary.Summary, time.Duration) {
-		done := invoke(b, nil, "run", "--subject", "a=routed,link=2Gbit", "--subject", "b=routed,link=1.8Gbit", "--workload", "tcp-stream", "--budget", "8s")
+		done := invoke(b, nil, "run", "--subject", "a=routed,link=2Gbit", "--subject", "b=routed,link=1.8Gbit",
+			"--workload", "tcp-stream", "--budget", "8s")
 		return done.Summary, done.elapsed
 	})
 	// A shaper hides the machine's noise. Here the noise is real and only the

@@ -55,7 +55,8 @@ func footprint(root int) (megabytes float64, descriptors int) {
 	for range 2 {
 		for _, p := range all {
 			stat, err := p.Stat()
-			if args, _ := p.CmdLine(); err == nil && family[stat.PPID] && len(args) > 0 && args[len(args)-1] != "--worker" {
+			if args, _ := p.CmdLine(); err == nil && family[stat.PPID] && len(args) > 0 &&
+				args[len(args)-1] != "--worker" {
 				family[p.PID] = true
 			}
 		}

@@ -11,24 +11,24 @@ import (
 	"tare/internal/testenv/testcluster"
 )
 
-// A space is a namespace of a cluster.
-type space struct {
+// A namespace is one that a test has made in a cluster.
+type namespace struct {
 	testcluster.Cluster
 	t    *testing.T
 	name string
 }
 
-func newSpace(t *testing.T, c testcluster.Cluster) space {
-	return space{c, t, c.Own(t).Namespace(t, "pod-security.kubernetes.io/enforce=restricted")}
+func newNamespace(t *testing.T, c testcluster.Cluster) namespace {
+	return namespace{c, t, c.Own(t).Namespace(t, "pod-security.kubernetes.io/enforce=restricted")}
 }
 
-func (s space) kubectl(args ...string) string {
+func (s namespace) kubectl(args ...string) string {
 	s.t.Helper()
 	return s.Kubectl(s.t, append([]string{"-n", s.name}, args...)...)
 }
 
 // pod starts a restricted pod that serves its /etc over HTTP on port 8080, and has volume at /v.
-func (s space) pod(name, node, image, volume string) {
+func (s namespace) pod(name, node, image, volume string) {
 	s.t.Helper()
 	s.Apply(s.t, fmt.Sprintf(`
 apiVersion: v1
@@ -50,20 +50,21 @@ spec:
 }
 
 // pair starts a client and a server on different nodes, and returns the addresses of the server and of its Service.
-func (s space) pair() []string {
+func (s namespace) pair() []string {
 	s.t.Helper()
 	s.pod("server", "node2", "busybox:1.35", "emptyDir: {}")
 	s.Apply(s.t, `{apiVersion: v1, kind: Service, metadata: {name: server},
   spec: {selector: {app: server}, ipFamilyPolicy: RequireDualStack, ports: [{port: 8080}]}}`, "-n", s.name)
 	s.pod("client", "node1", "busybox:1.35", "emptyDir: {}")
-	addresses := strings.Fields(s.kubectl("get", "pod/server", "service/server", "-o", "jsonpath={..podIPs[*].ip} {..clusterIPs[*]}"))
+	addresses := strings.Fields(s.kubectl("get", "pod/server", "service/server",
+		"-o", "jsonpath={..podIPs[*].ip} {..clusterIPs[*]}"))
 	if len(addresses) != 4 {
 		s.t.Fatalf("want an IPv4 and an IPv6 address for the pod and the service, got %q", addresses)
 	}
 	return addresses
 }
 
-func (s space) reaches(host string) bool {
+func (s namespace) reaches(host string) bool {
 	url := "http://" + net.JoinHostPort(host, "8080") + "/hostname"
 	out, _ := s.Command(s.t, "-n", s.name, "exec", "client", "--", "timeout", "5", "wget", "-qO-", url).Output()
 	return string(out) == "server\n"
@@ -79,7 +80,8 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func TestNetworkAndPolicy(t *testing.T) {
-	s := newSpace(t, testcluster.Second(t))
+	t.Parallel()
+	s := newNamespace(t, testcluster.Second(t))
 	addresses := s.pair()
 	for _, host := range append(addresses, "server") {
 		eventually(t, host+" answers", func() bool { return s.reaches(host) })
@@ -91,10 +93,11 @@ func TestNetworkAndPolicy(t *testing.T) {
 }
 
 func TestVolumesAreEncryptedByClassAndWiped(t *testing.T) {
+	t.Parallel()
 	for class, encrypted := range map[string]bool{"local": false, "fscrypt": true} {
 		t.Run(class, func(t *testing.T) {
 			t.Parallel()
-			s := newSpace(t, testcluster.First(t))
+			s := newNamespace(t, testcluster.First(t))
 			s.Apply(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: v}, spec: {
   storageClassName: `+class+`, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, "-n", s.name)
 			s.pod("writer", "node1", "busybox:1.35", "persistentVolumeClaim: {claimName: v}")
@@ -118,7 +121,8 @@ func TestVolumesAreEncryptedByClassAndWiped(t *testing.T) {
 }
 
 func TestToolsImageRunsRestricted(t *testing.T) {
-	s := newSpace(t, testcluster.First(t))
+	t.Parallel()
+	s := newNamespace(t, testcluster.First(t))
 	s.pod("tools", "node1", s.ToolsImage(t), "emptyDir: {}")
 	for command, want := range map[string]string{
 		"iperf3 --version":          "iperf 3",

@@ -3,29 +3,24 @@
 # Usage: down.sh NAME... | --all
 #
 # Everything is found by its name, so this works even when a cluster's files are gone.
+# A cluster that is running from another STATE_ROOT is refused by name, and left alone by --all.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 source "$here/lib/common.sh"
 
-cgroups() {
-	find /sys/fs/cgroup -type d \( -name "$prefix-control" -o -name "$prefix-node[1-9]" \) -prune -print 2>/dev/null || true
-}
-
-# Succeeds once no process and no cgroup is left. The cgroups list the processes, so a stale id is never signalled.
+# Succeeds once no process and no cgroup is left.
 sweep() {
-	local groups pids
-	mapfile -t groups < <(cgroups)
+	local groups
+	mapfile -t groups < <(cluster_cgroups)
 	((${#groups[@]})) || return 0
-	pids=$(find "${groups[@]}" -name cgroup.procs -exec cat {} + 2>/dev/null | sort -u) || true
-	[[ -z $pids ]] || xargs kill -KILL <<<"$pids" 2>/dev/null || true
+	cluster_processes | xargs -r kill -KILL 2>/dev/null || true
 	find "${groups[@]}" -depth -type d -delete 2>/dev/null
 }
 
 remove() {
-	local ns end=$((SECONDS + 120))
-	use_cluster "$1"
+	local ns deadline=$((SECONDS + 120))
 	until sweep; do
-		((SECONDS < end)) || die "these cgroups are still in use: $(cgroups)"
+		((SECONDS < deadline)) || die "these cgroups are still in use: $(cluster_cgroups)"
 		sleep 0.2
 	done
 	for ns in "/run/netns/$prefix"-{node[1-9],hub}; do
@@ -43,9 +38,17 @@ all_names() {
 
 (($#)) || die "usage: down.sh NAME... | --all"
 ((EUID == 0)) || die "needs root"
-names=("$@")
 if [[ $* == --all ]]; then
-	mapfile -t names < <(all_names | sort -u)
 	rm -f "$STATE_ROOT/kubeconfig"
+	for each in $(all_names | sort -u); do
+		use_cluster "$each"
+		root=$(other_state_root)
+		if [[ $root ]]; then echo "cluster $name stays: it is running from STATE_ROOT=$root"; else remove; fi
+	done
+else
+	for each; do
+		use_cluster "$each"
+		refuse_other_state_root
+		remove
+	done
 fi
-for each in "${names[@]}"; do remove "$each"; done

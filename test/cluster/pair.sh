@@ -1,6 +1,8 @@
 #!/bin/bash
 # Starts the two clusters of the end-to-end tests, and merges their kubeconfigs.
 # One that is already running is kept; the remains of one that is not are removed.
+# If one is running from another STATE_ROOT, nothing is started or removed.
+# Usage: pair.sh [NAME NAME]      The names are a and b by default.
 #
 #   a  kube-proxy with iptables; NetworkPolicy is accepted and ignored
 #   b  kube-proxy with nftables; kube-router enforces NetworkPolicy
@@ -18,9 +20,13 @@ ensure() (
 	"$here/up.sh" "$name"
 )
 
-API_PORT=16443 ensure a &
+(($#)) || set -- a b
+(($# == 2)) || die "usage: pair.sh [NAME NAME]"
+for each; do (use_cluster "$each" && refuse_other_state_root); done
+
+API_PORT=16443 ensure "$1" &
 first=$!
-API_PORT=16444 PROXY_MODE=nftables POLICY=kube-router ensure b &
+API_PORT=16444 PROXY_MODE=nftables POLICY=kube-router ensure "$2" &
 second=$!
 status=0
 wait $first || status=1
@@ -28,5 +34,5 @@ wait $second || status=1
 ((status == 0)) || exit 1
 
 umask 077
-KUBECONFIG=$STATE_ROOT/a/kubeconfig:$STATE_ROOT/b/kubeconfig kubectl config view --flatten >"$STATE_ROOT/kubeconfig"
+KUBECONFIG=$STATE_ROOT/$1/kubeconfig:$STATE_ROOT/$2/kubeconfig kubectl config view --flatten >"$STATE_ROOT/kubeconfig"
 echo "export KUBECONFIG=$STATE_ROOT/kubeconfig"

@@ -33,6 +33,7 @@ check_settings() {
 		containerd runc socat busybox go $POLICY; do
 		command -v "$program" >/dev/null || die "needs $program: run .ci/install"
 	done
+	refuse_other_state_root
 	[[ ! -e $dir && ! -e /run/netns/$prefix-hub ]] || die "cluster $name exists: run down.sh $name first"
 	[[ -z $(ss -Hltn "sport = $API_PORT") ]] || die "port $API_PORT is taken: set API_PORT"
 }

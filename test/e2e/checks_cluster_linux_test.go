@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tare/internal/summary"
 	"tare/internal/testenv"
@@ -30,53 +32,63 @@ spec:
           resources: {limits: {cpu: 100m}}
 `
 
+// Serial up to its call of t.Parallel, because the first part asserts a change of speed.
 func TestEncryptedCluster(t *testing.T) {
 	plain := testcluster.First(t)
-	sealed := testcluster.Start(t, testcluster.Options{WireGuard: true})
-	kubeconfig := testcluster.Merge(t, plain, sealed)
+	encrypted := testcluster.Start(t, testcluster.Options{WireGuard: true})
+	kubeconfig := testcluster.Merge(t, plain, encrypted)
 	run := func(t *testing.T, args ...string) report {
-		return measure(t, append([]string{"--yes", "--kubeconfig", kubeconfig, "--agent", testenv.Agent(t), "--path", "pod", "--check", "mtu"}, args...)...)
+		return measure(t, append([]string{"--yes", "--kubeconfig", kubeconfig, "--agent", testenv.Agent(t),
+			"--path", "pod", "--check", "mtu"}, args...)...)
 	}
-	subject := "sealed=kubernetes,context=" + sealed.Context
-	sealed.Apply(t, busyCNI)
+	subject := "encrypted=kubernetes,context=" + encrypted.Context
 
 	t.Run("costs more than a plain one", func(t *testing.T) {
 		r := run(t, "--subject", "plain=kubernetes,context="+plain.Context, "--subject", subject,
 			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-stream", "--rounds", "12")
 		r.answers("plain", "encryption", "no")
-		r.answers("sealed", "encryption", "yes")
+		r.answers("encrypted", "encryption", "yes")
 		r.answers("plain", "mtu", "yes", "path 1500, pod 1500, node 1500")
-		r.answers("sealed", "mtu", "yes", "path 1420, pod 1420, node 1500")
-		if change := r.result("sealed/pod", "tcp-stream", "throughput").Change; change.Verdict != summary.Worse {
+		r.answers("encrypted", "mtu", "yes", "path 1420, pod 1420, node 1500")
+		if change := r.result("encrypted/pod", "tcp-stream", "throughput").Change; change.Verdict != summary.Worse {
 			t.Errorf("throughput is %s: %s", change.Verdict, r.c)
 		}
-		t.Run("in CPU", func(t *testing.T) { costsMoreCPU(t, r) })
+		costsMoreCPU(t, r)
 	})
 
-	t.Run("shows the share of its CNI", func(t *testing.T) {
-		r := run(t, "--subject", subject+",ip-family=ipv6", "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr,duration=40s", "--rounds", "1")
-		r.answers("sealed", "mtu", "yes", "path 1420, pod 1420, node 1500")
-		r.answers("sealed", "encryption", "yes")
+	t.Parallel()
+	encrypted.Apply(t, busyCNI)
+	awaitKubeletStatistics(t, encrypted, "kindnet-")
+
+	// A trial must outlast two of the kubelet's readings. Its load is light, so that other tests can use the time.
+	t.Run("shows what its CNI uses", func(t *testing.T) {
+		r := run(t, "--subject", subject+",ip-family=ipv6", "--check", "encryption", "--allow", "privileged",
+			"--workload", "udp-stream,offered=1Mbit,duration=40s", "--rounds", "1")
+		r.answers("encrypted", "mtu", "yes", "path 1420, pod 1420, node 1500")
+		r.answers("encrypted", "encryption", "yes")
 		var found []string
 		for _, row := range r.Resources {
 			if row.CNICores == nil {
 				continue
 			}
 			t.Logf("%q on %s: %.3f cores, %v", row.Workload, row.Node, *row.CNICores, row.CNIMemory)
-			if found = append(found, row.Workload+"@"+row.Node); *row.CNICores < 0.01 || *row.CNICores > 0.13 || row.CNIMemory == 0 {
+			found = append(found, row.Workload+"@"+row.Node)
+			if *row.CNICores < 0.01 || *row.CNICores > 0.13 || row.CNIMemory == 0 {
 				t.Error("want up to a tenth of a core, and some memory")
 			}
 		}
-		for _, want := range []string{"@node1 @node2 tcp-rr@node1 tcp-rr@node2", "whole run@node1 whole run@node2"} {
+		for _, want := range []string{"@node1 @node2 udp-stream@node1 udp-stream@node2",
+			"whole run@node1 whole run@node2"} {
 			if !strings.Contains(strings.Join(found, " "), want) {
-				t.Errorf("the CNI's share is known for %q, which lacks %q", found, want)
+				t.Errorf("the CNI's usage is known for %q, which lacks %q", found, want)
 			}
 		}
 	})
 
 	t.Run("tells a tenant what it can", func(t *testing.T) {
-		namespace := sealed.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
-		r := run(t, "--subject", "tenant=kubernetes,context="+addTenant(t, sealed, kubeconfig, namespace), "--namespace", namespace,
+		namespace := encrypted.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
+		r := run(t, "--subject", "tenant=kubernetes,context="+addTenant(t, encrypted, kubeconfig, namespace),
+			"--namespace", namespace,
 			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr", "--rounds", "1")
 		r.answers("tenant", "mtu", "unknown", "no black hole", "path 1420, pod 1420, node unknown")
 		r.answers("tenant", "encryption", "unknown", "refuses")
@@ -89,11 +101,30 @@ func TestEncryptedCluster(t *testing.T) {
 	})
 
 	t.Run("is not called encrypted when a narrow link bypasses the uplink", func(t *testing.T) {
-		addSideLink(t, sealed, 1300)
-		r := run(t, "--subject", subject, "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr", "--rounds", "1")
-		r.answers("sealed", "encryption", "unknown", "bypasses")
-		r.answers("sealed", "mtu", "no", "ICMP", "path 1300, pod 1420, node 1500")
+		addSideLink(t, encrypted, 1300)
+		r := run(t, "--subject", subject, "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr",
+			"--rounds", "1")
+		r.answers("encrypted", "encryption", "unknown", "bypasses")
+		r.answers("encrypted", "mtu", "no", "ICMP", "path 1300, pod 1420, node 1500")
 	})
+}
+
+// awaitKubeletStatistics waits until the kubelet of each worker has a rate of CPU use for a pod with this prefix.
+func awaitKubeletStatistics(t *testing.T, c testcluster.Cluster, prefix string) {
+	t.Helper()
+	type pod struct {
+		PodRef struct{ Name string }
+		CPU    struct{ UsageNanoCores int64 }
+	}
+	for _, node := range []string{"node1", "node2"} {
+		await(t, func() bool {
+			time.Sleep(2 * time.Second) // The kubelet reads them only every ten seconds or so.
+			text := c.Kubectl(t, "get", "--raw", "/api/v1/nodes/"+node+"/proxy/stats/summary?only_cpu_and_memory=true")
+			return slices.ContainsFunc(decodeJSON[struct{ Pods []pod }](t, text).Pods, func(p pod) bool {
+				return strings.HasPrefix(p.PodRef.Name, prefix) && p.CPU.UsageNanoCores > 0
+			})
+		}, "the kubelet's statistics on "+node)
+	}
 }
 
 // costsMoreCPU compares cpu-system, which is what a load adds to the idle
@@ -106,7 +137,7 @@ func costsMoreCPU(t *testing.T, r report) {
 			cost[x.Subject] = x.Value
 		}
 	}
-	if len(cost) != 2 || cost["sealed"] <= cost["plain"] {
+	if len(cost) != 2 || cost["encrypted"] <= cost["plain"] {
 		t.Errorf("the nodes' seconds for each byte are %v: %s", cost, r.c)
 	}
 }
@@ -118,7 +149,8 @@ func addTenant(t *testing.T, c testcluster.Cluster, kubeconfig, namespace string
 	c.Kubectl(t, "apply", "--validate=false", "-n", namespace, "-f", deploy+"/role.yaml", "-f", deploy+"/cluster.yaml")
 	c.Kubectl(t, "create", "clusterrolebinding", "tare", "--clusterrole", "tare", "--serviceaccount", namespace+":tare")
 	c.Kubeconfig = kubeconfig
-	c.Kubectl(t, "config", "set-credentials", "tenant", "--token", c.Kubectl(t, "create", "token", "tare", "-n", namespace))
+	c.Kubectl(t, "config", "set-credentials", "tenant",
+		"--token", c.Kubectl(t, "create", "token", "tare", "-n", namespace))
 	cluster := c.Kubectl(t, "config", "view", "--minify", "-o", "jsonpath={.clusters[0].name}")
 	c.Kubectl(t, "config", "set-context", "tenant", "--cluster", cluster, "--user", "tenant")
 	return "tenant"
@@ -128,7 +160,8 @@ func addTenant(t *testing.T, c testcluster.Cluster, kubeconfig, namespace string
 func addSideLink(t *testing.T, c testcluster.Cluster, mtu int) {
 	t.Helper()
 	netns := "tare-" + c.Context + "-node"
-	add := exec.Command(testenv.Program(t, "ip"), "-n", netns+"1", "link", "add", "side0", "type", "veth", "peer", "side0", "netns", netns+"2")
+	add := exec.Command(testenv.Program(t, "ip"), "-n", netns+"1", "link", "add", "side0", "type", "veth", "peer",
+		"side0", "netns", netns+"2")
 	if out, err := add.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -2,35 +2,19 @@ package e2e
 
 import (
 	"bytes"
-	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"tare/internal/testenv"
 	"tare/internal/testenv/testssh"
 )
 
-// answers fails the test unless a check has this status, and its detail each of the texts.
-func (r report) answers(subject, check, status string, texts ...string) {
-	r.c.t.Helper()
-	got := r.check(subject, check)
-	r.c.t.Logf("%s %s: %s: %s", subject, check, got.Status, got.Detail)
-	if got.Status != status {
-		r.c.t.Errorf("%s of %s is %s, want %s: %s", check, subject, got.Status, status, got.Detail)
-	}
-	for _, text := range texts {
-		if !strings.Contains(got.Detail, text) {
-			r.c.t.Errorf("%s of %s lacks %q: %s", check, subject, text, got.Detail)
-		}
-	}
-}
-
 // checkLabs runs both checks on subjects written NAME=KIND,OPTIONS.
 func checkLabs(t *testing.T, plain bool, subjects ...string) report {
 	t.Helper()
-	args := []string{"run", "--format", "json", "--check", "mtu", "--check", "encryption", "--workload", "udp-rr", "--rounds", "1"}
+	args := []string{"run", "--format", "json", "--check", "mtu", "--check", "encryption", "--workload", "udp-rr",
+		"--rounds", "1"}
 	for _, s := range subjects {
 		args = append(args, "--subject", s)
 	}
@@ -38,8 +22,10 @@ func checkLabs(t *testing.T, plain bool, subjects ...string) report {
 }
 
 func TestChecksFindWhatTheLabInjectsAsAPlainUser(t *testing.T) {
+	t.Parallel()
 	needLab(t)
-	r := checkLabs(t, true, "host", "vxlan", "macvlan=macvlan,mtu=9000,subnet=cross", "hole=vxlan,pod-mtu=1451,offload=off", "low=routed,mtu=9000,pod-mtu=1500")
+	r := checkLabs(t, true, "host", "vxlan", "macvlan=macvlan,mtu=9000,subnet=cross",
+		"hole=vxlan,pod-mtu=1451,offload=off", "low=routed,mtu=9000,pod-mtu=1500")
 	r.answers("host", "mtu", "yes", "path 1500, host 1500, node 1500")
 	r.answers("vxlan", "mtu", "yes", "for VXLAN", "path 1450, pod 1450, node 1500")
 	r.answers("macvlan", "mtu", "yes", "path 9000, pod 9000, node 9000")
@@ -51,18 +37,21 @@ func TestChecksFindWhatTheLabInjectsAsAPlainUser(t *testing.T) {
 }
 
 func TestChecksSeeThroughEBPFAndWireGuard(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	testenv.Root(t)
-	r := checkLabs(t, false, "ebpf", "sealed=vxlan,encrypt=wireguard-go", "hole=routed,encrypt=wireguard-go,pod-mtu=1500,offload=off")
+	r := checkLabs(t, false, "ebpf", "encrypted=vxlan,encrypt=wireguard-go",
+		"hole=routed,encrypt=wireguard-go,pod-mtu=1500,offload=off")
 	r.answers("ebpf", "mtu", "yes")
 	r.answers("ebpf", "encryption", "no")
-	r.answers("sealed", "mtu", "yes", "path 1370, pod 1370, node 1500")
-	r.answers("sealed", "encryption", "yes")
+	r.answers("encrypted", "mtu", "yes", "path 1370, pod 1370, node 1500")
+	r.answers("encrypted", "encryption", "yes")
 	r.answers("hole", "mtu", "no", "over 1420 bytes vanish")
 	r.answers("hole", "encryption", "yes")
 }
 
 func TestTrialsEndInABlackHole(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	c := tare(t, "run", "--format", "json", "--check", "mtu", "--rounds", "1", "--subject", "routed",
 		"--subject", "hole=routed,pod-mtu=9000,offload=off", "--workload", "tcp-stream")
@@ -76,6 +65,7 @@ func TestTrialsEndInABlackHole(t *testing.T) {
 }
 
 func TestChecksOverSSH(t *testing.T) {
+	t.Parallel()
 	hosts := testssh.Start(t)
 	args := []string{
 		"--yes", "--agent", testenv.Agent(t), "--workload", "tcp-rr,duration=600ms", "--rounds", "2", "--check", "mtu", "--check", "encryption",
@@ -93,6 +83,7 @@ func TestChecksOverSSH(t *testing.T) {
 	measure(t, args...).answers("user", "mtu", "no", "path 1400, host 1500 (client) and 1400 (server)")
 }
 
+// Serial, because it bounds the busy time of the whole machine.
 func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 	needLab(t)
 	r := measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
@@ -101,7 +92,8 @@ func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 		t.Errorf("want a row each for the host and pod paths: %s", quiet.c)
 	}
 	for _, row := range slices.Concat(r.Resources, quiet.Resources) {
-		if !row.Added || row.Node != "" || row.Workload != "tcp-stream" || row.Memory != 0 || *row.Cores <= 0 || *row.Cores > 1.05*float64(row.Capacity) {
+		if !row.Added || row.Node != "" || row.Workload != "tcp-stream" || row.Memory != 0 || *row.Cores <= 0 ||
+			*row.Cores > 1.05*float64(row.Capacity) {
 			t.Errorf("got %+v", row)
 		}
 	}
@@ -115,10 +107,7 @@ func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
 func (r report) withIdleBusy(seconds string) report {
 	t := r.c.t
 	t.Helper()
-	saved, err := os.ReadFile(r.c.runFile())
-	if err != nil {
-		t.Fatal(err)
-	}
+	saved := []byte(readFile(t, r.c.runFile()))
 	var planted []byte
 	for line := range bytes.Lines(saved) {
 		if bytes.HasPrefix(line, []byte(`{"idle":`)) {

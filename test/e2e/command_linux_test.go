@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -13,6 +12,7 @@ import (
 )
 
 func TestCommandTakesValuesFromItsOutput(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	r := measure(t, writeFile(t, "suite.yaml", `
 subjects: [host]
@@ -41,13 +41,16 @@ workloads:
 }
 
 func TestCommandThatHangsIsKilled(t *testing.T) {
+	t.Parallel()
 	needLab(t)
-	c := tare(t, "run", "--rounds", "1", "--subject", "host", "--workload", `command,timeout=2s,args=[sh,-c,"echo waiting; sleep 500"]`)
+	c := tare(t, "run", "--rounds", "1", "--subject", "host",
+		"--workload", `command,timeout=2s,args=[sh,-c,"echo waiting; sleep 500"]`)
 	c.exits(1, "did not end within 2s: waiting")
 }
 
 // The command works so many times on a node that has pods, and then never again.
 func TestSubjectThatBreaksForGoodDoesNotPass(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	for good, code := range map[int]int{5: 1, 9: 3} {
 		script := fmt.Sprintf(`if ! grep -q pod /proc/net/dev; then echo 1; exit; fi
@@ -65,21 +68,25 @@ workloads:
 }
 
 func TestCommandSecretsReachNoOutput(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	const secret = "correct-horse-41"
 	for name, c := range map[string]struct {
 		settings string
 		code     int
 	}{
-		"success":        {`args: [sh, -c, 'echo "$KEY"; echo "length ${#KEY}"'], metrics: [{name: n, pattern: 'length (16)$', unit: count, better: higher}]`, 0},
-		"failure":        {`args: [sh, -c, 'echo "bad key $KEY" >&2; exit 1']`, 1},
-		"no value":       {`args: [printenv, KEY], metrics: [{name: n, pattern: '(.+)', unit: count, better: higher}]`, 1},
+		"success": {`args: [sh, -c, 'echo "$KEY"; echo "length ${#KEY}"'], metrics: [{name: n, pattern: 'length (16)$', unit: count, better: higher}]`, 0},
+		"failure": {`args: [sh, -c, 'echo "bad key $KEY" >&2; exit 1']`, 1},
+		"no value": {`args: [printenv, KEY], metrics: [{name: n, pattern: '(.+)', unit: count, better: higher}]`,
+			1},
 		"server's death": {`args: ["true"], server: [printenv, KEY]`, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := prepare(t, "run", writeFile(t, "suite.yaml", "subjects: [host]\nrounds: 1\nworkloads: [{kind: command, secrets: [KEY], "+c.settings+"}]"))
+			run := prepare(t, "run", writeFile(t, "suite.yaml",
+				"subjects: [host]\nrounds: 1\nworkloads: [{kind: command, secrets: [KEY], "+c.settings+"}]"))
 			run.Env = append(run.Env, "KEY="+secret)
-			if output := run.start().wait().exits(c.code).everything(); strings.Contains(output, secret) || !strings.Contains(output, "[secret]") {
+			if output := run.start().wait().exits(c.code).everything(); strings.Contains(output, secret) ||
+				!strings.Contains(output, "[secret]") {
 				t.Errorf("the secret was not replaced: %s", output)
 			}
 		})
@@ -88,16 +95,16 @@ func TestCommandSecretsReachNoOutput(t *testing.T) {
 
 // TestCommandExampleOfTheDocs runs a client and its server.
 func TestCommandExampleOfTheDocs(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.ModuleRoot(t), "docs", "tools.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	example := string(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1])
+	t.Parallel()
+	page := readFile(t, filepath.Join(testenv.ModuleRoot(t), "docs", "tools.md"))
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(page)[1]
 	check := func(t *testing.T, place, suite string, args ...string) {
 		t.Helper()
-		r := measure(t, append([]string{writeFile(t, "suite.yaml", suite), "--rounds", "1", "--path", "service"}, args...)...)
-		// 50 clients, each with one request in flight.
-		if got := r.result(place, "command", "rate").Value * r.result(place, "command", "latency-p50").Value; got < 0.5 || got > 100 {
+		r := measure(t, append([]string{writeFile(t, "suite.yaml", suite), "--rounds", "1", "--path", "service"},
+			args...)...)
+		// There are 50 clients, each with one request in flight.
+		if got := r.result(place, "command", "rate").Value * r.result(place, "command",
+			"latency-p50").Value; got < 0.5 || got > 100 {
 			t.Errorf("rate times latency is %.3g", got)
 		}
 	}

@@ -18,7 +18,8 @@ func measuredCompute(t *testing.T, r report, subject string) {
 			got[x.Workload]++
 		}
 	}
-	for kind, want := range map[string]int{"cpu": 5, "memory": 2, "syscall": 1, "context-switch": 1, "page-fault": 1, "spawn": 1} {
+	for kind, want := range map[string]int{"cpu": 5, "memory": 2, "syscall": 1, "context-switch": 1, "page-fault": 1,
+		"spawn": 1} {
 		if got[kind] != want {
 			t.Errorf("%d results of %s, want %d: %s", got[kind], kind, want, r.c)
 		}
@@ -26,19 +27,24 @@ func measuredCompute(t *testing.T, r report, subject string) {
 }
 
 func TestComputeWorkloads(t *testing.T) {
+	t.Parallel()
 	needLab(t)
-	measuredCompute(t, measure(t, append([]string{"--subject", "host", "--rounds", "2"}, computeWorkloads...)...), "host")
+	measuredCompute(t, measure(t, append([]string{"--subject", "host", "--rounds", "2"}, computeWorkloads...)...),
+		"host")
 }
 
+// Serial, because it asserts a change of speed.
 func TestSSBDSlowsTheStoreLoop(t *testing.T) {
 	needLab(t)
 	testenv.SSBD(t)
-	r := measure(t, "--subject", "off=host", "--subject", "on=host,ssbd=on", "--workload", "cpu,task=store", "--rounds", "24")
+	r := measure(t, "--subject", "off=host", "--subject", "on=host,ssbd=on", "--workload", "cpu,task=store",
+		"--rounds", "24")
 	if change := r.result("on", "cpu", "rate").Change; change == nil || change.Verdict != "worse" {
 		t.Errorf("got %+v: %s", change, r.c)
 	}
 	for _, env := range r.c.saved().Environments {
-		if got, want := env.Nodes[0].Machine.StoreBypass, map[string]string{"off": "thread vulnerable", "on": "thread mitigated"}[env.Subject]; got != want {
+		if got, want := env.Nodes[0].Machine.StoreBypass, map[string]string{"off": "thread vulnerable",
+			"on": "thread mitigated"}[env.Subject]; got != want {
 			t.Errorf("%s has %q, want %q", env.Subject, got, want)
 		}
 	}

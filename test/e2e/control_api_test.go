@@ -15,7 +15,8 @@ func TestAPITimesEveryVerbAndWakesNothing(t *testing.T) {
 	t.Parallel()
 	c := testcluster.First(t)
 	namespace := c.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
-	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace, "--workload", "api,concurrency=2,objects=2,duration=100ms")...))
+	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace,
+		"--workload", "api,concurrency=2,objects=2,duration=100ms")...))
 
 	measured := 0
 	for _, x := range r.Results {
@@ -37,7 +38,7 @@ func TestAPIFindsADelayInFrontOfOneCluster(t *testing.T) {
 	t.Parallel()
 	const delay = 500 * time.Millisecond
 	near := testcluster.First(t)
-	far := behindFront(t, testcluster.Second(t), func(_ http.ResponseWriter, r *http.Request) bool {
+	far := behindProxy(t, testcluster.Second(t), func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodGet && r.URL.RawQuery == "" || strings.HasSuffix(r.URL.Path, "accessreviews") {
 			time.Sleep(delay)
 		}
@@ -50,7 +51,8 @@ func TestAPIFindsADelayInFrontOfOneCluster(t *testing.T) {
 	for _, workload := range []string{"api", "authz", "api-proxy"} {
 		for _, metric := range []string{"latency-p50", "round-trip"} {
 			slow, quick := r.result(far.Context, workload, metric), r.result(near.Context, workload, metric)
-			if slow.Value < delay.Seconds() || slow.Value > 3*delay.Seconds() || slow.Change == nil || slow.Change.Value <= 0 {
+			if slow.Value < delay.Seconds() || slow.Value > 3*delay.Seconds() || slow.Change == nil ||
+				slow.Change.Value <= 0 {
 				t.Errorf("%s of %s: %v against %v, want %v more", metric, workload, slow.Value, quick.Value, delay)
 			}
 		}
@@ -75,7 +77,7 @@ func TestAPICountsEvery429(t *testing.T) {
 	t.Parallel()
 	// Timed gets are refused, and so are deletes, which client-go repeats in silence.
 	var calls, refusedGets, refusedDeletes atomic.Int64
-	c := behindFront(t, testcluster.First(t), func(w http.ResponseWriter, r *http.Request) bool {
+	c := behindProxy(t, testcluster.First(t), func(w http.ResponseWriter, r *http.Request) bool {
 		if !strings.Contains(r.URL.Path, "/services/") || calls.Add(1)%3 != 0 {
 			return false
 		}
@@ -84,11 +86,14 @@ func TestAPICountsEvery429(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 		return true
 	})
-	r := everyTrialWorked(tare(t, onControlPlane(c, "", "--workload", "api,resource=services,verb=get,objects=3,concurrency=4,calls=200")...))
+	r := everyTrialWorked(tare(t, onControlPlane(c, "",
+		"--workload", "api,resource=services,verb=get,objects=3,concurrency=4,calls=200")...))
 
 	samples := r.result(c.Context, "api", "throttled").Samples
-	if want := refusedGets.Load() + refusedDeletes.Load(); int64(samples[0]+samples[1]) != want || refusedDeletes.Load() == 0 {
-		t.Errorf("throttled is %v, and %d gets and %d deletes were refused", samples, refusedGets.Load(), refusedDeletes.Load())
+	if want := refusedGets.Load() + refusedDeletes.Load(); int64(samples[0]+samples[1]) != want ||
+		refusedDeletes.Load() == 0 {
+		t.Errorf("throttled is %v, and %d gets and %d deletes were refused", samples, refusedGets.Load(),
+			refusedDeletes.Load())
 	}
 	if p99 := r.result(c.Context, "api", "latency-p99"); p99.Objective != 1 || len(p99.Samples) != 2 {
 		t.Errorf("calls=200 gave the p99 %+v", p99)
@@ -121,16 +126,19 @@ func TestControlPlaneNamesAMissingRight(t *testing.T) {
 	admin := testcluster.First(t)
 	namespace := admin.Namespace(t)
 	admin.Kubectl(t, "create", "rolebinding", "tester", "-n", namespace, "--clusterrole=edit", "--user=tester")
-	c := behindFront(t, admin, func(_ http.ResponseWriter, r *http.Request) bool {
+	c := behindProxy(t, admin, func(_ http.ResponseWriter, r *http.Request) bool {
 		r.Header.Set("Impersonate-User", "tester")
 		return false
 	})
 	run := func(args ...string) *command {
-		return tare(t, onControlPlane(c, "namespace="+namespace, slices.Concat([]string{"--allow", "disruptive"}, args)...)...)
+		return tare(t, onControlPlane(c, "namespace="+namespace,
+			slices.Concat([]string{"--allow", "disruptive"}, args)...)...)
 	}
 
-	everyTrialWorked(run("--workload", "api,resource=deployments,verb=scale", "--workload", "authz", "--workload", "api-proxy"))
-	run("--workload", "authz,review=other").exits(1, "create localsubjectaccessreviews.authorization.k8s.io in namespace "+namespace)
+	everyTrialWorked(run("--workload", "api,resource=deployments,verb=scale", "--workload", "authz",
+		"--workload", "api-proxy"))
+	run("--workload", "authz,review=other").
+		exits(1, "create localsubjectaccessreviews.authorization.k8s.io in namespace "+namespace)
 	run("--workload", "burst").exits(1, "list nodes in the whole cluster")
 }
 

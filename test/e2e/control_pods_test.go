@@ -30,7 +30,8 @@ func TestPodStartAndBurstFindASlowReadinessProbe(t *testing.T) {
 	}
 	for subject, probed := range map[string]bool{first.Context: false, "slow": true} {
 		at := func(metric string) float64 { return r.result(subject, "pod-start", metric).Value }
-		if !(0 < at("created") && at("created") < at("scheduled") && at("scheduled") < at("started") && at("started") <= at("ready")) {
+		if !(0 < at("created") && at("created") < at("scheduled") && at("scheduled") < at("started") &&
+			at("started") <= at("ready")) {
 			t.Errorf("%s: the stages are out of order: %s", subject, r.c)
 		}
 		// The kubelet counts the delay from the container's start, in whole seconds.
@@ -54,15 +55,18 @@ func TestPolicyCheckTellsAnEnforcerFromNone(t *testing.T) {
 	}{
 		"none":        {ignoring, "", "no", "no", "pod, namespace, port, address block did not hold"},
 		"kube-router": {enforcing, "", "yes", "yes", "pod, namespace, port, address block held after"},
-		"allow-all":   {enforcing, "{podSelector: {}, ingress: [{}]}", "unknown", "yes", "NetworkPolicy theirs also selects"},
+		"allow-all": {enforcing, "{podSelector: {}, ingress: [{}]}", "unknown", "yes",
+			"NetworkPolicy theirs also selects"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			namespace := c.Namespace(t)
 			if c.policy != "" {
-				c.Apply(t, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: theirs}, spec: "+c.policy+"}", "-n", namespace)
+				c.Apply(t, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: theirs}, spec: "+
+					c.policy+"}", "-n", namespace)
 			}
-			r := everyTrialWorked(tare(t, onControlPlane(c.Cluster, "namespace="+namespace, "--check", "policy", "--workload", "authz")...))
+			r := everyTrialWorked(tare(t,
+				onControlPlane(c.Cluster, "namespace="+namespace, "--check", "policy", "--workload", "authz")...))
 			ingress, egress := r.check(c.Context, "policy-ingress"), r.check(c.Context, "policy-egress")
 			if ingress.Status != c.ingress || egress.Status != c.egress || !strings.Contains(ingress.Detail, c.detail) {
 				t.Errorf("got %+v and %+v", ingress, egress)
@@ -75,40 +79,35 @@ func TestPolicyCheckTellsAnEnforcerFromNone(t *testing.T) {
 	}
 }
 
-// These would disturb the other tests' clusters, so they share one of their own.
-func TestControlPlaneOnAPrivateCluster(t *testing.T) {
-	t.Parallel()
-	c := testcluster.Start(t, testcluster.Options{})
-	t.Run("burst", func(t *testing.T) { testBurst(t, c) })
-	t.Run("burst interrupted", func(t *testing.T) { testInterruptedBurst(t, c) })
-	t.Run("burst too large", func(t *testing.T) {
-		tare(t, onControlPlane(c, "", "--allow", "disruptive", "--workload", "burst,apps=500")...).
-			exits(1, "needs room for 500 pods, and the nodes have room for 21", "2 limited by free pods")
-	})
-	t.Run("image pulls", func(t *testing.T) { testImagePulls(t, c) })
-	t.Run("schedule", func(t *testing.T) { testSchedule(t, c) })
-	t.Run("schedule refused", func(t *testing.T) { testScheduleRefusals(t, c) })
-}
-
 func testBurst(t *testing.T, c testcluster.Cluster) {
 	namespace := c.Namespace(t)
-	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace, "--allow", "disruptive", "--workload", "burst,apps=50", "--rounds", "1")...))
+	r := everyTrialWorked(tare(t, onControlPlane(c, "namespace="+namespace, "--allow", "disruptive",
+		"--workload", "burst,apps=50", "--rounds", "1")...))
 	at := func(metric string) float64 { return r.result(c.Context, "burst", metric).Value }
-	if !(0 < at("ready-half") && at("ready-half") < at("ready-all") && at("ready-99") == at("ready-all") && at("list-latency-p50") > 0) {
+	if !(0 < at("ready-half") && at("ready-half") < at("ready-all") && at("ready-99") == at("ready-all") &&
+		at("list-latency-p50") > 0) {
 		t.Error(r.c)
 	}
 	// A kubelet drops events beyond its rate, and the scheduler does not.
-	if scheduled := c.Kubectl(t, "get", "events", "-n", namespace, "--field-selector=reason=Scheduled", "-o", "name"); len(strings.Fields(scheduled)) != 50 {
+	if scheduled := c.Kubectl(t, "get", "events", "-n", namespace, "--field-selector=reason=Scheduled",
+		"-o", "name"); len(strings.Fields(scheduled)) != 50 {
 		t.Errorf("%d pods were scheduled, want 50", len(strings.Fields(scheduled)))
 	}
 	wantNoObjects(t, c, namespace)
 }
 
+func testTooLargeBurst(t *testing.T, c testcluster.Cluster) {
+	tare(t, onControlPlane(c, "", "--allow", "disruptive", "--workload", "burst,apps=500")...).
+		exits(1, "needs room for 500 pods, and the nodes have room for 43", "4 limited by free pods")
+}
+
 func testInterruptedBurst(t *testing.T, c testcluster.Cluster) {
 	namespace := c.Namespace(t)
 	neverReady := writeFile(t, "pod.yaml", "spec: {readinessGates: [{conditionType: never}]}")
-	run := prepare(t, onControlPlane(c, "namespace="+namespace+",pod-template="+neverReady, "--allow", "disruptive", "--workload", "burst,apps=10")...).start()
-	await(t, func() bool { return c.Kubectl(t, "get", "pods", "-n", namespace, "-o", "name") != "" }, "the burst to begin")
+	run := prepare(t, onControlPlane(c, "namespace="+namespace+",pod-template="+neverReady, "--allow", "disruptive",
+		"--workload", "burst,apps=10")...).start()
+	await(t, func() bool { return c.Kubectl(t, "get", "pods", "-n", namespace, "-o", "name") != "" },
+		"the burst to begin")
 	if err := run.Process.Signal(syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
@@ -131,7 +130,8 @@ func testImagePulls(t *testing.T, c testcluster.Cluster) {
 // slowRegistry serves a node's own busybox back to it on its loopback, and
 // returns the image's name. The node has the layers, so it asks only for the digest.
 func slowRegistry(t *testing.T, c testcluster.Cluster, node string, delay time.Duration) string {
-	row := strings.Fields(strings.Split(c.OnNode(t, node, "ctr", "-n", "k8s.io", "images", "list", "name==docker.io/library/busybox:1.35"), "\n")[1])
+	row := strings.Fields(strings.Split(c.OnNode(t, node, "ctr", "-n", "k8s.io", "images", "list",
+		"name==docker.io/library/busybox:1.35"), "\n")[1])
 	mediaType, digest := row[1], row[2]
 	manifest, err := c.NodeCommand(t, node, "ctr", "-n", "k8s.io", "content", "get", digest).Output()
 	if err != nil {
@@ -156,7 +156,8 @@ func slowRegistry(t *testing.T, c testcluster.Cluster, node string, delay time.D
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { server.Close() })
 	// The relay ends with the cluster.
-	c.OnNode(t, node, "sh", "-c", `socat TCP-LISTEN:5000,bind=127.0.0.1,fork "UNIX:$0" >/dev/null 2>&1 &`, listener.Addr().String())
+	c.OnNode(t, node, "sh", "-c", `socat TCP-LISTEN:5000,bind=127.0.0.1,fork "UNIX:$0" >/dev/null 2>&1 &`,
+		listener.Addr().String())
 	return "127.0.0.1:5000/busybox:slow"
 }
 
@@ -164,7 +165,7 @@ func testSchedule(t *testing.T, admin testcluster.Cluster) {
 	// Holding up each create call gives four tenants a known highest rate.
 	const delay = 200 * time.Millisecond
 	var nodesMade atomic.Int64
-	c := behindFront(t, admin, func(_ http.ResponseWriter, r *http.Request) bool {
+	c := behindProxy(t, admin, func(_ http.ResponseWriter, r *http.Request) bool {
 		switch {
 		case r.Method != http.MethodPost:
 		case strings.HasSuffix(r.URL.Path, "/pods"):
@@ -186,11 +187,13 @@ func testSchedule(t *testing.T, admin testcluster.Cluster) {
 	if most := 4 / delay.Seconds(); rate > most || rate < most/10 || wait <= 0 || nodesMade.Load() != 2*20 {
 		t.Errorf("%v pods a second of at most %v, each after %v s, on %d nodes", rate, most, wait, nodesMade.Load())
 	}
-	bindings := admin.Kubectl(t, "get", "events", "-n", namespace, "--field-selector=reason=Scheduled", "-o", `jsonpath={range .items[*]}{.message}{"\n"}{end}`)
+	bindings := admin.Kubectl(t, "get", "events", "-n", namespace, "--field-selector=reason=Scheduled",
+		"-o", `jsonpath={range .items[*]}{.message}{"\n"}{end}`)
 	if onFalse := strings.Count(bindings, " to tare-"); onFalse == 0 || onFalse != strings.Count(bindings, " to ") {
 		t.Errorf("the scheduler's own account:\n%s", bindings)
 	}
-	if nodes := admin.Kubectl(t, "get", "nodes", "-o", "name"); nodes != "node/node1\nnode/node2" {
+	if nodes := admin.Kubectl(t, "get", "nodes",
+		"-o", "name"); nodes != "node/node1\nnode/node2\nnode/node3\nnode/node4" {
 		t.Errorf("the nodes afterwards:\n%s", nodes)
 	}
 	wantNoObjects(t, admin, namespace)
@@ -204,4 +207,5 @@ func testScheduleRefusals(t *testing.T, c testcluster.Cluster) {
     tolerations: [{operator: Exists}], containers: [{name: idle, image: "busybox:1.35", command: [sleep, "3600"]}]}}}}`)
 	tare(t, onControlPlane(c, "", "--allow", "cluster-wide", "--workload", "schedule,nodes=10,tenants=2")...).
 		exits(1, "node rented belongs to aws", "node rented has 10.250.0.0/24", "default/everywhere")
+	c.Kubectl(t, "delete", "-n", "default", "daemonset/everywhere", "node/rented", "--wait=false")
 }

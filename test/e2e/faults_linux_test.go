@@ -20,9 +20,9 @@ import (
 	"tare/internal/testenv/testcluster"
 )
 
-// noFailureIsANumber checks that each trial has either values or an error, and
+// checkSamplesMatchTrials checks that each trial has either values or an error, and
 // that the summary has a sample for each good one. It returns the number that failed.
-func noFailureIsANumber(t *testing.T, c *command) (failed int) {
+func checkSamplesMatchTrials(t *testing.T, c *command) (failed int) {
 	t.Helper()
 	good := 0
 	for _, trial := range c.saved().Trials {
@@ -49,10 +49,14 @@ func noFailureIsANumber(t *testing.T, c *command) (failed int) {
 
 // withArguments keeps the processes whose arguments end so.
 func withArguments(processes []procfs.ProcStat, last string) []procfs.ProcStat {
-	return slices.DeleteFunc(processes, func(p procfs.ProcStat) bool { return !strings.HasSuffix(procFile(p, "cmdline"), "\x00"+last+"\x00") })
+	return slices.DeleteFunc(processes, func(p procfs.ProcStat) bool {
+		return !strings.HasSuffix(procFile(p,
+			"cmdline"), "\x00"+last+"\x00")
+	})
 }
 
 func TestKillAtRandomMomentsLosesNoFinishedTrial(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 4 {
 		c := longLabRun(t, false, "host", "vxlan")
@@ -63,7 +67,7 @@ func TestKillAtRandomMomentsLosesNoFinishedTrial(t *testing.T) {
 			t.Fatal(err)
 		}
 		awaitLabGone(t, processes)
-		if noFailureIsANumber(t, c.wait()) > 0 || len(c.saved().Trials) < before {
+		if checkSamplesMatchTrials(t, c.wait()) > 0 || len(c.saved().Trials) < before {
 			t.Errorf("%d trials of %d: %s", len(c.saved().Trials), before, c)
 		}
 		tare(t, "report", c.runFile()).exits(0).prints("incomplete")
@@ -71,6 +75,7 @@ func TestKillAtRandomMomentsLosesNoFinishedTrial(t *testing.T) {
 }
 
 func TestRunOutlastsKilledProbesAgentsAndLabs(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(2, 2))
 	c := longLabRun(t, false, "routed")
 	for i := range 6 {
@@ -84,26 +89,29 @@ func TestRunOutlastsKilledProbesAgentsAndLabs(t *testing.T) {
 	_ = c.Process.Signal(os.Interrupt)
 	c.wait().exits(130, "failed: ").prints("failed-trials")
 	awaitLabGone(t, processes)
-	if trials := c.saved().Trials; noFailureIsANumber(t, c) == 0 || trials[len(trials)-1].Error != "" {
+	if trials := c.saved().Trials; checkSamplesMatchTrials(t, c) == 0 || trials[len(trials)-1].Error != "" {
 		t.Errorf("no trial failed, or the run did not recover: %s", c)
 	}
 }
 
 func TestCutLinkEndsTheRunWithItsTrials(t *testing.T) {
+	t.Parallel()
 	testenv.Root(t)
 	nsenter, ip := testenv.Program(t, "nsenter"), testenv.Program(t, "ip")
 	c := longLabRun(t, false, "host").awaitTrials(3)
 	agent := withArguments(labProcesses(t, c), "agent")[0]
 	link := c.saved().Environments[0].Network.Interface
-	if out, err := exec.Command(nsenter, "--net", "--target", strconv.Itoa(agent.PID), ip, "link", "set", link, "down").CombinedOutput(); err != nil {
+	if out, err := exec.Command(nsenter, "--net", "--target", strconv.Itoa(agent.PID), ip, "link", "set", link,
+		"down").CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
-	if failed := noFailureIsANumber(t, c.wait().exits(1, "giving up after").prints("failed-trials")); failed < 4 {
+	if failed := checkSamplesMatchTrials(t, c.wait().exits(1, "giving up after").prints("failed-trials")); failed < 4 {
 		t.Errorf("%d trials failed: %s", failed, c)
 	}
 }
 
 func TestFullDiskEndsTheRunWithItsTrials(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	testenv.Root(t)
 	const script = `mkdir small && mount -t tmpfs -o size=32k tmpfs small || exit 99
@@ -112,12 +120,13 @@ func TestFullDiskEndsTheRunWithItsTrials(t *testing.T) {
 	c.Args = []string{"unshare", "--mount", "sh", "-c", script, c.Path}
 	c.Path = testenv.Program(t, "unshare")
 	c.start().wait().exits(1, "save run file", "no space left on device").prints("tcp-rr")
-	if noFailureIsANumber(t, c) > 0 || len(c.saved().Trials) < 3 {
+	if checkSamplesMatchTrials(t, c) > 0 || len(c.saved().Trials) < 3 {
 		t.Errorf("%d trials were kept: %s", len(c.saved().Trials), c)
 	}
 }
 
 func TestAgentEndsOnGarbage(t *testing.T) {
+	t.Parallel()
 	for input, want := range map[string]string{
 		"GET / HTTP/1.1\r\n\r\n":            "not a message of tare's protocol",
 		"\x00\xff\xfe\n":                    "not a message of tare's protocol",
@@ -130,6 +139,7 @@ func TestAgentEndsOnGarbage(t *testing.T) {
 }
 
 func TestAgentOfAnotherVersionIsRefused(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t)
 	source := writeFile(t, "main.go", `package main
 import ("io"; "os")
@@ -143,13 +153,15 @@ func main() {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
-	tare(t, "run", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context, "--agent", binary, "--yes").exits(1, "another version (v0.0.1")
+	tare(t, "run", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context, "--agent", binary, "--yes").
+		exits(1, "another version (v0.0.1")
 }
 
 // twoAtOnce starts two runs side by side in one folder. Neither may lose a trial.
 func twoAtOnce(t *testing.T, args ...string) {
 	t.Helper()
-	args = append([]string{"run", "--workload", "tcp-rr,duration=100ms", "--rounds", "8", "--format", "json", "--yes"}, args...)
+	args = append([]string{"run", "--workload", "tcp-rr,duration=100ms", "--rounds", "8", "--format", "json", "--yes"},
+		args...)
 	first, second := prepare(t, args...), prepare(t, args...)
 	second.Dir = first.Dir
 	first.start()
@@ -166,11 +178,13 @@ func twoAtOnce(t *testing.T, args ...string) {
 }
 
 func TestTwoRunsAtOnceInTheLab(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	twoAtOnce(t, "--subject", "vxlan")
 }
 
 func TestTwoRunsAtOnceOnOneCluster(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t)
 	twoAtOnce(t, "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context)
 }

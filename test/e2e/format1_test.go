@@ -201,7 +201,8 @@ func TestOldClusterRunsMatchFreshOnes(t *testing.T) {
 	for _, name := range []string{"cluster", "control-plane", "capped"} {
 		t.Run(name, func(t *testing.T) {
 			cluster := testcluster.First(t).Own(t)
-			suite := strings.Replace(readFile(t, format1(t, name+".yaml")), "context: a", "context: "+cluster.Context, 1)
+			suite := strings.Replace(readFile(t, format1(t, name+".yaml")), "context: a", "context: "+cluster.Context,
+				1)
 			matchesOldRun(t, name+".jsonl", tare(t, "run", writeFile(t, "suite.yaml", suite), "--format", "json",
 				"--kubeconfig", cluster.Kubeconfig, "--yes", "--allow", "privileged"))
 		})

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,7 +11,7 @@ import (
 
 var allFormats = []string{"text", "json", "csv", "markdown", "html", "junit"}
 
-// tableWithLoss returns a CSV file in which the subject loses that share of
+// tableWithLoss returns a CSV file in which the subject loses that fraction of
 // the baseline's throughput, give or take half a percent.
 func tableWithLoss(t *testing.T, subject string, loss float64) string {
 	t.Helper()
@@ -20,24 +19,28 @@ func tableWithLoss(t *testing.T, subject string, loss float64) string {
 	for round := 1; round <= 12; round++ {
 		base := 9 + 0.1*float64(round%4)
 		table += fmt.Sprintf("plain,tcp-stream,throughput,Gbit/s,%g,%d\n", base, round)
-		table += fmt.Sprintf("%s,tcp-stream,throughput,Gbit/s,%g,%d\n", subject, base*(1-loss)*(0.995+0.005*float64(round%3)), round)
+		table += fmt.Sprintf("%s,tcp-stream,throughput,Gbit/s,%g,%d\n", subject,
+			base*(1-loss)*(0.995+0.005*float64(round%3)), round)
 	}
 	return writeFile(t, "table.csv", table)
 }
 
 func TestAKnownLossReadsTheSameInEveryFormat(t *testing.T) {
+	t.Parallel()
 	table := tableWithLoss(t, "tunnel", 0.3)
 	for _, format := range []string{"text", "markdown", "html", "junit"} {
 		tare(t, "report", table, "--format", format).exits(0).prints("has 30% less TCP throughput")
 	}
 	again := writeFile(t, "again.csv", tare(t, "report", table, "--format", "csv").exits(0).stdout.String())
-	change := tare(t, "report", again, "--format", "json").exits(0).summary().result("tunnel", "tcp-stream", "throughput").Change
+	change := tare(t, "report", again, "--format", "json").exits(0).
+		summary().result("tunnel", "tcp-stream", "throughput").Change
 	if change == nil || change.Value < -0.301 || change.Value > -0.299 {
 		t.Errorf("the CSV output reads back with the change %+v, want -0.3", change)
 	}
 }
 
 func TestTheGateSetsTheExitCode(t *testing.T) {
+	t.Parallel()
 	lossy := tableWithLoss(t, "tunnel", 0.3)
 	tare(t, "report", lossy, "--fail-on", "worse").exits(3, "worse than plain by 30.0%")
 	tare(t, "report", lossy, "--fail-on", "worse", "--format", "junit").exits(3).prints(`failures="1"`)
@@ -49,18 +52,21 @@ func TestTheGateSetsTheExitCode(t *testing.T) {
 }
 
 func TestANameFromAFileStaysText(t *testing.T) {
+	t.Parallel()
 	table := tableWithLoss(t, "=<script>\u202e", 0.3)
 	for _, format := range allFormats {
 		c := tare(t, "report", table, "--format", format, "--fail-on", "worse").exits(3).prints("script")
 		out := c.stdout.String()
 		markup := format != "text" && format != "csv"
-		if strings.Contains(out+c.stderr.String(), "\u202e") || markup && strings.Contains(out, "<script>") || strings.Contains(out, "\n=") {
+		if strings.Contains(out+c.stderr.String(), "\u202e") || markup && strings.Contains(out, "<script>") ||
+			strings.Contains(out, "\n=") {
 			t.Errorf("the name is not inert: %s", c)
 		}
 	}
 }
 
 func TestMarkdownWritesItsChartsWhereAsked(t *testing.T) {
+	t.Parallel()
 	c := tare(t, "report", tableWithLoss(t, "tunnel", 0.3), "--format", "markdown", "--assets", "charts").exits(0)
 	files, _ := filepath.Glob(filepath.Join(c.Dir, "charts", "*.svg"))
 	if len(files) != 2 {
@@ -72,6 +78,7 @@ func TestMarkdownWritesItsChartsWhereAsked(t *testing.T) {
 }
 
 func TestARedactedClusterRunNamesNothing(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t)
 	run := tare(t, "run", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context, "--yes", "--redact",
 		"--rounds", "2", "--path", "pod", "--workload", "tcp-rr,duration=100ms").exits(0).prints("cluster-1")
@@ -80,11 +87,7 @@ func TestARedactedClusterRunNamesNothing(t *testing.T) {
 	for _, node := range environment.Nodes {
 		secrets = append(secrets, node.Name, node.Address)
 	}
-	page, err := os.ReadFile(strings.TrimSuffix(run.runFile(), ".jsonl") + ".html")
-	if err != nil {
-		t.Fatal(err)
-	}
-	reports := map[string]string{"the page beside the run file": string(page)}
+	reports := map[string]string{"the page beside the run file": run.page()}
 	for _, format := range allFormats {
 		reports[format] = tare(t, "report", run.runFile(), "--redact", "--format", format).exits(0).stdout.String()
 	}

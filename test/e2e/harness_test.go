@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,8 +19,11 @@ import (
 	"tare/internal/testenv"
 )
 
-// patience bounds every command and every wait, generously for a loaded machine.
-const patience = 8 * time.Minute
+// These timeouts only end a test that hangs, so they are generous for a loaded machine.
+const (
+	commandTimeout = 10 * time.Minute
+	awaitTimeout   = 3 * time.Minute
+)
 
 // A command is one invocation of tare, in a folder of its own.
 type command struct {
@@ -50,7 +54,7 @@ func (b *lockedBuffer) String() string {
 func prepare(t *testing.T, args ...string) *command {
 	t.Helper()
 	binary := testenv.Binary(t)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	c := &command{Cmd: exec.CommandContext(ctx, binary, args...), t: t}
 	c.Dir, c.Stdout, c.Stderr = t.TempDir(), &c.stdout, &c.stderr
 	c.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull)
@@ -133,6 +137,12 @@ func (c *command) runFile() string {
 	return ""
 }
 
+// page returns the HTML report that a run has saved beside its run file.
+func (c *command) page() string {
+	c.t.Helper()
+	return readFile(c.t, strings.TrimSuffix(c.runFile(), ".jsonl")+".html")
+}
+
 // saved returns what the run file holds so far.
 func (c *command) saved() *record.Run {
 	data, _ := os.ReadFile(c.runFile())
@@ -157,8 +167,8 @@ func (c *command) awaitTrials(n int) *command {
 // await polls until the condition holds.
 func await(t *testing.T, condition func() bool, what string) {
 	t.Helper()
-	for end := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(end) {
+	for deadline := time.Now().Add(awaitTimeout); !condition(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting for " + what)
 		}
 	}
@@ -182,7 +192,8 @@ func (r report) result(place, workload, metric string) summary.Result {
 	r.c.t.Helper()
 	var found []summary.Result
 	for _, x := range r.Results {
-		if (place == x.Subject || place == x.Subject+"/"+x.Path) && (workload == x.Workload || workload == x.Label) && metric == x.Metric {
+		if (place == x.Subject || place == x.Subject+"/"+x.Path) && (workload == x.Workload || workload == x.Label) &&
+			metric == x.Metric {
 			found = append(found, x)
 		}
 	}
@@ -190,6 +201,21 @@ func (r report) result(place, workload, metric string) summary.Result {
 		r.c.t.Fatalf("%d results for %s of %s on %s: %s", len(found), metric, workload, place, r.c)
 	}
 	return found[0]
+}
+
+// answers fails the test unless a check has this status, and its detail holds each of the texts.
+func (r report) answers(subject, check, status string, texts ...string) {
+	r.c.t.Helper()
+	got := r.check(subject, check)
+	r.c.t.Logf("%s %s: %s: %s", subject, check, got.Status, got.Detail)
+	if got.Status != status {
+		r.c.t.Errorf("%s of %s is %s, want %s: %s", check, subject, got.Status, status, got.Detail)
+	}
+	for _, text := range texts {
+		if !strings.Contains(got.Detail, text) {
+			r.c.t.Errorf("%s of %s lacks %q: %s", check, subject, text, got.Detail)
+		}
+	}
 }
 
 // check returns a subject's answer to a check.
@@ -243,6 +269,7 @@ func writeFile(t *testing.T, name, text string) string {
 	return path
 }
 
+// needTools ends the test unless the lab works and these programs are installed.
 func needTools(t *testing.T, names ...string) {
 	t.Helper()
 	needLab(t)
@@ -269,4 +296,20 @@ func readFile(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(data)
+}
+
+// writeProgram makes an executable file. It holds back the other tests' forks meanwhile, because a child that
+// inherited the file open for writing would keep it from being run.
+func writeProgram(t *testing.T, path, text string) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// provesItsPath reports whether a trial has proofs, and all of them hold.
+func provesItsPath(trial record.Trial) bool {
+	return len(trial.Proofs) > 0 && !slices.ContainsFunc(trial.Proofs, func(p record.Proof) bool { return !p.Holds() })
 }

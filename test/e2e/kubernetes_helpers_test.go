@@ -23,13 +23,15 @@ const quickRR = "tcp-rr,duration=100ms,warmup=20ms"
 func kubeRun(t *testing.T, c testcluster.Cluster, options string, args ...string) *command {
 	t.Helper()
 	subject := strings.TrimSuffix("k=kubernetes,context="+c.Context+","+options, ",")
-	return prepare(t, append([]string{"run", "--yes", "--format", "json", "--kubeconfig", c.Kubeconfig, "--agent", testenv.Agent(t), "--subject", subject}, args...)...)
+	return prepare(t, append([]string{"run", "--yes", "--format", "json", "--kubeconfig", c.Kubeconfig,
+		"--agent", testenv.Agent(t), "--subject", subject}, args...)...)
 }
 
 // endlessRun starts a run that goes on until it is stopped, and returns once it measures.
 func endlessRun(t *testing.T, c testcluster.Cluster, args ...string) *command {
 	t.Helper()
-	return kubeRun(t, c, "", append([]string{"--workload", quickRR, "--rounds", "2000"}, args...)...).start().awaitTrials(2)
+	return kubeRun(t, c, "", append([]string{"--workload", quickRR, "--rounds", "2000"}, args...)...).start().
+		awaitTrials(2)
 }
 
 // objectsOfRun lists all that carries a run's label.
@@ -38,7 +40,8 @@ func objectsOfRun(t *testing.T, c testcluster.Cluster, id string) string {
 	if id == "" {
 		t.Fatal("the run has no id")
 	}
-	return c.Kubectl(t, "get", "-A", "-o", "name", "-l", "tare/run="+id, "namespaces,pods,services,pvc,leases,priorityclasses")
+	return c.Kubectl(t, "get", "-A", "-o", "name", "-l", "tare/run="+id,
+		"namespaces,pods,services,pvc,leases,priorityclasses")
 }
 
 // leavesNothing fails the test if an ended run still has objects on a cluster.
@@ -94,31 +97,35 @@ func kubeconfigCopy(t *testing.T, c testcluster.Cluster, edits ...[]string) test
 func throughServer(t *testing.T, c testcluster.Cluster, address string) testcluster.Cluster {
 	t.Helper()
 	name := c.Kubectl(t, "config", "view", "--minify", "-o", "jsonpath={.clusters[0].name}")
-	return kubeconfigCopy(t, c, []string{"set-cluster", name, "--server=https://" + address, "--tls-server-name=kubernetes.default.svc"})
+	return kubeconfigCopy(t, c, []string{"set-cluster", name, "--server=https://" + address,
+		"--tls-server-name=kubernetes.default.svc"})
 }
 
 // withLeastRights applies deploy/role.yaml in a namespace, and returns the cluster as its
 // service account sees it. The token comes from a credential plugin.
 func withLeastRights(t *testing.T, c testcluster.Cluster, namespace string) testcluster.Cluster {
 	t.Helper()
-	c.Kubectl(t, "apply", "--validate=false", "-n", namespace, "-f", filepath.Join(testenv.ModuleRoot(t), "deploy", "role.yaml"))
+	c.Kubectl(t, "apply", "--validate=false", "-n", namespace,
+		"-f", filepath.Join(testenv.ModuleRoot(t), "deploy", "role.yaml"))
 	const version = "client.authentication.k8s.io/v1beta1"
-	credential := writeFile(t, "credential.json", `{"apiVersion": "`+version+`", "kind": "ExecCredential", "status": {"token": "`+
-		c.Kubectl(t, "create", "token", "tare", "-n", namespace)+`"}}`)
+	credential := writeFile(t, "credential.json",
+		`{"apiVersion": "`+version+`", "kind": "ExecCredential", "status": {"token": "`+
+			c.Kubectl(t, "create", "token", "tare", "-n", namespace)+`"}}`)
 	return kubeconfigCopy(t, c,
-		[]string{"set-credentials", "least", "--exec-api-version=" + version, "--exec-command=cat", "--exec-arg=" + credential},
+		[]string{"set-credentials", "least", "--exec-api-version=" + version, "--exec-command=cat",
+			"--exec-arg=" + credential},
 		[]string{"set-context", c.Context, "--user=least"})
 }
 
-// A cable relays connections to an API server, and can be pulled.
-type cable struct {
-	mu     sync.Mutex
-	pulled bool
-	conns  []net.Conn
+// A relay forwards connections to an API server, and can cut them.
+type relay struct {
+	mu    sync.Mutex
+	cut   bool
+	conns []net.Conn
 }
 
-// throughCable returns the cluster as seen through a new cable.
-func throughCable(t *testing.T, c testcluster.Cluster) (testcluster.Cluster, *cable) {
+// throughRelay returns the cluster as seen through a new relay.
+func throughRelay(t *testing.T, c testcluster.Cluster) (testcluster.Cluster, *relay) {
 	t.Helper()
 	server, err := url.Parse(c.Kubectl(t, "config", "view", "--minify", "-o", "jsonpath={.clusters[0].cluster.server}"))
 	if err != nil {
@@ -128,20 +135,20 @@ func throughCable(t *testing.T, c testcluster.Cluster) (testcluster.Cluster, *ca
 	if err != nil {
 		t.Fatal(err)
 	}
-	line := &cable{}
-	t.Cleanup(func() { listener.Close(); line.pull(true) })
+	forwarder := &relay{}
+	t.Cleanup(func() { listener.Close(); forwarder.setCut(true) })
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			line.relay(near, server.Host)
+			forwarder.forward(near, server.Host)
 		}
 	}()
-	return throughServer(t, c, listener.Addr().String()), line
+	return throughServer(t, c, listener.Addr().String()), forwarder
 }
 
-func (c *cable) relay(near net.Conn, server string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.pulled {
+func (r *relay) forward(near net.Conn, server string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cut {
 		near.Close()
 		return
 	}
@@ -150,17 +157,17 @@ func (c *cable) relay(near net.Conn, server string) {
 		near.Close()
 		return
 	}
-	c.conns = append(c.conns, near, far)
+	r.conns = append(r.conns, near, far)
 	go func() { _, _ = io.Copy(near, far); near.Close() }()
 	go func() { _, _ = io.Copy(far, near); far.Close() }()
 }
 
-// pull ends all connections and takes no new ones, or else takes them again.
-func (c *cable) pull(pulled bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, conn := range c.conns {
+// setCut ends all connections. While the relay is cut, it takes no new ones.
+func (r *relay) setCut(cut bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, conn := range r.conns {
 		conn.Close()
 	}
-	c.pulled, c.conns = pulled, nil
+	r.cut, r.conns = cut, nil
 }

@@ -22,27 +22,31 @@ func TestKubernetesComparesPodsAndServicesWithTheHostNetwork(t *testing.T) {
 	r := measure(t, "--kubeconfig", c.Kubeconfig, "--context", c.Context, "--yes", "--rounds", "2")
 	for _, path := range []string{"pod", "service"} {
 		for workload, metric := range map[string]string{"tcp-stream": "throughput", "tcp-rr": "rate"} {
-			if x := r.result(c.Context+"/"+path, workload, metric); len(x.Samples) != 2 || x.Change == nil || x.Change.Against.Path != "host" {
+			if x := r.result(c.Context+"/"+path, workload, metric); len(x.Samples) != 2 || x.Change == nil ||
+				x.Change.Against.Path != "host" {
 				t.Errorf("%s on %s: got %+v", workload, path, x)
 			}
 		}
 	}
 	env := r.c.exits(0, "makes the namespace", "ports 27100 to 27131").leavesNothing(c).saved().Environments[0]
-	if len(env.Nodes) != 2 || env.Nodes[0].Name == env.Nodes[1].Name || !strings.Contains(c.Kubectl(t, "version"), "Server Version: "+env.Cluster.Version) {
+	if len(env.Nodes) != 2 || env.Nodes[0].Name == env.Nodes[1].Name ||
+		!strings.Contains(c.Kubectl(t, "version"), "Server Version: "+env.Cluster.Version) {
 		t.Errorf("got the environment %+v of %+v", env, env.Cluster)
 	}
 }
 
-// Not parallel: it slows both clusters down.
+// Serial, because it slows both shared clusters down.
 func TestKubernetesReadsHalfTheLinkAsMinusFiftyPercent(t *testing.T) {
 	a, b := testcluster.First(t), testcluster.Second(t)
-	a.Shape(t, "400mbit")
-	b.Shape(t, "200mbit")
-	r := measure(t, "--kubeconfig", a.Kubeconfig, "--context", a.Context, "--context", b.Context, "--agent", testenv.Agent(t),
+	a.Shape(t, "200mbit")
+	b.Shape(t, "100mbit")
+	r := measure(t, "--kubeconfig", a.Kubeconfig, "--context", a.Context, "--context", b.Context,
+		"--agent", testenv.Agent(t),
 		"--yes", "--path", "pod", "--workload", "tcp-stream", "--rounds", "8")
 	x := r.result(b.Context+"/pod", "tcp-stream", "throughput")
-	if x.Change == nil || math.Abs(x.Change.Value+0.5) > 0.1 || x.Change.Verdict != summary.Worse || !x.Change.Paired || x.Value > 210e6 {
-		t.Errorf("got %.3g bit/s and %+v, want just under 2e8 and -50%%", x.Value, x.Change)
+	if x.Change == nil || math.Abs(x.Change.Value+0.5) > 0.1 || x.Change.Verdict != summary.Worse ||
+		!x.Change.Paired || x.Value > 105e6 {
+		t.Errorf("got %.3g bit/s and %+v, want just under 1e8 and -50%%", x.Value, x.Change)
 	}
 	t.Logf("%.4g bit/s, %+.1f%%", x.Value, 100*x.Change.Value)
 	trials := r.c.leavesNothing(a, b).saved().Trials
@@ -63,22 +67,30 @@ func TestKubernetesRunsWithTheLeastRightsInARestrictedNamespace(t *testing.T) {
 	tare(t, append([]string{"doctor"}, flags...)...).exits(1, "make a namespace").prints("--namespace")
 	flags = append(flags, "--namespace", namespace)
 	tare(t, append([]string{"doctor"}, flags...)...).exits(0).
-		prints("yes     rights to run pods", "no      rights to choose and watch nodes", "yes     admission of pods", "no      admission of the host network")
+		prints("yes     rights to run pods", "no      rights to choose and watch nodes", "yes     admission of pods",
+			"no      admission of the host network")
 
-	run := kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--rounds", "2").start().wait().exits(0, "you may not read nodes").leavesNothing(admin)
+	run := kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--rounds", "2").start().wait().
+		exits(0, "you may not read nodes").leavesNothing(admin)
 	r := run.summary()
 	if x := r.result("k/service", "tcp-rr", "rate"); x.Change == nil || x.Change.Against.Path != "pod" {
 		t.Errorf("got %+v, want a comparison with the pod path", x)
 	}
-	if !slices.ContainsFunc(r.Skipped, func(s summary.Skip) bool { return s.Path == "host" && strings.Contains(s.Reason, "PodSecurity") }) {
+	if !slices.ContainsFunc(r.Skipped, func(s summary.Skip) bool {
+		return s.Path == "host" &&
+			strings.Contains(s.Reason, "PodSecurity")
+	}) {
 		t.Errorf("the host path is not skipped with its reason: %+v", r.Skipped)
 	}
-	if nodes := run.saved().Environments[0].Nodes; len(nodes) != 2 || nodes[0].Name == nodes[1].Name || nodes[0].Kubelet != "" {
+	if nodes := run.saved().Environments[0].Nodes; len(nodes) != 2 || nodes[0].Name == nodes[1].Name ||
+		nodes[0].Kubelet != "" {
 		t.Errorf("got the nodes %+v", nodes)
 	}
 
-	kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--path", "host").start().wait().exits(1, "refuses pods on the host network")
-	kubeRun(t, c, "client-node=nowhere", "--namespace", namespace, "--workload", quickRR, "--path", "same-node").start().wait().exits(1, "cannot start: Unschedulable")
+	kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--path", "host").start().wait().
+		exits(1, "refuses pods on the host network")
+	kubeRun(t, c, "client-node=nowhere", "--namespace", namespace, "--workload", quickRR, "--path", "same-node").
+		start().wait().exits(1, "cannot start: Unschedulable")
 	tare(t, append([]string{"clean"}, flags...)...).exits(0).prints("nothing to remove")
 }
 
@@ -87,14 +99,16 @@ func TestKubernetesRunsFromInsideAPod(t *testing.T) {
 	c := testcluster.First(t).Own(t) // The pod must be able to run this machine's binary.
 	namespace := c.Namespace(t)
 	withLeastRights(t, c, namespace)
-	c.Kubectl(t, "-n", namespace, "run", "job", "--image=busybox:1.35", `--overrides={"spec": {"serviceAccountName": "tare", "terminationGracePeriodSeconds": 1}}`, "--", "sleep", "900")
+	c.Kubectl(t, "-n", namespace, "run", "job", "--image=busybox:1.35",
+		`--overrides={"spec": {"serviceAccountName": "tare", "terminationGracePeriodSeconds": 1}}`, "--", "sleep", "900")
 	c.Kubectl(t, "-n", namespace, "wait", "--for=condition=Ready", "pod/job", "--timeout=3m")
 	binary, err := os.Open(testenv.Binary(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer binary.Close()
-	job := c.Command(t, "-n", namespace, "exec", "-i", "job", "--", "sh", "-c", `cd /tmp && cat >tare && chmod +x tare && ./tare "$@"`, "sh",
+	job := c.Command(t, "-n", namespace, "exec", "-i", "job", "--", "sh",
+		"-c", `cd /tmp && cat >tare && chmod +x tare && ./tare "$@"`, "sh",
 		"run", "--subject", "here=kubernetes,in-cluster=on", "--namespace", namespace, "--yes", "--workload", "syscall", "--rounds", "2", "--format", "csv")
 	job.Stdin = binary
 	if out, err := job.CombinedOutput(); err != nil || !strings.Contains(string(out), "here,,syscall") {
@@ -116,7 +130,8 @@ func TestKubernetesAppliesItsOptions(t *testing.T) {
 		}
 	}
 	env := run.saved().Environments[0]
-	if env.Nodes[0].Name != "node2" || env.Network.Family != "ipv6" || env.Cluster.CPULimit != "1500m" || !slices.Equal(env.Cluster.Sidecars, []string{"mesh"}) {
+	if env.Nodes[0].Name != "node2" || env.Network.Family != "ipv6" || env.Cluster.CPULimit != "1500m" ||
+		!slices.Equal(env.Cluster.Sidecars, []string{"mesh"}) {
 		t.Errorf("got %+v with %+v and %+v", env.Nodes[0], env.Network, env.Cluster)
 	}
 }
@@ -125,9 +140,11 @@ func TestKubernetesComparesStorageClassesAndThePodsOwnDisk(t *testing.T) {
 	t.Parallel()
 	c := testcluster.First(t).Own(t)
 	subject := "=kubernetes,context=" + c.Context
-	run := kubeRun(t, c, "storage-class=local,volume-size=1GiB", "--subject", "sealed"+subject+",storage-class=fscrypt", "--subject", "own"+subject,
+	run := kubeRun(t, c, "storage-class=local,volume-size=1GiB",
+		"--subject", "encrypted"+subject+",storage-class=fscrypt", "--subject", "own"+subject,
 		"--namespace", c.Namespace(t, restrictedLevel), "--workload", "disk,size=16MiB,direct=off,duration=100ms", "--rounds", "2").
-		start().wait().exits(0, "claims a volume of 1GiB in class local", "ephemeral-storage limit", "k: volume node", "stays, and may cost money").leavesNothing(c)
+		start().wait().exits(0, "claims a volume of 1GiB in class local", "ephemeral-storage limit", "k: volume node",
+		"stays, and may cost money").leavesNothing(c)
 	storage := map[string]record.Storage{}
 	for _, env := range run.saved().Environments {
 		storage[env.Subject] = *env.Storage
@@ -135,8 +152,9 @@ func TestKubernetesComparesStorageClassesAndThePodsOwnDisk(t *testing.T) {
 			t.Errorf("%s: got %+v", env.Subject, x)
 		}
 	}
-	plain, sealed, own := storage["k"], storage["sealed"], storage["own"]
-	if plain.Class != "local" || plain.Encryption != "" || plain.ClaimToMounted <= 0 || plain.Provisioner == "" || sealed.Encryption != "fscrypt" || own.Size == 0 || own.ClaimToMounted != 0 {
+	plain, encrypted, own := storage["k"], storage["encrypted"], storage["own"]
+	if plain.Class != "local" || plain.Encryption != "" || plain.ClaimToMounted <= 0 || plain.Provisioner == "" ||
+		encrypted.Encryption != "fscrypt" || own.Size == 0 || own.ClaimToMounted != 0 {
 		t.Errorf("got %+v", storage)
 	}
 }
@@ -147,15 +165,16 @@ func TestKubernetesMakesNothingWithoutConsent(t *testing.T) {
 	namespace := c.Namespace(t)
 	flags := []string{"run", "--kubeconfig", c.Kubeconfig, "--context", c.Context, "--namespace", namespace}
 	tare(t, flags...).exits(2, "--yes", "on node ", "other pods")
-	dry := tare(t, append(flags, "--dry-run")...).exits(0).prints("kind: Service", "hostNetwork: true", "automountServiceAccountToken: false", "preemptionPolicy: Never")
+	dry := tare(t, append(flags, "--dry-run")...).exits(0).
+		prints("kind: Service", "hostNetwork: true", "automountServiceAccountToken: false", "preemptionPolicy: Never")
 	if made := c.Kubectl(t, "-n", namespace, "get", "pods,services,leases", "-o", "name"); made != "" {
 		t.Errorf("made %s", made)
 	}
 	_, manifests, _ := strings.Cut(dry.stdout.String(), "\n---\n")
 	c.Apply(t, manifests, "--dry-run=client")
 
-	cut, line := throughCable(t, c)
-	line.pull(true)
+	cut, forwarder := throughRelay(t, c)
+	forwarder.setCut(true)
 	flags[2] = cut.Kubeconfig
 	tare(t, append(flags, "--dry-run")...).exits(0).prints("kind: Pod", "cannot reach the API server")
 	tare(t, append(flags, "--yes")...).exits(1, "reach the API server")
@@ -180,8 +199,10 @@ func TestKubernetesSaysWhyARunCannotStart(t *testing.T) {
 			if c.manifest != "" {
 				cluster.Apply(t, c.manifest, "-n", namespace)
 			}
-			kubeRun(t, cluster, c.options, "--namespace", namespace, "--workload", cmp.Or(c.workload, quickRR)).start().wait().exits(1, c.want)
-			if left := cluster.Kubectl(t, "-n", namespace, "get", "pods,services,leases,pvc", "-o", "name"); left != "" {
+			kubeRun(t, cluster, c.options, "--namespace", namespace, "--workload", cmp.Or(c.workload, quickRR)).
+				start().wait().exits(1, c.want)
+			if left := cluster.Kubectl(t, "-n", namespace, "get", "pods,services,leases,pvc",
+				"-o", "name"); left != "" {
 				t.Errorf("left %s", left)
 			}
 		})
@@ -193,5 +214,6 @@ func TestKubernetesNamesThePolicyThatBlocksItsPods(t *testing.T) {
 	c := testcluster.Second(t).Own(t) // It enforces policies.
 	namespace := c.Namespace(t)
 	c.Apply(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny-all}, spec: {podSelector: {}, policyTypes: [Ingress, Egress]}}`, "-n", namespace)
-	kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--path", "pod").start().wait().exits(1, "cannot connect", "NetworkPolicy deny-all")
+	kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--path", "pod").start().wait().
+		exits(1, "cannot connect", "NetworkPolicy deny-all")
 }

@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"testing"
 
-	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/testenv"
 	"tare/internal/vocab"
@@ -22,11 +21,13 @@ type labSubjects map[string][]string
 // unprivilegedLabs need no more than a user namespace.
 var unprivilegedLabs = labSubjects{
 	"host,link=1Gbit,cpu=none,congestion=reno": {"host: node-a eth0 shaped bytes"},
-	"routed,filter=300,services=1000":          {"pod: node-b filtered bytes", "same-node: node-a filtered bytes", "service: translated bytes"},
-	"bridge,mtu=9000,offload=off":              {"pod: bridge0 rx bytes", "host: mean frame bytes"},
-	"vxlan,subnet=cross,pod-mtu=1400":          {"pod: vxlan0 rx bytes", "service: router node-a rx bytes"},
-	"macvlan":                                  {"pod: server pod eth0 rx bytes", "same-node: neighbour pod eth0 rx bytes", "service: side0 rx bytes"},
-	"macvlan,subnet=cross":                     {"pod: router node-a rx bytes"},
+	"routed,filter=300,services=1000": {"pod: node-b filtered bytes", "same-node: node-a filtered bytes",
+		"service: translated bytes"},
+	"bridge,mtu=9000,offload=off":     {"pod: bridge0 rx bytes", "host: mean frame bytes"},
+	"vxlan,subnet=cross,pod-mtu=1400": {"pod: vxlan0 rx bytes", "service: router node-a rx bytes"},
+	"macvlan": {"pod: server pod eth0 rx bytes",
+		"same-node: neighbour pod eth0 rx bytes", "service: side0 rx bytes"},
+	"macvlan,subnet=cross": {"pod: router node-a rx bytes"},
 }
 
 var rootLabs = labSubjects{
@@ -51,33 +52,26 @@ func inLab(t *testing.T, plain bool, args ...string) *command {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	program, err := os.ReadFile(c.Path)
-	if err != nil {
-		t.Fatal(err)
-	}
 	const nobody = 65534
-	c.Dir, c.Path = dir, filepath.Join(dir, "tare")
-	// A child that another test forks meanwhile would hold the file open for writing.
-	syscall.ForkLock.RLock()
-	err = os.WriteFile(c.Path, program, 0o755)
-	syscall.ForkLock.RUnlock()
-	if err == nil {
-		err = os.Chown(dir, nobody, nobody)
-	}
-	if err != nil {
+	if err := os.Chown(dir, nobody, nobody); err != nil {
 		t.Fatal(err)
 	}
+	program := readFile(t, c.Path)
+	c.Dir, c.Path = dir, filepath.Join(dir, "tare")
+	writeProgram(t, c.Path, program)
 	c.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	return c
 }
 
 // proveLabs measures the subjects on every path, by TCP and UDP and in both directions.
+// Every trial must succeed, with proofs that hold.
 func proveLabs(t *testing.T, plain bool, subjects labSubjects, files map[string]string) {
 	t.Helper()
 	workloads := []string{"tcp-stream,direction=both", "udp-rr", "tcp-crr"}
-	args := []string{"run", "--rounds", "1", "--format", "json", "--path", "host", "--path", "pod", "--path", "service", "--path", "same-node"}
+	args := []string{"run", "--rounds", "1", "--format", "json", "--path", "host", "--path", "pod",
+		"--path", "service", "--path", "same-node"}
 	for _, w := range workloads {
-		args = append(args, "--workload", w+",duration=60ms")
+		args = append(args, "--workload", w+",duration=100ms")
 	}
 	names := map[string]string{}
 	for subject := range subjects {
@@ -90,40 +84,47 @@ func proveLabs(t *testing.T, plain bool, subjects labSubjects, files map[string]
 			t.Fatal(err)
 		}
 	}
-	trials := c.start().wait().exits(0).saved().Trials
+	everyTrialWorked(c.start().wait())
+	run := c.saved()
 	for subject, wanted := range subjects {
 		var proven []string
-		paths := map[vocab.Path]bool{}
-		for _, trial := range trials {
-			// A loaded machine can starve one short trial, but not all of a path's.
-			if trial.Subject != names[subject] || trial.Error != "" {
+		trials := 0
+		for _, trial := range run.Trials {
+			if trial.Subject != names[subject] {
 				continue
 			}
-			paths[trial.Path] = true
-			if len(trial.Proofs) == 0 || slices.ContainsFunc(trial.Proofs, func(p record.Proof) bool { return !p.Holds() }) {
+			trials++
+			if !provesItsPath(trial) {
 				t.Errorf("%s: %s on %s has the proofs %+v", subject, trial.Workload, trial.Path, trial.Proofs)
 			}
 			for _, proof := range trial.Proofs {
 				proven = append(proven, string(trial.Path)+": "+proof.Counter)
 			}
 		}
-		if len(paths) != 4 && !strings.HasPrefix(subject, "host") {
-			t.Errorf("%s was measured only on %v: %s", subject, paths, c)
+		paths := 4
+		if strings.HasPrefix(subject, "host") {
+			paths = 1
+		}
+		if trials != paths*len(workloads) {
+			t.Errorf("%s has %d trials, want one of each workload on %d paths: %s", subject, trials, paths, c)
 		}
 		for _, want := range wanted {
 			path, counter, _ := strings.Cut(want, ": ")
-			if !slices.ContainsFunc(proven, func(p string) bool { return strings.HasPrefix(p, path+": ") && strings.Contains(p, counter) }) {
+			if !slices.ContainsFunc(proven,
+				func(p string) bool { return strings.HasPrefix(p, path+": ") && strings.Contains(p, counter) }) {
 				t.Errorf("%s lacks the proof %q among %q", subject, want, proven)
 			}
 		}
 	}
 }
 
+// Serial, because a loaded machine can starve its short trials.
 func TestLabProvesEveryPathAsAPlainUser(t *testing.T) {
 	needLab(t)
 	proveLabs(t, true, unprivilegedLabs, nil)
 }
 
+// Serial, because a loaded machine can starve its short trials.
 func TestLabProvesEveryPathAsRoot(t *testing.T) {
 	testenv.Root(t)
 	needLab(t)
@@ -132,20 +133,24 @@ func TestLabProvesEveryPathAsRoot(t *testing.T) {
 }
 
 func TestLabTellsAPlainUserWhatNeedsRoot(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	inLab(t, true, "run", "--subject", "host", "--subject", "ebpf").start().wait().exits(1, "eBPF needs root", "sudo")
 }
 
 func TestLabRefusesSenselessSubjectsAtOnce(t *testing.T) {
+	t.Parallel()
 	c := tare(t, "run", "--subject", "macvlan,encrypt=wireguard", "--subject", "ebpf,balancer=ipvs")
 	if c.exits(2, "past the node's IP stack", "never meet netfilter").runFile() != "" {
 		t.Error("a run file was made")
 	}
 }
 
+// Serial, because it asserts a change of speed.
 func TestLabChargesNewConnectionsForEachRule(t *testing.T) {
 	needLab(t)
-	r := measure(t, "--subject", "few=routed", "--subject", "many=routed,filter=10000", "--workload", "tcp-crr", "--rounds", "4")
+	r := measure(t, "--subject", "few=routed", "--subject", "many=routed,filter=10000", "--workload", "tcp-crr",
+		"--rounds", "4")
 	if change := r.result("many", "tcp-crr", "latency-p50").Change; change.Value < 0.5 {
 		t.Errorf("10,000 rules changed the median by %+v: %s", change, r.c)
 	}
@@ -158,15 +163,12 @@ func cniExamples(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob(filepath.Join(testenv.ModuleRoot(t), "examples", "cni", "*"))
 	files := map[string]string{}
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		files[filepath.Base(path)] = string(text)
+		files[filepath.Base(path)] = readFile(t, path)
 	}
 	return files
 }
 
+// Serial, because a loaded machine can starve its short trials.
 func TestLabMeasuresCNIPluginsAsAPlainUser(t *testing.T) {
 	proveLabs(t, true, labSubjects{
 		"cni,config=bridge.conflist":           {"pod: server pod eth0 rx bytes", "service: translated bytes"},
@@ -175,14 +177,17 @@ func TestLabMeasuresCNIPluginsAsAPlainUser(t *testing.T) {
 	}, cniExamples(t))
 }
 
+// Serial, because it asserts a rate.
 func TestLabFindsTheBandwidthPluginsLimit(t *testing.T) {
 	config := writeFile(t, "bandwidth.conflist", cniExamples(t)["bandwidth.conflist"])
-	r := measure(t, "--subject", "cni,config="+config, "--path", "pod", "--workload", "tcp-stream,duration=300ms", "--rounds", "3")
+	r := measure(t, "--subject", "cni,config="+config, "--path", "pod", "--workload", "tcp-stream,duration=300ms",
+		"--rounds", "3")
 	if got := r.result("cni/pod", "tcp-stream", "throughput").Value; got < 150e6 || got > 205e6 {
 		t.Errorf("got %.0f bit/s through a limit of 200 Mbit/s", got)
 	}
 }
 
+// Serial, because it asserts a time.
 func TestAttachFindsASlowPlugin(t *testing.T) {
 	config := cniExamples(t)["ptp.conf"]
 	slow := writeFile(t, "ptp", "#!/bin/sh\n[ $CNI_COMMAND = ADD ] && sleep 0.5\nCNI_PATH=/usr/lib/cni exec /usr/lib/cni/ptp\n")
@@ -190,7 +195,8 @@ func TestAttachFindsASlowPlugin(t *testing.T) {
 		t.Fatal(err)
 	}
 	subject := "cni,config=" + writeFile(t, "ptp.conf", config)
-	r := measure(t, "--subject", "quick="+subject, "--subject", "slow="+subject+",bin="+filepath.Dir(slow), "--workload", "attach", "--rounds", "3")
+	r := measure(t, "--subject", "quick="+subject, "--subject", "slow="+subject+",bin="+filepath.Dir(slow),
+		"--workload", "attach", "--rounds", "3")
 	extra := func(metric string) float64 {
 		return r.result("slow", "attach", metric).Value - r.result("quick", "attach", metric).Value
 	}
@@ -200,12 +206,15 @@ func TestAttachFindsASlowPlugin(t *testing.T) {
 }
 
 func TestLabReportsAPluginsOwnMessage(t *testing.T) {
+	t.Parallel()
 	config := strings.Replace(cniExamples(t)["macvlan.conf"], "${UPLINK}", "nonesuch0", 1)
-	tare(t, "run", "--subject", "cni,config="+writeFile(t, "a.conf", config)).exits(1, `plugin type="macvlan"`, "Link not found")
+	tare(t, "run", "--subject", "cni,config="+writeFile(t, "a.conf", config)).
+		exits(1, `plugin type="macvlan"`, "Link not found")
 	tare(t, "run", "--subject", "cni,config="+writeFile(t, "b.conf", "{\n${NOD}")).exits(2, "b.conf:2", "NODE")
 }
 
 func TestDoctorTriesEachLabFeature(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	c := inLab(t, true, "doctor", "--format", "json").start().wait().exits(0)
 	var sections []struct{ Findings []target.Finding }
@@ -219,7 +228,8 @@ func TestDoctorTriesEachLabFeature(t *testing.T) {
 			t.Errorf("no remedy in %+v", f)
 		}
 	}
-	if byName["vxlan"].Status != vocab.Yes || byName["user namespaces"].Status != vocab.Yes || !strings.Contains(byName["ebpf"].Remedy, "sudo") {
+	if byName["vxlan"].Status != vocab.Yes || byName["user namespaces"].Status != vocab.Yes ||
+		!strings.Contains(byName["ebpf"].Remedy, "sudo") {
 		t.Errorf("want vxlan and user namespaces, and sudo for eBPF: %s", c)
 	}
 	for _, program := range []string{"iperf3", "fio", "haproxy", "dnsmasq"} {

@@ -36,6 +36,7 @@ func (c *command) startWithoutSSBDChoice() *command {
 }
 
 func TestMitigationsSaysThatItHasNothingToCompareWithoutAChoiceOfSSBD(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	c := prepare(t, "run", "mitigations", "--workload", "syscall", "--rounds", "2").startWithoutSSBDChoice().wait()
 	c.exits(0, "nothing to compare: only ssbd-off could be set up")

@@ -13,8 +13,10 @@ import (
 )
 
 func TestDefaultRunAndItsReport(t *testing.T) {
+	t.Parallel()
 	needLab(t)
-	run := tare(t, "run", "--rounds", "3").exits(0, "saved tare-").prints("host", "routed", "vxlan", "macvlan", "tcp-stream", "tcp-rr")
+	run := tare(t, "run", "--rounds", "3").exits(0, "saved tare-").
+		prints("host", "routed", "vxlan", "macvlan", "tcp-stream", "tcp-rr")
 	for line := range strings.Lines(run.stdout.String()) {
 		if utf8.RuneCountInString(line) > 101 || strings.Contains(line, "\x1b") {
 			t.Errorf("line is too wide, or has an escape code: %q", line)
@@ -23,26 +25,32 @@ func TestDefaultRunAndItsReport(t *testing.T) {
 	if again := tare(t, "report", run.runFile()).exits(0); again.stdout.String() != run.stdout.String() {
 		t.Errorf("report differs from run:\n%s\n%s", again, run)
 	}
-	if page, err := os.ReadFile(strings.TrimSuffix(run.runFile(), "jsonl") + "html"); err != nil || !strings.Contains(string(page), "<svg") {
-		t.Errorf("no page beside the run file: %v", err)
+	if !strings.Contains(run.page(), "<svg") {
+		t.Error("the page beside the run file has no chart")
 	}
 	saved := run.saved()
 	for _, trial := range saved.Trials {
-		if len(trial.Proofs) == 0 || trial.Error != "" {
+		if !provesItsPath(trial) || trial.Error != "" {
 			t.Errorf("trial without a proof: %+v", trial)
 		}
 	}
-	if e := saved.Environments[0]; e.Nodes[0].Machine.Kernel == "" || e.Network.MTU != 1500 || e.Network.Congestion != "cubic" {
+	if e := saved.Environments[0]; e.Nodes[0].Machine.Kernel == "" || e.Network.MTU != 1500 ||
+		e.Network.Congestion != "cubic" {
 		t.Errorf("environment %+v, %+v", e, e.Network)
 	}
 }
 
+// Serial, because it asserts a change of speed.
 func TestHalfTheLinkIsHalfTheThroughput(t *testing.T) {
 	needLab(t)
-	c := tare(t, "run", "--subject", "fast=routed,link=400Mbit", "--subject", "slow=routed,link=200Mbit", "--workload", "tcp-stream",
+	c := tare(t, "run", "--subject", "fast=routed,link=200Mbit", "--subject", "slow=routed,link=100Mbit",
+		"--workload", "tcp-stream",
 		"--precision", "1.5%", "--budget", "1m", "--format", "json", "--fail-on", "worse")
 	r := c.exits(3, "the gate tripped").summary()
-	if change := r.result("slow", "tcp-stream", "throughput").Change; math.Abs(change.Value+0.5) > 0.02 || change.Verdict != summary.Worse {
+	change := r.result("slow", "tcp-stream", "throughput").Change
+	// A noisy host ends the run at its budget, and the interval must then own up to the error.
+	low, high, _ := change.Bounds()
+	if math.Abs(change.Value+0.5) > max(0.02, high-low) || change.Verdict != summary.Worse {
 		t.Errorf("change %+v, want -50%% and worse: %s", change, c)
 	}
 	if !r.warns("at-ceiling", "slow") {
@@ -50,9 +58,11 @@ func TestHalfTheLinkIsHalfTheThroughput(t *testing.T) {
 	}
 }
 
+// Serial, because it asserts a rate.
 func TestEveryProbeGivesItsMetrics(t *testing.T) {
 	needLab(t)
-	r := measure(t, "--subject", "vxlan", "--rounds", "2", "--workload", "tcp-stream,streams=2,direction=[reverse,both]",
+	r := measure(t, "--subject", "vxlan", "--rounds", "2",
+		"--workload", "tcp-stream,streams=2,direction=[reverse,both]",
 		"--workload", "udp-stream", "--workload", "udp-stream,offered=10Mbit,size=1250,duration=500ms", "--workload", "udp-rr", "--workload", "tcp-crr")
 	for workload, metrics := range map[string][]string{
 		"tcp-stream,direction=reverse,streams=2": {"throughput", "retransmits", "cpu-process"},
@@ -61,18 +71,21 @@ func TestEveryProbeGivesItsMetrics(t *testing.T) {
 		"tcp-crr":                                {"rate", "latency-mean", "cpu-process"},
 	} {
 		for _, metric := range metrics {
-			if x := r.result("vxlan/pod", workload, metric); len(x.Samples) != 2 || x.Comparison().Against.Path != "host" {
+			if x := r.result("vxlan/pod", workload, metric); len(x.Samples) != 2 ||
+				x.Comparison().Against.Path != "host" {
 				t.Errorf("%+v", x)
 			}
 		}
 	}
 	paced := "udp-stream,duration=500ms,offered=10Mbit,size=1250B"
-	if rate := r.result("vxlan/pod", paced, "packet-rate").Value; math.Abs(rate/1000-1) > 0.2 || !r.warns("rate-capped", "vxlan") {
+	if rate := r.result("vxlan/pod", paced, "packet-rate").Value; math.Abs(rate/1000-1) > 0.2 ||
+		!r.warns("rate-capped", "vxlan") {
 		t.Errorf("10 Mbit/s in datagrams of 1250 B came at %v a second: %s", rate, r.c)
 	}
 	r.result("vxlan/pod", paced, "jitter")
 }
 
+// Serial, because it asserts a rate.
 func TestUDPOverAFullLinkCountsWhatArrives(t *testing.T) {
 	needLab(t)
 	r := measure(t, "--subject", "host,link=20Mbit", "--workload", "udp-stream,offered=100Mbit", "--rounds", "2")
@@ -82,6 +95,7 @@ func TestUDPOverAFullLinkCountsWhatArrives(t *testing.T) {
 }
 
 func TestInterruptPrintsThePartialResult(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	c := prepare(t, "run", "--subject", "host", "--subject", "vxlan", "--rounds", "1000", "--format", "json")
 	c.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -96,6 +110,7 @@ func TestInterruptPrintsThePartialResult(t *testing.T) {
 }
 
 func TestBadInputBuildsNothing(t *testing.T) {
+	t.Parallel()
 	suite := writeFile(t, "suite.yaml", "subjects: [host, {kind: vxlan, mut: 9000}]\nworkloads:\n  - {kind: tcp-rr, size: 5ms}\n")
 	c := tare(t, "run", suite, "--budget", "0", "--format", "jsn", "--out", "/nowhere/run.jsonl").exits(2,
 		`suite.yaml:1:32: unknown key "mut": did you mean "mtu"?`, "suite.yaml:3:26: size", "--budget", `did you mean "json"?`, "/nowhere")
@@ -109,6 +124,7 @@ func TestBadInputBuildsNothing(t *testing.T) {
 }
 
 func TestExistingFileIsNeverOverwritten(t *testing.T) {
+	t.Parallel()
 	path := writeFile(t, "run.jsonl", "precious")
 	tare(t, "run", "--out", path).exits(2, "never overwrites")
 	if text, _ := os.ReadFile(path); string(text) != "precious" {
@@ -117,7 +133,9 @@ func TestExistingFileIsNeverOverwritten(t *testing.T) {
 }
 
 func TestCommandsThatMeasureNothing(t *testing.T) {
-	c := tare(t, "run", "--dry-run", "--budget", "2s").exits(0).prints("vxlan", "tcp-stream: 100ms after 20ms", "too small for 8 rounds")
+	t.Parallel()
+	c := tare(t, "run", "--dry-run", "--budget", "2s").exits(0).
+		prints("vxlan", "tcp-stream: 100ms after 20ms", "too small for 8 rounds")
 	if c.runFile() != "" {
 		t.Error("a dry run made a run file")
 	}

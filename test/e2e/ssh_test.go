@@ -8,11 +8,14 @@ import (
 	"tare/internal/testenv/testssh"
 )
 
+// Serial, because it asserts a rate.
 func TestSSHMeasuresAShapedLinkAndADisk(t *testing.T) {
 	hosts := testssh.Start(t)
-	hosts.One.Run(t, "tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "40mbit", "burst", "32k", "latency", "20ms")
+	hosts.One.Run(t, "tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "40mbit", "burst", "32k", "latency",
+		"20ms")
 	subject := "metal=ssh,client=one,server=two,config=" + hosts.Config + ",dir=" + hosts.One.Home
-	args := []string{"--agent", testenv.Agent(t), "--subject", subject, "--workload", "tcp-stream", "--workload", smallDisk, "--workload", "syscall", "--rounds", "3"}
+	args := []string{"--agent", testenv.Agent(t), "--subject", subject, "--workload", "tcp-stream",
+		"--workload", smallDisk, "--workload", "syscall", "--rounds", "3"}
 
 	tare(t, append([]string{"run"}, args...)...).exits(2, "client one", "server two", "load average", "--yes")
 	tare(t, "run", "--yes", "--subject", subject, "--workload", "tcp-crr").exits(2, "--allow disruptive")
@@ -29,6 +32,7 @@ func TestSSHMeasuresAShapedLinkAndADisk(t *testing.T) {
 }
 
 func TestSSHOutlastsALostSessionAndEndsWithTare(t *testing.T) {
+	t.Parallel()
 	hosts := testssh.Start(t)
 	subject, storeBypass := "ssh,client=one,config="+hosts.Config+",dir="+hosts.One.Home, testenv.StoreBypass(t)
 	if storeBypass == testenv.SSBDOptional {
@@ -42,7 +46,8 @@ func TestSSHOutlastsALostSessionAndEndsWithTare(t *testing.T) {
 		}
 	}
 	run := c.awaitTrials(len(c.saved().Trials) + 4).saved()
-	if last := run.Trials[len(run.Trials)-1]; last.Error != "" || run.Environments[0].Nodes[0].Machine.StoreBypass != storeBypass {
+	if last := run.Trials[len(run.Trials)-1]; last.Error != "" ||
+		run.Environments[0].Nodes[0].Machine.StoreBypass != storeBypass {
 		t.Errorf("got %+v in %+v", last, run.Environments)
 	}
 	if err := c.Process.Kill(); err != nil {

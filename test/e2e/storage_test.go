@@ -15,7 +15,7 @@ import (
 // smallDisk keeps a disk workload short.
 const smallDisk = "disk,size=16MiB,duration=200ms,warmup=20ms"
 
-// reachedTheDisk fails the test unless every trial of a subject is shown to have.
+// reachedTheDisk fails the test unless the device's counters show every disk trial of a subject.
 func reachedTheDisk(t *testing.T, r report, subject string) {
 	t.Helper()
 	for _, w := range r.Warnings {
@@ -43,12 +43,14 @@ func storageOf(t *testing.T, r report, subject string) string {
 	t.Helper()
 	for _, env := range r.c.saved().Environments {
 		if env.Subject == subject && env.Storage != nil {
-			return strings.TrimSpace(strings.Join([]string{env.Storage.Class, env.Storage.Filesystem, env.Storage.Encryption}, " "))
+			return strings.TrimSpace(strings.Join([]string{env.Storage.Class, env.Storage.Filesystem,
+				env.Storage.Encryption}, " "))
 		}
 	}
 	return ""
 }
 
+// Serial, because its mix of reads and writes needs enough operations in each trial.
 func TestDiskPlainAgainstEncryptedWithBothEngines(t *testing.T) {
 	needLab(t)
 	testenv.Root(t)
@@ -56,7 +58,8 @@ func TestDiskPlainAgainstEncryptedWithBothEngines(t *testing.T) {
 	// The fifth round has a new worker, and the same file.
 	r := measure(t, "--subject", "plain=host,disk=ext4", "--subject", "secret=host,disk=fscrypt", "--rounds", "5",
 		"--workload", smallDisk+",pattern=randrw,reads=70%,depth=4,engine=[builtin,fio]")
-	if plain, secret := storageOf(t, r, "plain"), storageOf(t, r, "secret"); plain != "ext4 none" || secret != "ext4 fscrypt" {
+	if plain, secret := storageOf(t, r, "plain"), storageOf(t, r, "secret"); plain != "ext4 none" ||
+		secret != "ext4 fscrypt" {
 		t.Errorf("the volumes are %q and %q", plain, secret)
 	}
 	reachedTheDisk(t, r, "plain")
@@ -72,12 +75,14 @@ func TestDiskPlainAgainstEncryptedWithBothEngines(t *testing.T) {
 				t.Errorf("%s gave no change of %s: %v", engine, name, got)
 			}
 		}
-		if share, block := got["read-iops"]/got["iops"], got["bandwidth"]/got["iops"]; share < 0.55 || share > 0.85 || block < 4000 || block > 4200 {
-			t.Errorf("%s read %.2f of the time, in blocks of %.0f", engine, share, block)
+		reads, block := got["read-iops"]/got["iops"], got["bandwidth"]/got["iops"]
+		if reads < 0.55 || reads > 0.85 || block < 4000 || block > 4200 {
+			t.Errorf("%s read %.2f of the time, in blocks of %.0f", engine, reads, block)
 		}
 	}
 }
 
+// Serial, because it reads the counters of a device that other tests write to.
 func TestDiskWarnsOfCaches(t *testing.T) {
 	needLab(t)
 	memory, err := os.MkdirTemp("/dev/shm", "tare-test-")
@@ -90,8 +95,10 @@ func TestDiskWarnsOfCaches(t *testing.T) {
 		"buffered reads":  {t.TempDir(), "direct=off,pattern=read,block=256KiB", "cache"},
 		"buffered writes": {t.TempDir(), "direct=off,pattern=write", "cache"},
 	} {
-		r := measure(t, "--subject", "host,dir="+c.dir, "--workload", "disk,size=1MiB,duration=300ms,warmup=20ms,"+c.load, "--rounds", "2")
-		if !slices.ContainsFunc(r.Warnings, func(w summary.Warning) bool { return w.Code == "cached" && strings.Contains(w.Message, c.words) }) {
+		r := measure(t, "--subject", "host,dir="+c.dir,
+			"--workload", "disk,size=1MiB,duration=300ms,warmup=20ms,"+c.load, "--rounds", "2")
+		if !slices.ContainsFunc(r.Warnings,
+			func(w summary.Warning) bool { return w.Code == "cached" && strings.Contains(w.Message, c.words) }) {
 			t.Errorf("%s: no warning with %q: %s", name, c.words, r.c)
 		}
 		if left, _ := os.ReadDir(c.dir); len(left) > 0 {
@@ -101,6 +108,7 @@ func TestDiskWarnsOfCaches(t *testing.T) {
 }
 
 // The cap in the job file is a known truth that must come back.
+// Serial, because it asserts a rate.
 func TestDiskTakesAJobFile(t *testing.T) {
 	needLab(t)
 	testenv.Root(t)
@@ -124,14 +132,17 @@ func TestDiskTakesAJobFile(t *testing.T) {
 }
 
 func TestDiskRefusesBeforeAnyLoad(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	dir := t.TempDir()
 	tare(t, "run", "--subject", "host", "--workload", "disk").exits(2, "dir=", "disk=")
-	tare(t, "run", "--subject", "host,dir="+dir, "--workload", "disk,job="+writeFile(t, "my.fio", "[a]\nexec_prerun=true\n")).exits(2, "my.fio:2:", "exec_prerun")
+	tare(t, "run", "--subject", "host,dir="+dir, "--workload", "disk,job="+writeFile(t, "my.fio",
+		"[a]\nexec_prerun=true\n")).exits(2, "my.fio:2:", "exec_prerun")
 	tare(t, "run", "--subject", "host,dir="+dir, "--workload", "disk,size=60TiB").exits(1, "not enough free space")
 }
 
 func TestDiskGoesWithAKilledRun(t *testing.T) {
+	t.Parallel()
 	needLab(t)
 	testenv.Root(t)
 	images, folder := t.TempDir(), t.TempDir()
@@ -162,11 +173,15 @@ func TestDiskGoesWithAKilledRun(t *testing.T) {
 
 // A restricted namespace admits only pods with the runtime's default seccomp profile.
 func TestDiskAndComputeOnACluster(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t).Own(t)
-	args := []string{"--kubeconfig", cluster.Kubeconfig, "--namespace", cluster.Namespace(t, "pod-security.kubernetes.io/enforce=restricted"), "--yes", "--rounds", "2"}
+	args := []string{"--kubeconfig", cluster.Kubeconfig,
+		"--namespace", cluster.Namespace(t, "pod-security.kubernetes.io/enforce=restricted"), "--yes", "--rounds", "2"}
 	on, load := "=kubernetes,context="+cluster.Context, []string{"--workload", smallDisk + ",pattern=randrw,depth=8"}
-	r := measure(t, slices.Concat(args, load, []string{"--subject", "local" + on + ",storage-class=local", "--subject", "fscrypt" + on + ",storage-class=fscrypt"})...)
-	if local, secret := storageOf(t, r, "local"), storageOf(t, r, "fscrypt"); local != "local ext4" || secret != "fscrypt ext4 fscrypt" {
+	r := measure(t, slices.Concat(args, load, []string{"--subject", "local" + on + ",storage-class=local",
+		"--subject", "fscrypt" + on + ",storage-class=fscrypt"})...)
+	if local, secret := storageOf(t, r, "local"), storageOf(t, r, "fscrypt"); local != "local ext4" ||
+		secret != "fscrypt ext4 fscrypt" {
 		t.Errorf("the volumes are %q and %q", local, secret)
 	}
 	reachedTheDisk(t, r, "local")

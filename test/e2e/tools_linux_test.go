@@ -30,9 +30,7 @@ func (c *command) standIn(name, script string) *command {
 	c.t.Helper()
 	dir := c.t.TempDir()
 	text := fmt.Sprintf("#!/bin/sh\nreal=%s\n%s\n", testenv.Program(c.t, name), script)
-	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755); err != nil {
-		c.t.Fatal(err)
-	}
+	writeProgram(c.t, filepath.Join(dir, name), text)
 	c.Env = append(c.Env, "PATH="+dir+":"+os.Getenv("PATH"))
 	return c
 }
@@ -48,7 +46,7 @@ func (c *command) everything() string {
 	return text
 }
 
-// checkToolTrials demands so many trials, each with a proof if in the lab, and the tool's account.
+// checkToolTrials demands so many trials. Each must hold the tool's command and output, and in the lab a proof.
 func checkToolTrials(c *command, want int) {
 	c.t.Helper()
 	run := c.saved()
@@ -64,6 +62,7 @@ func checkToolTrials(c *command, want int) {
 	}
 }
 
+// Serial, because it asserts a rate.
 func TestToolsFindAShapedLink(t *testing.T) {
 	needTools(t, "iperf3")
 	needApplications(t)
@@ -82,12 +81,15 @@ func TestToolsFindAShapedLink(t *testing.T) {
 }
 
 // With one request in flight, rate times round trip is 1. Half a round trip would give 0.5.
+// Serial, because it asserts a rate against a time.
 func TestRequestEnginesGiveWholeRoundTrips(t *testing.T) {
 	for _, engine := range []string{"sockperf", "netperf"} {
 		t.Run(engine, func(t *testing.T) {
 			needTools(t, engine)
-			r := measure(t, "--rounds", "1", "--subject", "host", "--subject", "routed", "--path", "service", "--workload", "tcp-rr,engine="+engine)
-			if got := r.result("routed", "tcp-rr", "rate").Value * r.result("routed", "tcp-rr", "latency-mean").Value; math.Abs(got-1) > 0.3 {
+			r := measure(t, "--rounds", "1", "--subject", "host", "--subject", "routed", "--path", "service",
+				"--workload", "tcp-rr,engine="+engine)
+			if got := r.result("routed", "tcp-rr", "rate").Value * r.result("routed", "tcp-rr",
+				"latency-mean").Value; math.Abs(got-1) > 0.3 {
 				t.Errorf("rate times latency is %.2f", got)
 			}
 			checkToolTrials(r.c, 2)
@@ -96,16 +98,19 @@ func TestRequestEnginesGiveWholeRoundTrips(t *testing.T) {
 }
 
 func TestApplicationsOnEveryPath(t *testing.T) {
+	t.Parallel()
 	needApplications(t)
 	for _, user := range []string{"own", "plain"} {
 		t.Run(user, func(t *testing.T) {
-			c := inLab(t, user == "plain", append([]string{"run", "--rounds", "1", "--subject", "routed", "--path", "host,pod,service,same-node"}, applicationFlags...)...)
+			c := inLab(t, user == "plain", append([]string{"run", "--rounds", "1", "--subject", "routed",
+				"--path", "host,pod,service,same-node"}, applicationFlags...)...)
 			checkToolTrials(c.start().wait().exits(0), 4*5)
 		})
 	}
 }
 
 func TestToolsInRestrictedPods(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t)
 	namespace := cluster.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
 	r := measure(t, append([]string{
@@ -117,35 +122,46 @@ func TestToolsInRestrictedPods(t *testing.T) {
 }
 
 func TestToolsKeepToACapOrRefuse(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.First(t)
 	args := []string{
 		"run", "--format", "json", "--yes", "--kubeconfig", cluster.Kubeconfig, "--rounds", "1", "--path", "pod",
 		"--namespace", cluster.Namespace(t, "pod-security.kubernetes.io/enforce=restricted"),
 		"--subject", "kubernetes,max-load=20Mbit,context=" + cluster.Context + ",image=" + cluster.ToolsImage(t),
 	}
-	r := tare(t, append(args, "--workload", "scp,size=4MiB", "--workload", "tcp-stream,engine=iperf3,streams=2")...).exits(0).summary()
+	r := tare(t, append(args, "--workload", "scp,size=4MiB", "--workload", "tcp-stream,engine=iperf3,streams=2")...).
+		exits(0).summary()
 	for _, kind := range []string{"scp", "tcp-stream"} {
 		if got := r.result("kubernetes/pod", kind, "throughput").Value; got > 24e6 {
 			t.Errorf("%s sent %.3g bit/s under a cap of 2e7", kind, got)
 		}
 	}
-	tare(t, append(args, "--workload", "http-download")...).exits(1, "curl cannot keep to the subject's cap")
+	refused := tare(t, append(args, "--workload", "http-download")...)
+	if refused.ProcessState.ExitCode() == 0 || !strings.Contains(refused.stderr.String(), "cannot keep to") ||
+		len(refused.saved().Trials) > 0 {
+		t.Errorf("a workload that cannot keep to the cap was not refused: %s", refused)
+	}
 }
 
 func TestToolFaultsAreFailedTrials(t *testing.T) {
+	t.Parallel()
 	needTools(t, "iperf3", "nginx", "curl")
 	const iperf3, download = "udp-stream,engine=iperf3,offered=1Mbit", "http-download,size=1MiB"
 	for name, fault := range map[string]struct{ workload, program, script, message string }{
-		"exits 0":     {iperf3, "iperf3", `[ $1 = --client ] && exec $real "$@" --port 9; exec $real "$@"`, "Connection refused"},
-		"dies":        {iperf3, "iperf3", `[ $1 = --client ] && echo out of cheese >&2 && kill -9 $$; exec $real "$@"`, "signal: killed: out of cheese"},
-		"server dies": {iperf3, "iperf3", `[ $1 = --server ] || exec $real "$@"; $real "$@" --forceflush | { grep -q Accepted; echo enough >&2; kill $$; }`, "died (signal: terminated): enough"},
-		"incomplete":  {download, "curl", `exec $real "$@" --range 0-999`, "received 1000 bytes of a file of 1048576"},
+		"exits 0": {iperf3, "iperf3", `[ $1 = --client ] && exec $real "$@" --port 9; exec $real "$@"`,
+			"Connection refused"},
+		"dies": {iperf3, "iperf3", `[ $1 = --client ] && echo out of cheese >&2 && kill -9 $$; exec $real "$@"`,
+			"signal: killed: out of cheese"},
+		"server dies": {iperf3, "iperf3",
+			`[ $1 = --server ] || exec $real "$@"; $real "$@" --forceflush | { grep -q Accepted; echo enough >&2; kill $$; }`, "died (signal: terminated): enough"},
+		"incomplete": {download, "curl", `exec $real "$@" --range 0-999`, "received 1000 bytes of a file of 1048576"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := prepare(t, "run", "--rounds", "1", "--subject", "host", "--workload", fault.workload)
 			trials := c.standIn(fault.program, fault.script).start().wait().saved().Trials
 			c.exits(1, fault.message)
-			if len(trials) != 1 || !strings.Contains(trials[0].Error, fault.message) || trials[0].Values != nil || trials[0].Tool == nil {
+			if len(trials) != 1 || !strings.Contains(trials[0].Error, fault.message) || trials[0].Values != nil ||
+				trials[0].Tool == nil {
 				t.Errorf("trials are %+v", trials)
 			}
 		})
@@ -153,18 +169,22 @@ func TestToolFaultsAreFailedTrials(t *testing.T) {
 }
 
 func TestToolRefusalsComeBeforeLoad(t *testing.T) {
+	t.Parallel()
 	needApplications(t)
 	tare(t, "run", "--workload", "tcp-stream,engine=iperf3,duration=200ms").exits(2, "whole seconds")
 	tare(t, "run", "--workload", "tcp-stream,engine=netperf,streams=2").exits(2, "one stream")
-	c := prepare(t, "run", "--subject", "host", "--workload", "ftp").standIn("vsftpd", "echo no such option >&2; exit 2")
+	c := prepare(t, "run", "--subject", "host", "--workload", "ftp").
+		standIn("vsftpd", "echo no such option >&2; exit 2")
 	c.start().wait().exits(1, "vsftpd: exit status 2: no such option")
-	if c = tare(t, "run", "--subject", "host", "--workload", "tcp-rr", "--workload", "command,args=[tare-no-such-tool]"); c.runFile() != "" {
+	c = tare(t, "run", "--subject", "host", "--workload", "tcp-rr", "--workload", "command,args=[tare-no-such-tool]")
+	if c.runFile() != "" {
 		t.Errorf("there was load before the missing program was named: %s", c)
 	}
 	c.exits(1, "tare-no-such-tool is not installed")
 }
 
 func TestApplicationCredentialsStayPrivate(t *testing.T) {
+	t.Parallel()
 	needApplications(t)
 	seen := filepath.Join(t.TempDir(), "seen")
 	// The stand-in notes each password, and first tries the server with a wrong one.
@@ -197,6 +217,7 @@ func processesIn(dir string) []string {
 }
 
 func TestServersBindOneAddressAndEndWithAKilledRun(t *testing.T) {
+	t.Parallel()
 	needApplications(t)
 	scratch := t.TempDir()
 	c := prepare(t, append([]string{"run", "--rounds", "1000", "--subject", "host"}, applicationFlags...)...)
@@ -208,7 +229,8 @@ func TestServersBindOneAddressAndEndWithAKilledRun(t *testing.T) {
 			table, _ := os.ReadFile(process + "/net/" + name)
 			for line := range strings.Lines(string(table)) {
 				if row := strings.Fields(line); len(row) > 3 && row[3] == "0A" {
-					if listening[row[1]] = true; strings.HasPrefix(strings.TrimLeft(row[1], "0"), ":") {
+					listening[row[1]] = true
+					if strings.HasPrefix(strings.TrimLeft(row[1], "0"), ":") {
 						t.Errorf("a server listens on every address: %s", line)
 					}
 				}

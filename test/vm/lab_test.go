@@ -22,7 +22,8 @@ func runLab(t *testing.T, uid uint32, subject, path string) *record.Run {
 	dir := t.TempDir()
 	inGuest(t, "chmod 777 "+dir+" "+filepath.Dir(dir))
 	file := filepath.Join(dir, "run.jsonl")
-	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "run", "--out", file, "--rounds", "1", "--subject", subject+",cpu=none", "--path", path,
+	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "run", "--out", file, "--rounds", "1",
+		"--subject", subject+",cpu=none", "--path", path,
 		"--workload", "tcp-stream,direction=both,size=8KiB,duration=2s", "--workload", "udp-rr,duration=1s")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid}}
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -50,8 +51,10 @@ func TestLabOnDebiansKernel(t *testing.T) {
 		{"routed,encrypt=wireguard,subnet=cross", "service", 0, []string{"wg0 rx bytes", "translated bytes"}},
 		{"ebpf,encrypt=wireguard", "service", 0, []string{"wg0 rx bytes", "redirect_peer", "translated at connect"}},
 		{"host,encrypt=ipsec", "host", 0, []string{"ESP decrypted bytes"}},
-		{"routed,encrypt=ipsec,balancer=ipvs,services=50,filter=5", "service", 0, []string{"ESP decrypted bytes", "IPVS bytes"}},
-		{"vxlan,encrypt=ipsec,filter=5", "service", plain, []string{"ESP decrypted bytes", "vxlan0 rx bytes", "filtered bytes"}},
+		{"routed,encrypt=ipsec,balancer=ipvs,services=50,filter=5", "service", 0,
+			[]string{"ESP decrypted bytes", "IPVS bytes"}},
+		{"vxlan,encrypt=ipsec,filter=5", "service", plain,
+			[]string{"ESP decrypted bytes", "vxlan0 rx bytes", "filtered bytes"}},
 		{"ipvlan,pod-mtu=1400", "pod", plain, []string{"server pod eth0 rx bytes"}},
 		{"ipvlan,subnet=cross,balancer=ipvs", "service", 0, []string{"IPVS bytes", "side0 rx bytes", "router"}},
 		// These the newest kernels have too, but build in another way.

@@ -63,7 +63,8 @@ func TestGuestLoadsNetworkModules(t *testing.T) {
 		"tc qdisc add dev v2 root netem delay 10ms",
 		"tc qdisc add dev v1 clsact",
 		"tc filter add dev v1 ingress bpf bytecode-file " + program,
-		"ip xfrm state add src 192.0.2.1 dst 192.0.2.2 proto esp spi 1 mode tunnel aead rfc4106(gcm(aes)) 0x" + strings.Repeat("5a", 20) + " 128",
+		"ip xfrm state add src 192.0.2.1 dst 192.0.2.2 proto esp spi 1 mode tunnel aead rfc4106(gcm(aes)) 0x" +
+			strings.Repeat("5a", 20) + " 128",
 		"nft add table t ; add chain t c { type nat hook prerouting priority 0 ; } ; add rule t c ct state new counter dnat to 192.0.2.2",
 	} {
 		inGuest(t, "ip netns exec modules "+command)
@@ -81,7 +82,8 @@ func TestGuestMountsAnEncryptedDisk(t *testing.T) {
 	image := filepath.Join(dir, "image")
 	loop := inGuest(t, "truncate -s 16M "+image, "losetup --find --show --direct-io=on "+image)
 	defer inGuest(t, "losetup --detach "+loop)
-	inGuest(t, "cryptsetup open --type plain --cipher aes-xts-plain64 --key-size 512 --key-file /dev/urandom "+loop+" guest")
+	inGuest(t, "cryptsetup open --type plain --cipher aes-xts-plain64 --key-size 512 --key-file /dev/urandom "+loop+
+		" guest")
 	defer inGuest(t, "cryptsetup close guest")
 	inGuest(t, "mkfs.ext4 -q /dev/mapper/guest", "mount -t ext4 /dev/mapper/guest "+dir)
 	defer inGuest(t, "umount "+dir)

@@ -77,7 +77,8 @@ func TestDiskOnDebiansKernel(t *testing.T) {
 			if found := holds(t, device, marker); found != (c.encryption == "none") {
 				t.Errorf("the marker is in the image: %v", found)
 			}
-			awaitInGuest(t, "the devices to go", func() bool { return len(globbed("/sys/block/dm-*"))+len(globbed("/sys/block/*/loop")) == 0 })
+			awaitInGuest(t, "the devices to go",
+				func() bool { return len(globbed("/sys/block/dm-*"))+len(globbed("/sys/block/*/loop")) == 0 })
 		})
 	}
 }

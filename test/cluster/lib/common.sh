@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # Settings and helpers that all the cluster's scripts share.
 
-export TARE_TOOLS=${TARE_TOOLS:-/opt/tare} STATE_ROOT=${STATE_ROOT:-/tmp/tare-cluster}
+STATE_ROOT=$(realpath -m "${STATE_ROOT:-/tmp/tare-cluster}")
+export STATE_ROOT TARE_TOOLS=${TARE_TOOLS:-/opt/tare}
 export PATH=$TARE_TOOLS/bin:$PATH:/usr/sbin:/sbin
 
 # No cluster has a link to the machine's network or to another cluster, so all use the same addresses.
@@ -25,12 +26,40 @@ use_cluster() {
 
 # await COMMAND...: repeats COMMAND until it succeeds.
 await() {
-	local end=$((SECONDS + 400))
+	local deadline=$((SECONDS + 400))
 	until "$@" >/dev/null 2>&1; do
 		[[ ! -e $dir/failed ]] || die "$(<"$dir/failed") failed to start: see $dir/log"
-		((SECONDS < end)) || die "timed out on \"$*\": see $dir/log"
+		((SECONDS < deadline)) || die "timed out on \"$*\": see $dir/log"
 		sleep 0.3
 	done
 }
 
 unified_cgroups() { [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
+
+cluster_cgroups() {
+	find /sys/fs/cgroup -type d \( -name "$prefix-control" -o -name "$prefix-node[1-9]" \) -prune -print 2>/dev/null || true
+}
+
+# The cgroups list the processes, so a stale id is never taken for one of them.
+cluster_processes() {
+	cluster_cgroups | xargs -rI{} find {} -name cgroup.procs -exec cat {} + 2>/dev/null | sort -un || true
+}
+
+# Prints the STATE_ROOT of a running cluster of this name, if it is not ours. Namespaces and cgroups are the whole
+# machine's, so two clusters cannot have one name. Remains with no process belong to nobody.
+other_state_root() {
+	local pid root
+	for pid in $(cluster_processes); do
+		root=$(sed -zn 's/^STATE_ROOT=//p' "/proc/$pid/environ" 2>/dev/null | tr -d '\0') || continue
+		[[ $root ]] || continue
+		[[ $root == "$STATE_ROOT" ]] || echo "$root"
+		return 0
+	done
+}
+
+refuse_other_state_root() {
+	local root
+	root=$(other_state_root)
+	[[ -z $root ]] || die "cluster $name is running from STATE_ROOT=$root, not $STATE_ROOT, and a machine can hold" \
+		"only one of that name; use that STATE_ROOT, or remove it with: STATE_ROOT=$root test/cluster/down.sh $name"
+}

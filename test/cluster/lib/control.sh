@@ -19,7 +19,7 @@ run_control() {
 		--kube-api-qps=200 --kube-api-burst=400
 	in_hub kube-scheduler --kubeconfig="$pki/kube-scheduler.conf" --leader-elect=false --secure-port=0 \
 		--kube-api-qps=1000 --kube-api-burst=1000
-	obey_orders
+	serve_api_commands
 }
 
 in_hub() { nsenter --net="/run/netns/$prefix-hub" "$@" >>"$dir/log/$1.log" 2>&1 & }
@@ -41,7 +41,7 @@ start_apiserver() {
 }
 
 # Kills and starts the API server as api.sh asks.
-obey_orders() {
+serve_api_commands() {
 	local order
 	mkfifo -m 600 "$dir/orders"
 	while read -r order; do

@@ -17,9 +17,10 @@ import (
 	"tare/internal/testenv/testcluster"
 )
 
-// behindFront returns the cluster as seen through a proxy on loopback, in the
-// context "front". Each request passes intercept, which may answer it instead.
-func behindFront(t *testing.T, c testcluster.Cluster, intercept func(http.ResponseWriter, *http.Request) (answered bool)) testcluster.Cluster {
+// behindProxy returns the cluster as seen through a proxy on loopback, in the
+// context "proxied". Each request passes intercept, which may answer it instead.
+func behindProxy(t *testing.T, c testcluster.Cluster,
+	intercept func(http.ResponseWriter, *http.Request) (answered bool)) testcluster.Cluster {
 	t.Helper()
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
 		&clientcmd.ClientConfigLoadingRules{ExplicitPath: c.Kubeconfig}, &clientcmd.ConfigOverrides{CurrentContext: c.Context}).ClientConfig()
@@ -45,12 +46,12 @@ func behindFront(t *testing.T, c testcluster.Cluster, intercept func(http.Respon
 		}
 	}))
 	t.Cleanup(server.Close)
-	return testcluster.Cluster{Context: "front", Kubeconfig: writeFile(t, "kubeconfig", fmt.Sprintf(`
+	return testcluster.Cluster{Context: "proxied", Kubeconfig: writeFile(t, "kubeconfig", fmt.Sprintf(`
 apiVersion: v1
 kind: Config
-clusters: [{name: front, cluster: {server: %q, insecure-skip-tls-verify: true}}]
-contexts: [{name: front, context: {cluster: front, user: front}}]
-users: [{name: front, user: {}}]
+clusters: [{name: proxied, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+contexts: [{name: proxied, context: {cluster: proxied, user: proxied}}]
+users: [{name: proxied, user: {}}]
 `, server.URL))}
 }
 
@@ -58,13 +59,15 @@ users: [{name: front, user: {}}]
 // options follow the subject's context.
 func onControlPlane(c testcluster.Cluster, options string, args ...string) []string {
 	subject := strings.TrimSuffix(c.Context+"=kubernetes,context="+c.Context+","+options, ",")
-	return append([]string{"run", "--format", "json", "--yes", "--rounds", "2", "--kubeconfig", c.Kubeconfig, "--subject", subject}, args...)
+	return append([]string{"run", "--format", "json", "--yes", "--rounds", "2", "--kubeconfig", c.Kubeconfig,
+		"--subject", subject}, args...)
 }
 
 // wantNoObjects fails the test if tare has left anything in a namespace.
 func wantNoObjects(t *testing.T, c testcluster.Cluster, namespace string) {
 	t.Helper()
-	if left := c.Kubectl(t, "get", "-n", namespace, "-o", "name", "pods,services,deployments,replicasets,networkpolicies,leases"); left != "" {
+	if left := c.Kubectl(t, "get", "-n", namespace, "-o", "name",
+		"pods,services,deployments,replicasets,networkpolicies,leases"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
 }

@@ -68,7 +68,8 @@ func longLabRun(t *testing.T, plain bool, subjects ...string) *command {
 	return inLab(t, plain, args...).start().awaitTrials(len(subjects))
 }
 
-func TestLabIsSealedAndEndsWithAKilledRun(t *testing.T) {
+func TestLabIsIsolatedAndEndsWithAKilledRun(t *testing.T) {
+	t.Parallel()
 	for _, plain := range []bool{false, true} {
 		c := longLabRun(t, plain, "host", "vxlan", "macvlan")
 		processes := labProcesses(t, c)
@@ -82,7 +83,8 @@ func TestLabIsSealedAndEndsWithAKilledRun(t *testing.T) {
 			}
 		}
 		addrs, err := net.InterfaceAddrs()
-		if text := fmt.Sprint(addrs); err != nil || strings.Contains(text, "198.18.1.") || strings.Contains(text, "198.19.1.") {
+		if text := fmt.Sprint(addrs); err != nil || strings.Contains(text, "198.18.1.") ||
+			strings.Contains(text, "198.19.1.") {
 			t.Errorf("the machine has the addresses %s (%v)", text, err)
 		}
 		if err := c.Process.Kill(); err != nil {
@@ -117,6 +119,7 @@ func podCgroupLeft(t *testing.T, processes []procfs.ProcStat) func() bool {
 }
 
 func TestLabRemovesItsCgroupAfterAKilledRun(t *testing.T) {
+	t.Parallel()
 	testenv.Root(t)
 	c := longLabRun(t, false, "ebpf,encrypt=wireguard-go")
 	processes := labProcesses(t, c)
@@ -131,11 +134,12 @@ func TestLabRemovesItsCgroupAfterAKilledRun(t *testing.T) {
 	}
 }
 
-func TestCleanRemovesTheCgroupOfAKilledKeeper(t *testing.T) {
+// Serial, because `tare clean` would remove what other tests expect to go by itself.
+func TestCleanRemovesTheCgroupOfAKilledLab(t *testing.T) {
 	testenv.Root(t)
 	c := longLabRun(t, false, "ebpf")
 	tare(t, "clean").exits(0).prints("its run is alive")
-	// Stopped, the command line cannot clean up after its keeper.
+	// tare is stopped first, so that it cannot clean up when the lab's process dies.
 	if err := c.Process.Signal(syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +157,8 @@ func TestCleanRemovesTheCgroupOfAKilledKeeper(t *testing.T) {
 	}
 	c.wait()
 	awaitLabGone(t, processes)
-	if tare(t, "clean").exits(0); left() {
+	tare(t, "clean").exits(0)
+	if left() {
 		t.Error("the cgroup is still there")
 	}
 }
