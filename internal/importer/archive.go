@@ -2,97 +2,90 @@ package importer
 
 import (
 	"archive/tar"
-	"bytes"
+	"bufio"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"strings"
 
-	"tare/internal/vocab"
+	"tare/internal/text"
+	"tare/internal/tool/knb"
+	"tare/internal/tool/output"
 )
 
-// maxMembers bounds the files in an archive. knb writes about 35.
-const maxMembers = 1000
+const (
+	gzipMagic = "\x1f\x8b"
+	zipMagic  = "PK\x03\x04"
 
-var (
-	knbMember  = regexp.MustCompile(`^knb-client-(tcp|udp)-p2([ps])-[^.]*\.(bw|log)$`)
-	knbVersion = regexp.MustCompile(`(?m)^VERSION="?([\w.]+)`)
+	// maxUnpacked bounds a compressed run file. One that is not compressed has no limit.
+	maxUnpacked = 512 << 20
+	// maxMembers bounds the files in an archive. knb writes about 35.
+	maxMembers = 1000
 )
 
-func isGzip(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }
-
-func isTar(data []byte) bool { return len(data) > 262 && string(data[257:262]) == "ustar" }
-
-// gunzip unpacks one layer, in memory.
-func gunzip(data []byte) ([]byte, error) {
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(r, MaxSize+1))
+// unpack gives a file as text, without its layer of gzip if it has one.
+func unpack(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	magic, err := buffered.Peek(len(gzipMagic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	switch {
-	case err != nil:
+	if string(magic) != gzipMagic {
+		return text.NewReader(buffered), nil
+	}
+	unzipped, err := gzip.NewReader(buffered)
+	if err != nil {
 		return nil, fmt.Errorf("damaged gzip data: %w", err)
-	case len(data) > MaxSize:
-		return nil, fmt.Errorf("once unpacked, %w", errTooLarge)
-	case isGzip(data):
-		return nil, errors.New("gzip within gzip: only one layer is unpacked")
 	}
-	return data, nil
+	return text.NewReader(&gzipReader{unzipped, maxUnpacked}), nil
 }
 
-// readKnbArchive reads a .knbdata file. Nothing in it is run or written to disk.
-func readKnbArchive(data []byte, out *findings) error {
-	run := knbRun{form: "archive", bandwidth: map[knbTest]string{}, logs: map[knbTest]string{}}
-	archive, room := tar.NewReader(bytes.NewReader(data)), int64(MaxSize)
+// A gzipReader fails at its limit. Were it to end there, it would pass for a run that was killed.
+type gzipReader struct {
+	unzipped io.Reader
+	room     int
+}
+
+func (g *gzipReader) Read(p []byte) (int, error) {
+	n, err := g.unzipped.Read(p)
+	g.room -= n
+	switch {
+	case g.room < 0:
+		return 0, fmt.Errorf("once unpacked, larger than the limit of %d MiB; unpack it first", maxUnpacked>>20)
+	case err != nil && !errors.Is(err, io.EOF):
+		return n, fmt.Errorf("damaged gzip data: %w", err)
+	}
+	return n, err
+}
+
+func isTar(content string) bool { return len(content) > 262 && content[257:262] == "ustar" }
+
+// readArchive reads a tar archive, which only knb writes. Nothing in it is run or written to disk.
+func readArchive(content string, out *output.Results) error {
+	run := knb.NewArchive()
+	archive, room := tar.NewReader(strings.NewReader(content)), int64(maxSize)
 	for range maxMembers + 1 {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			if len(run.bandwidth) == 0 {
-				return errors.New("an archive, but with none of knb's results; unpack it and give the folder")
-			}
-			out.format = "knb"
-			run.emit(out)
-			return nil
+			return run.AddTo(out)
 		}
 		if err != nil {
-			return fmt.Errorf("damaged archive: %w", err)
+			return output.Damaged("damaged archive: %w", err)
 		}
-		if room -= header.Size; room < 0 { // a sparse member is larger than it looks
-			return fmt.Errorf("once unpacked, %w", errTooLarge)
+		// A sparse member is larger than it looks.
+		room -= header.Size
+		if room < 0 {
+			return fmt.Errorf("once unpacked, larger than the limit of %d MiB", maxSize>>20)
 		}
-		if err := run.readMember(path.Base(header.Name), archive); err != nil {
+		member, err := io.ReadAll(archive)
+		if err != nil {
+			return output.Damaged("damaged archive: %w", err)
+		}
+		if err := run.ReadMember(path.Base(header.Name), string(member)); err != nil {
 			return err
 		}
 	}
 	return fmt.Errorf("an archive with more than the limit of %d files", maxMembers)
-}
-
-func (r *knbRun) readMember(name string, member io.Reader) error {
-	m := knbMember.FindStringSubmatch(name)
-	if m == nil && name != "env" {
-		return nil
-	}
-	data, err := io.ReadAll(member)
-	if err != nil {
-		return fmt.Errorf("damaged archive: %w", err)
-	}
-	if m == nil {
-		r.version = capture(knbVersion, string(data))
-		return nil
-	}
-	test := knbTest{vocab.Pod, m[1] + "-stream"}
-	if m[2] == "s" {
-		test.path = vocab.Service
-	}
-	if _, again := r.bandwidth[test]; m[3] == "log" {
-		r.logs[test] = string(data)
-	} else if again {
-		return errors.New("an archive of several knb runs; unpack it and give each run's own archive")
-	} else {
-		r.bandwidth[test] = strings.TrimSpace(string(data))
-	}
-	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"tare/internal/importer"
 	"tare/internal/record"
 	"tare/internal/testenv"
+	"tare/internal/tool/output"
 	"tare/internal/vocab"
 )
 
@@ -56,8 +57,8 @@ func checkAnswers(t *testing.T, dir string) {
 	for _, file := range files {
 		t.Run(file, func(t *testing.T) {
 			data := contents(t, dir, file)
-			measurements, err := importer.Parse(data)
-			used, refused := map[*importer.Measurement]bool{}, false
+			measurements, err := importer.Measurements(data)
+			used, refused := map[*output.Measurement]bool{}, false
 			for _, a := range byFile[file] {
 				if a.metric == "refuse" {
 					refused = true
@@ -106,10 +107,10 @@ func (a answer) checkRefusal(t *testing.T, data []byte, err error) {
 	}
 }
 
-func (a answer) checkValue(t *testing.T, measurements []importer.Measurement) *importer.Measurement {
+func (a answer) checkValue(t *testing.T, measurements []output.Measurement) *output.Measurement {
 	t.Helper()
 	kind, name := a.translate()
-	var matches []*importer.Measurement
+	var matches []*output.Measurement
 	for i := range measurements {
 		if m := &measurements[i]; strings.Contains(m.Kind, kind) && a.isAbout(m, i) {
 			matches = append(matches, m)
@@ -120,7 +121,7 @@ func (a answer) checkValue(t *testing.T, measurements []importer.Measurement) *i
 	}
 	m := matches[0]
 	want, err := strconv.ParseFloat(a.value, 64)
-	i := slices.IndexFunc(m.Values, func(v importer.Value) bool { return v.Name == name })
+	i := slices.IndexFunc(m.Values, func(v output.Value) bool { return v.Name == name })
 	if err != nil || i < 0 {
 		t.Fatalf("%s, %s: no %s among %+v (%v)", a.metric, a.which, name, m.Values, err)
 	}
@@ -161,7 +162,7 @@ func (a answer) translate() (kind string, name record.MetricName) {
 }
 
 // isAbout reports whether the row speaks of the file's i-th measurement.
-func (a answer) isAbout(m *importer.Measurement, i int) bool {
+func (a answer) isAbout(m *output.Measurement, i int) bool {
 	if strings.Contains(a.metric, " api ") {
 		return strings.HasPrefix(a.metric, fmt.Sprint(m.Params["verb"], " ", m.Params["resource"], " ")) && m.Name == a.which
 	}

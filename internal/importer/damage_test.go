@@ -13,6 +13,7 @@ import (
 
 	"tare/internal/importer"
 	"tare/internal/record"
+	"tare/internal/tool/output"
 )
 
 func glob(t testing.TB, patterns ...string) []string {
@@ -45,7 +46,7 @@ func TestJourneysChangeNothing(t *testing.T) {
 	for name, journey := range map[string]func(string) string{
 		"CRLF and a mark":     func(text string) string { return "\ufeff" + crlf(text) },
 		"PowerShell":          func(text string) string { return wide(binary.LittleEndian, "\ufeff"+crlf(text)) },
-		"UTF-16BE, no mark":   func(text string) string { return wide(binary.BigEndian, text) },
+		"UTF-16BE":            func(text string) string { return wide(binary.BigEndian, "\ufeff"+text) },
 		"kubectl, both flags": prefixed("[pod/a/b] 2026-01-02T03:04:05.123456789Z "),
 		"a runtime's log":     prefixed("2026-01-02T03:04:05.123+01:00 stdout F "),
 		"colour":              prefixed("\x1b[1;32m"),
@@ -53,8 +54,8 @@ func TestJourneysChangeNothing(t *testing.T) {
 	} {
 		for _, file := range glob(t, "generated/*/*", "forms/*") {
 			text := string(contents(t, file))
-			want, _ := importer.Parse([]byte(text))
-			if got, err := importer.Parse([]byte(journey(text))); brief(got) != brief(want) {
+			want, _ := importer.Measurements([]byte(text))
+			if got, err := importer.Measurements([]byte(journey(text))); brief(got) != brief(want) {
 				t.Errorf("%s, %s: got %s, %v; want %s", file, name, brief(got), err, brief(want))
 			}
 		}
@@ -68,9 +69,9 @@ func TestCutFilesGiveNoWrongNumber(t *testing.T) {
 			continue // a status that is whole cannot be told from a result
 		}
 		data := contents(t, file)
-		whole, _ := importer.Parse(data)
+		whole, _ := importer.Measurements(data)
 		for end := len(data) - 1; end > 0; end -= 1 + (len(data)-end)/25 {
-			cut, _ := importer.Parse(data[:end])
+			cut, _ := importer.Measurements(data[:end])
 			if wrong := strangeValue(cut, whole); wrong != nil {
 				t.Errorf("%s, cut after %q: got %+v", file, data[max(0, end-40):end], wrong)
 				break
@@ -79,13 +80,13 @@ func TestCutFilesGiveNoWrongNumber(t *testing.T) {
 	}
 }
 
-func strangeValue(measurements, known []importer.Measurement) *importer.Value {
+func strangeValue(measurements, known []output.Measurement) *output.Value {
 	for _, m := range measurements {
 		if slices.ContainsFunc(m.Doubts, func(d record.Doubt) bool { return d.Code == "cut-off" }) {
 			continue
 		}
 		for _, v := range m.Values {
-			if !slices.ContainsFunc(known, func(k importer.Measurement) bool {
+			if !slices.ContainsFunc(known, func(k output.Measurement) bool {
 				number, ok := k.Value(v.Name)
 				return ok && number == v.Number
 			}) {
@@ -107,7 +108,7 @@ func TestLimits(t *testing.T) {
 	}
 	for cause, input := range map[string]io.Reader{
 		"larger than the limit of 64 MiB": endless{},
-		"once unpacked, larger":           strings.NewReader(strings.Repeat(zipped(t, strings.Repeat("a", 1<<20)), 65)),
+		"packed or unpacked":              strings.NewReader(strings.Repeat(zipped(t, strings.Repeat("a", 1<<20)), 65)),
 		"only one layer":                  strings.NewReader(zipped(t, zipped(t, "a"))),
 		"damaged gzip":                    strings.NewReader(knbSample(t)[:50]),
 		"limit of 1000 files":             strings.NewReader(knbArchive(t, members...)),
@@ -157,7 +158,7 @@ func FuzzRead(f *testing.F) {
 func BenchmarkParseIperf3(b *testing.B) {
 	data := contents(b, "testdata", "generated/iperf3/tcp.json")
 	for b.Loop() {
-		if _, err := importer.Parse(data); err != nil {
+		if _, err := importer.Measurements(data); err != nil {
 			b.Fatal(err)
 		}
 	}

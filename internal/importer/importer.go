@@ -1,204 +1,181 @@
-// Package importer reads what other benchmarking tools print, and tare's CSV
-// table, into tare's own workloads, metrics and base units. Live tools and
-// imported files go through the same readers. It runs nothing, writes nothing,
-// and leaves files and folders to its caller.
+// Package importer turns a file into a run. It unpacks the file, recognises by
+// its content whether it is a run file, a tool's output or tare's CSV table,
+// and hands it to the reader of that format. Folders are left to its caller.
 package importer
 
 import (
-	"bytes"
+	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
+	"io"
+	"regexp"
 	"slices"
 	"strings"
 
-	"tare/internal/importer/plain"
+	"tare/internal/record"
+	"tare/internal/tool/fio"
+	"tare/internal/tool/iperf3"
+	"tare/internal/tool/k8snetperf"
+	"tare/internal/tool/kbench"
+	"tare/internal/tool/knb"
+	"tare/internal/tool/kubestr"
+	"tare/internal/tool/netperf"
+	"tare/internal/tool/output"
+	"tare/internal/tool/redis"
+	"tare/internal/tool/sockperf"
+	"tare/internal/unit"
 )
 
-// The limits on one file. Past any of them it is refused as a whole.
 const (
-	// MaxSize is the most bytes that are read, and that an archive may unpack to.
-	MaxSize = 64 << 20
-	// maxResults bounds the runs, jobs or rows, valid or not.
-	maxResults = 100_000
-	// maxLine is the length past which a line of a text report is not looked at.
-	maxLine = 16 << 10
+	// maxSize bounds any file but a run file, once it is unpacked.
+	maxSize = 64 << 20
+	// peekSize is how far into a file the lines of a run file are looked for.
+	peekSize = 1 << 20
 )
 
-var (
-	errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxSize>>20)
-	errTooMany  = fmt.Errorf("more results than the limit of %d in one file", maxResults)
-)
-
-// A format is one tool's output, in all its forms.
-type format struct {
-	name      string
-	recognise func(text string) bool
-	read      func(text string, out *findings)
-	// whole marks a format that fills its file. The others may share one, as
-	// in the log of a script that ran several tools.
-	whole bool
+// formats are tried in this order.
+var formats = []output.Format{
+	tableFormat, k8snetperf.Format, kubestr.Format, knb.Format, kbench.Format,
+	iperf3.Format, netperf.Format, sockperf.Format, fio.Format, redis.Format,
 }
 
-var formats = []format{
-	{name: "csv", recognise: recogniseTable, read: readTable, whole: true},
-	{name: "k8s-netperf", recognise: recogniseK8sNetperf, read: readK8sNetperf, whole: true},
-	{name: "kubestr", recognise: mentions("FIO version - ", "FIO test results"), read: readKubestr, whole: true},
-	{name: "knb", recognise: recogniseKnb, read: readKnb, whole: true},
-	{name: "k-bench", recognise: mentions(" Results ****", "Starting kbench"), read: readKBench},
-	{name: "iperf3", recognise: mentions("iperf", "[ ID]", "bits/sec ", "Connecting to host ", `"sum_sent"`, `"test_start"`, `"event"`), read: readIperf3},
-	{name: "netperf", recognise: mentions(" TEST ", "THROUGHPUT=", "netperf", "establish_control", "establish control"), read: readNetperf},
-	{name: "sockperf", recognise: mentions("sockperf:"), read: readSockperf},
-	{name: "fio", recognise: mentions("fio-", "fio:", "fio version", "(groupid="), read: readFio},
-	{name: "redis-benchmark", recognise: recogniseRedis, read: readRedis},
-}
+// A NoMeasurementError refuses a file that has lost nothing: it is unrelated,
+// or it is a tool's own report that it failed. Any other error of Read means
+// that the file may have held a measurement.
+type NoMeasurementError struct{ error }
 
-// mentions recognises a text by any of some words.
-func mentions(words ...string) func(string) bool {
-	return func(text string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+// Read reads a file in any format. A run file is skimmed. Any other gives a
+// trial for each measurement, and a skip for each run in it that gave none; if
+// all gave none, that is the error.
+func Read(name string, r io.Reader) (*record.Run, error) {
+	in, err := unpack(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	buffered := bufio.NewReaderSize(in, peekSize)
+	start, err := buffered.Peek(peekSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if record.Recognise(start) {
+		return record.Skim(name, buffered)
+	}
+	var content strings.Builder
+	if _, err := io.Copy(&content, io.LimitReader(buffered, maxSize+1)); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	found := scan(content.String())
+	if len(found.Measurements) == 0 {
+		return nil, fmt.Errorf("%s: %w", name, refusal(name, content.String(), found))
+	}
+	run := assemble(found.Measurements)
+	run.File = name
+	for _, cause := range found.Refusals {
+		run.Skips = append(run.Skips, record.Skip{File: name, Reason: "in part: " + cause.Error()})
+	}
+	return run, nil
+}
+
+// A Measurement is one sample of one workload.
+type Measurement = output.Measurement
+
+// ParseUnit returns the base unit of an everyday one, and how many of it that is.
+func ParseUnit(text string) (base unit.Unit, factor float64, err error) {
+	u, err := output.ParseUnit(text)
+	return u.Base, u.Factor, err
 }
 
 // Parse reads a tool's output, whichever tool it is. The error is nil only if
 // there is a measurement and every run in the data gave one; otherwise it
 // names the causes, and the valid measurements are returned beside it.
 func Parse(data []byte) ([]Measurement, error) {
-	found := scan(data)
-	return found.measurements, errors.Join(found.refusals...)
+	found := scan(string(data))
+	return found.Measurements, errors.Join(found.Fatal, errors.Join(found.Refusals...))
 }
 
-// findings collects what the readers make of one file.
-type findings struct {
-	measurements []Measurement
-	refusals     []error // one for each run or row that gave nothing
-	fatal        error   // spoils the whole file
-	format, pod  string  // what is being read now
-}
-
-// add takes a measurement, or refuses it if its values cannot be true.
-func (f *findings) add(m Measurement) {
-	if len(m.Values) == 0 {
-		f.refuse(errors.New("the run measured nothing"))
-		return
+// scan gives either a fatal error alone, or at least one measurement or refusal.
+func scan(content string) output.Results {
+	var found output.Results
+	switch {
+	case len(content) > maxSize:
+		found.Fatal = fmt.Errorf("larger than the limit of %d MiB, packed or unpacked", maxSize>>20)
+	case strings.HasPrefix(content, gzipMagic):
+		found.Fatal = output.Damaged("gzip within gzip: only one layer is unpacked")
+	case isTar(content):
+		found.Fatal = readArchive(content, &found)
+	case strings.HasPrefix(content, zipMagic):
+		found.Fatal = errors.New("a zip archive or a workbook; unpack it, or save the sheet as CSV")
+	case strings.TrimSpace(content) == "":
+		found.Fatal = errors.New("the file is empty")
+	default:
+		found.ReadText(content, formats...)
 	}
-	for _, v := range m.Values {
-		if math.IsNaN(v.Number) || v.Number < 0 || v.Number > 1e30 || v.Number == 0 && !v.CanBeZero {
-			f.refuse(fmt.Errorf("%s: %s is %v, which is no measurement", m.Kind, v.Name, v.Number))
-			return
-		}
+	if found.Fatal != nil {
+		return output.Results{Fatal: found.Fatal}
 	}
-	if m.Name == "" {
-		m.Name = f.pod
-	}
-	m.Tool = f.format
-	m.choosePrimary()
-	if f.hasRoom() {
-		f.measurements = append(f.measurements, m)
-	}
-}
-
-// take adds a measurement, or refuses the run if there is an error.
-func (f *findings) take(m Measurement, err error) {
-	if err != nil {
-		f.refuse(err)
-		return
-	}
-	f.add(m)
-}
-
-func (f *findings) refuse(cause error) {
-	if f.pod != "" {
-		cause = fmt.Errorf("pod %s: %w", f.pod, cause)
-	}
-	if f.hasRoom() {
-		f.refusals = append(f.refusals, fmt.Errorf("%s: %w", f.format, cause))
-	}
-}
-
-func (f *findings) count() int { return len(f.measurements) + len(f.refusals) }
-
-func (f *findings) hasRoom() bool {
-	if f.count() >= maxResults {
-		f.fatal = errTooMany
-	}
-	return f.fatal == nil
-}
-
-// documents finds the JSON in a text.
-func (f *findings) documents(text string) []plain.Document {
-	docs, err := plain.Documents(text)
-	if err != nil {
-		f.fatal = err
-	}
-	return docs
-}
-
-// scan always gives a measurement or a refusal.
-func scan(data []byte) *findings {
-	found := new(findings)
-	if err := found.read(data); err != nil {
-		found.fatal = err
-	}
-	if found.fatal != nil {
-		return &findings{refusals: []error{found.fatal}}
+	if found.Len() == 0 {
+		found.Fatal = unrecognised(content)
 	}
 	return found
 }
 
-func (f *findings) read(data []byte) (err error) {
-	if len(data) > MaxSize {
-		return errTooLarge
-	}
-	if isGzip(data) {
-		if data, err = gunzip(data); err != nil {
-			return err
-		}
-	}
-	switch {
-	case isTar(data):
-		return readKnbArchive(data, f)
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
-		return errors.New("a zip archive or a workbook; unpack it, or save the sheet as CSV")
-	case len(bytes.TrimSpace(data)) == 0:
-		return errors.New("the file is empty")
-	}
-	outputs, err := plain.Decode(data)
-	if err != nil {
-		return err
-	}
-	for _, output := range outputs {
-		f.pod = output.Pod
-		f.readOutput(output.Text)
-	}
-	if f.count() == 0 && f.fatal == nil {
-		return unrecognised(outputs)
-	}
-	return nil
-}
-
-func (f *findings) readOutput(text string) {
-	for _, format := range formats {
-		if f.fatal != nil || !format.recognise(text) {
-			continue
-		}
-		before := f.count()
-		f.format = format.name
-		format.read(text, f)
-		if format.whole && f.count() > before {
-			return
-		}
-	}
-}
+var bareNumbers = regexp.MustCompile(`^(?:[\s,]*(?:-?[\d.]+|Trans/s|10\^\dbits/s))+[\s,]*$`)
 
 // unrecognised says what is wrong with a text in which no reader found anything.
-func unrecognised(outputs []plain.Output) error {
-	if len(outputs) == 1 && len(outputs[0].Text) < maxLine && bareNumbers.MatchString(outputs[0].Text) {
-		return errors.New("bare numbers with no header, so the tool, the test and the units are unknown; if this is netperf, run it without -P 0")
+func unrecognised(content string) error {
+	if len(content) < output.MaxLine && bareNumbers.MatchString(content) {
+		return NoMeasurementError{errors.New("bare numbers with no header, so the tool, the test and the units are " +
+			"unknown; if this is netperf, run it without -P 0")}
 	}
 	var names []string
 	for _, format := range formats {
-		names = append(names, format.name)
+		names = append(names, format.Name)
 	}
-	return fmt.Errorf("no results in a known format (%s)", strings.Join(names, ", "))
+	return NoMeasurementError{fmt.Errorf("no results in a known format (%s)", strings.Join(names, ", "))}
+}
+
+// refusal says why a file gave no measurement, and whether it may have lost one.
+func refusal(name, content string, found output.Results) error {
+	if found.Fatal == nil {
+		if slices.ContainsFunc(found.Refusals, output.IsDamage) {
+			return summarise(found.Refusals)
+		}
+		return NoMeasurementError{summarise(found.Refusals)}
+	}
+	// Binary data has a zero near its start, and a report that a crash damaged has its text first.
+	start, _, _ := strings.Cut(content[:min(len(content), peekSize)], "\x00")
+	firstLine, _, _ := strings.Cut(start, "\n")
+	recognised := slices.ContainsFunc(formats, func(f output.Format) bool { return f.Recognise(start) })
+	switch {
+	case HasRunFileName(name) && !json.Valid([]byte(firstLine)):
+		// Nothing but its name is left to show that it was a run file.
+		return errors.New("named like a run file, but it is empty or its header is damaged; restore it or remove it")
+	case output.IsDamage(found.Fatal), recognised:
+		return found.Fatal
+	}
+	return NoMeasurementError{found.Fatal}
+}
+
+// HasRunFileName reports whether a file is named as tare names a run file.
+func HasRunFileName(name string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".jsonl")
+}
+
+// summarise puts the first few different causes on one line.
+func summarise(refusals []error) error {
+	const most = 5
+	var causes []string
+	for _, refusal := range refusals {
+		cause := refusal.Error()
+		if slices.Contains(causes, cause) {
+			continue
+		}
+		if len(causes) == most {
+			causes = append(causes, "and more")
+			break
+		}
+		causes = append(causes, cause)
+	}
+	return errors.New(strings.Join(causes, "; "))
 }

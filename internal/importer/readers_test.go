@@ -12,10 +12,11 @@ import (
 
 	"tare/internal/importer"
 	"tare/internal/record"
+	"tare/internal/tool/output"
 )
 
 // brief shows each measurement as its place, workload, named values and doubts.
-func brief(measurements []importer.Measurement, names ...record.MetricName) string {
+func brief(measurements []output.Measurement, names ...record.MetricName) string {
 	var rows []string
 	for _, m := range measurements {
 		row := []string{strings.Trim(m.Subject+"/"+string(m.Path), "/"), strings.TrimSuffix(m.Kind+","+m.Params.String(), ",")}
@@ -60,11 +61,11 @@ func TestKnownRatesInEveryForm(t *testing.T) {
 		"iperf3-client-rev.txt":   {record.Throughput, []float64{stream}},
 		"iperf3-client-bidir.txt": {record.Throughput, []float64{2 * stream}},
 		"iperf3-server-tcp.json":  {record.Throughput, []float64{stream}},
-		"iperf3-server-rev.json":  {importer.SentThroughput, []float64{stream}},
+		"iperf3-server-rev.json":  {output.SentThroughput, []float64{stream}},
 	} {
 		for _, file := range glob(t, "forms/"+pattern+"*") {
-			measurements, err := importer.Parse(contents(t, file))
-			if err != nil || !slices.EqualFunc(measurements, want.samples, func(m importer.Measurement, truth float64) bool {
+			measurements, err := importer.Measurements(contents(t, file))
+			if err != nil || !slices.EqualFunc(measurements, want.samples, func(m output.Measurement, truth float64) bool {
 				got, _ := m.Value(want.metric)
 				return math.Abs(got/truth-1) < 0.06
 			}) {
@@ -221,7 +222,7 @@ func readerCases(t testing.TB) []readerCase {
 func TestReaders(t *testing.T) {
 	for _, c := range readerCases(t) {
 		t.Run(c.name, func(t *testing.T) {
-			measurements, err := importer.Parse([]byte(c.input))
+			measurements, err := importer.Measurements([]byte(c.input))
 			if got := brief(measurements); got != c.want {
 				t.Errorf("got\n%s\nwant\n%s", got, c.want)
 			}

@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"tare/internal/importer/sheet"
 	"tare/internal/record"
 	"tare/internal/spell"
+	"tare/internal/tool/output"
+	"tare/internal/tool/output/sheet"
 	"tare/internal/vocab"
 )
 
@@ -26,6 +27,8 @@ var missingValues = []string{"", "-", "–", "—", "n/a", "na", "#n/a", "nan", 
 // maxTableErrors is how many mistakes are reported at once.
 const maxTableErrors = 5
 
+var tableFormat = output.Format{Name: "csv", Recognise: recogniseTable, Read: readTable, Exclusive: true}
+
 func recogniseTable(text string) bool {
 	_, found := sheet.Find(text, tableColumns...)
 	return found >= 3 // enough to tell a table with a mistake from something else
@@ -35,9 +38,9 @@ func recogniseTable(text string) bool {
 type table struct {
 	notation sheet.Notation
 	others   []string // the columns that mean nothing to tare
-	samples  []Measurement
+	samples  []output.Measurement
 	subjects map[string]string // each name's first spelling, by its lower case
-	metrics  map[seriesKey]Value
+	metrics  map[seriesKey]output.Value
 	series   map[seriesKey][]sheet.Row
 	index    map[seriesKey]int // into samples
 }
@@ -52,44 +55,44 @@ type seriesKey struct {
 
 // readTable refuses the whole table for a mistake in any row: it was typed by
 // someone who can mend it. Only a row that says it has no value is skipped.
-func readTable(text string, out *findings) {
+func readTable(text string, out *output.Results) {
 	header, _ := sheet.Find(text, tableColumns...)
 	rows, err := tableRows(&header)
 	if err != nil {
-		out.fatal = err
+		out.Fatal = err
 		return
 	}
 	t := newTable(&header, rows)
 	var mistakes []error
 	for _, row := range rows {
 		if slices.Contains(missingValues, strings.ToLower(row.Cell("value"))) {
-			out.refuse(fmt.Errorf("line %d has no value", row.Line))
+			out.Refuse(fmt.Errorf("line %d has no value", row.Line))
 		} else if err := t.add(row); err != nil && len(mistakes) <= maxTableErrors {
 			mistakes = append(mistakes, fmt.Errorf("line %d: %w", row.Line, err))
 		}
 	}
 	if len(mistakes) > 0 {
-		out.fatal = summarise(mistakes)
+		out.Fatal = summarise(mistakes)
 		return
 	}
 	if err := t.baselineFirst(rows[0]); err != nil {
-		out.fatal = err
+		out.Fatal = err
 		return
 	}
 	for _, m := range t.samples {
 		for i, v := range m.Values {
-			m.Values[i].Metric = t.metrics[seriesKey{workload: m.workloadID(), metric: v.Name}].Metric
+			m.Values[i].Metric = t.metrics[seriesKey{workload: m.WorkloadID(), metric: v.Name}].Metric
 		}
-		out.add(m)
+		out.Add(m)
 	}
 }
 
 // baselineFirst keeps the first row's subject in first place, though that row may have no value.
 func (t *table) baselineFirst(first sheet.Row) error {
-	i := slices.IndexFunc(t.samples, func(m Measurement) bool { return strings.EqualFold(m.Subject, tableSubject(first)) })
+	i := slices.IndexFunc(t.samples, func(m output.Measurement) bool { return strings.EqualFold(m.Subject, tableSubject(first)) })
 	if i < 0 {
 		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; fill it in or remove its rows",
-			first.Line, excerpt(first.Cell("subject")))
+			first.Line, output.Excerpt(first.Cell("subject")))
 	}
 	baseline := t.samples[i]
 	t.samples = slices.Insert(slices.Delete(t.samples, i, i+1), 0, baseline)
@@ -114,13 +117,13 @@ func tableRows(header *sheet.Header) ([]sheet.Row, error) {
 	rows, err := header.Rows()
 	rows = slices.DeleteFunc(rows, isRemark)
 	if err == nil && len(rows) == 0 {
-		err = errNoRows
+		err = sheet.ErrNoRows
 	}
 	return rows, err
 }
 
 func newTable(header *sheet.Header, rows []sheet.Row) *table {
-	t := &table{subjects: map[string]string{}, metrics: map[seriesKey]Value{}, series: map[seriesKey][]sheet.Row{}, index: map[seriesKey]int{}}
+	t := &table{subjects: map[string]string{}, metrics: map[seriesKey]output.Value{}, series: map[seriesKey][]sheet.Row{}, index: map[seriesKey]int{}}
 	numbers := make([]string, len(rows))
 	for i, row := range rows {
 		numbers[i] = valueText(row)
@@ -151,7 +154,7 @@ func (t *table) add(row sheet.Row) error {
 	if err != nil {
 		return err
 	}
-	key := seriesKey{workload: m.workloadID(), metric: v.Name}
+	key := seriesKey{workload: m.WorkloadID(), metric: v.Name}
 	if first, known := t.metrics[key]; known {
 		if first.Unit != v.Unit || first.Better != v.Better {
 			return fmt.Errorf("%s is in %s, %s better, but earlier rows have it in %s, %s better", v.Name, v.Unit, v.Better, first.Unit, first.Better)
@@ -179,23 +182,23 @@ func (t *table) add(row sheet.Row) error {
 	}
 	for _, name := range t.others {
 		if len(earlier) > 0 && earlier[0].Cell(name) != row.Cell(name) {
-			sample.doubt("ignored-column", "rows that differ in the column %q were taken as repeats of one measurement; "+
-				"if it describes the load, move it to params as key=value", excerpt(name))
+			sample.AddDoubt("ignored-column", "rows that differ in the column %q were taken as repeats of one measurement; "+
+				"if it describes the load, move it to params as key=value", output.Excerpt(name))
 		}
 	}
 	return nil
 }
 
 // place reads the columns that say what was measured, and where.
-func (t *table) place(row sheet.Row) (Measurement, error) {
+func (t *table) place(row sheet.Row) (output.Measurement, error) {
 	for _, name := range []string{"subject", "workload", "metric"} {
 		if row.Cell(name) == "" {
-			return Measurement{}, fmt.Errorf("the %s is empty; give it on every row", name)
+			return output.Measurement{}, fmt.Errorf("the %s is empty; give it on every row", name)
 		}
 	}
 	kind, inline, _ := strings.Cut(row.Cell("workload"), ",")
-	m := Measurement{Kind: strings.ToLower(strings.TrimSpace(kind))}
-	if known := hyphenated(kind); primaries[known] != nil {
+	m := output.Measurement{Kind: strings.ToLower(strings.TrimSpace(kind))}
+	if known := hyphenated(kind); output.IsKnownKind(known) {
 		m.Kind = known
 	}
 	var err error
@@ -206,7 +209,7 @@ func (t *table) place(row sheet.Row) (Measurement, error) {
 	parallel := slices.ContainsFunc([]string{"connections", "clients", "streams", "burst"}, func(name string) bool {
 		return cmp.Or(m.Params[name].String(), "1") != "1"
 	})
-	if slices.Contains([]string{tcpRR, udpRR, tcpCRR}, m.Kind) && !m.Paced && !parallel {
+	if slices.Contains([]string{output.TCPRR, output.UDPRR, output.TCPCRR}, m.Kind) && !m.Paced && !parallel {
 		m.Concurrency = 1
 	}
 	folded := strings.ToLower(tableSubject(row))
@@ -217,7 +220,7 @@ func (t *table) place(row sheet.Row) (Measurement, error) {
 		for _, path := range vocab.Paths() {
 			paths = append(paths, string(path))
 		}
-		return m, spell.Unknown("path", excerpt(row.Cell("path")), paths)
+		return m, spell.Unknown("path", output.Excerpt(row.Cell("path")), paths)
 	}
 	m.Round, err = tableRound(row.Cell("round"))
 	return m, err
@@ -237,8 +240,8 @@ func tableRound(text string) (int, error) {
 	}
 	whole, fraction, _ := strings.Cut(strings.ReplaceAll(text, ",", "."), ".")
 	round, err := strconv.Atoi(whole)
-	if err != nil || round < 1 || round > maxResults || strings.Trim(fraction, "0") != "" || len(fraction) == 3 {
-		return 0, errors.New("round " + strconv.Quote(excerpt(text)) + ": want a whole number that counts from 1, or nothing")
+	if err != nil || round < 1 || round > output.MaxResults || strings.Trim(fraction, "0") != "" || len(fraction) == 3 {
+		return 0, errors.New("round " + strconv.Quote(output.Excerpt(text)) + ": want a whole number that counts from 1, or nothing")
 	}
 	return round, nil
 }

@@ -9,9 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"tare/internal/importer/sheet"
 	"tare/internal/param"
 	"tare/internal/record"
+	"tare/internal/tool/output"
+	"tare/internal/tool/output/sheet"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )
@@ -27,28 +28,28 @@ var (
 )
 
 // tableValue reads a row's metric and number.
-func tableValue(row sheet.Row, notation sheet.Notation) (Value, error) {
+func tableValue(row sheet.Row, notation sheet.Notation) (output.Value, error) {
 	number, err := notation.Number(valueText(row))
 	if err != nil {
-		return Value{}, fmt.Errorf("value %s", excerpt(err.Error()))
+		return output.Value{}, fmt.Errorf("value %s", output.Excerpt(err.Error()))
 	}
-	known := describe(record.MetricName(hyphenated(row.Cell("metric"))))
+	known := output.MetricNamed(record.MetricName(hyphenated(row.Cell("metric"))))
 	better := vocab.Direction(strings.TrimSuffix(strings.ToLower(row.Cell("better")), " is better"))
 	if better != "" && better != vocab.Higher && better != vocab.Lower {
-		return Value{}, fmt.Errorf("better %q: want higher or lower", excerpt(row.Cell("better")))
+		return output.Value{}, fmt.Errorf("better %q: want higher or lower", output.Excerpt(row.Cell("better")))
 	}
 	u, err := tableUnit(row.Cell("unit"), known, better)
 	if err != nil {
-		return Value{}, err
+		return output.Value{}, err
 	}
-	v := Value{known, number * u.factor}
-	v.Unit, v.Primary = u.base, !strings.EqualFold(row.Cell("primary"), "false")
+	v := output.Value{Metric: known, Number: number * u.Factor}
+	v.Unit, v.Primary = u.Base, !strings.EqualFold(row.Cell("primary"), "false")
 	v.Better = cmp.Or(better, known.Better, directionOf(v.Metric))
 	switch {
 	case v.Better == "":
-		return v, fmt.Errorf("tare cannot tell whether more %s is better or worse; add a column better, with higher or lower", excerpt(string(v.Name)))
+		return v, fmt.Errorf("tare cannot tell whether more %s is better or worse; add a column better, with higher or lower", output.Excerpt(string(v.Name)))
 	case v.Number < 0 || v.Number > 1e30 || v.Number == 0 && known.Unit != "" && !known.CanBeZero:
-		return v, fmt.Errorf("%s cannot be %s; leave the value empty if it was not measured", excerpt(string(v.Name)), excerpt(row.Cell("value")))
+		return v, fmt.Errorf("%s cannot be %s; leave the value empty if it was not measured", output.Excerpt(string(v.Name)), output.Excerpt(row.Cell("value")))
 	case v.Name == record.Loss && v.Number > 1:
 		return v, fmt.Errorf("a loss of %s is more than everything; check its unit", unit.Percent(v.Number))
 	}
@@ -57,11 +58,11 @@ func tableValue(row sheet.Row, notation sheet.Notation) (Value, error) {
 }
 
 // tableUnit reads a unit, and brings it to the one that the metric has in all of tare.
-func tableUnit(text string, known record.Metric, better vocab.Direction) (everydayUnit, error) {
-	u, err := parseUnit(text)
-	if errors.Is(err, errUnknownUnit) {
+func tableUnit(text string, known record.Metric, better vocab.Direction) (output.ScaledUnit, error) {
+	u, err := output.ParseUnit(text)
+	if errors.Is(err, output.ErrUnknownUnit) {
 		if known.Unit == unit.Count || known.Unit == "" && better != "" {
-			return everydayUnit{unit.Count, 1}, nil // such as points: a plain number
+			return output.ScaledUnit{Base: unit.Count, Factor: 1}, nil // such as points: a plain number
 		}
 		hint := "want one such as Gbit/s, MiB/s, usec, rps or %"
 		if known.Unit == "" {
@@ -71,16 +72,16 @@ func tableUnit(text string, known record.Metric, better vocab.Direction) (everyd
 	}
 	rates := []unit.Unit{unit.BitsPerSecond, unit.BytesPerSecond, unit.PerSecond}
 	switch {
-	case err != nil || known.Unit == "" || known.Unit == u.base:
+	case err != nil || known.Unit == "" || known.Unit == u.Base:
 		return u, err
-	case known.Unit == unit.BitsPerSecond && u.base == unit.BytesPerSecond:
-		return everydayUnit{known.Unit, u.factor * 8}, nil
-	case known.Unit == unit.BytesPerSecond && u.base == unit.BitsPerSecond:
-		return everydayUnit{known.Unit, u.factor / 8}, nil
-	case known.Name == record.Throughput && slices.Contains(rates, u.base): // databases count it in transactions
+	case known.Unit == unit.BitsPerSecond && u.Base == unit.BytesPerSecond:
+		return output.ScaledUnit{Base: known.Unit, Factor: u.Factor * 8}, nil
+	case known.Unit == unit.BytesPerSecond && u.Base == unit.BitsPerSecond:
+		return output.ScaledUnit{Base: known.Unit, Factor: u.Factor / 8}, nil
+	case known.Name == record.Throughput && slices.Contains(rates, u.Base): // databases count it in transactions
 		return u, nil
 	}
-	return u, fmt.Errorf("unit %q does not fit %s, which is in %s", excerpt(text), known.Name, known.Unit)
+	return u, fmt.Errorf("unit %q does not fit %s, which is in %s", output.Excerpt(text), known.Name, known.Unit)
 }
 
 // directionOf says which way an unknown metric improves, where its unit makes that clear.
@@ -102,7 +103,7 @@ func tableParams(text string) (param.Values, error) {
 	params := param.Values{}
 	keys := paramSeparator.FindAllStringSubmatchIndex(text, maxMetrics)
 	if text != " " && (len(keys) == 0 || keys[0][0] > 0) {
-		return nil, fmt.Errorf("params %q: want key=value, such as streams=4 size=100B", excerpt(text[1:]))
+		return nil, fmt.Errorf("params %q: want key=value, such as streams=4 size=100B", output.Excerpt(text[1:]))
 	}
 	for i, key := range keys {
 		end := len(text)
@@ -112,7 +113,7 @@ func tableParams(text string) (param.Values, error) {
 		name, value := strings.ToLower(text[key[2]:key[3]]), text[key[1]:end]
 		_, again := params[name]
 		if params[name] = canonical(name, value); again || value == "" || strayWords.MatchString(params[name].String()) {
-			return nil, fmt.Errorf("params %q: want one value for %s", excerpt(text[1:]), excerpt(name))
+			return nil, fmt.Errorf("params %q: want one value for %s", output.Excerpt(text[1:]), output.Excerpt(name))
 		}
 	}
 	return params, nil

@@ -54,7 +54,7 @@ func TestTableAsPeopleSaveIt(t *testing.T) {
 		"a Markdown table":   regexp.MustCompile(`(?m)^(.+)$`).ReplaceAllString(replace(",", " | ", "value\n", "value\n---|---\n"), "| $1 |"),
 		"units in the cells": replace("31.125", "31.125 µs"),
 	} {
-		if got, err := importer.Parse([]byte(text)); err != nil || brief(got) != cleanAnswer {
+		if got, err := importer.Measurements([]byte(text)); err != nil || brief(got) != cleanAnswer {
 			t.Errorf("%s: got\n%s\n%v", name, brief(got), err)
 		}
 	}
@@ -68,7 +68,7 @@ func TestTableUnits(t *testing.T) {
 		"Mpps": "2e+06 1/s higher", "OP/s": "2 1/s higher", "pods per minute": "0.03333 1/s higher", "usec": "2e-06 s lower",
 		"MS": "0.002 s lower", "seconds": "2 s lower", "ns/op": "2e-09 s/op lower", "ns/B": "2e-09 s/B lower",
 	} {
-		got, err := importer.Parse([]byte(shortHeader + "a,app,figure," + unit + ",2\n"))
+		got, err := importer.Measurements([]byte(shortHeader + "a,app,figure," + unit + ",2\n"))
 		if err != nil {
 			t.Errorf("%s: %v", unit, err)
 		} else if v := got[0].Values[0]; fmt.Sprintf("%.4g %s %s", v.Number, v.Unit, v.Better) != want || !v.Primary {
@@ -107,7 +107,7 @@ func TestTableRows(t *testing.T) {
 		{"no rows", shortHeader, "", "no result rows"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got, err := importer.Parse([]byte(c.input))
+			got, err := importer.Measurements([]byte(c.input))
 			if brief(got) != c.want {
 				t.Errorf("got\n%s\nwant\n%s", brief(got), c.want)
 			}

@@ -1,4 +1,4 @@
-package importer
+package output
 
 import (
 	"fmt"
@@ -34,7 +34,8 @@ type Measurement struct {
 	Counts map[record.Counter]int64
 	Doubts []record.Doubt
 
-	origin, form string // as in record.ToolRun
+	// Origin and Form are as in record.ToolRun.
+	Origin, Form string
 }
 
 // A Value is a metric and its number, in the metric's base unit.
@@ -45,29 +46,35 @@ type Value struct {
 
 // The kinds of workload that readers give.
 const (
-	tcpStream = "tcp-stream"
-	udpStream = "udp-stream"
-	tcpRR     = "tcp-rr"
-	udpRR     = "udp-rr"
-	tcpCRR    = "tcp-crr"
-	disk      = "disk"
-	redis     = "redis"
-	api       = "api"
-	podStart  = "pod-start"
+	TCPStream = "tcp-stream"
+	UDPStream = "udp-stream"
+	TCPRR     = "tcp-rr"
+	UDPRR     = "udp-rr"
+	TCPCRR    = "tcp-crr"
+	Disk      = "disk"
+	Redis     = "redis"
+	API       = "api"
+	PodStart  = "pod-start"
 )
 
 // The directions of a stream, seen from the client.
 const (
-	forward = "forward"
-	reverse = "reverse"
-	both    = "both"
+	Forward = "forward"
+	Reverse = "reverse"
+	Both    = "both"
 )
 
 // SentThroughput is the sender's rate, where record.Throughput is the receiver's.
 const SentThroughput = "sent-" + record.Throughput
 
-func newMeasurement(engine, kind string) Measurement {
+// NewMeasurement returns a measurement with no values, and the engine as its one parameter.
+func NewMeasurement(engine, kind string) Measurement {
 	return Measurement{Kind: kind, Params: param.Values{"engine": param.Text(engine)}}
+}
+
+// WorkloadID is the same in every file for the same load.
+func (m *Measurement) WorkloadID() string {
+	return strings.TrimSuffix(m.Kind+","+m.Params.String(), ",")
 }
 
 // Value returns the number of one metric, and whether it was measured.
@@ -88,36 +95,37 @@ func (m *Measurement) Outcome() record.Outcome {
 	}
 	return record.Outcome{
 		Values: values, Counts: m.Counts, Doubts: m.Doubts,
-		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version, Origin: m.origin, Form: m.form},
+		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version, Origin: m.Origin, Form: m.Form},
 	}
 }
 
-// describe gives the metric of a shared name, which may have a qualifier, as
+// MetricNamed gives the metric of a shared name, which may have a qualifier, as
 // in read-iops or loss-reverse. For any other name only Name is set.
-func describe(name record.MetricName) record.Metric {
+func MetricNamed(name record.MetricName) record.Metric {
 	base := string(name)
 	for _, prefix := range []string{"sent-", "read-", "write-", "trim-", "sync-", "creation-"} {
 		base = strings.TrimPrefix(base, prefix)
 	}
-	base = strings.TrimSuffix(strings.TrimSuffix(base, "-"+forward), "-"+reverse)
+	base = strings.TrimSuffix(strings.TrimSuffix(base, "-"+Forward), "-"+Reverse)
 	metric := record.MetricName(base).Metric()
 	metric.Name = name
 	return metric
 }
 
-func (m *Measurement) set(name record.MetricName, number float64) {
-	m.Values = append(m.Values, Value{describe(name), number})
+// Set adds the value of a metric.
+func (m *Measurement) Set(name record.MetricName, number float64) {
+	m.Values = append(m.Values, Value{MetricNamed(name), number})
 }
 
-// setKnown leaves out the 0, -1 or NaN by which tools say "not measured".
-func (m *Measurement) setKnown(name record.MetricName, number float64) {
+// SetKnown leaves out the 0, -1 or NaN by which tools say "not measured".
+func (m *Measurement) SetKnown(name record.MetricName, number float64) {
 	if number > 0 {
-		m.set(name, number)
+		m.Set(name, number)
 	}
 }
 
-// count stores a raw total, unless it is unknown.
-func (m *Measurement) count(name record.Counter, n float64) {
+// SetCount stores a raw total, unless it is unknown.
+func (m *Measurement) SetCount(name record.Counter, n float64) {
 	if n > 0 && n < 1<<62 {
 		if m.Counts == nil {
 			m.Counts = map[record.Counter]int64{}
@@ -126,32 +134,35 @@ func (m *Measurement) count(name record.Counter, n float64) {
 	}
 }
 
-func (m *Measurement) doubt(code, format string, args ...any) {
+// AddDoubt adds a doubt, unless the measurement has it already.
+func (m *Measurement) AddDoubt(code, format string, args ...any) {
 	d := record.Doubt{Code: code, Message: fmt.Sprintf(format, args...)}
 	if !slices.Contains(m.Doubts, d) {
 		m.Doubts = append(m.Doubts, d)
 	}
 }
 
-// The parameter setters leave out what is unknown: empty, or not above 0.
-
-func (m *Measurement) textParam(name, text string) {
-	if text != "" {
-		m.Params[name] = param.Text(text)
+// SetTextParam sets a parameter, unless its value is empty.
+func (m *Measurement) SetTextParam(name, value string) {
+	if value != "" {
+		m.Params[name] = param.Text(value)
 	}
 }
 
-func (m *Measurement) countParam(name string, n float64) {
+// SetCountParam sets a whole number, unless it is 0 or unknown.
+func (m *Measurement) SetCountParam(name string, n float64) {
 	if n >= 1 && n < 1<<53 {
 		m.Params[name] = param.Literal(strconv.FormatInt(int64(n), 10))
 	}
 }
 
-func (m *Measurement) switchParam(name string, on bool) {
+// SetBoolParam sets a parameter to true or false.
+func (m *Measurement) SetBoolParam(name string, on bool) {
 	m.Params[name] = param.Literal(strconv.FormatBool(on))
 }
 
-func (m *Measurement) sizeParam(name string, bytes float64) {
+// SetSizeParam sets a size, unless it is 0 or unknown.
+func (m *Measurement) SetSizeParam(name string, bytes float64) {
 	if bytes >= 1 && bytes < 1<<53 {
 		m.Params[name] = param.Text(unit.Size(bytes).String())
 	}
@@ -160,16 +171,19 @@ func (m *Measurement) sizeParam(name string, bytes float64) {
 // primaries lists, for each kind, the sets of metrics that may be primary. The
 // first set of which any was measured is taken.
 var primaries = map[string][][]record.MetricName{
-	tcpStream: {{record.Throughput}},
-	udpStream: {{record.Throughput}},
-	tcpRR:     {{record.Rate}, {record.LatencyMean}},
-	udpRR:     {{record.Rate}, {record.LatencyMean}},
-	tcpCRR:    {{record.Rate}},
-	disk:      {{record.IOPS, record.Bandwidth}},
-	redis:     {{record.Rate}},
-	api:       {{record.LatencyP50}},
-	podStart:  {{record.LatencyP50, record.Rate}},
+	TCPStream: {{record.Throughput}},
+	UDPStream: {{record.Throughput}},
+	TCPRR:     {{record.Rate}, {record.LatencyMean}},
+	UDPRR:     {{record.Rate}, {record.LatencyMean}},
+	TCPCRR:    {{record.Rate}},
+	Disk:      {{record.IOPS, record.Bandwidth}},
+	Redis:     {{record.Rate}},
+	API:       {{record.LatencyP50}},
+	PodStart:  {{record.LatencyP50, record.Rate}},
 }
+
+// IsKnownKind reports whether kind is one that readers give.
+func IsKnownKind(kind string) bool { return primaries[kind] != nil }
 
 // choosePrimary marks the primary metrics, unless the reader has.
 func (m *Measurement) choosePrimary() {

@@ -1,4 +1,4 @@
-package importer
+package iperf3
 
 import (
 	"bytes"
@@ -8,20 +8,20 @@ import (
 	"fmt"
 	"strings"
 
-	"tare/internal/importer/plain"
+	"tare/internal/tool/output"
 )
 
-// An iperfReport is the document of -J, or one event of --json-stream.
-type iperfReport struct {
-	Start *iperfStart `json:"start"`
-	End   *iperfEnd   `json:"end"`
-	Error string      `json:"error"`
+// An jsonReport is the document of -J, or one event of --json-stream.
+type jsonReport struct {
+	Start *jsonStart `json:"start"`
+	End   *jsonEnd   `json:"end"`
+	Error string     `json:"error"`
 
 	Event string          `json:"event"`
 	Data  json.RawMessage `json:"data"`
 }
 
-type iperfStart struct {
+type jsonStart struct {
 	Version   string `json:"version"`
 	Connected []struct {
 		Local  int `json:"local_port"`
@@ -39,16 +39,16 @@ type iperfStart struct {
 	} `json:"test_start"`
 }
 
-// An iperfEnd holds each sum once for each direction.
-type iperfEnd struct {
-	sum, sent, received []iperfSum
+// An jsonEnd holds each sum once for each direction.
+type jsonEnd struct {
+	sum, sent, received []jsonSum
 	cpu                 struct {
 		Local  float64 `json:"host_total"`
 		Remote float64 `json:"remote_total"`
 	}
 }
 
-type iperfSum struct {
+type jsonSum struct {
 	Bytes       float64  `json:"bytes"`
 	Rate        float64  `json:"bits_per_second"`
 	Retransmits *float64 `json:"retransmits"`
@@ -59,12 +59,12 @@ type iperfSum struct {
 
 // UnmarshalJSON goes key by key, because before 3.11 the second direction of
 // --bidir repeats the keys of the first.
-func (e *iperfEnd) UnmarshalJSON(data []byte) error {
+func (e *jsonEnd) UnmarshalJSON(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	if open, err := decoder.Token(); err != nil || open != json.Delim('{') {
 		return errors.New("end is not an object")
 	}
-	sums := map[string]*[]iperfSum{"sum": &e.sum, "sum_sent": &e.sent, "sum_received": &e.received}
+	sums := map[string]*[]jsonSum{"sum": &e.sum, "sum_sent": &e.sent, "sum_received": &e.received}
 	labelled := bytes.Contains(data, []byte(`_bidir_reverse"`))
 	for decoder.More() {
 		token, err := decoder.Token()
@@ -75,12 +75,12 @@ func (e *iperfEnd) UnmarshalJSON(data []byte) error {
 		key, second := strings.CutSuffix(key, "_bidir_reverse")
 		switch list := sums[key]; {
 		case list != nil:
-			var sum iperfSum
+			var sum jsonSum
 			err = decoder.Decode(&sum)
 			if second || len(*list) == 0 || !labelled {
 				*list = append(*list, sum)
 			} else {
-				*list = []iperfSum{sum, (*list)[0]} // a program has reordered the keys
+				*list = []jsonSum{sum, (*list)[0]} // a program has reordered the keys
 			}
 		case key == "cpu_utilization_percent":
 			err = decoder.Decode(&e.cpu)
@@ -94,35 +94,35 @@ func (e *iperfEnd) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-var iperfKeys = mentions(`"iperf `, `"test_start"`, `"sum_sent"`, `"intervals"`, `"event"`)
+var hasReportKeys = output.Mentions(`"iperf `, `"test_start"`, `"sum_sent"`, `"intervals"`, `"event"`)
 
-// readIperfJSON reads whole reports and streams of events.
-func readIperfJSON(text string, out *findings) {
-	var stream *iperfReport // the events so far
+// readJSON reads whole reports and streams of events.
+func readJSON(text string, out *output.Results) {
+	var stream *jsonReport // the events so far
 	endStream := func() {
 		if stream != nil {
-			out.take(stream.measurement())
+			out.AddOrRefuse(stream.measurement())
 		}
 		stream = nil
 	}
-	for _, doc := range out.documents(text) {
-		if !iperfKeys(string(doc.JSON)) {
+	for _, doc := range out.Documents(text) {
+		if !hasReportKeys(string(doc.JSON)) {
 			continue
 		}
-		report, err := decodeIperf(doc)
+		report, err := decodeReport(doc)
 		switch {
 		case err != nil && stream != nil:
 			continue // the stream will be found to lack its end
 		case err != nil:
-			out.refuse(err)
+			out.Refuse(err)
 		case report.Event == "" && (report.Start != nil || report.End != nil):
 			endStream()
-			out.take(report.measurement())
+			out.AddOrRefuse(report.measurement())
 		case report.Start != nil || report.End != nil || report.Error != "":
 			if report.Start != nil || stream != nil && stream.End != nil {
 				endStream()
 			}
-			stream = cmp.Or(stream, &iperfReport{})
+			stream = cmp.Or(stream, &jsonReport{})
 			stream.Start, stream.End = cmp.Or(report.Start, stream.Start), report.End
 			stream.Error = cmp.Or(stream.Error, report.Error)
 		}
@@ -130,11 +130,11 @@ func readIperfJSON(text string, out *findings) {
 	endStream()
 }
 
-func decodeIperf(doc plain.Document) (*iperfReport, error) {
+func decodeReport(doc output.Document) (*jsonReport, error) {
 	if doc.Err != nil {
-		return nil, fmt.Errorf("%w: %w", errUnfinished, doc.Err)
+		return nil, fmt.Errorf("%w: %w", output.ErrUnfinished, doc.Err)
 	}
-	report := new(iperfReport)
+	report := new(jsonReport)
 	err := json.Unmarshal(doc.JSON, report)
 	switch report.Event {
 	case "start":
@@ -150,43 +150,43 @@ func decodeIperf(doc plain.Document) (*iperfReport, error) {
 	return report, nil
 }
 
-func (r *iperfReport) measurement() (Measurement, error) {
+func (r *jsonReport) measurement() (output.Measurement, error) {
 	switch {
 	case r.Error != "":
-		return Measurement{}, errors.New(excerpt(r.Error))
+		return output.Measurement{}, errors.New(output.Excerpt(r.Error))
 	case r.End == nil || len(r.End.sum)+len(r.End.received) == 0:
-		return Measurement{}, fmt.Errorf("%w: there is no end summary", errUnfinished)
+		return output.Measurement{}, fmt.Errorf("%w: there is no end summary", output.ErrUnfinished)
 	case r.Start == nil:
-		return Measurement{}, errors.New("there is no start section, so the test is unknown")
+		return output.Measurement{}, errors.New("there is no start section, so the test is unknown")
 	}
 	test := r.Start.Test
 	if test.Protocol != "TCP" && test.Protocol != "UDP" {
-		return Measurement{}, fmt.Errorf("protocol %q: only TCP and UDP are read", excerpt(test.Protocol))
+		return output.Measurement{}, fmt.Errorf("protocol %q: only TCP and UDP are read", output.Excerpt(test.Protocol))
 	}
-	run := iperfRun{
+	run := testResult{
 		version: strings.TrimPrefix(r.Start.Version, "iperf "), udp: test.Protocol == "UDP", server: r.Start.Accepted != nil,
-		direction: forward, streams: test.Streams, size: test.Size, offered: cmp.Or(test.Offered, r.Start.Offered),
+		direction: output.Forward, streams: test.Streams, size: test.Size, offered: cmp.Or(test.Offered, r.Start.Offered),
 		omits: test.Omit > 0, cpu: max(r.End.cpu.Local, r.End.cpu.Remote), flows: r.End.flows(),
 	}
 	if len(r.Start.Connected) > 0 {
 		run.ports = []int{r.Start.Connected[0].Local, r.Start.Connected[0].Remote}
 	}
 	if len(run.flows) > 1 {
-		run.direction = both
+		run.direction = output.Both
 	} else if test.Reverse != 0 {
-		run.direction = reverse
+		run.direction = output.Reverse
 	}
 	return run.measurement()
 }
 
-func (e *iperfEnd) flows() []iperfFlow {
-	at := func(sums []iperfSum, i int) iperfSum {
+func (e *jsonEnd) flows() []flow {
+	at := func(sums []jsonSum, i int) jsonSum {
 		if i < len(sums) {
 			return sums[i]
 		}
-		return iperfSum{}
+		return jsonSum{}
 	}
-	flows := make([]iperfFlow, min(2, max(len(e.sum), len(e.received))))
+	flows := make([]flow, min(2, max(len(e.sum), len(e.received))))
 	for i := range flows {
 		// UDP's sum has the sender's rate beside the receiver's loss and jitter.
 		sum, sent, received := at(e.sum, i), at(e.sent, i), at(e.received, i)
@@ -195,13 +195,13 @@ func (e *iperfEnd) flows() []iperfFlow {
 		} else if len(e.sum) == 0 {
 			sum = received
 		}
-		flows[i] = iperfFlow{
+		flows[i] = flow{
 			sent: sent.Rate, sentBytes: sent.Bytes, retransmits: sent.Retransmits,
 			received: received.Rate, receivedBytes: received.Bytes,
 			lost: sum.Lost, packets: sum.Packets, estimated: len(e.received) == 0,
 		}
 		if sum.Jitter != nil {
-			flows[i].jitter = new(*sum.Jitter * milli)
+			flows[i].jitter = new(*sum.Jitter * output.Milli)
 		}
 	}
 	return flows

@@ -1,27 +1,26 @@
-package plain
+package output
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 )
 
 const (
-	// MaxDepth is the deepest nesting of JSON that is read.
-	MaxDepth = 64
-	// MaxItems bounds the documents in a text and the items in a list, each of
+	// maxDepth is the deepest nesting of JSON that is read.
+	maxDepth = 64
+	// maxItems bounds the documents in a text and the items in a list, each of
 	// which takes far more memory than the bytes that spell it.
-	MaxItems = 100_000
+	maxItems = 100_000
 )
 
-var errTooMany = fmt.Errorf("more JSON documents, or items in one list, than the limit of %d", MaxItems)
+var errTooMany = fmt.Errorf("more JSON documents, or items in one list, than the limit of %d", maxItems)
 
-// ErrCut marks a document that stops before its end.
-var ErrCut = errors.New("the JSON is cut off")
+// errCut marks a document that stops before its end.
+var errCut = Damaged("the JSON is cut off")
 
 // A Document is one JSON object that was found in a text.
 type Document struct {
-	// JSON is the object, mended where tools are known to write it wrongly:
+	// JSON is the object, corrected where tools are known to write it wrongly:
 	// nan and inf become null, and control characters in strings spaces.
 	JSON []byte
 	// Before is the text between the previous document and this one.
@@ -29,29 +28,31 @@ type Document struct {
 	Err    error // set where JSON is incomplete
 }
 
-// Documents finds the objects that start a line, follow another, or are the
+// findDocuments finds the objects that start a line, follow another, or are the
 // elements of an array that does. Other text may surround them.
-func Documents(text string) ([]Document, error) {
+func findDocuments(text string) ([]Document, error) {
 	var docs []Document
-	last, open := 0, true // open: only punctuation since the line or the last object ended
+	// An object may start here if only punctuation has come since the line began or the last object ended.
+	last, mayStart := 0, true
 	for i := 0; i < len(text); {
 		switch c := text[i]; {
-		case c == '{' && open:
+		case c == '{' && mayStart:
 			doc, length, err := scanObject(text[i:])
 			if err != nil {
 				return nil, err
 			}
 			doc.Before = text[last:i]
-			if docs = append(docs, doc); len(docs) > MaxItems {
+			docs = append(docs, doc)
+			if len(docs) > maxItems {
 				return nil, errTooMany
 			}
 			i += length
 			last = i
 			continue
 		case c == '\n' || c == '\r':
-			open = true
+			mayStart = true
 		case c != ' ' && c != '\t' && c != '[' && c != ',':
-			open = false
+			mayStart = false
 		}
 		i++
 	}
@@ -61,7 +62,7 @@ func Documents(text string) ([]Document, error) {
 // scanObject copies the object at the start of text, and says how much it took.
 func scanObject(text string) (doc Document, length int, err error) {
 	var out, nest []byte
-	var commas [MaxDepth + 1]int // in what is open at each depth
+	var commas [maxDepth + 1]int // in what is open at each depth
 	var previous byte            // the last character that was not white space
 	for i := 0; i < len(text); i++ {
 		c := text[i]
@@ -71,25 +72,29 @@ func scanObject(text string) (doc Document, length int, err error) {
 			continue
 		case '"':
 			var closed bool
-			if out, i, closed = copyString(out, text, i); !closed {
-				return Document{JSON: out, Err: ErrCut}, i, nil
+			out, i, closed = copyString(out, text, i)
+			if !closed {
+				return Document{JSON: out, Err: errCut}, i, nil
 			}
 		case '{', '[':
 			if len(nest) > 0 && nest[len(nest)-1] == '{' && previous != ':' {
-				return Document{JSON: out, Err: ErrCut}, i, nil // another document starts
+				return Document{JSON: out, Err: errCut}, i, nil // another document starts
 			}
-			if nest = append(nest, c); len(nest) > MaxDepth {
-				return doc, 0, fmt.Errorf("JSON nested deeper than the limit of %d levels", MaxDepth)
+			nest = append(nest, c)
+			if len(nest) > maxDepth {
+				return doc, 0, fmt.Errorf("JSON nested deeper than the limit of %d levels", maxDepth)
 			}
 			out, commas[len(nest)] = append(out, c), 0
 		case ',':
 			out = append(out, c)
-			if commas[len(nest)]++; commas[len(nest)] >= MaxItems {
+			commas[len(nest)]++
+			if commas[len(nest)] >= maxItems {
 				return doc, 0, errTooMany
 			}
 		case '}', ']':
 			out = append(out, c)
-			if nest = nest[:len(nest)-1]; len(nest) == 0 {
+			nest = nest[:len(nest)-1]
+			if len(nest) == 0 {
 				return Document{JSON: out}, i + 1, nil
 			}
 		default:
@@ -101,7 +106,7 @@ func scanObject(text string) (doc Document, length int, err error) {
 		}
 		previous = c
 	}
-	return Document{JSON: out, Err: ErrCut}, len(text), nil
+	return Document{JSON: out, Err: errCut}, len(text), nil
 }
 
 // copyString appends the string that opens at text[i], and returns where it stops.
@@ -111,6 +116,8 @@ func copyString(out []byte, text string, i int) (_ []byte, end int, closed bool)
 		switch c := text[i]; {
 		case c == '"':
 			return append(out, c), i, true
+		case strings.HasPrefix(text[i:], `\x`): // This is how text.Escape spells a byte that is not UTF-8.
+			out = append(out, c, c)
 		case c == '\\' && i+1 < len(text):
 			i++
 			out = append(out, c, text[i])

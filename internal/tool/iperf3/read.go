@@ -1,25 +1,38 @@
-package importer
+package iperf3
 
 import (
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"tare/internal/record"
+	"tare/internal/tool/output"
 	"tare/internal/unit"
 )
 
+// Format reads the text, -J and --json-stream reports of a client or a server.
+var Format = output.Format{
+	Name: "iperf3",
+	Recognise: output.Mentions("iperf", "[ ID]", "bits/sec ", "Connecting to host ",
+		`"sum_sent"`, `"test_start"`, `"event"`),
+	Read: read,
+}
+
+// ReadOutput reads what one run of iperf3 printed.
+func ReadOutput(printed string) (output.Measurement, error) { return Format.ReadOne(printed) }
+
 const (
-	// iperfDefaultWrite is left out of the parameters: the text report does
+	// defaultWriteSize is left out of the parameters: the text report does
 	// not show it, and must match the JSON of the same command.
-	iperfDefaultWrite = 128 * kibi
-	// iperfDefaultRate is what each UDP stream is offered without -b.
-	iperfDefaultRate = mebi
+	defaultWriteSize = 128 * output.Kibi
+	// defaultUDPRate is what each UDP stream is offered without -b.
+	defaultUDPRate = output.Mebi
 )
 
-// An iperfRun is one test, whichever form it was printed in. Zero is unknown.
-type iperfRun struct {
+// An testResult is one test, whichever form it was printed in. Zero is unknown.
+type testResult struct {
 	version   string
 	udp       bool
 	server    bool // the report is the server's
@@ -30,11 +43,11 @@ type iperfRun struct {
 	omits     bool     // it ran with -O
 	cpu       float64  // of the busier end, in percent of one core
 	ports     []int    // of the first stream's two ends
-	flows     []iperfFlow
+	flows     []flow
 }
 
-// An iperfFlow is the sum of the streams in one direction.
-type iperfFlow struct {
+// An flow is the sum of the streams in one direction.
+type flow struct {
 	sent, received           float64 // bit/s
 	sentBytes, receivedBytes float64
 	retransmits, jitter      *float64
@@ -42,22 +55,22 @@ type iperfFlow struct {
 	estimated                bool // received follows from sent and the loss
 }
 
-func readIperf3(text string, out *findings) {
-	readIperfJSON(text, out)
-	readIperfText(text, out)
+func read(text string, out *output.Results) {
+	readJSON(text, out)
+	readText(text, out)
 }
 
-func (r *iperfRun) measurement() (Measurement, error) {
-	m := newMeasurement("iperf3", tcpStream)
+func (r *testResult) measurement() (output.Measurement, error) {
+	m := output.NewMeasurement("iperf3", output.TCPStream)
 	if r.udp {
-		m.Kind = udpStream
+		m.Kind = output.UDPStream
 	}
-	m.Version, m.form = r.version, "client"
+	m.Version, m.Form = r.version, "client"
 	if r.server {
-		m.form = "server"
+		m.Form = "server"
 	}
 	if len(r.ports) == 2 {
-		m.origin = fmt.Sprint(m.Kind, slices.Min(r.ports), slices.Max(r.ports))
+		m.Origin = fmt.Sprint(m.Kind, slices.Min(r.ports), slices.Max(r.ports))
 	}
 	for i := range r.flows {
 		if err := r.check(&r.flows[i], &m); err != nil {
@@ -65,37 +78,37 @@ func (r *iperfRun) measurement() (Measurement, error) {
 		}
 	}
 	total := r.flows[0]
-	if r.direction == both {
+	if r.direction == output.Both {
 		total = total.plus(r.flows[1])
 	}
 	total.report(&m, "")
-	if r.direction == both {
-		r.flows[0].report(&m, "-"+forward)
-		r.flows[1].report(&m, "-"+reverse)
+	if r.direction == output.Both {
+		r.flows[0].report(&m, "-"+output.Forward)
+		r.flows[1].report(&m, "-"+output.Reverse)
 	}
-	m.count("bytes", total.receivedBytes)
-	m.count("sent-bytes", total.sentBytes)
-	m.count("sent-packets", total.packets)
-	m.count("lost-packets", total.lost)
+	m.SetCount("bytes", total.receivedBytes)
+	m.SetCount("sent-bytes", total.sentBytes)
+	m.SetCount("sent-packets", total.packets)
+	m.SetCount("lost-packets", total.lost)
 	r.describeLoad(&m)
 	if total.received == 0 {
-		m.doubt("sender-only", "this is the server's report, which does not say what the client received; import the client's")
+		m.AddDoubt("sender-only", "this is the server's report, which does not say what the client received; import the client's")
 	}
 	if r.cpu >= 95 && (r.streams == 1 || olderThan(r.version, 3, 16)) {
-		m.doubt("generator-bound", "one end of iperf3 kept its one thread busy, so this may measure iperf3 and not the network; "+
+		m.AddDoubt("generator-bound", "one end of iperf3 kept its one thread busy, so this may measure iperf3 and not the network; "+
 			"use several streams, with iperf3 3.16 or later")
 	}
 	return m, nil
 }
 
 // check refuses a flow with no result, and mends a loss that cannot be true.
-func (r *iperfRun) check(f *iperfFlow, m *Measurement) error {
+func (r *testResult) check(f *flow, m *output.Measurement) error {
 	if r.omits && f.packets > 0 && (r.version == "" || olderThan(r.version, 3, 14)) || f.lost > f.packets {
 		r.mendLoss(f, m)
 	}
 	if f.estimated && f.packets > 0 {
 		f.received = f.sent * (1 - f.lost/f.packets)
-		m.doubt("estimated", "this iperf3 does not print the rate at which UDP was received, so throughput is the sent rate less the loss; "+
+		m.AddDoubt("estimated", "this iperf3 does not print the rate at which UDP was received, so throughput is the sent rate less the loss; "+
 			"use iperf3 3.11 or later")
 	}
 	switch {
@@ -109,7 +122,7 @@ func (r *iperfRun) check(f *iperfFlow, m *Measurement) error {
 
 // mendLoss deals with iperf3 before 3.14, which counts the datagrams lost in
 // the omitted seconds against those sent after them.
-func (r *iperfRun) mendLoss(f *iperfFlow, m *Measurement) {
+func (r *testResult) mendLoss(f *flow, m *output.Measurement) {
 	const rounding = 0.01 // of the text report's three digits
 	exact := r.size > 0 && f.receivedBytes > 0 && f.sentBytes > 0
 	implied := max(0, 1-f.receivedBytes/f.sentBytes)
@@ -121,17 +134,17 @@ func (r *iperfRun) mendLoss(f *iperfFlow, m *Measurement) {
 		return
 	}
 	f.lost, f.packets = 0, 0
-	m.doubt("loss-withheld", "iperf3's count of lost datagrams disagrees with what arrived, as happens with -O before 3.14, so loss is left out; "+
+	m.AddDoubt("loss-withheld", "iperf3's count of lost datagrams disagrees with what arrived, as happens with -O before 3.14, so loss is left out; "+
 		"use a later iperf3")
 }
 
-func (r *iperfRun) describeLoad(m *Measurement) {
-	m.textParam("direction", r.direction)
+func (r *testResult) describeLoad(m *output.Measurement) {
+	m.SetTextParam("direction", r.direction)
 	if !r.udp || r.streams > 1 {
-		m.countParam("streams", r.streams)
+		m.SetCountParam("streams", r.streams)
 	}
-	if r.udp || r.size != iperfDefaultWrite {
-		m.sizeParam("size", r.size)
+	if r.udp || r.size != defaultWriteSize {
+		m.SetSizeParam("size", r.size)
 	}
 	var offered float64
 	if r.offered != nil {
@@ -141,10 +154,10 @@ func (r *iperfRun) describeLoad(m *Measurement) {
 	}
 	if total := offered * r.streams; total > 0 && total < 1e15 {
 		m.Paced = true
-		m.textParam("offered", unit.BitRate(total).String())
+		m.SetTextParam("offered", unit.BitRate(total).String())
 	}
-	if r.udp && offered == iperfDefaultRate {
-		m.doubt("rate-capped", "1.05 Mbit/s is what iperf3 offers to UDP by default, not what the path can carry; set -b")
+	if r.udp && offered == defaultUDPRate {
+		m.AddDoubt("rate-capped", "1.05 Mbit/s is what iperf3 offers to UDP by default, not what the path can carry; set -b")
 	}
 }
 
@@ -152,8 +165,8 @@ func (r *iperfRun) describeLoad(m *Measurement) {
 // that kept to a round rate, such as 300 or 250 Mbit/s. Otherwise it gives 0.
 func pacedRate(sent float64) float64 {
 	const tolerance = 0.002
-	if math.Abs(sent/iperfDefaultRate-1) < 3*tolerance {
-		return iperfDefaultRate
+	if math.Abs(sent/defaultUDPRate-1) < 3*tolerance {
+		return defaultUDPRate
 	}
 	step := math.Pow(10, math.Floor(math.Log10(sent))) / 2
 	if round := math.Round(sent/step) * step; math.Abs(sent/round-1) < tolerance {
@@ -163,14 +176,14 @@ func pacedRate(sent float64) float64 {
 }
 
 // plus sums two directions. What either does not know, the sum does not.
-func (f iperfFlow) plus(g iperfFlow) iperfFlow {
+func (f flow) plus(g flow) flow {
 	sum := func(a, b float64) float64 {
 		if a == 0 || b == 0 {
 			return 0
 		}
 		return a + b
 	}
-	total := iperfFlow{
+	total := flow{
 		sent: sum(f.sent, g.sent), received: sum(f.received, g.received), packets: sum(f.packets, g.packets),
 		sentBytes: sum(f.sentBytes, g.sentBytes), receivedBytes: sum(f.receivedBytes, g.receivedBytes), lost: f.lost + g.lost,
 	}
@@ -183,16 +196,26 @@ func (f iperfFlow) plus(g iperfFlow) iperfFlow {
 	return total
 }
 
-func (f iperfFlow) report(m *Measurement, suffix record.MetricName) {
-	m.setKnown(record.Throughput+suffix, f.received)
-	m.setKnown(SentThroughput+suffix, f.sent)
+func (f flow) report(m *output.Measurement, suffix record.MetricName) {
+	m.SetKnown(record.Throughput+suffix, f.received)
+	m.SetKnown(output.SentThroughput+suffix, f.sent)
 	if f.retransmits != nil && f.sent > 0 && *f.retransmits >= 0 && *f.retransmits < 1<<53 {
-		m.set(record.Retransmits+suffix, *f.retransmits)
+		m.Set(record.Retransmits+suffix, *f.retransmits)
 	}
 	if f.received > 0 && f.packets > 0 {
-		m.set(record.Loss+suffix, max(0, f.lost)/f.packets)
+		m.Set(record.Loss+suffix, max(0, f.lost)/f.packets)
 	}
 	if f.received > 0 && f.jitter != nil {
-		m.set(record.Jitter+suffix, *f.jitter)
+		m.Set(record.Jitter+suffix, *f.jitter)
 	}
+}
+
+// olderThan reports whether a version such as 3.12+ is known to precede major.minor.
+func olderThan(version string, major, minor float64) bool {
+	parts := strings.FieldsFunc(version, func(r rune) bool { return r < '0' || r > '9' })
+	if len(parts) < 2 {
+		return false
+	}
+	itsMajor, itsMinor := output.Number(parts[0]), output.Number(parts[1])
+	return itsMajor < major || itsMajor == major && itsMinor < minor
 }

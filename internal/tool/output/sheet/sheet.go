@@ -28,6 +28,9 @@ const (
 	emojiJoiner = '\u200d'
 )
 
+// ErrNoRows is for a caller that finds no results below a header.
+var ErrNoRows = errors.New("a header, but no result rows")
+
 // A Header is a table's line of column names.
 type Header struct {
 	// Names are in lower case, with single spaces.

@@ -1,4 +1,4 @@
-package importer
+package netperf
 
 import (
 	"errors"
@@ -7,10 +7,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"tare/internal/tool/output"
 )
 
-// netperfTitles maps the column titles of -o and -O to the selectors that -k prints.
-var netperfTitles = map[string]string{
+// selectorByTitle maps the column titles of -o and -O to the selectors that -k prints.
+var selectorByTitle = map[string]string{
 	"Throughput":                           "THROUGHPUT",
 	"Throughput Units":                     "THROUGHPUT_UNITS",
 	"Transaction Rate Tran/s":              "TRANSACTION_RATE",
@@ -36,62 +38,62 @@ var netperfTitles = map[string]string{
 }
 
 var (
-	netperfKey = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
-	// netperfWhole matches the end of a classic row, whose last number has two decimals or more.
-	netperfWhole = regexp.MustCompile(`(?:\.\d\d+|nan|inf)$`)
-	netperfWord  = regexp.MustCompile(`\S+`)
+	keyPattern = regexp.MustCompile(`^[A-Z][A-Z0-9_]+$`)
+	// rowEndPattern matches the end of a classic row, whose last number has two decimals or more.
+	rowEndPattern = regexp.MustCompile(`(?:\.\d\d+|nan|inf)$`)
+	wordPattern   = regexp.MustCompile(`\S+`)
 
-	errNetperfMixed = errors.New("one banner has several results, so processes wrote at once or -P 0 hid their banners; give each a file of its own")
+	errMixedResults = errors.New("one banner has several results, so processes wrote at once or -P 0 hid their banners; give each a file of its own")
 )
 
 // fields reads the result in whichever of netperf's four forms it is.
-func (t *netperfTest) fields() (netperfFields, error) {
-	fields, err := netperfKeys(t.body)
+func (t *testReport) fields() (selectors, error) {
+	fields, err := readKeys(t.body)
 	switch {
 	case err != nil || fields["THROUGHPUT"]+fields["TRANSACTION_RATE"] != "":
 		return fields, err
 	case t.name == "":
-		return nil, errNoNetperf
+		return nil, errNotNetperf
 	case fields["MEAN_LATENCY"]+fields["P50_LATENCY"]+fields["P99_LATENCY"]+fields["REMOTE_RECV_THROUGHPUT"] != "":
 		return fields, nil
 	}
 	body := slices.DeleteFunc(slices.Clone(t.body), func(line string) bool { return strings.HasPrefix(line, "!!!") })
-	row := slices.IndexFunc(body, isNetperfRow)
+	row := slices.IndexFunc(body, isRow)
 	switch {
 	case row < 0:
-		return nil, fmt.Errorf("%w: there is no result after the banner", errUnfinished)
+		return nil, fmt.Errorf("%w: there is no result after the banner", output.ErrUnfinished)
 	case row == 0:
 		return nil, errors.New("the result has no header, so its unit is unknown; run netperf without -v 0")
 	case isClassicHeader(body[row-1]):
-		return netperfClassic(body[row-1], body[row:])
-	case row+1 < len(body) && isNetperfRow(body[row+1]):
-		return nil, errNetperfMixed
+		return readClassic(body[row-1], body[row:])
+	case row+1 < len(body) && isRow(body[row+1]):
+		return nil, errMixedResults
 	case strings.Contains(body[row], ","):
-		return netperfCSV(body[:row], body[row])
+		return readCSV(body[:row], body[row])
 	}
-	return netperfColumns(body[max(0, row-4):row], body[row]), nil
+	return readColumns(body[max(0, row-4):row], body[row]), nil
 }
 
 func isClassicHeader(line string) bool { return strings.HasPrefix(line, "bytes ") }
 
-// isNetperfRow tells values from titles and from messages that hold a number.
-func isNetperfRow(line string) bool {
+// isRow tells values from titles and from messages that hold a number.
+func isRow(line string) bool {
 	fields := strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == ' ' })
 	numbers := 0
 	for _, field := range fields {
-		if !math.IsNaN(number(field)) {
+		if !math.IsNaN(output.Number(field)) {
 			numbers++
 		}
 	}
 	return numbers > 0 && 3*numbers >= len(fields) && !strings.Contains(line, ": ")
 }
 
-func netperfKeys(body []string) (netperfFields, error) {
-	fields := netperfFields{}
+func readKeys(body []string) (selectors, error) {
+	fields := selectors{}
 	for _, line := range body {
-		if key, value, ok := strings.Cut(line, "="); ok && netperfKey.MatchString(key) {
+		if key, value, ok := strings.Cut(line, "="); ok && keyPattern.MatchString(key) {
 			if _, again := fields[key]; again && key == "THROUGHPUT" {
-				return nil, errNetperfMixed
+				return nil, errMixedResults
 			}
 			fields[key] = value
 		}
@@ -99,25 +101,25 @@ func netperfKeys(body []string) (netperfFields, error) {
 	return fields, nil
 }
 
-// netperfCSV joins a header that was wrapped on its way.
-func netperfCSV(header []string, row string) (netperfFields, error) {
+// readCSV joins a header that was wrapped on its way.
+func readCSV(header []string, row string) (selectors, error) {
 	first := max(0, slices.IndexFunc(header, func(line string) bool { return strings.Contains(line, ",") && !strings.Contains(line, ": ") }))
 	titles, values := strings.Split(strings.Join(header[first:], " "), ","), strings.Split(row, ",")
 	// Only the command line, which comes last, may hold commas of its own.
 	if len(values) < len(titles) || len(values) > len(titles) && !strings.Contains(row, `"`) {
 		return nil, fmt.Errorf("damaged output: %d titles over %d values", len(titles), len(values))
 	}
-	fields := netperfFields{}
+	fields := selectors{}
 	for i, title := range titles {
-		fields[netperfTitles[strings.TrimSpace(title)]] = strings.TrimSpace(values[i])
+		fields[selectorByTitle[strings.TrimSpace(title)]] = strings.TrimSpace(values[i])
 	}
 	return fields, nil
 }
 
-// netperfColumns reads -O, whose titles run down over each value.
-func netperfColumns(header []string, row string) netperfFields {
-	fields := netperfFields{}
-	cells := netperfWord.FindAllStringIndex(row, -1)
+// readColumns reads -O, whose titles run down over each value.
+func readColumns(header []string, row string) selectors {
+	fields := selectors{}
+	cells := wordPattern.FindAllStringIndex(row, -1)
 	for i, cell := range cells {
 		end := math.MaxInt
 		if i+1 < len(cells) {
@@ -127,39 +129,39 @@ func netperfColumns(header []string, row string) netperfFields {
 		for _, line := range header {
 			words = append(words, strings.Fields(line[min(cell[0], len(line)):min(end, len(line))])...)
 		}
-		fields[netperfTitles[strings.Join(words, " ")]] = row[cell[0]:cell[1]]
+		fields[selectorByTitle[strings.Join(words, " ")]] = row[cell[0]:cell[1]]
 	}
 	return fields
 }
 
-// netperfClassic reads the fixed tables. Their last header line shows the
+// readClassic reads the fixed tables. Their last header line shows the
 // layout, and -c and -C only add columns after the result.
-func netperfClassic(unitsLine string, rows []string) (netperfFields, error) {
+func readClassic(unitsLine string, rows []string) (selectors, error) {
 	units := strings.Fields(strings.NewReplacer("per sec", "Trans/s", "% ", "%").Replace(unitsLine))
 	cells := strings.Fields(rows[0])
-	if len(cells) < max(5, len(units)) || len(units) < 5 || !netperfWhole.MatchString(rows[0]) {
-		return nil, fmt.Errorf("%w: the line of results is cut off", errUnfinished)
+	if len(cells) < max(5, len(units)) || len(units) < 5 || !rowEndPattern.MatchString(rows[0]) {
+		return nil, fmt.Errorf("%w: the line of results is cut off", output.ErrUnfinished)
 	}
 	whole := 0
 	for _, row := range rows {
 		if strings.HasPrefix(row, "Alignment") {
 			break
 		}
-		if isNetperfRow(row) && len(strings.Fields(row)) == len(cells) {
+		if isRow(row) && len(strings.Fields(row)) == len(cells) {
 			whole++
 		}
 	}
 	switch {
 	case whole > 1:
-		return nil, errNetperfMixed
+		return nil, errMixedResults
 	case units[3] == "secs.":
-		return netperfFields{"LOCAL_SEND_SIZE": cells[2], "REMOTE_SEND_SIZE": cells[2], "THROUGHPUT": cells[4], "THROUGHPUT_UNITS": units[4]}, nil
+		return selectors{"LOCAL_SEND_SIZE": cells[2], "REMOTE_SEND_SIZE": cells[2], "THROUGHPUT": cells[4], "THROUGHPUT_UNITS": units[4]}, nil
 	case len(units) < 6:
 		return nil, errors.New("a table that tare does not know")
 	case units[3] == "#":
-		return netperfDatagrams(units[5], cells, rows[1:])
+		return readDatagrams(units[5], cells, rows[1:])
 	}
-	fields := netperfFields{"REQUEST_SIZE": cells[2], "RESPONSE_SIZE": cells[3], "THROUGHPUT": cells[5], "THROUGHPUT_UNITS": units[5]}
+	fields := selectors{"REQUEST_SIZE": cells[2], "RESPONSE_SIZE": cells[3], "THROUGHPUT": cells[5], "THROUGHPUT_UNITS": units[5]}
 	if i := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, "usec/Tran") }); i >= 0 && i+1 < len(rows) {
 		if detail := strings.Fields(rows[i+1]); len(detail) > 5 {
 			fields["RT_LATENCY"] = detail[4]
@@ -168,16 +170,16 @@ func netperfClassic(unitsLine string, rows []string) (netperfFields, error) {
 	return fields, nil
 }
 
-// netperfDatagrams reads UDP_STREAM, which has a row for each end.
-func netperfDatagrams(units string, sender, rest []string) (netperfFields, error) {
+// readDatagrams reads UDP_STREAM, which has a row for each end.
+func readDatagrams(units string, sender, rest []string) (selectors, error) {
 	var receiver []string
 	if len(rest) > 0 {
 		receiver = strings.Fields(rest[0])
 	}
-	if len(receiver) != len(sender)-2 || !netperfWhole.MatchString(rest[0]) {
-		return nil, fmt.Errorf("%w: the receiver's line is missing or cut off", errUnfinished)
+	if len(receiver) != len(sender)-2 || !rowEndPattern.MatchString(rest[0]) {
+		return nil, fmt.Errorf("%w: the receiver's line is missing or cut off", output.ErrUnfinished)
 	}
-	return netperfFields{
+	return selectors{
 		"LOCAL_SEND_SIZE": sender[1], "LOCAL_SEND_CALLS": sender[3], "LOCAL_SEND_THROUGHPUT": sender[5],
 		"REMOTE_RECV_CALLS": receiver[2], "THROUGHPUT": receiver[3], "THROUGHPUT_UNITS": units,
 	}, nil

@@ -1,0 +1,161 @@
+// Package output holds what the readers of benchmark tools share: the
+// measurement that they give, the cleaning and scanning of printed text, and
+// everyday units. It knows nothing of any one tool, and opens no file.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// MaxResults bounds the runs, jobs or rows in one text, valid or not.
+const MaxResults = 100_000
+
+// ErrUnfinished refuses a report that stops before its results, with no word of why.
+var ErrUnfinished = Damaged("the run did not finish")
+
+// damage marks an error that Damaged made.
+type damage struct{ error }
+
+func (d damage) Unwrap() error { return d.error }
+
+// Damaged is fmt.Errorf for a report that is cut off or garbled, and so may
+// have lost a result. A failure that the tool itself reports is not damage.
+func Damaged(format string, args ...any) error { return damage{fmt.Errorf(format, args...)} }
+
+// IsDamage reports whether err is or wraps an error that Damaged made.
+func IsDamage(err error) bool { return errors.As(err, new(damage)) }
+
+// A Format is one tool's output, in all its forms.
+type Format struct {
+	Name string
+	// Recognise is a quick test that may also pass a text with no results.
+	Recognise func(text string) bool
+	// Read calls out.Add or out.Refuse for each run in a cleaned text.
+	Read func(text string, out *Results)
+	// Exclusive marks a format that fills its file. The others may be mixed, as
+	// in the log of a script that ran several tools.
+	Exclusive bool
+}
+
+// ReadOne reads what one run of the tool printed, which must be one measurement.
+func (f Format) ReadOne(printed string) (Measurement, error) {
+	var found Results
+	found.ReadText(printed, f)
+	if err := found.Err(); err != nil {
+		return Measurement{}, err
+	}
+	if len(found.Measurements) != 1 {
+		return Measurement{}, fmt.Errorf("%s gave %d results for one test", f.Name, len(found.Measurements))
+	}
+	return found.Measurements[0], nil
+}
+
+// Mentions recognises a text by any of some words.
+func Mentions(words ...string) func(string) bool {
+	return func(text string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+	}
+}
+
+// Results collects what the readers make of one text.
+type Results struct {
+	Measurements []Measurement
+	// Refusals has an error for each run or row that gave nothing.
+	Refusals []error
+	// Fatal refuses the whole text, whatever else was found in it.
+	Fatal error
+	// Tool is the name of the format that is being read.
+	Tool string
+
+	pod string // the pod whose log is being read, if kubectl named it
+}
+
+// ReadText cleans a text, and reads it in each of the formats that recognise it.
+func (r *Results) ReadText(text string, formats ...Format) {
+	logs, err := clean(text)
+	if err != nil {
+		r.Fatal = err
+		return
+	}
+	for _, log := range logs {
+		r.pod = log.pod
+		for _, format := range formats {
+			if r.Fatal != nil || !format.Recognise(log.text) {
+				continue
+			}
+			before := r.Len()
+			r.Tool = format.Name
+			format.Read(log.text, r)
+			if format.Exclusive && r.Len() > before {
+				break
+			}
+		}
+	}
+}
+
+// Add takes a measurement, or refuses it if its values cannot be true.
+func (r *Results) Add(m Measurement) {
+	if len(m.Values) == 0 {
+		r.Refuse(errors.New("the run measured nothing"))
+		return
+	}
+	for _, v := range m.Values {
+		if math.IsNaN(v.Number) || v.Number < 0 || v.Number > 1e30 || v.Number == 0 && !v.CanBeZero {
+			r.Refuse(fmt.Errorf("%s: %s is %v, which is no measurement", m.Kind, v.Name, v.Number))
+			return
+		}
+	}
+	if m.Name == "" {
+		m.Name = r.pod
+	}
+	m.Tool = r.Tool
+	m.choosePrimary()
+	if r.hasRoom() {
+		r.Measurements = append(r.Measurements, m)
+	}
+}
+
+// AddOrRefuse adds a measurement, or refuses the run if there is an error.
+func (r *Results) AddOrRefuse(m Measurement, err error) {
+	if err != nil {
+		r.Refuse(err)
+		return
+	}
+	r.Add(m)
+}
+
+// Refuse notes why a run gave no measurement.
+func (r *Results) Refuse(cause error) {
+	if r.pod != "" {
+		cause = fmt.Errorf("pod %s: %w", r.pod, cause)
+	}
+	if r.hasRoom() {
+		r.Refusals = append(r.Refusals, fmt.Errorf("%s: %w", r.Tool, cause))
+	}
+}
+
+// Err is nil only if every run in the text gave a measurement.
+func (r *Results) Err() error { return errors.Join(r.Fatal, errors.Join(r.Refusals...)) }
+
+// Len counts the measurements and the refusals.
+func (r *Results) Len() int { return len(r.Measurements) + len(r.Refusals) }
+
+func (r *Results) hasRoom() bool {
+	if r.Len() >= MaxResults {
+		r.Fatal = fmt.Errorf("more results than the limit of %d in one file", MaxResults)
+	}
+	return r.Fatal == nil
+}
+
+// Documents finds the JSON in a text. JSON that is over a limit is fatal.
+func (r *Results) Documents(text string) []Document {
+	docs, err := findDocuments(text)
+	if err != nil {
+		r.Fatal = err
+	}
+	return docs
+}
