@@ -5,7 +5,6 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"tare/internal/record"
@@ -44,8 +43,11 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	options.DriftAllowance = cmp.Or(options.DriftAllowance, DefaultDriftAllowance)
 	for _, side := range sides {
 		for _, run := range side.Runs {
-			if err := checkTrials(run); err != nil {
+			if err := checkRun(run); err != nil {
 				return nil, err
+			}
+			if run.Imported != "" {
+				run.Plan.InferMeanings()
 			}
 		}
 	}
@@ -71,16 +73,12 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		})
 	}
 	for _, x := range d.series {
-		r := d.result(x, x.change)
-		if x.workload.Peer != "" {
-			r = calibrated(r)
-		}
-		s.Results = append(s.Results, r)
+		s.Results = append(s.Results, x.workload.asVariant(d.result(x, x.change)))
 		if x.overhead != nil {
 			s.Overheads = append(s.Overheads, d.result(x, x.overhead))
 		}
 	}
-	// Each pair of a calibration has a baseline of its own. The first stands for them.
+	// Each workload with variants has a baseline of its own. The first stands for them all.
 	if i := slices.IndexFunc(s.Results, func(r summary.Result) bool { return r.Ratio != nil }); i >= 0 {
 		s.Baseline = s.Results[i].Change.Against.Subject
 	}
@@ -90,16 +88,20 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	return s, nil
 }
 
-// checkTrials refuses a trial that belongs to nothing in its plan, as one of a
-// file that was edited can.
-func checkTrials(run *record.Run) error {
+// checkRun refuses what tare never writes, and what an edited file can hold.
+func checkRun(run *record.Run) error {
+	const cause = "the file is damaged or was edited"
+	if hasVariants(run.Plan) && len(run.Plan.Subjects) != 1 {
+		return fmt.Errorf("%s: a plan with variants must have one subject; %s", run.File, cause)
+	}
 	planned := map[string][]record.Cell{}
 	for _, w := range run.Plan.Workloads {
 		planned[w.ID] = w.Cells
 	}
 	for _, t := range run.Trials {
 		if !slices.Contains(planned[t.Workload], t.Cell) {
-			return fmt.Errorf("%s: a trial of %q on %q is not in the run's plan; the file is damaged or was edited", run.File, t.Workload, t.Cell)
+			return fmt.Errorf("%s: a trial of %q on %q is not in the run's plan; %s",
+				run.File, t.Workload, t.Cell, cause)
 		}
 	}
 	return nil
@@ -128,29 +130,19 @@ func (d *data) chooseBaseline() error {
 	return fmt.Errorf("--baseline: %w", spell.Unknown(what, d.Baseline, names))
 }
 
-// Width returns how far, as a share, the widest primary interval of a run
-// reaches: that of a change, or of the value where nothing is compared.
+// Width is Precision.Width for the first workload of a run.
 func Width(run *record.Run) float64 {
-	d := index([]Side{{Runs: []*record.Run{run}}}, Options{})
-	if d.chooseBaseline() != nil {
-		return 0
+	p := NewPrecision(run.Plan, run.Plan.Workloads[0])
+	if w := run.Plan.Workloads[0]; w.Peer != "" {
+		p.workload.Variants = []record.Variant{{Name: w.Peer}, {Name: record.Builtin}}
 	}
-	d.compareAll()
-	var changes, values float64
-	compared := false
-	for _, x := range d.series {
-		if !x.metric.Primary || x.scale == linear {
-			continue
-		}
-		values = max(values, x.estimate.HalfWidth())
-		for _, c := range []*comparison{x.change, x.overhead} {
-			if c != nil {
-				changes, compared = max(changes, c.HalfWidth()), true
-			}
+	for _, c := range p.workload.Cells {
+		if !run.Skipped(p.workload.ID, c) {
+			p.Drop(c)
 		}
 	}
-	if compared {
-		return math.Expm1(changes)
+	for _, t := range run.Trials {
+		p.Add(t)
 	}
-	return math.Expm1(values)
+	return p.Width()
 }

@@ -9,6 +9,7 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 
@@ -65,6 +66,8 @@ type trial struct {
 	run int // counts over all sides
 }
 
+func (t trial) origin() origin { return origin{int32(t.run), int32(t.Batch), t.Round} }
+
 func (c *cell) givenUp() bool {
 	return slices.ContainsFunc(c.failed, func(t trial) bool { return t.GivenUp })
 }
@@ -96,9 +99,12 @@ func (c *cell) String() string {
 }
 
 func index(sides []Side, options Options) *data {
-	d := &data{Options: options, sides: slices.Clone(sides)}
+	d := &data{Options: options}
+	for _, side := range sides {
+		d.sides = append(d.sides, Side{side.Name, lists.Map(side.Runs, variantsAsSubjects)})
+	}
 	if i := slices.IndexFunc(sides, func(s Side) bool { return s.Name == options.Baseline }); i > 0 {
-		d.sides = slices.Insert(slices.Delete(d.sides, i, i+1), 0, sides[i])
+		d.sides = slices.Concat(d.sides[i:i+1], d.sides[:i], d.sides[i+1:])
 	}
 	number := 0
 	for _, side := range d.sides {
@@ -109,16 +115,11 @@ func index(sides []Side, options Options) *data {
 	}
 	d.label()
 	for _, w := range d.workloads {
-		slices.SortStableFunc(w.cells, func(a, b *cell) int {
-			return cmp.Or(a.subject.order-b.subject.order, slices.Index(vocab.Paths(), a.path)-slices.Index(vocab.Paths(), b.path))
-		})
+		w.sortCells()
 		d.cells = append(d.cells, w.cells...)
 		for _, metric := range w.Metrics {
 			for _, c := range w.cells {
-				if x := d.newSeries(c, metric); x != nil {
-					c.series[metric.Name] = x
-					d.series = append(d.series, x)
-				}
+				d.addSeries(c.newSeries(metric))
 			}
 		}
 	}
@@ -204,6 +205,14 @@ func unitsClash(a, b []record.Metric) bool {
 		return slices.ContainsFunc(b, func(y record.Metric) bool {
 			return x.Name == y.Name && (x.Unit != y.Unit || x.Better != y.Better)
 		})
+	})
+}
+
+// sortCells orders the cells by subject, and then by path.
+func (w *workload) sortCells() {
+	paths := vocab.Paths()
+	slices.SortStableFunc(w.cells, func(a, b *cell) int {
+		return cmp.Or(a.subject.order-b.subject.order, slices.Index(paths, a.path)-slices.Index(paths, b.path))
 	})
 }
 

@@ -51,14 +51,17 @@ func (d *data) compare(x *series, other *cell) *comparison {
 
 // pair returns the differences within the rounds that both series have.
 func pair(samples, base []sample) []sample {
-	type round struct{ run, number int }
+	type round struct {
+		run    int32
+		number int
+	}
 	baseOf := make(map[round]float64, len(base))
 	for _, s := range base {
-		baseOf[round{s.run, s.Round}] = s.scaled
+		baseOf[round{s.run, s.round}] = s.scaled
 	}
 	var differences []sample
 	for _, s := range samples {
-		if b, ok := baseOf[round{s.run, s.Round}]; ok && s.Round > 0 {
+		if b, ok := baseOf[round{s.run, s.round}]; ok && s.round > 0 {
 			s.scaled -= b
 			differences = append(differences, s)
 		}
@@ -90,8 +93,8 @@ func (d *data) counterpart(c *cell, side string) *cell {
 // referenceWithin returns the cell on c's own side that it is compared with.
 func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
 	w := c.workload
-	if w.Peer != "" {
-		return d.peerReference(c, baseline)
+	if len(w.Variants) > 0 {
+		return d.variantReference(c, baseline)
 	}
 	var candidates []*cell
 	switch {

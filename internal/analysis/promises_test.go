@@ -87,10 +87,9 @@ func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workload
 		w := template
 		w.ID, w.Kind = strconv.Itoa(i), strconv.Itoa(i)
 		f.Plan.Workloads = append(f.Plan.Workloads, w)
-		own := newRun(places...)
-		own.workload().ID = w.ID
+		precision := NewPrecision(f.Plan, w)
 		jobs = append(jobs, schedule.Job{
-			Cells: len(levels), Width: func() float64 { return Width(own.Run) },
+			Cells: len(levels), Width: precision.Width,
 			Measure: func(_ context.Context, cell, round, batch int) error {
 				clock = clock.Add(125 * time.Millisecond)
 				v := levels[cell] * math.Exp(next()+bias[cell])
@@ -98,7 +97,8 @@ func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workload
 				trial.Values = map[record.MetricName]float64{
 					record.Throughput: v, record.LatencyMean: 1 / v, record.LatencyP99: math.Exp(0.3*r.ExpFloat64()) / v,
 				}
-				f.Trials, own.Trials = append(f.Trials, trial), append(own.Trials, trial)
+				f.Trials = append(f.Trials, trial)
+				precision.Add(trial)
 				return nil
 			},
 		})

@@ -36,8 +36,14 @@ type series struct {
 	change, overhead *comparison
 }
 
+// An origin says when a sample was taken. Its numbers are those of its trial.
+type origin struct {
+	run, batch int32
+	round      int
+}
+
 type sample struct {
-	trial
+	origin
 	value float64
 	// scaled is the value on the series' scale.
 	scaled float64
@@ -49,19 +55,26 @@ func (x *series) scope() summary.Scope {
 	return s
 }
 
-// newSeries returns nil where the cell has no value of the metric.
-func (d *data) newSeries(c *cell, metric record.Metric) *series {
+// newSeries has no samples where the cell has too few values of the metric.
+func (c *cell) newSeries(metric record.Metric) *series {
 	x := &series{cell: c, metric: metric}
-	switch {
-	case metric.Name == record.CPUSystem && slices.ContainsFunc(c.trials, func(t trial) bool { return t.Usage != nil }):
+	if metric.Name == record.CPUSystem && slices.ContainsFunc(c.trials, func(t trial) bool { return t.Usage != nil }) {
 		x.addSystemCPU()
-	default:
+	} else {
 		x.addValues()
 	}
 	// A percentile that only the faster rounds had enough requests for would
 	// flatter the subject.
-	if len(x.samples) == 0 || !metric.Primary && c.trials[0].Round > 0 && 5*len(x.samples) < 4*len(c.trials) {
-		return nil
+	if !metric.Primary && 5*len(x.samples) < 4*len(c.trials) && c.trials[0].Round > 0 {
+		x.samples = nil
+	}
+	return x
+}
+
+// addSeries estimates a series and takes it in, unless it has no samples.
+func (d *data) addSeries(x *series) {
+	if len(x.samples) == 0 {
+		return
 	}
 	if d.comparing() {
 		x.estimate = d.apart(x)
@@ -72,7 +85,8 @@ func (d *data) newSeries(c *cell, metric record.Metric) *series {
 		x.estimate = x.together(x.samples)
 		x.estimate.Freedom = max(x.estimate.Freedom, float64(min(len(x.samples)-1, 3)))
 	}
-	return x
+	x.cell.series[x.metric.Name] = x
+	d.series = append(d.series, x)
 }
 
 func (x *series) addValues() {
@@ -81,15 +95,20 @@ func (x *series) addValues() {
 	}
 	x.samples = make([]sample, 0, len(x.trials))
 	for _, t := range x.trials {
-		switch v, ok := t.Values[x.metric.Name]; {
-		case !ok:
-		case x.scale == linear:
-			x.samples = append(x.samples, sample{t, v, v})
-		case v > 0:
-			x.samples = append(x.samples, sample{t, v, math.Log(v)})
-		default:
-			x.zeros++
+		if value, ok := t.Values[x.metric.Name]; ok {
+			x.add(t.origin(), value)
 		}
+	}
+}
+
+func (x *series) add(from origin, value float64) {
+	switch {
+	case x.scale == linear:
+		x.samples = append(x.samples, sample{from, value, value})
+	case value > 0:
+		x.samples = append(x.samples, sample{from, value, math.Log(value)})
+	default:
+		x.zeros++
 	}
 }
 
@@ -102,7 +121,7 @@ func (x *series) addSystemCPU() {
 	var values []float64
 	for _, t := range x.trials {
 		if cost, ok := systemCPU(t.Usage, x.subject.idles[batch{t.run, t.Batch}]); ok {
-			x.samples, values = append(x.samples, sample{trial: t, value: cost}), append(values, cost)
+			x.samples, values = append(x.samples, sample{origin: t.origin(), value: cost}), append(values, cost)
 			span += t.Usage.Nodes[0].Span
 		}
 	}
@@ -150,11 +169,12 @@ func (x *series) together(samples []sample) stats.Estimate {
 	severalRuns := samples[0].run != samples[len(samples)-1].run
 	batches := make([]int, len(samples))
 	for i, s := range samples {
-		if batches[i] = s.Batch; severalRuns {
-			batches[i] = s.run
+		batches[i] = int(s.batch)
+		if severalRuns {
+			batches[i] = int(s.run)
 		}
 	}
-	if x.scale == linear || samples[0].Batch == 0 {
+	if x.scale == linear || samples[0].batch == 0 {
 		return stats.BatchedMean(scaled(samples), batches, 0)
 	}
 	return stats.BatchedMean(scaled(samples), batches, processBias)
@@ -166,7 +186,7 @@ func (x *series) runs() [][]sample {
 	var runs [][]sample
 	start := 0
 	for i, s := range x.samples {
-		if i+1 == len(x.samples) || s.Round == 0 || x.samples[i+1].run != s.run {
+		if i+1 == len(x.samples) || s.round == 0 || x.samples[i+1].run != s.run {
 			runs, start = append(runs, x.samples[start:i+1]), i+1
 		}
 	}

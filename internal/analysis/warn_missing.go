@@ -40,5 +40,5 @@ func (d *data) expectsChange(x *series) bool {
 	}
 	// The first subject on one node is the reference there, and lacks nothing.
 	standsIn := x.path == vocab.SameNode && slices.ContainsFunc(x.workload.cells, func(c *cell) bool { return d.reference(c) == x.cell })
-	return x.subject.Name != d.Baseline && !standsIn && x.subject.Name != x.workload.Peer
+	return x.subject.Name != d.Baseline && !standsIn && !x.isFirstVariant()
 }

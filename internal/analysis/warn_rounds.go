@@ -22,10 +22,10 @@ func warnTooFewRounds(d *data) []summary.Warning {
 		}
 		primaries++
 		switch n := len(x.samples); {
-		case x.samples[0].Round > 0 && n < enoughRounds:
+		case x.samples[0].round > 0 && n < enoughRounds:
 			found = append(found, warning("too-few-rounds", x.cell.scope(),
 				"fewer than %d rounds, so the intervals are wide or absent; raise --budget or --rounds", enoughRounds))
-		case x.samples[0].Round == 0 && n < enoughRuns:
+		case x.samples[0].round == 0 && n < enoughRuns:
 			found = append(found, warning("too-few-rounds", x.cell.scope(),
 				"fewer than %d runs, so the intervals are wide or absent; give more runs of each", enoughRuns))
 		}

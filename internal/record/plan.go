@@ -11,7 +11,7 @@ import (
 )
 
 // Format is the version of the run file that this program writes.
-const Format = 1
+const Format = 2
 
 // A Header is the first line of a run file.
 type Header struct {
@@ -21,7 +21,16 @@ type Header struct {
 	Started time.Time `json:"started"`
 	Seed    uint64    `json:"seed"`
 	Command []string  `json:"command,omitempty"` // the arguments that repeat the run
-	Plan    Plan      `json:"plan"`
+	// Private lists what the Command's flags and suite file give away. Options
+	// and parameters are not in it, as they have their Meanings.
+	Private []PrivateValue `json:"private,omitempty"`
+	Plan    Plan           `json:"plan"`
+}
+
+// A PrivateValue is a name or an address that a published report must not show.
+type PrivateValue struct {
+	Identity param.Identity `json:"identity"`
+	Value    string         `json:"value"`
 }
 
 // A Plan is what a run set out to measure, with every default filled in.
@@ -29,7 +38,7 @@ type Plan struct {
 	Title       string        `json:"title,omitempty"`
 	Description string        `json:"description,omitempty"`
 	Subjects    []Subject     `json:"subjects"`
-	Baseline    string        `json:"baseline,omitempty"` // empty for the first subject
+	Baseline    string        `json:"baseline,omitempty"` // a subject or a variant; empty is the first
 	Workloads   []Workload    `json:"workloads"`
 	Checks      []string      `json:"checks,omitempty"`
 	Expect      []Expectation `json:"expect,omitempty"`
@@ -71,6 +80,8 @@ type Workload struct {
 	ID     string       `json:"id"`
 	Kind   string       `json:"kind"`
 	Params param.Values `json:"params"`
+	// Shown names the Params that the ID spells out.
+	Shown []string `json:"shown,omitempty"`
 	// Meanings are those of the Params.
 	Meanings param.Meanings `json:"meanings,omitempty"`
 	// Noun stands for the kind in sentences, as "TCP" does in "TCP throughput".
@@ -86,11 +97,10 @@ type Workload struct {
 	Concurrency int `json:"concurrency,omitempty"`
 	// Paced marks load that is offered at a fixed rate.
 	Paced bool `json:"paced,omitempty"`
-	// Peer, in a calibration, is the reference tool that runs beside the built-in
-	// probe. The subjects of the cells are then the two engines.
+	// Peer is set only in a calibration of format 1, which Run.Add turns into Variants.
 	Peer string `json:"peer,omitempty"`
 	// Variants are the ways in which it runs on each subject and path, if there
-	// are several. The others are compared with the first.
+	// are several. The others are compared with the first. A plan with variants has one subject.
 	Variants []Variant `json:"variants,omitempty"`
 	// Cells are the places where each round measures it.
 	Cells []Cell `json:"cells"`

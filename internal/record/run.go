@@ -36,8 +36,9 @@ type Run struct {
 	Imported string
 }
 
-// Add takes in one line.
+// Add takes in one line, which it brings up to the current format in place.
 func (r *Run) Add(line Line) {
+	line = r.upgrade(line)
 	switch {
 	case line.Trial != nil:
 		r.Trials = append(r.Trials, *line.Trial)

@@ -1,0 +1,93 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/vocab"
+)
+
+// withVariants returns a run of one subject whose workload has the variants slow and fast.
+func withVariants() fixture {
+	f := newRun("lab/pod")
+	w := f.workload()
+	w.Cells = nil
+	for _, name := range []string{"slow", "fast"} {
+		w.Variants = append(w.Variants, record.Variant{Name: name, Params: param.Values{"gear": param.Text(name)}})
+		w.Cells = append(w.Cells, record.Cell{Subject: "lab", Path: vocab.Pod, Variant: name})
+	}
+	f.Environments = []record.Environment{{Subject: "lab", Network: &record.Network{MTU: 1500}}}
+	return f
+}
+
+func TestVariantsAreShownAsSubjects(t *testing.T) {
+	for baseline, want := range map[string]string{"": "fast fast 2.0 slow", "fast": "slow slow 0.5 fast"} {
+		f := withVariants().fill(12, 100, 200)
+		f.Plan.Baseline = baseline
+		s := f.summary(t)
+		var got []string
+		for _, r := range s.Results {
+			if r.Ratio != nil {
+				got = append(got, fmt.Sprintf("%s %s %.1f %s", r.Subject, r.Params["gear"], r.Ratio.Value, s.Baseline))
+			}
+		}
+		if !slices.Equal(got, []string{want}) || len(s.Warnings) > 0 {
+			t.Errorf("baseline %q: got %q with the warnings %v, want %q", baseline, got, s.Warnings, want)
+		}
+		if values := s.Environment[0].Values; len(values) != 2 || values[0] != values[1] {
+			t.Errorf("the variants have the facts %q", values)
+		}
+	}
+}
+
+func TestASkipCoversAllVariants(t *testing.T) {
+	f := withVariants()
+	f.Skips = []record.Skip{{Subject: "lab", Path: vocab.Pod, Workload: "tcp-stream", Reason: "no tool"}}
+	s := f.summary(t)
+	if len(s.Missing) > 0 || s.Skipped[0].What() != "tcp-stream" {
+		t.Errorf("missing %+v, skipped %+v", s.Missing, s.Skipped)
+	}
+}
+
+func TestVariantsOfSeveralSubjectsAreRefused(t *testing.T) {
+	f := withVariants()
+	f.Plan.Subjects = append(f.Plan.Subjects, record.Subject{Name: "other"})
+	if _, err := Summarise([]Side{f.side("")}, Options{}); err == nil {
+		t.Error("the subjects would have been pooled")
+	}
+}
+
+func follow(f fixture) *Precision {
+	p := NewPrecision(f.Plan, *f.workload())
+	for _, trial := range f.Trials {
+		p.Add(trial)
+	}
+	return p
+}
+
+func TestPrecisionIsThatOfTheReport(t *testing.T) {
+	for _, f := range []fixture{ordinary(), withVariants().fill(12, 1, 2), newRun("a/pod", "a/service").fill(9, 1, 2)} {
+		c := f.summary(t).Results[1].Change
+		want := (1+*c.High)/(1+c.Value) - 1
+		if got := follow(f).Width(); !near(got, want, 1e-12) {
+			t.Errorf("%v: got %v, want %v", f.workload().Cells, got, want)
+		}
+	}
+}
+
+func TestADroppedCellDoesNotWidenThePrecision(t *testing.T) {
+	f := newRun("host/host", "b/pod", "c/pod").fill(24, 7e9, 6e9, 5e9)
+	f.Trials = slices.DeleteFunc(f.Trials, func(t record.Trial) bool { return t.Subject == "c" && t.Round > 1 })
+	p := follow(f)
+	if got := p.Width(); !math.IsInf(got, 1) {
+		t.Errorf("one round has the width %v", got)
+	}
+	p.Drop(cellAt("c/pod"))
+	if got, want := p.Width(), follow(ordinary()).Width(); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
