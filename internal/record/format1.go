@@ -1,7 +1,8 @@
 package record
 
 import (
-	"path/filepath"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -54,6 +55,7 @@ var format1Params = param.Meanings{
 	"duration": {About: param.Timing},
 	"warmup":   {About: param.Timing},
 	"engine":   {About: param.Engine},
+	"peer":     {About: param.Engine},
 	"image":    {Private: param.ImageName},
 	"job":      {Private: param.FilePath},
 }
@@ -106,7 +108,7 @@ var format1Help = map[MetricName]string{
 
 var format1Flags = map[string]param.Identity{
 	"--context": param.ClusterName, "--namespace": param.NamespaceName, "-n": param.NamespaceName,
-	"--kubeconfig": param.FilePath, "--agent": param.FilePath, "--out": param.FilePath, "--assets": param.FilePath,
+	"--kubeconfig": param.FilePath,
 }
 
 // upgrade turns a line of format 1 into what format 2 would hold. It returns an
@@ -132,7 +134,7 @@ func (r *Run) upgrade(line Line) Line {
 // completeFormat2 fills in what the planner does not write yet.
 func (h *Header) completeFormat2() {
 	h.Plan.enginesToVariants()
-	if h.Private == nil {
+	if h.Private == nil && h.Command != nil {
 		h.Private = privateArguments(h.Command)
 	}
 	for i, w := range h.Plan.Workloads {
@@ -179,7 +181,7 @@ func shownIn(w Workload) []string {
 
 func (w *Workload) inferMetric(m *Metric) {
 	known := m.Name.Metric()
-	m.Limit, m.Words, m.IsAmount, m.Help = known.Limit, known.Words, known.IsAmount, known.Help
+	m.Role, m.Limit, m.Words, m.IsAmount, m.Help = known.Role, known.Limit, known.Words, known.IsAmount, known.Help
 	switch {
 	case m.Name == Throughput && w.Params["direction"].String() == "both":
 		m.Limit = DuplexLimit
@@ -190,21 +192,23 @@ func (w *Workload) inferMetric(m *Metric) {
 	}
 }
 
-// privateArguments finds the suite file, and the values of "--flag value" and "--flag=value".
-func privateArguments(command []string) []PrivateValue {
-	var private []PrivateValue
+// privateArguments finds the private values in a command: those of flags, and of subjects' and workloads' settings.
+func privateArguments(command []string) map[string]param.Identity {
+	private := map[string]param.Identity{}
 	for i, arg := range command {
 		flag, value, joined := strings.Cut(arg, "=")
 		if !joined && i+1 < len(command) {
 			value = command[i+1]
 		}
-		switch extension := filepath.Ext(arg); {
-		case format1Flags[flag] != "":
-			private = append(private, PrivateValue{format1Flags[flag], value})
-		case !joined && (extension == ".yaml" || extension == ".yml"):
-			private = append(private, PrivateValue{param.FilePath, arg})
+		private[value] = cmp.Or(private[value], format1Flags[flag])
+		meanings := map[string]param.Meanings{"--subject": format1Options, "--workload": format1Params}[flag]
+		// The first part is the kind, perhaps with a name.
+		for _, setting := range strings.Split(value, ",")[1:] {
+			name, value, _ := strings.Cut(setting, "=")
+			private[value] = cmp.Or(private[value], meanings[name].Private)
 		}
 	}
+	maps.DeleteFunc(private, func(_ string, identity param.Identity) bool { return identity == "" })
 	return private
 }
 

@@ -22,6 +22,8 @@ const (
 	LatencyP50  MetricName = "latency-p50"
 	LatencyP99  MetricName = "latency-p99"
 	LatencyP999 MetricName = "latency-p99.9"
+	// RoundTrip is the time of a call that does no work, beside the calls that are measured.
+	RoundTrip MetricName = "round-trip"
 	// CPUProcess is the endpoints' and tunnels' own CPU time for each unit of
 	// work. It misses kernel threads, so it is a lower bound.
 	CPUProcess MetricName = "cpu-process"
@@ -41,6 +43,8 @@ type Metric struct {
 	CanBeZero bool `json:"can-be-zero,omitempty"`
 	// Objective is a published limit to show beside the result; 0 is none.
 	Objective float64 `json:"objective,omitempty"`
+	// Role says what the metric is to the analysis. Most metrics have none.
+	Role Role `json:"role,omitempty"`
 	// Limit is the kind of limit that can hold the metric down, if any.
 	Limit Limit `json:"limit,omitempty"`
 	// Words name the metric in a sentence, with * for the workload's noun, as in
@@ -51,6 +55,23 @@ type Metric struct {
 	// Help explains a metric whose name does not.
 	Help string `json:"help,omitempty"`
 }
+
+// A Role is a part that a metric plays in the analysis. A workload has at most one metric in each.
+type Role string
+
+// The roles.
+const (
+	DataRate      Role = "data-rate"    // of a stream across the network
+	RequestRate   Role = "request-rate" // of the requests whose latency is measured
+	DiskRate      Role = "disk-rate"    // of a disk's operations
+	MeanLatency   Role = "mean-latency"
+	MedianLatency Role = "median-latency"
+	// BareLatency is that of a request that does no work.
+	BareLatency Role = "bare-latency"
+	ProcessCPU  Role = "process-cpu"
+	// SystemCPU is computed from Usage and Idle, where the trials have them.
+	SystemCPU Role = "system-cpu"
+)
 
 // A Limit is a kind of ceiling, which a subject's Rating may put a figure to.
 type Limit string
@@ -83,23 +104,28 @@ func (m Metric) In(u unit.Unit) Metric {
 }
 
 var shared = map[MetricName]Metric{
-	Throughput:  {Unit: unit.BitsPerSecond, Better: vocab.Higher, Limit: LinkLimit, IsAmount: true},
-	Rate:        {Unit: unit.PerSecond, Better: vocab.Higher},
-	IOPS:        {Unit: unit.PerSecond, Better: vocab.Higher, Limit: DiskIOPSLimit, Words: "* IOPS"},
+	Throughput:  {Unit: unit.BitsPerSecond, Better: vocab.Higher, Role: DataRate, Limit: LinkLimit, IsAmount: true},
+	Rate:        {Unit: unit.PerSecond, Better: vocab.Higher, Role: RequestRate},
+	IOPS:        {Unit: unit.PerSecond, Better: vocab.Higher, Role: DiskRate, Limit: DiskIOPSLimit, Words: "* IOPS"},
 	Bandwidth:   {Unit: unit.BytesPerSecond, Better: vocab.Higher, IsAmount: true},
 	PacketRate:  {Unit: unit.PerSecond, Better: vocab.Higher, Words: "* packet rate"},
 	Loss:        {Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true, IsAmount: true},
 	Jitter:      {Unit: unit.Second, Better: vocab.Lower, CanBeZero: true},
 	Retransmits: {Unit: unit.Count, Better: vocab.Lower, CanBeZero: true},
-	LatencyMean: {Unit: unit.Second, Better: vocab.Lower, Words: "mean * latency"},
-	LatencyP50:  {Unit: unit.Second, Better: vocab.Lower, Words: "median * latency"},
+	LatencyMean: {Unit: unit.Second, Better: vocab.Lower, Role: MeanLatency, Words: "mean * latency"},
+	LatencyP50:  {Unit: unit.Second, Better: vocab.Lower, Role: MedianLatency, Words: "median * latency"},
 	LatencyP99:  {Unit: unit.Second, Better: vocab.Lower, Words: "p99 * latency"},
 	LatencyP999: {Unit: unit.Second, Better: vocab.Lower, Words: "p99.9 * latency"},
+	RoundTrip:   {Unit: unit.Second, Better: vocab.Lower, Role: BareLatency},
 	CPUProcess: {
-		Better: vocab.Lower,
-		Help:   "The CPU time of the endpoints and tunnels for each unit of work. It misses kernel threads, so it is a lower bound.",
+		Better: vocab.Lower, Role: ProcessCPU,
+		Help: "The CPU time of the endpoints and tunnels for each unit of work. " +
+			"It misses kernel threads, so it is a lower bound.",
 	},
-	CPUSystem: {Better: vocab.Lower, Help: "The nodes' busy time, less what they use when idle, for each unit of work."},
+	CPUSystem: {
+		Better: vocab.Lower, Role: SystemCPU,
+		Help: "The nodes' busy time, less what they use when idle, for each unit of work.",
+	},
 }
 
 // Metric describes one of the shared names. The CPU metrics have no unit yet,

@@ -21,16 +21,9 @@ type Header struct {
 	Started time.Time `json:"started"`
 	Seed    uint64    `json:"seed"`
 	Command []string  `json:"command,omitempty"` // the arguments that repeat the run
-	// Private lists what the Command's flags and suite file give away. Options
-	// and parameters are not in it, as they have their Meanings.
-	Private []PrivateValue `json:"private,omitempty"`
-	Plan    Plan           `json:"plan"`
-}
-
-// A PrivateValue is a name or an address that a published report must not show.
-type PrivateValue struct {
-	Identity param.Identity `json:"identity"`
-	Value    string         `json:"value"`
+	// Private holds each private value of the Command and the suite as the user wrote it, with what it identifies.
+	Private map[string]param.Identity `json:"private,omitempty"`
+	Plan    Plan                      `json:"plan"`
 }
 
 // A Plan is what a run set out to measure, with every default filled in.

@@ -20,7 +20,8 @@ func save(t *testing.T, trials []Trial) (Header, []byte) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "run.jsonl")
 	header := Header{Format: Format, ID: "abc", Plan: Plan{Workloads: []Workload{{
-		ID: "w", Params: param.Values{"streams": param.Literal("4"), "size": param.Text("4"), "args": param.Literal(`["a"]`)},
+		ID: "w", Shown: []string{"size"},
+		Params: param.Values{"streams": param.Literal("4"), "size": param.Text("4"), "args": param.Literal(`["a"]`)},
 	}}}}
 	w, err := Create(path, header)
 	if err != nil {
