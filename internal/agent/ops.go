@@ -2,17 +2,25 @@ package agent
 
 import (
 	"net/netip"
+	"time"
 
 	"tare/internal/agent/machine"
+	"tare/internal/agent/probe"
+	"tare/internal/agent/probe/ask"
+	"tare/internal/agent/probe/compute"
+	"tare/internal/agent/probe/disk"
+	"tare/internal/agent/probe/dnsload"
+	"tare/internal/agent/probe/httpload"
+	"tare/internal/agent/probe/packet"
 	"tare/internal/agent/rpc"
 	"tare/internal/record"
 )
 
 // protocol collects the operations. Declare them in files that build on every
-// system, and give each a line in the tables of handlers_linux.go.
+// system, and give each a line in server/handlers_linux.go.
 var protocol = new(rpc.Protocol)
 
-// Fingerprint identifies the operations and their types. Both ends must have the same one.
+// Fingerprint identifies the operations and their types. The client and the agent must have the same one.
 func Fingerprint() string { return protocol.Fingerprint() }
 
 // The operations on the agent itself and its machine.
@@ -21,10 +29,76 @@ var (
 	Renew = rpc.NewOp[rpc.None, rpc.None](protocol, "renew")
 	// Describe reads the facts of the machine.
 	Describe = rpc.NewOp[rpc.None, record.Machine](protocol, "describe")
-	// DescribeRoute reads the facts of the way to a peer, and sends nothing.
+	// DescribeRoute reads the facts of the route to a peer, and sends nothing.
 	DescribeRoute = rpc.NewOp[machine.Route, record.Network](protocol, "describe-route")
-	// Addresses lists those of one interface that a peer could reach.
+	// Addresses lists the addresses of one interface that a peer could reach.
 	Addresses = rpc.NewOp[string, []netip.Addr](protocol, "addresses")
 	// Sample reads the machine's running totals.
 	Sample = rpc.NewOp[rpc.None, machine.Sample](protocol, "sample")
+	// ResolvConf returns the text of /etc/resolv.conf.
+	ResolvConf = rpc.NewOp[rpc.None, string](protocol, "resolv-conf")
+	// ProbeCPU returns the CPU time of the worker.
+	ProbeCPU = rpc.NewOp[rpc.None, time.Duration](protocol, "probe-cpu")
+	// StoreBypass returns the distinct values of Speculation_Store_Bypass among the worker's threads.
+	StoreBypass = rpc.NewOp[rpc.None, []string](protocol, "store-bypass")
 )
+
+// The network probes. A server is ready with the port that it listens on. The
+// clients are held operations, so that several can have a common start.
+var (
+	// ServeNetwork is the server of one trial, and ends with it.
+	ServeNetwork = rpc.NewJob[probe.ServerRequest, uint16, probe.Tally](protocol, "serve-network")
+	// RunNetwork is the client of one trial.
+	RunNetwork = rpc.NewHeld[probe.ClientRequest, probe.Tally](protocol, "run-network")
+	// ServeHTTP is the HTTP server, and runs until it is stopped.
+	ServeHTTP = rpc.NewJob[httpload.ServerRequest, uint16, rpc.None](protocol, "serve-http")
+	// RunHTTP is the HTTP client of one trial.
+	RunHTTP = rpc.NewHeld[httpload.ClientRequest, ask.Tally](protocol, "run-http")
+	// RunDNS is the DNS client of one trial.
+	RunDNS = rpc.NewHeld[dnsload.Request, ask.Tally](protocol, "run-dns")
+)
+
+// The operations that find out whether, and from when, a peer can be reached.
+var (
+	// Answer listens for Reach until it is stopped. It is ready with its port.
+	Answer = rpc.NewJob[probe.Listen, uint16, rpc.None](protocol, "answer")
+	// Reach connects once to an Answer, and returns how long that took.
+	Reach = rpc.NewOp[probe.Attempt, time.Duration](protocol, "reach")
+	// Beacon answers HTTP requests until it is stopped.
+	Beacon = rpc.NewJob[probe.Listen, rpc.None, rpc.None](protocol, "beacon")
+	// Knock polls a beacon until it answers, or until it no longer does.
+	Knock = rpc.NewOp[probe.Knocking, probe.Knocked](protocol, "knock")
+)
+
+// The probes of the checks that look at packets.
+var (
+	// Mirror answers FindMTU and SendMarker until it is stopped. It is ready with its port.
+	Mirror = rpc.NewJob[probe.Listen, uint16, rpc.None](protocol, "mirror")
+	// OwnMTU reads the largest packet that the agent would send to a peer.
+	OwnMTU = rpc.NewOp[machine.Route, int](protocol, "own-mtu")
+	// FindMTU searches for the largest packet that a path carries.
+	FindMTU = rpc.NewOp[probe.Dial, packet.Limit](protocol, "find-mtu")
+	// FindUplink describes the device by which a node reaches another.
+	FindUplink = rpc.NewOp[machine.Route, packet.Uplink](protocol, "find-uplink")
+	// SendMarker returns how many bytes of a marker went to a Mirror and back.
+	SendMarker = rpc.NewOp[packet.Burst, int64](protocol, "send-marker")
+	// WatchUplink counts a device's packets until it is stopped.
+	WatchUplink = rpc.NewJob[packet.Watch, rpc.None, packet.Sighting](protocol, "watch-uplink")
+)
+
+// The operations on a disk.
+var (
+	// DescribeVolume says what a folder lies on, and fails unless the agent can write there.
+	DescribeVolume = rpc.NewOp[string, record.Storage](protocol, "describe-volume")
+	// HoldFile lays out a data file and keeps it, across workers, until it is stopped.
+	HoldFile = rpc.NewJob[disk.Layout, disk.File, rpc.None](protocol, "hold-file")
+	// SweepFiles removes the data files that killed agents left in a folder, and lists them.
+	SweepFiles = rpc.NewOp[string, []string](protocol, "sweep-files")
+	// LoadDisk runs the built-in probe.
+	LoadDisk = rpc.NewOp[disk.Trial, disk.Result](protocol, "load-disk")
+	// WatchDisk readies the file for a program that Run starts, and counts until it is stopped.
+	WatchDisk = rpc.NewJob[disk.Trial, rpc.None, disk.Seen](protocol, "watch-disk")
+)
+
+// Compute runs one slice of a task for the processor, the memory or the kernel.
+var Compute = rpc.NewOp[compute.Trial, compute.Result](protocol, "compute")

@@ -89,11 +89,11 @@ func (e Exit) LastWords() string {
 		text = strings.TrimSpace(e.Stdout)
 	}
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
-	words := strings.Join(strings.Fields(strings.Join(lines[max(0, len(lines)-keepLines):], " | ")), " ")
-	if words == "" {
+	line := strings.Join(strings.Fields(strings.Join(lines[max(0, len(lines)-keepLines):], " | ")), " ")
+	if line == "" {
 		return "it printed nothing"
 	}
-	return strings.ToValidUTF8(words[max(0, len(words)-keepBytes):], "")
+	return strings.ToValidUTF8(line[max(0, len(line)-keepBytes):], "")
 }
 
 // Err describes a failure of the named program, and is nil after a clean exit.

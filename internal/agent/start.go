@@ -87,7 +87,7 @@ func (r Ready) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Cancel ends the loads that have not ended, without waiting. It suits a defer.
+// Cancel ends the loads that have not ended, without waiting. It can be deferred.
 func (r Ready) Cancel() {
 	for _, load := range r.loads {
 		if load.cancel != nil {

@@ -3,6 +3,7 @@ package embed
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -38,8 +39,8 @@ func (b Binary) Command(args ...string) []string {
 func (b Binary) Send(stdin io.Writer) {
 	go func() {
 		const chunk = 256 << 10 // within what a WebSocket message may hold
-		for rest := b.Data; len(rest) > 0; rest = rest[min(chunk, len(rest)):] {
-			if _, err := stdin.Write(rest[:min(chunk, len(rest))]); err != nil {
+		for part := range slices.Chunk(b.Data, chunk) {
+			if _, err := stdin.Write(part); err != nil {
 				return
 			}
 		}

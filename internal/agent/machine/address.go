@@ -9,18 +9,19 @@ import (
 	"tare/internal/spell"
 )
 
-// Addresses returns those of an interface that are not merely link-local, IPv4 first.
+// Addresses returns the addresses of an interface that are not merely link-local, IPv4 first.
 func Addresses(_ context.Context, name string) ([]netip.Addr, error) {
-	links, err := net.Interfaces()
+	ifaces, err := net.Interfaces()
 	if err != nil {
 		return nil, fmt.Errorf("list interfaces: %w", err)
 	}
 	var names []string
-	for _, link := range links {
-		if names = append(names, link.Name); link.Name != name {
+	for _, iface := range ifaces {
+		names = append(names, iface.Name)
+		if iface.Name != name {
 			continue
 		}
-		held, err := link.Addrs()
+		held, err := iface.Addrs()
 		var addrs []netip.Addr
 		for _, a := range held {
 			if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {

@@ -18,14 +18,14 @@ import (
 const discardPort = 9
 
 // DescribeRoute returns the interface that holds the route's source, and what
-// the kernel believes of the way. It sends nothing.
+// the kernel knows of the route. It sends nothing.
 func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
-	link, err := InterfaceOf(route.From)
+	iface, err := InterfaceOf(route.From)
 	if err != nil {
 		return record.Network{}, err
 	}
 	n := record.Network{
-		Interface: link.Name, MTU: link.MTU, Family: "ipv4",
+		Interface: iface.Name, MTU: iface.MTU, Family: "ipv4",
 		Congestion: congestionTo(route.To),
 	}
 	if route.From.Is6() {
@@ -50,7 +50,7 @@ func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
 		if mtu, err := unix.GetsockoptInt(int(fd), level, option); err == nil {
 			n.PathMTU = mtu
 		}
-		n.Offloads = offloads(fd, link.Name)
+		n.Offloads = offloads(fd, iface.Name)
 	})
 	return n, err
 }
@@ -66,15 +66,15 @@ func congestionTo(peer netip.Addr) string {
 
 // InterfaceOf returns the interface that holds an address.
 func InterfaceOf(addr netip.Addr) (net.Interface, error) {
-	links, err := net.Interfaces()
+	ifaces, err := net.Interfaces()
 	if err != nil {
 		return net.Interface{}, fmt.Errorf("list interfaces: %w", err)
 	}
-	for _, link := range links {
-		held, _ := link.Addrs() // A link that has just gone holds none.
+	for _, iface := range ifaces {
+		held, _ := iface.Addrs() // An interface that has just gone holds none.
 		for _, a := range held {
 			if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().Unmap() == addr {
-				return link, nil
+				return iface, nil
 			}
 		}
 	}
@@ -82,19 +82,19 @@ func InterfaceOf(addr netip.Addr) (net.Interface, error) {
 }
 
 // offloads asks as `ethtool -k` does, which takes no privilege.
-func offloads(fd uintptr, link string) []string {
+func offloads(fd uintptr, iface string) []string {
 	var states []string
 	for _, feature := range []struct {
-		name string
-		ask  uint32
+		name    string
+		command uint32
 	}{{"tso", unix.ETHTOOL_GTSO}, {"gso", unix.ETHTOOL_GGSO}, {"gro", unix.ETHTOOL_GGRO}} {
-		value := &struct{ cmd, data uint32 }{cmd: feature.ask}
+		value := &struct{ cmd, data uint32 }{cmd: feature.command}
 		request := struct {
 			name [unix.IFNAMSIZ]byte
 			data unsafe.Pointer
 			_    [16]byte
 		}{data: unsafe.Pointer(value)}
-		copy(request.name[:unix.IFNAMSIZ-1], link)
+		copy(request.name[:unix.IFNAMSIZ-1], iface)
 		_, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
 		runtime.KeepAlive(value)
 		switch {

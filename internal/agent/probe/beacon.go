@@ -20,18 +20,18 @@ const (
 	// BeaconReply is the whole body of a beacon's answer.
 	BeaconReply = "tare\n"
 
-	knockTimeout = 2 * time.Second
-	// A way counts as shut after shutKnocks failures and shutTime with no
+	attemptTimeout = 2 * time.Second
+	// A path counts as blocked after blockedFailures failures and blockedTime with no
 	// answer, which is long enough for a slow answer to have come in.
-	shutKnocks = 10
-	shutTime   = knockTimeout + time.Second
+	blockedFailures = 10
+	blockedTime     = attemptTimeout + time.Second
 )
 
 // BeaconValue returns the token as it goes in BeaconHeader.
 func (t Token) BeaconValue() string { return hex.EncodeToString(t[:]) }
 
 // Beacon answers HTTP requests that show the token, on every port of the
-// range, until ctx ends. It shows that a way is open, and is not built for load.
+// range, until ctx ends. It shows that a path is open, and is not built for load.
 func Beacon(ctx context.Context, at Listen, ready func()) error {
 	want := []byte(at.Token.BeaconValue())
 	server := &http.Server{
@@ -82,7 +82,7 @@ type Knocking struct {
 
 // Knocked is the result of Knock.
 type Knocked struct {
-	// Happened is false when patience ran out.
+	// Happened is false when Timeout passed first.
 	Happened bool
 	// Ago is how long before the return it happened.
 	Ago time.Duration
@@ -90,7 +90,7 @@ type Knocked struct {
 	LastError string
 }
 
-type knock struct {
+type attemptResult struct {
 	began time.Time
 	err   error
 }
@@ -106,10 +106,10 @@ func Knock(ctx context.Context, k Knocking) (Knocked, error) {
 	start := time.Now()
 	var result Knocked
 	lastOpen, failures := start, 0
-	for knocks := keepKnocking(ctx, k); ; {
-		var got knock
+	for results := startAttempts(ctx, k); ; {
+		var got attemptResult
 		select {
-		case got = <-knocks:
+		case got = <-results:
 		case <-ctx.Done():
 			return Knocked{}, context.Cause(ctx)
 		}
@@ -124,7 +124,7 @@ func Knock(ctx context.Context, k Knocking) (Knocked, error) {
 			result.LastError = got.err.Error()
 			failures++
 		}
-		if k.UntilShut && failures >= shutKnocks && time.Since(lastOpen) >= shutTime {
+		if k.UntilShut && failures >= blockedFailures && time.Since(lastOpen) >= blockedTime {
 			result.Happened, result.Ago = true, time.Since(lastOpen)
 			return result, nil
 		}
@@ -134,17 +134,17 @@ func Knock(ctx context.Context, k Knocking) (Knocked, error) {
 	}
 }
 
-func keepKnocking(ctx context.Context, k Knocking) <-chan knock {
-	knocks := make(chan knock)
-	client := &http.Client{Timeout: knockTimeout, Transport: &http.Transport{
+func startAttempts(ctx context.Context, k Knocking) <-chan attemptResult {
+	results := make(chan attemptResult)
+	client := &http.Client{Timeout: attemptTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       (&net.Dialer{Timeout: knockTimeout}).DialContext,
+		DialContext:       (&net.Dialer{Timeout: attemptTimeout}).DialContext,
 	}}
 	attempt := func() {
-		got := knock{began: time.Now()}
-		got.err = askBeacon(ctx, client, k)
+		got := attemptResult{began: time.Now()}
+		got.err = getBeacon(ctx, client, k)
 		select {
-		case knocks <- got:
+		case results <- got:
 		case <-ctx.Done():
 		}
 	}
@@ -160,12 +160,12 @@ func keepKnocking(ctx context.Context, k Knocking) <-chan knock {
 			}
 		}
 	}()
-	return knocks
+	return results
 }
 
-// askBeacon wants the beacon's own reply: a mesh's sidecar accepts a
+// getBeacon wants the beacon's own reply: a mesh's sidecar accepts a
 // connection whether or not anything lies behind it.
-func askBeacon(ctx context.Context, client *http.Client, k Knocking) error {
+func getBeacon(ctx context.Context, client *http.Client, k Knocking) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+k.To.String(), nil)
 	if err != nil {
 		return err

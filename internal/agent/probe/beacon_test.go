@@ -46,7 +46,7 @@ func TestKnockFindsWhenABeaconStartsAndStops(t *testing.T) {
 
 	k.Timeout = time.Minute
 	time.AfterFunc(delay, stop)
-	if got, err := Knock(t.Context(), k); err != nil || !got.Happened || got.Ago < shutTime {
+	if got, err := Knock(t.Context(), k); err != nil || !got.Happened || got.Ago < blockedTime {
 		t.Fatalf("until shut: %+v, %v", got, err)
 	}
 }

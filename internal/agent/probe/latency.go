@@ -7,8 +7,8 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 )
 
-// longest is the greatest latency that a histogram tells apart.
-const longest = 2 * time.Minute
+// maxLatency is the greatest latency that a histogram tells apart.
+const maxLatency = 2 * time.Minute
 
 // A Recorder collects latencies to three significant digits. Add allocates
 // nothing. It is for one goroutine.
@@ -18,12 +18,12 @@ type Recorder struct {
 }
 
 // NewRecorder returns an empty recorder.
-func NewRecorder() *Recorder { return &Recorder{histogram: hdr.New(1, int64(longest), 3)} }
+func NewRecorder() *Recorder { return &Recorder{histogram: hdr.New(1, int64(maxLatency), 3)} }
 
 // Add records one latency.
 func (r *Recorder) Add(d time.Duration) {
 	r.sum += d
-	_ = r.histogram.RecordValue(int64(min(max(d, 1), longest))) // It is within range.
+	_ = r.histogram.RecordValue(int64(min(max(d, 1), maxLatency))) // It is within range.
 }
 
 // Merge adds what another recorder holds.

@@ -12,11 +12,11 @@ import (
 	"time"
 )
 
-// patience bounds each step in which the two ends wait for each other.
-const patience = 10 * time.Second
+// peerTimeout bounds each step in which the two sides wait for each other.
+const peerTimeout = 10 * time.Second
 
-// Shows reports whether p starts with the token.
-func (t Token) Shows(p []byte) bool {
+// IsPrefixOf reports whether p starts with the token.
+func (t Token) IsPrefixOf(p []byte) bool {
 	return len(p) >= len(t) && subtle.ConstantTimeCompare(p[:len(t)], t[:]) == 1
 }
 
@@ -46,15 +46,15 @@ func ListenTCP(ctx context.Context, at netip.AddrPort) (*net.TCPListener, error)
 	return listener.(*net.TCPListener), nil
 }
 
-// A guest is a connection that showed the token, and the number it gave itself.
-type guest struct {
+// A peerConn is a connection that showed the token, and the number it gave itself.
+type peerConn struct {
 	conn   *net.TCPConn
 	number int
 }
 
-// admit passes on the connections that show the token, until ctx ends or the
-// listener fails. Strangers and idle connections hold nobody up.
-func admit(ctx context.Context, listener *net.TCPListener, token Token, guests chan<- guest) {
+// acceptPeers passes on the connections that show the token, until ctx ends or the
+// listener fails. Connections that are idle or lack the token delay no others.
+func acceptPeers(ctx context.Context, listener *net.TCPListener, token Token, peers chan<- peerConn) {
 	for {
 		conn, err := listener.AcceptTCP()
 		if err != nil {
@@ -62,12 +62,12 @@ func admit(ctx context.Context, listener *net.TCPListener, token Token, guests c
 		}
 		go func() {
 			var hello [len(token) + 2]byte
-			_ = conn.SetDeadline(time.Now().Add(patience))
+			_ = conn.SetDeadline(time.Now().Add(peerTimeout))
 			keep := context.AfterFunc(ctx, func() { _ = conn.Close() })
 			_, err := io.ReadFull(conn, hello[:])
-			if keep() && err == nil && token.Shows(hello[:]) {
+			if keep() && err == nil && token.IsPrefixOf(hello[:]) {
 				select {
-				case guests <- guest{conn, int(hello[len(token)])<<8 | int(hello[len(token)+1])}:
+				case peers <- peerConn{conn, int(hello[len(token)])<<8 | int(hello[len(token)+1])}:
 					return
 				case <-ctx.Done():
 				}
@@ -79,7 +79,7 @@ func admit(ctx context.Context, listener *net.TCPListener, token Token, guests c
 
 // connect opens a connection and shows the token on it.
 func (d Dial) connect(ctx context.Context, number int) (*net.TCPConn, error) {
-	dialer := net.Dialer{Timeout: patience, KeepAlive: -1, Control: delayPort}
+	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1, Control: delayPort}
 	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(d.From, 0), d.To)
 	if err != nil {
 		return nil, err
@@ -102,13 +102,13 @@ func Answer(ctx context.Context, l Listen, ready func(port uint16)) error {
 	}
 	defer listener.Close()
 	ready(port)
-	guests := make(chan guest)
-	go admit(ctx, listener, l.Token, guests)
+	peers := make(chan peerConn)
+	go acceptPeers(ctx, listener, l.Token, peers)
 	for {
 		select {
-		case g := <-guests:
-			_, _ = g.conn.Write([]byte{1}) // The peer sees a failure.
-			_ = g.conn.Close()
+		case peer := <-peers:
+			_, _ = peer.conn.Write([]byte{1}) // The peer sees a failure.
+			_ = peer.conn.Close()
 		case <-ctx.Done():
 			return nil
 		}

@@ -18,7 +18,7 @@ const (
 // and of a request on a connection of its own, which holds the token.
 const MinMessage = 16
 
-// A Spec is a network trial. Both ends are given the same one.
+// A Spec is a network trial. Both sides are given the same one.
 type Spec struct {
 	Mode  Mode
 	Slice Slice
@@ -48,7 +48,7 @@ type ClientRequest struct {
 	Spec
 }
 
-// A Tally is what one end counted. Only what arrived counts as work done.
+// A Tally is what one side counted. Only what arrived counts as work done.
 type Tally struct {
 	Window
 	// Bytes and Messages arrived within the window.
@@ -59,7 +59,7 @@ type Tally struct {
 	Lost int64
 	// Jitter is the mean change in transit time between datagrams, as in RFC 3550.
 	Jitter time.Duration
-	// Retransmits by this end within the window; nil where TCP does not say.
+	// Retransmits by this side within the window; nil where TCP does not say.
 	Retransmits *int64
 	// RoundTrip is TCP's least round trip on the idle path.
 	RoundTrip time.Duration

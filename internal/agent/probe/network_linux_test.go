@@ -18,8 +18,8 @@ import (
 var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.Getpid() >> 8), byte(os.Getpid())})
 
 var (
-	ports = PortRange{First: 27200, Last: 27263}
-	brief = Slice{Warmup: 20 * time.Millisecond, Duration: 300 * time.Millisecond}
+	ports      = PortRange{First: 27200, Last: 27263}
+	shortSlice = Slice{Warmup: 20 * time.Millisecond, Duration: 300 * time.Millisecond}
 )
 
 // atOnce does not hold a client.
@@ -46,7 +46,7 @@ func serve(ctx context.Context, t *testing.T, token Token, spec Spec) (netip.Add
 	}
 }
 
-// trial runs both ends. via, if set, gives the address that the client dials.
+// trial runs both sides. via, if set, gives the address that the client dials.
 func trial(t *testing.T, spec Spec, via func(netip.AddrPort) netip.AddrPort) (client, server Tally) {
 	t.Helper()
 	token := NewToken()
@@ -67,18 +67,18 @@ func trial(t *testing.T, spec Spec, via func(netip.AddrPort) netip.AddrPort) (cl
 
 func TestStreamsCountAtTheirReceiver(t *testing.T) {
 	for _, ways := range [][2]int{{1, 0}, {0, 2}, {2, 2}} {
-		client, server := trial(t, Spec{Mode: TCPStream, Slice: brief, Size: 8192, Forward: ways[0], Reverse: ways[1]}, nil)
+		client, server := trial(t, Spec{Mode: TCPStream, Slice: shortSlice, Size: 8192, Forward: ways[0], Reverse: ways[1]}, nil)
 		if (server.Bytes > 0) != (ways[0] > 0) || (client.Bytes > 0) != (ways[1] > 0) {
 			t.Errorf("streams %v: the server got %d bytes and the client %d", ways, server.Bytes, client.Bytes)
 		}
-		if client.Retransmits == nil || server.Elapsed < brief.Duration || server.CPU <= 0 {
+		if client.Retransmits == nil || server.Elapsed < shortSlice.Duration || server.CPU <= 0 {
 			t.Errorf("streams %v: incomplete tallies %+v, %+v", ways, client, server)
 		}
 	}
 }
 
 func TestStreamWithCreditsKeepsFlowing(t *testing.T) {
-	_, server := trial(t, Spec{Mode: TCPStream, Slice: brief, Size: 3000, Forward: 1, InFlight: 1 << 16}, nil)
+	_, server := trial(t, Spec{Mode: TCPStream, Slice: shortSlice, Size: 3000, Forward: 1, InFlight: 1 << 16}, nil)
 	if server.AllBytes < 2<<16 {
 		t.Errorf("only %d bytes arrived, so no credit came back", server.AllBytes)
 	}
@@ -126,7 +126,7 @@ func TestPacedRequestsDoNotMakeUpForAStall(t *testing.T) {
 
 func TestRequestProbesTimeEveryRequest(t *testing.T) {
 	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
-		client, server := trial(t, Spec{Mode: mode, Slice: brief, Size: 100}, nil)
+		client, server := trial(t, Spec{Mode: mode, Slice: shortSlice, Size: 100}, nil)
 		l := client.Latency
 		if l.Count == 0 || l.Count != client.Messages || l.P50 > l.P99 || l.P99 > l.P999 || l.Histogram == "" {
 			t.Errorf("%s: %d requests with latencies %+v", mode, client.Messages, l)
@@ -162,9 +162,9 @@ func TestLoopsAllocateNothing(t *testing.T) {
 	}
 }
 
-func TestStrangersChangeNothing(t *testing.T) {
+func TestPeersWithoutTheTokenChangeNothing(t *testing.T) {
 	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
-		client, _ := trial(t, Spec{Mode: mode, Slice: brief, Size: 100}, func(at netip.AddrPort) netip.AddrPort {
+		client, _ := trial(t, Spec{Mode: mode, Slice: shortSlice, Size: 100}, func(at netip.AddrPort) netip.AddrPort {
 			for _, visit := range [][2]string{{"tcp", ""}, {"tcp", strings.Repeat("x", 99)}, {"udp", strings.Repeat("x", 17)}} {
 				conn, err := new(net.Dialer).DialContext(t.Context(), visit[0], at.String())
 				if err != nil {
@@ -182,7 +182,7 @@ func TestStrangersChangeNothing(t *testing.T) {
 }
 
 func TestWrongTokenIsTurnedAway(t *testing.T) {
-	spec := Spec{Mode: TCPRR, Slice: brief, Size: 100}
+	spec := Spec{Mode: TCPRR, Slice: shortSlice, Size: 100}
 	at, _ := serve(t.Context(), t, NewToken(), spec)
 	if _, err := Run(t.Context(), ClientRequest{Dial{loopback, at, NewToken()}, spec}, atOnce); err == nil {
 		t.Error("a client with another token was served")
@@ -238,19 +238,19 @@ func pausingRelay(t *testing.T, server netip.AddrPort, pause time.Duration) neti
 func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
 	t.Helper()
 	at := pausingRelay(t, server, 0)
-	mailbox, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
+	udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = mailbox.Close() })
+	t.Cleanup(func() { _ = udp.Close() })
 	go func() {
 		for i, p := 1, make([]byte, 2000); ; i++ {
-			n, _, err := mailbox.ReadFromUDPAddrPort(p)
+			n, _, err := udp.ReadFromUDPAddrPort(p)
 			if err != nil {
 				return
 			}
 			if i%5 != 0 {
-				_, _ = mailbox.WriteToUDPAddrPort(p[:n], server)
+				_, _ = udp.WriteToUDPAddrPort(p[:n], server)
 			}
 		}
 	}()

@@ -42,7 +42,7 @@ type Dial struct {
 	Token Token
 }
 
-// A Window is one end's account of the measured part of a slice.
+// A Window is one side's account of the measured part of a slice.
 type Window struct {
 	Elapsed time.Duration
 	CPU     time.Duration // of the whole process

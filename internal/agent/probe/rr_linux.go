@@ -16,28 +16,28 @@ var errUnanswered = errors.New("no answer")
 // sleep that overshoots, and is too short for a stall to be followed by a burst.
 const catchUp = time.Millisecond
 
-// asker is the client of every request-response probe: one exchange after
+// requestClient is the client of every request-response probe: one exchange after
 // another, each timed from the end of the last, so that no time goes uncounted.
 // Only the wait for its pace is left out.
-func (e *end) asker(exchange func(*Gate, *Tally) error) role {
-	latencies, interval := NewRecorder(), e.Pace.Due(1)
-	r := solo(func(g *Gate, t *Tally) error {
-		t.Timeline = NewTimeline(e.Slice)
+func (s *side) requestClient(exchange func(*Clock, *Tally) error) role {
+	latencies, interval := NewRecorder(), s.Pace.Due(1)
+	r := singleLoop(func(clock *Clock, t *Tally) error {
+		t.Timeline = NewTimeline(s.Slice)
 		var due time.Duration
-		for start := g.Now(); ; {
+		for start := clock.Now(); ; {
 			if start < due {
-				start = sleepUntil(g, due)
-				if g.Stopped() {
+				start = sleepUntil(clock, due)
+				if clock.Stopped() {
 					return errStopped
 				}
 			}
 			due = max(due, start-catchUp) + interval
-			err := exchange(g, t)
-			now := g.Now()
+			err := exchange(clock, t)
+			now := clock.Now()
 			switch {
 			case err == nil:
 				t.Timeline.Add(now, 1)
-				if t.arrived(g.Measuring(), e.Size, 1) {
+				if t.arrived(clock.Measuring(), s.Size, 1) {
 					latencies.Add(now - start)
 				}
 			case !errors.Is(err, errUnanswered):
@@ -55,57 +55,57 @@ func (e *end) asker(exchange func(*Gate, *Tally) error) role {
 	return r
 }
 
-func roundTrip(g *Gate, fd sock.FD, message []byte) error {
-	if err := sendAll(g, fd, message); err != nil {
+func roundTrip(clock *Clock, fd sock.FD, message []byte) error {
+	if err := sendAll(clock, fd, message); err != nil {
 		return err
 	}
-	return receiveAll(g, fd, message)
+	return receiveAll(clock, fd, message)
 }
 
-func (e *end) tcpRR() (role, error) {
-	fd, message := e.data[0], payload(e.Size)
-	if e.dial != nil {
-		return e.asker(func(g *Gate, _ *Tally) error { return roundTrip(g, fd, message) }), nil
+func (s *side) tcpRR() (role, error) {
+	fd, message := s.data[0], payload(s.Size)
+	if s.dial != nil {
+		return s.requestClient(func(clock *Clock, _ *Tally) error { return roundTrip(clock, fd, message) }), nil
 	}
-	return solo(func(g *Gate, t *Tally) error {
+	return singleLoop(func(clock *Clock, t *Tally) error {
 		for {
-			if err := receiveAll(g, fd, message); err != nil {
+			if err := receiveAll(clock, fd, message); err != nil {
 				return err
 			}
-			t.arrived(g.Measuring(), len(message), 1)
-			if err := sendAll(g, fd, message); err != nil {
+			t.arrived(clock.Measuring(), len(message), 1)
+			if err := sendAll(clock, fd, message); err != nil {
 				return err
 			}
 		}
 	}), nil
 }
 
-func (e *end) udpRR() (role, error) {
-	fd, message := e.data[0], payload(max(e.Size, MinMessage))
-	if e.dial != nil {
-		u := &udpAsker{fd: fd, request: message, reply: make([]byte, len(message)), wait: max(sock.Tick, 4*e.roundTrip())}
-		return e.asker(u.exchange), nil
+func (s *side) udpRR() (role, error) {
+	fd, message := s.data[0], payload(max(s.Size, MinMessage))
+	if s.dial != nil {
+		u := &udpClient{fd: fd, request: message, reply: make([]byte, len(message)), wait: max(sock.Tick, 4*s.roundTrip())}
+		return s.requestClient(u.exchange), nil
 	}
-	return solo(func(g *Gate, t *Tally) error {
+	return singleLoop(func(clock *Clock, t *Tally) error {
 		for {
-			n, err := receiveSome(g, fd, message)
+			n, err := receiveSome(clock, fd, message)
 			if err != nil {
 				return err
 			}
 			if message[0] == helloMark {
 				continue
 			}
-			t.arrived(g.Measuring(), n, 1)
-			if err := sendAll(g, fd, message[:n]); err != nil {
+			t.arrived(clock.Measuring(), n, 1)
+			if err := sendAll(clock, fd, message[:n]); err != nil {
 				return err
 			}
 		}
 	}), nil
 }
 
-// A udpAsker numbers its requests, so that a late reply is never taken for the
+// A udpClient numbers its requests, so that a late reply is never taken for the
 // answer to the next one.
-type udpAsker struct {
+type udpClient struct {
 	fd             sock.FD
 	request, reply []byte
 	wait           time.Duration // before a request is given up
@@ -113,13 +113,13 @@ type udpAsker struct {
 	firstLost      uint64 // in the window
 }
 
-func (u *udpAsker) exchange(g *Gate, t *Tally) error {
+func (u *udpClient) exchange(clock *Clock, t *Tally) error {
 	u.number++
 	binary.BigEndian.PutUint64(u.request, u.number)
-	if err := sendAll(g, u.fd, u.request); err != nil {
+	if err := sendAll(clock, u.fd, u.request); err != nil {
 		return err
 	}
-	for deadline := g.Now() + u.wait; !g.Stopped(); {
+	for deadline := clock.Now() + u.wait; !clock.Stopped(); {
 		n, errno := u.fd.Receive(u.reply, 0)
 		answered := binary.BigEndian.Uint64(u.reply)
 		switch {
@@ -129,9 +129,10 @@ func (u *udpAsker) exchange(g *Gate, t *Tally) error {
 			t.Lost-- // It was slow and not lost.
 		case errno != 0 && !sock.Again(errno):
 			return fmt.Errorf("receive: %w", errno)
-		case g.Now() >= deadline:
-			if g.Measuring() {
-				if t.Lost++; u.firstLost == 0 {
+		case clock.Now() >= deadline:
+			if clock.Measuring() {
+				t.Lost++
+				if u.firstLost == 0 {
 					u.firstLost = u.number
 				}
 			}

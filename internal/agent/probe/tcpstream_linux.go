@@ -3,42 +3,42 @@ package probe
 import "tare/internal/agent/probe/sock"
 
 const (
-	// leastRead is the receiver's buffer when the writes are smaller.
-	leastRead = 128 << 10
+	// minRead is the receiver's buffer when the writes are smaller.
+	minRead = 128 << 10
 	// credits is the number of steps in which a reader frees InFlight.
 	credits = 4
 )
 
-// tcpStream gives each connection one direction and one loop at each end.
-func (e *end) tcpStream() (role, error) {
-	sending, receiving := e.data[:e.Forward], e.data[e.Forward:]
-	if e.dial == nil {
+// tcpStream gives each connection one direction and one loop at each side.
+func (s *side) tcpStream() (role, error) {
+	sending, receiving := s.data[:s.Forward], s.data[s.Forward:]
+	if s.dial == nil {
 		sending, receiving = receiving, sending
 	}
-	var load Load
-	message := payload(e.Size)
+	var runner Runner
+	message := payload(s.Size)
 	for _, fd := range sending {
-		load.Loops = append(load.Loops, func(g *Gate) error { return e.pour(g, fd, message) })
+		runner.Loops = append(runner.Loops, func(clock *Clock) error { return s.sendStream(clock, fd, message) })
 	}
 	tallies := make([]Tally, len(receiving))
 	for i, fd := range receiving {
-		tallies[i].Timeline = NewTimeline(e.Slice)
-		buffer := make([]byte, max(e.Size, leastRead))
-		load.Loops = append(load.Loops, func(g *Gate) error { return e.drain(g, fd, buffer, &tallies[i]) })
+		tallies[i].Timeline = NewTimeline(s.Slice)
+		buffer := make([]byte, max(s.Size, minRead))
+		runner.Loops = append(runner.Loops, func(clock *Clock) error { return s.receiveStream(clock, fd, buffer, &tallies[i]) })
 	}
 	var resent []int64 // at the window's edges
-	load.AtEdge = func() {
+	runner.AtEdge = func() {
 		if n, ok := retransmits(sending); ok {
 			resent = append(resent, n)
 		}
 	}
-	return role{load, func() (Tally, error) {
-		sum := Tally{Timeline: NewTimeline(e.Slice)}
+	return role{runner, func() (Tally, error) {
+		sum := Tally{Timeline: NewTimeline(s.Slice)}
 		for _, t := range tallies {
 			sum.Bytes += t.Bytes
 			sum.AllBytes += t.AllBytes
 			sum.Timeline.Merge(t.Timeline)
-			sum.Flows = append(sum.Flows, Flow{Reverse: e.dial != nil, Bytes: t.Bytes})
+			sum.Flows = append(sum.Flows, Flow{Reverse: s.dial != nil, Bytes: t.Bytes})
 		}
 		if len(resent) == 2 {
 			sum.Retransmits = new(resent[1] - resent[0])
@@ -59,37 +59,37 @@ func retransmits(fds []sock.FD) (total int64, known bool) {
 }
 
 // credit is how many bytes one byte from the reader frees.
-func (e *end) credit() int64 { return int64(max(e.InFlight/credits, 1)) }
+func (s *side) credit() int64 { return int64(max(s.InFlight/credits, 1)) }
 
-func (e *end) pour(g *Gate, fd sock.FD, message []byte) error {
+func (s *side) sendStream(clock *Clock, fd sock.FD, message []byte) error {
 	var sent, freed int64
 	var acks [credits]byte
 	for {
-		e.Pace.await(g, sent)
-		for e.InFlight > 0 && sent-freed >= int64(e.InFlight) {
-			n, err := receiveSome(g, fd, acks[:])
+		s.Pace.await(clock, sent)
+		for s.InFlight > 0 && sent-freed >= int64(s.InFlight) {
+			n, err := receiveSome(clock, fd, acks[:])
 			if err != nil {
 				return err
 			}
-			freed += int64(n) * e.credit()
+			freed += int64(n) * s.credit()
 		}
-		if err := sendAll(g, fd, message); err != nil {
+		if err := sendAll(clock, fd, message); err != nil {
 			return err
 		}
 		sent += int64(len(message))
 	}
 }
 
-func (e *end) drain(g *Gate, fd sock.FD, buffer []byte, t *Tally) error {
+func (s *side) receiveStream(clock *Clock, fd sock.FD, buffer []byte, t *Tally) error {
 	for freed := int64(0); ; {
-		n, err := receiveSome(g, fd, buffer)
+		n, err := receiveSome(clock, fd, buffer)
 		if err != nil {
 			return err
 		}
-		t.arrived(g.Measuring(), n, 0)
-		t.Timeline.Add(g.Now(), int64(n))
-		for ; e.InFlight > 0 && t.AllBytes-freed >= e.credit(); freed += e.credit() {
-			if err := sendAll(g, fd, buffer[:1]); err != nil {
+		t.arrived(clock.Measuring(), n, 0)
+		t.Timeline.Add(clock.Now(), int64(n))
+		for ; s.InFlight > 0 && t.AllBytes-freed >= s.credit(); freed += s.credit() {
+			if err := sendAll(clock, fd, buffer[:1]); err != nil {
 				return err
 			}
 		}

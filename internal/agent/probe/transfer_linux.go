@@ -20,11 +20,11 @@ func payload(size int) []byte {
 }
 
 // sendAll writes the whole of p.
-func sendAll(g *Gate, fd sock.FD, p []byte) error {
+func sendAll(clock *Clock, fd sock.FD, p []byte) error {
 	for len(p) > 0 {
 		n, errno := fd.Send(p)
 		switch {
-		case g.Stopped():
+		case clock.Stopped():
 			return errStopped
 		case errno != 0 && !sock.Again(errno):
 			return fmt.Errorf("send: %w", errno)
@@ -35,16 +35,16 @@ func sendAll(g *Gate, fd sock.FD, p []byte) error {
 }
 
 // receiveSome reads at least one byte, or one datagram.
-func receiveSome(g *Gate, fd sock.FD, p []byte) (int, error) {
+func receiveSome(clock *Clock, fd sock.FD, p []byte) (int, error) {
 	for {
 		n, errno := fd.Receive(p, 0)
 		switch {
-		case g.Stopped():
+		case clock.Stopped():
 			return 0, errStopped
 		case n > 0:
 			return n, nil
 		case errno == 0:
-			return 0, errHungUp
+			return 0, errPeerClosed
 		case !sock.Again(errno):
 			return 0, fmt.Errorf("receive: %w", errno)
 		}
@@ -52,9 +52,9 @@ func receiveSome(g *Gate, fd sock.FD, p []byte) (int, error) {
 }
 
 // receiveAll fills p.
-func receiveAll(g *Gate, fd sock.FD, p []byte) error {
+func receiveAll(clock *Clock, fd sock.FD, p []byte) error {
 	for len(p) > 0 {
-		n, err := receiveSome(g, fd, p)
+		n, err := receiveSome(clock, fd, p)
 		if err != nil {
 			return err
 		}
@@ -64,27 +64,27 @@ func receiveAll(g *Gate, fd sock.FD, p []byte) error {
 }
 
 // await sleeps until the next unit is due.
-func (p Pace) await(g *Gate, done int64) {
+func (p Pace) await(clock *Clock, done int64) {
 	if p > 0 {
-		sleepUntil(g, p.Due(done))
+		sleepUntil(clock, p.Due(done))
 	}
 }
 
 // sleepUntil returns the time at which it woke, which is early only if the trial has stopped.
-func sleepUntil(g *Gate, due time.Duration) time.Duration {
-	now := g.Now()
-	for now < due && !g.Stopped() {
+func sleepUntil(clock *Clock, due time.Duration) time.Duration {
+	now := clock.Now()
+	for now < due && !clock.Stopped() {
 		sock.Sleep(due - now)
-		now = g.Now()
+		now = clock.Now()
 	}
 	return now
 }
 
-// solo is the role of an end that has one loop.
-func solo(loop func(*Gate, *Tally) error) role {
+// singleLoop is the role of a side that has one loop.
+func singleLoop(loop func(*Clock, *Tally) error) role {
 	var t Tally
 	return role{
-		Load{Loops: []func(*Gate) error{func(g *Gate) error { return loop(g, &t) }}},
+		Runner{Loops: []func(*Clock) error{func(clock *Clock) error { return loop(clock, &t) }}},
 		func() (Tally, error) { return t, nil },
 	}
 }

@@ -51,32 +51,32 @@ type connection struct {
 func Dial(ctx context.Context, stream io.ReadWriteCloser) (*Conn, error) {
 	c := &connection{stream: stream, out: sender{w: stream}, calls: map[uint64]*call{}, done: make(chan struct{})}
 	c.closed = sync.OnceValue(stream.Close)
-	greeted := make(chan error, 1)
+	helloRead := make(chan error, 1)
 	go func() {
 		lines := newScanner(stream)
-		err := c.greet(lines)
-		greeted <- err
+		err := c.readHello(lines)
+		helloRead <- err
 		for err == nil {
 			var f frame
 			if f, err = receive(lines); err == nil {
-				c.take(f)
+				c.handleFrame(f)
 			}
 		}
 		c.fail(err)
 	}()
 	select {
-	case err := <-greeted:
+	case err := <-helloRead:
 		if err != nil {
 			return nil, errors.Join(err, c.closed())
 		}
 	case <-ctx.Done():
 		return nil, errors.Join(fmt.Errorf("wait for a greeting: %w", context.Cause(ctx)), c.closed())
 	}
-	go c.beat()
+	go c.sendHeartbeats()
 	return &Conn{connection: c}, nil
 }
 
-func (c *connection) greet(lines *bufio.Scanner) error {
+func (c *connection) readHello(lines *bufio.Scanner) error {
 	last := ""
 	for n := 0; n < maxPreamble && lines.Scan(); n++ {
 		if json.Unmarshal(lines.Bytes(), &c.Hello) == nil && c.Hello.Protocol != "" {
@@ -90,7 +90,7 @@ func (c *connection) greet(lines *bufio.Scanner) error {
 	return errors.New("it gave no greeting" + last)
 }
 
-func (c *connection) beat() {
+func (c *connection) sendHeartbeats() {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
@@ -103,23 +103,23 @@ func (c *connection) beat() {
 			c.fail(fmt.Errorf("no answer for %v", silentBeats*heartbeat))
 			return
 		}
-		go c.post(frame{Kind: kindPing})
+		go c.send(frame{Kind: kindPing})
 	}
 }
 
-// post sends a frame. It can block until the connection fails, so callers run
+// send sends a frame. It can block until the connection fails, so callers run
 // it on a goroutine of its own.
-func (c *connection) post(f frame) {
+func (c *connection) send(f frame) {
 	switch err := c.out.send(f); {
 	case errors.Is(err, errTooLarge):
-		c.take(frame{Kind: kindDone, ID: f.ID, Error: err.Error()})
+		c.handleFrame(frame{Kind: kindDone, ID: f.ID, Error: err.Error()})
 	case err != nil:
 		// The reading side sees the same end, and knows more of its cause.
 		time.AfterFunc(time.Second, func() { c.fail(err) })
 	}
 }
 
-func (c *connection) take(f frame) {
+func (c *connection) handleFrame(f frame) {
 	c.silent.Store(0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -130,7 +130,8 @@ func (c *connection) take(f frame) {
 		call.ready <- f.Body
 	case f.Kind == kindDone:
 		delete(c.calls, f.ID)
-		if call.body = f.Body; f.Error != "" {
+		call.body = f.Body
+		if f.Error != "" {
 			call.err = &remoteError{f.Error, f.Unsupported}
 		}
 		close(call.done)
@@ -196,7 +197,7 @@ func (c *Conn) begin(op string, body json.RawMessage) (*call, error) {
 	}
 	c.calls[call.id] = call
 	go func() {
-		c.post(frame{Kind: kindCall, ID: call.id, Op: op, Worker: c.worker, Body: body})
+		c.send(frame{Kind: kindCall, ID: call.id, Op: op, Worker: c.worker, Body: body})
 		close(call.sent)
 	}()
 	return call, nil
@@ -211,5 +212,5 @@ func (c *call) release() { go c.follow(kindRelease) }
 // follow sends a frame about the call, after the call itself.
 func (c *call) follow(kind frameKind) {
 	<-c.sent
-	c.conn.post(frame{Kind: kind, ID: c.id})
+	c.conn.send(frame{Kind: kind, ID: c.id})
 }

@@ -1,5 +1,5 @@
 // Package rpc carries typed calls over a pair of byte streams, one JSON
-// object a line. Calls run side by side, either end notices within seconds
+// object a line. Calls run side by side, either side notices within seconds
 // that the other has gone, and a server ends when its input does.
 package rpc
 

@@ -179,7 +179,7 @@ func (r *Running[Resp]) Stop(ctx context.Context) (Resp, error) {
 	return r.Wait(ctx)
 }
 
-// Cancel ends the handler's context without waiting. It suits a defer.
+// Cancel ends the handler's context without waiting. It can be deferred.
 func (r *Running[Resp]) Cancel() {
 	select {
 	case <-r.call.done:

@@ -46,7 +46,7 @@ type process struct {
 }
 
 // Spawn starts cmd and returns its standard input and output as a stream for
-// Dial. A child that fails ends the stream with its status and last words.
+// Dial. A child that fails ends the stream with its status and the end of its standard error.
 // Close ends its input and waits for it, killing it after a few seconds.
 func Spawn(cmd *exec.Cmd) (io.ReadWriteCloser, error) {
 	p := &process{cmd: cmd, exited: make(chan struct{})}
@@ -79,11 +79,11 @@ func (p *process) Read(b []byte) (int, error) {
 	case <-time.After(2 * time.Second):
 		return n, err
 	}
-	switch words := p.stderr.String(); {
+	switch stderr := p.stderr.String(); {
 	case p.err == nil:
 		return n, err
-	case words != "":
-		return n, fmt.Errorf("%w: %s", p.err, words)
+	case stderr != "":
+		return n, fmt.Errorf("%w: %s", p.err, stderr)
 	}
 	return n, p.err
 }

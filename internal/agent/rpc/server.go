@@ -103,14 +103,14 @@ func (s *server) dispatch(ctx context.Context, in io.Reader) error {
 			}
 		}
 	}()
-	beat := time.NewTicker(heartbeat)
-	defer beat.Stop()
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
 	for silent := 0; silent < 2*silentBeats; {
 		select {
 		case f := <-frames:
 			silent = 0
-			s.take(ctx, f)
-		case <-beat.C:
+			s.handleFrame(ctx, f)
+		case <-ticker.C:
 			silent++
 		case err := <-failed:
 			return err
@@ -118,12 +118,12 @@ func (s *server) dispatch(ctx context.Context, in io.Reader) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("no word from tare for %v", 2*silentBeats*heartbeat)
+	return fmt.Errorf("no message from tare for %v", 2*silentBeats*heartbeat)
 }
 
-// take acts on one frame without blocking. A failed write needs no handling:
+// handleFrame acts on one frame without blocking. A failed write needs no handling:
 // the input ends too.
-func (s *server) take(ctx context.Context, f frame) {
+func (s *server) handleFrame(ctx context.Context, f frame) {
 	switch f.Kind {
 	case kindPing:
 		go func() { _ = s.out.send(f) }()

@@ -37,14 +37,14 @@ func lookPath(_ context.Context, name string) (string, error) {
 // A child is a running program. It leads a session of its own, and so has no terminal.
 type child struct {
 	pid    int
-	mark   string // in its environment, by which a daemon that left the session is known
+	marker string // in its environment; identifies a daemon that has left the session
 	server *agent.Server
 	kill   context.CancelCauseFunc
 	ended  chan struct{} // exit is set before it closes
 	exit   agent.Exit
 }
 
-// owns picks the roots of the child's family.
+// owns picks the roots of the child's process tree.
 func (c *child) owns(p process) bool {
 	if p.session == c.pid {
 		return true
@@ -52,12 +52,12 @@ func (c *child) owns(p process) bool {
 	if p.parent != os.Getpid() || p.zombie {
 		return false
 	}
-	environ, _ := os.ReadFile(procPath(p.pid, "environ")) // Unreadable is unmarked.
-	return bytes.Contains(environ, []byte(c.mark))
+	environ, _ := os.ReadFile(procPath(p.pid, "environ")) // A process that cannot be read has no marker.
+	return bytes.Contains(environ, []byte(c.marker))
 }
 
-func (k *keeper) run(ctx context.Context, p agent.Program) (agent.Exit, error) {
-	c, err := k.start(ctx, p, nil)
+func (s *supervisor) run(ctx context.Context, p agent.Program) (agent.Exit, error) {
+	c, err := s.start(ctx, p, nil)
 	if err != nil {
 		return agent.Exit{}, err
 	}
@@ -66,7 +66,7 @@ func (k *keeper) run(ctx context.Context, p agent.Program) (agent.Exit, error) {
 }
 
 // start starts a program, which is killed when ctx ends. server may be nil.
-func (k *keeper) start(ctx context.Context, p agent.Program, server *agent.Server) (*child, error) {
+func (s *supervisor) start(ctx context.Context, p agent.Program, server *agent.Server) (*child, error) {
 	if len(p.Args) == 0 {
 		return nil, errors.New("no program to run")
 	}
@@ -74,7 +74,7 @@ func (k *keeper) start(ctx context.Context, p agent.Program, server *agent.Serve
 	if err != nil {
 		return nil, err
 	}
-	c := &child{mark: "TARE_PROCESS=" + rand.Text(), server: server, ended: make(chan struct{})}
+	c := &child{marker: "TARE_PROCESS=" + rand.Text(), server: server, ended: make(chan struct{})}
 	ctx, c.kill = context.WithCancelCause(ctx)
 	cmd := exec.CommandContext(ctx, path, p.Args[1:]...)
 	if server != nil {
@@ -82,12 +82,12 @@ func (k *keeper) start(ctx context.Context, p agent.Program, server *agent.Serve
 	}
 	cmd.Dir, cmd.SysProcAttr = p.Dir, attributes(p)
 	// Other locales change the numbers and messages that are read back.
-	cmd.Env = append(append(cmd.Environ(), "LC_ALL=C", c.mark), p.Env...)
-	stdout, err := newCapture()
+	cmd.Env = append(append(cmd.Environ(), "LC_ALL=C", c.marker), p.Env...)
+	stdout, err := newOutputBuffer()
 	if err != nil {
 		return nil, err
 	}
-	stderr, err := newCapture()
+	stderr, err := newOutputBuffer()
 	if err != nil {
 		stdout.finish()
 		return nil, err
@@ -124,7 +124,7 @@ func (c *child) wait(ctx context.Context, cmd *exec.Cmd, timeout time.Duration, 
 	if state := cmd.ProcessState; state != nil {
 		c.exit.CPU = state.UserTime() + state.SystemTime()
 	}
-	_ = syscall.Kill(-c.pid, syscall.SIGKILL) // Mostly the group is empty.
+	_ = syscall.Kill(-c.pid, syscall.SIGKILL) // The group is usually empty.
 }
 
 func attributes(p agent.Program) *syscall.SysProcAttr {
@@ -138,21 +138,21 @@ func attributes(p agent.Program) *syscall.SysProcAttr {
 	return attr
 }
 
-// A capture keeps the start and the end of one output stream. It has a pipe of
+// An outputBuffer keeps the start and the end of one output stream. It has a pipe of
 // its own, as exec's would hold up the clock until grandchildren close it.
-type capture struct {
+type outputBuffer struct {
 	source, sink *os.File
 	drained      chan struct{}
 	text         []byte
 	lost         int
 }
 
-func newCapture() (*capture, error) {
+func newOutputBuffer() (*outputBuffer, error) {
 	source, sink, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{source: source, sink: sink, drained: make(chan struct{})}
+	c := &outputBuffer{source: source, sink: sink, drained: make(chan struct{})}
 	go func() {
 		defer close(c.drained)
 		_, _ = io.Copy(c, source) // What was read is all there is.
@@ -160,14 +160,15 @@ func newCapture() (*capture, error) {
 	return c, nil
 }
 
-func (c *capture) Write(p []byte) (int, error) {
-	if c.text = append(c.text, p...); len(c.text) > 2*agent.MaxOutput {
+func (c *outputBuffer) Write(p []byte) (int, error) {
+	c.text = append(c.text, p...)
+	if len(c.text) > 2*agent.MaxOutput {
 		c.trim()
 	}
 	return len(p), nil
 }
 
-func (c *capture) trim() {
+func (c *outputBuffer) trim() {
 	if extra := len(c.text) - agent.MaxOutput; extra > 0 {
 		c.text = append(c.text[:agent.MaxOutput/2], c.text[agent.MaxOutput/2+extra:]...)
 		c.lost += extra
@@ -175,12 +176,13 @@ func (c *capture) trim() {
 }
 
 // finish returns the text, once the writers have ended.
-func (c *capture) finish() string {
+func (c *outputBuffer) finish() string {
 	_ = c.sink.Close()
 	_ = c.source.SetReadDeadline(time.Now().Add(2 * time.Second))
 	<-c.drained
 	_ = c.source.Close()
-	if c.trim(); c.lost == 0 {
+	c.trim()
+	if c.lost == 0 {
 		return string(c.text)
 	}
 	// Whole lines only: half a number would still read as a number.

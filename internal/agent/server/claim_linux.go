@@ -17,7 +17,7 @@ import (
 	"tare/internal/agent/rpc"
 )
 
-func (k *keeper) claim(ctx context.Context, want agent.Wanted, ready func(agent.Claimed)) (rpc.None, error) {
+func (s *supervisor) claim(ctx context.Context, want agent.Wanted, ready func(agent.Claimed)) (rpc.None, error) {
 	var claimed agent.Claimed
 	// The probes take ports from the bottom of the range, and know of no claims.
 	for port := int(want.Range.Last); port >= int(want.Range.First) && len(claimed.Ports) < want.Count; port-- {
@@ -35,9 +35,9 @@ func (k *keeper) claim(ctx context.Context, want agent.Wanted, ready func(agent.
 		return rpc.None{}, fmt.Errorf("%d more free ports are needed from %d to %d on %v; run fewer workloads at once",
 			want.Count-len(claimed.Ports), want.Range.First, want.Range.Last, want.Addr)
 	}
-	err := os.MkdirAll(k.scratch, 0o700)
+	err := os.MkdirAll(s.scratch, 0o700)
 	if err == nil {
-		claimed.Dir, err = os.MkdirTemp(k.scratch, "")
+		claimed.Dir, err = os.MkdirTemp(s.scratch, "")
 	}
 	if err != nil {
 		return rpc.None{}, fmt.Errorf("make a scratch folder (TMPDIR chooses where): %w", err)
@@ -67,8 +67,8 @@ func claimPort(at netip.AddrPort) (io.Closer, error) {
 	return lock, nil
 }
 
-func (k *keeper) writeFile(ctx context.Context, f agent.File) (rpc.None, error) {
-	if rel, err := filepath.Rel(k.scratch, f.Path); err != nil || !filepath.IsLocal(rel) {
+func (s *supervisor) writeFile(ctx context.Context, f agent.File) (rpc.None, error) {
+	if rel, err := filepath.Rel(s.scratch, f.Path); err != nil || !filepath.IsLocal(rel) {
 		return rpc.None{}, fmt.Errorf("write %s: it is not in a claimed folder", f.Path)
 	}
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {

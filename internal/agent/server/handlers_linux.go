@@ -3,12 +3,15 @@ package server
 import (
 	"context"
 	"os"
+	"time"
 
 	"tare/internal/agent"
 	"tare/internal/agent/machine"
 	"tare/internal/agent/probe"
 	"tare/internal/agent/probe/compute"
 	"tare/internal/agent/probe/disk"
+	"tare/internal/agent/probe/dnsload"
+	"tare/internal/agent/probe/httpload"
 	"tare/internal/agent/probe/packet"
 	"tare/internal/agent/rpc"
 	"tare/internal/record"
@@ -51,13 +54,19 @@ func ownHandlers(workers *workers) []rpc.Handler {
 	}
 }
 
-// probes are served by the worker.
-func probes() []rpc.Handler {
-	return append(serviceProbes(),
+// workerHandlers are served by each worker.
+func workerHandlers() []rpc.Handler {
+	return []rpc.Handler{
 		agent.ServeNetwork.Handle(probe.Serve),
 		agent.RunNetwork.Handle(probe.Run),
-		agent.StoreBypass.Handle(storeBypass),
+		agent.ServeHTTP.Handle(func(ctx context.Context, r httpload.ServerRequest, ready func(uint16)) (rpc.None, error) {
+			return rpc.None{}, httpload.Serve(ctx, r, ready)
+		}),
+		agent.RunHTTP.Handle(httpload.Run),
+		agent.RunDNS.Handle(dnsload.Run),
 		agent.LoadDisk.Handle(disk.Run),
 		agent.Compute.Handle(compute.Run),
-	)
+		agent.StoreBypass.Handle(storeBypass),
+		agent.ProbeCPU.Handle(func(context.Context, rpc.None) (time.Duration, error) { return probe.ProcessCPU(), nil }),
+	}
 }

@@ -13,36 +13,36 @@ import (
 	"tare/internal/version"
 )
 
-// Main serves orders from in until it ends. args follow Command.
+// Main serves calls from in until it ends. args follow Command.
 func Main(args []string, in io.Reader, out io.Writer) error {
 	flags := flag.NewFlagSet(agent.Command, flag.ContinueOnError)
 	isWorker := flags.Bool(workerFlag[2:], false, "run probes for another agent")
 	ssbd := flags.Bool(agent.SSBDFlag[2:], false, "turn on Speculative Store Bypass Disable")
-	scratch := flags.String("keeper", "", "run programs for another agent, with this scratch folder")
+	scratch := flags.String("supervisor", "", "run programs for another agent, with this scratch folder")
 	isServer := flags.Bool("server", false, "become the server whose command line follows")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if *isServer {
-		return becomeServer(flags.Args())
+		return execServer(flags.Args())
 	}
 	if *ssbd {
-		return restartMitigated()
+		return restartWithSSBD()
 	}
 	// A write to a peer that has gone must fail, and not end us before we have cleaned up.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 
 	hello := rpc.Hello{Protocol: agent.Fingerprint(), Version: version.String()}
-	handlers := probes()
+	handlers := workerHandlers()
 	if *scratch != "" {
 		if err := adoptOrphans(); err != nil {
 			return err
 		}
-		defer sweep(*scratch)
-		handlers = (&keeper{scratch: *scratch}).handlers()
+		defer cleanUp(*scratch)
+		handlers = (&supervisor{scratch: *scratch}).handlers()
 	} else if !*isWorker {
-		workers, programs := newWorkers(), newKeeperLink()
+		workers, programs := newWorkers(), newSupervisorClient()
 		defer programs.stop()
 		defer workers.stop()
 		for i, h := range handlers {

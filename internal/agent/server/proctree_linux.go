@@ -38,9 +38,9 @@ func readProcess(pid int) (process, bool) {
 	}, true
 }
 
-// family lists the processes that isRoot picks, and their descendants.
-func family(isRoot func(process) bool) ([]process, error) {
-	// Numbers from another namespace's /proc would name strangers.
+// processTree lists the processes that isRoot picks, and their descendants.
+func processTree(isRoot func(process) bool) ([]process, error) {
+	// Numbers from another namespace's /proc would name other processes.
 	if self, err := os.Readlink("/proc/self"); err != nil || self != strconv.Itoa(os.Getpid()) {
 		return nil, errors.New("/proc does not show the agent's own processes")
 	}
@@ -67,15 +67,15 @@ func family(isRoot func(process) bool) ([]process, error) {
 	return found, nil
 }
 
-// killAll kills a family, again and again while it forks, and collects those
+// killAll kills a process tree, again and again while it forks, and collects those
 // of it that are this process's children.
 func killAll(isRoot func(process) bool) {
 	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		members, _ := family(isRoot) // Without a list there is nothing to do.
-		if len(members) == 0 {
+		tree, _ := processTree(isRoot) // Without a list there is nothing to do.
+		if len(tree) == 0 {
 			return
 		}
-		for _, p := range members {
+		for _, p := range tree {
 			_ = unix.Kill(p.pid, unix.SIGKILL) // It may have just ended.
 			if p.zombie && p.parent == os.Getpid() {
 				_, _ = unix.Wait4(p.pid, nil, unix.WNOHANG, nil)
@@ -84,19 +84,19 @@ func killAll(isRoot func(process) bool) {
 	}
 }
 
-// familyCPU adds up the CPU time of a family. A child that ended during the
+// treeCPU adds up the CPU time of a process tree. A child that ended during the
 // count would be missed or counted twice, so the count is then repeated.
-func familyCPU(isRoot func(process) bool) (time.Duration, error) {
+func treeCPU(isRoot func(process) bool) (time.Duration, error) {
 	for range 100 {
-		members, err := family(isRoot)
+		tree, err := processTree(isRoot)
 		if err != nil {
 			return 0, err
 		}
 		var total time.Duration
-		for _, p := range members {
+		for _, p := range tree {
 			total += ownCPU(p.pid) + p.reapedCPU
 		}
-		if !slices.ContainsFunc(members, changed) {
+		if !slices.ContainsFunc(tree, changed) {
 			return total, nil
 		}
 	}

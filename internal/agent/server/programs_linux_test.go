@@ -146,8 +146,8 @@ func TestServeProgram(t *testing.T) {
 	if exit, err := job.Stop(t.Context()); err != nil || exit.Stderr != "" || !processEnded(strconv.Itoa(pid)) {
 		t.Errorf("stop gives %+v, %v", exit, err)
 	}
-	deaf := agent.Server{Listen: at, ListenTimeout: 50 * time.Millisecond, Program: agent.Program{Args: []string{"sleep", "100"}}}
-	if _, _, err := agent.Serve.Start(t.Context(), a.Conn, deaf); err == nil || !strings.Contains(err.Error(), "did not listen") {
+	neverListens := agent.Server{Listen: at, ListenTimeout: 50 * time.Millisecond, Program: agent.Program{Args: []string{"sleep", "100"}}}
+	if _, _, err := agent.Serve.Start(t.Context(), a.Conn, neverListens); err == nil || !strings.Contains(err.Error(), "did not listen") {
 		t.Errorf("a server that never listens gives %v", err)
 	}
 }
@@ -171,7 +171,7 @@ func TestProgramsEndWithAgent(t *testing.T) {
 	const script = `sleep 100 & a=$!; setsid env -i sleep 100 >&- 2>&- & b=$!; c=
 		if [ $(id -u) = 0 ]; then setpriv --reuid 65534 sleep 100 & c=$!; fi
 		echo $PPID $$ $a $b $c > new; mv new pids; wait`
-	for _, how := range []string{"closed", "killed", "keeper killed"} {
+	for _, how := range []string{"closed", "killed", "supervisor killed"} {
 		t.Run(how, func(t *testing.T) {
 			a := startAgent(t)
 			dir := a.claim(t, 0).Dir
@@ -187,9 +187,9 @@ func TestProgramsEndWithAgent(t *testing.T) {
 			switch how {
 			case "killed":
 				_ = a.cmd.Process.Kill()
-			case "keeper killed":
-				keeper, _ := strconv.Atoi(pids[0])
-				_ = syscall.Kill(keeper, syscall.SIGKILL)
+			case "supervisor killed":
+				supervisor, _ := strconv.Atoi(pids[0])
+				_ = syscall.Kill(supervisor, syscall.SIGKILL)
 			}
 			_ = a.Close()
 			for _, pid := range pids {

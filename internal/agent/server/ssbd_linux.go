@@ -14,10 +14,10 @@ import (
 	"tare/internal/agent/rpc"
 )
 
-// restartMitigated runs the agent anew with store bypass disabled. The setting
+// restartWithSSBD runs the agent anew with store bypass disabled. The setting
 // belongs to one thread and its descendants, and the runtime has started others
 // by now; only exec leaves the one.
-func restartMitigated() error {
+func restartWithSSBD() error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// A refusal shows in StoreBypass, with the kernel's reason.

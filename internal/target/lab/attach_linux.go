@@ -20,7 +20,7 @@ func (s *subject) Attach(ctx context.Context) (target.Attachment, error) {
 	if !s.spec.is(cniKind) {
 		return target.Attachment{}, target.Unsupported("a %s subject has no %s", s.spec.Kind, target.HasAttach)
 	}
-	if err := s.revive(ctx); err != nil {
+	if err := s.ensureBuilt(ctx); err != nil {
 		return target.Attachment{}, err
 	}
 	return opAttach.Call(ctx, s.keeper.Conn, rpc.None{})
@@ -28,19 +28,19 @@ func (s *subject) Attach(ctx context.Context) (target.Attachment, error) {
 
 // attach times the life of one more pod on the client's node. Its first packet
 // goes to a pod on that node, so that the lab's own routes play no part.
-func (s *site) attach(ctx context.Context, _ rpc.None) (a target.Attachment, err error) {
-	st, err := newStack("new pod", s.cpus[0], "0")
+func (l *lab) attach(ctx context.Context, _ rpc.None) (a target.Attachment, err error) {
+	st, err := newStack("new pod", l.cpus[0], "0")
 	if err != nil {
 		return a, err
 	}
 	defer st.Close()
-	p := &pod{stack: st, node: s.client.node}
-	sandbox, err := s.sandbox(p, int(s.neighbour.host())+1)
+	p := &pod{stack: st, node: l.client.node}
+	sandbox, err := l.sandbox(p, int(l.neighbour.host())+1)
 	if err != nil {
 		return a, err
 	}
-	peer := netip.AddrPortFrom(s.neighbour.addr, echoPort)
-	listener, err := s.neighbour.listenUDP(peer)
+	peer := netip.AddrPortFrom(l.neighbour.addr, echoPort)
+	listener, err := l.neighbour.listenUDP(peer)
 	if err != nil {
 		return a, err
 	}

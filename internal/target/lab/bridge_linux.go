@@ -11,49 +11,49 @@ import (
 	"tare/internal/target/lab/netns"
 )
 
-func joinBridged(_ context.Context, s *site) error {
-	if err := s.addBridges(); err != nil {
+func joinBridged(_ context.Context, l *lab) error {
+	if err := l.addBridges(); err != nil {
 		return err
 	}
-	return s.routeAcross()
+	return l.routeAcross()
 }
 
 // addBridges puts the pods of each node on a bridge, which is their gateway.
-func (s *site) addBridges() error {
+func (l *lab) addBridges() error {
 	var bridges [2]netns.Device
-	for i, n := range s.nodes {
-		attrs := netns.Attrs("bridge0", s.podMTU())
+	for i, n := range l.nodes {
+		attrs := netns.Attrs("bridge0", l.podMTU())
 		// Left alone, a bridge's address follows its ports'.
 		attrs.HardwareAddr = macOf(n.podGateway())
 		bridge, err := n.Add(&netlink.Bridge{LinkAttrs: attrs})
 		if err != nil {
-			return lacking("bridges", "bridge", err)
+			return missingFeature("bridges", "bridge", err)
 		}
 		for _, p := range n.pods {
-			if err := s.addVeth(p, n.podRange().Bits()); err != nil {
+			if err := l.addVeth(p, n.podRange().Bits()); err != nil {
 				return err
 			}
 			if err := errors.Join(n.LinkSetMaster(p.port.Link, bridge.Link), p.port.Up()); err != nil {
 				return err
 			}
 		}
-		if err := errors.Join(bridge.Up(netip.PrefixFrom(n.podGateway(), n.podRange().Bits())), s.filterBridged(n)); err != nil {
+		if err := errors.Join(bridge.Up(netip.PrefixFrom(n.podGateway(), n.podRange().Bits())), l.filterBridged(n)); err != nil {
 			return err
 		}
 		bridges[i] = bridge
 	}
-	s.expectPodDevices()
+	l.expectPodDevices()
 	// A bridge counts what it hands up to its node, which is what leaves the pods.
-	s.expect(crossPodPaths, between(bridges[1], bridges[0])...)
+	l.expect(crossPodPaths, between(bridges[1], bridges[0])...)
 	return nil
 }
 
 // filterBridged shows bridged frames to the filter chain where there is one. The
 // default depends on which modules the machine happens to have loaded.
-func (s *site) filterBridged(n *node) error {
+func (l *lab) filterBridged(n *node) error {
 	const sysctl = "bridge/bridge-nf-call-iptables"
-	if s.filtered() {
-		return lacking("filter for bridges", "br_netfilter", n.Set(netns.Sysctls{sysctl: "1"}))
+	if l.filtered() {
+		return missingFeature("filter for bridges", "br_netfilter", n.Set(netns.Sysctls{sysctl: "1"}))
 	}
 	return setIfPresent(n.Namespace, netns.Sysctls{sysctl: "0"})
 }

@@ -19,18 +19,18 @@ import (
 
 // joinWithPlugins lets a user's CNI plugins set the pods up, and does what a
 // cluster's routing agent would: it tells each node where the other's pods are.
-func joinWithPlugins(ctx context.Context, s *site) (err error) {
-	if s.plugins, err = s.pluginRuntime(); err != nil {
+func joinWithPlugins(ctx context.Context, l *lab) (err error) {
+	if l.plugins, err = l.pluginRuntime(); err != nil {
 		return err
 	}
-	for _, n := range s.nodes {
-		if err := n.startPluginThread(s.plugins.Dirs); err != nil {
+	for _, n := range l.nodes {
+		if err := n.startPluginThread(l.plugins.Dirs); err != nil {
 			return err
 		}
 	}
 	owners := map[netip.Addr]*pod{}
-	for _, p := range s.pods() {
-		if err := s.plugPod(ctx, p); err != nil {
+	for _, p := range l.pods() {
+		if err := l.plugPod(ctx, p); err != nil {
 			return err
 		}
 		if other := owners[p.addr]; other != nil {
@@ -39,11 +39,12 @@ func joinWithPlugins(ctx context.Context, s *site) (err error) {
 		}
 		owners[p.addr] = p
 	}
-	s.expectPodDevices()
-	if s.onWire = !s.client.node.routesItself(s.client.addr); s.onWire {
+	l.expectPodDevices()
+	l.onWire = !l.client.node.routesItself(l.client.addr)
+	if l.onWire {
 		return nil
 	}
-	for _, p := range s.pods() {
+	for _, p := range l.pods() {
 		if far := p.node.peer; !far.routesItself(p.addr) {
 			if err := far.dev.Route(netns.Single(p.addr), p.node.addr); err != nil {
 				return err
@@ -59,9 +60,9 @@ func (n *node) routesItself(addr netip.Addr) bool {
 	return err == nil && len(routes) > 0 && routes[0].LinkIndex != n.dev.Index()
 }
 
-func (s *site) pluginRuntime() (r cni.Runtime, err error) {
-	r.Timeout, r.Dirs = pluginTimeoutKey.Of(s.Options), []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
-	if dir, given := binKey.Lookup(s.Options); given {
+func (l *lab) pluginRuntime() (r cni.Runtime, err error) {
+	r.Timeout, r.Dirs = pluginTimeoutKey.Of(l.Options), []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
+	if dir, given := binKey.Lookup(l.Options); given {
 		if dir, err = filepath.Abs(dir); err == nil {
 			dir, err = filepath.EvalSymlinks(dir)
 		}
@@ -70,25 +71,25 @@ func (s *site) pluginRuntime() (r cni.Runtime, err error) {
 		}
 		r.Dirs = []string{dir}
 	}
-	r.Template, err = cni.Read(configKey.Of(s.Options))
+	r.Template, err = cni.Read(configKey.Of(l.Options))
 	return r, err
 }
 
-func (s *site) sandbox(p *pod, number int) (*cni.Sandbox, error) {
-	s.sandboxes++
-	return s.plugins.Prepare(cni.Pod{
-		Place: cni.Place{Node: int(p.node.number), Pod: number, PodRange: p.node.podRange(), Uplink: uplink, MTU: s.podMTU()},
-		ID:    fmt.Sprintf("tare-%s-%d-%d", s.Run, s.Index, s.sandboxes), NetNS: p.Path(), Interface: uplink,
+func (l *lab) sandbox(p *pod, number int) (*cni.Sandbox, error) {
+	l.sandboxes++
+	return l.plugins.Prepare(cni.Pod{
+		Placeholders: cni.Placeholders{Node: int(p.node.number), Pod: number, PodRange: p.node.podRange(), Uplink: uplink, MTU: l.podMTU()},
+		ID:           fmt.Sprintf("tare-%s-%d-%d", l.Run, l.Index, l.sandboxes), NetNS: p.Path(), Interface: uplink,
 	})
 }
 
-func (s *site) plugPod(ctx context.Context, p *pod) error {
-	sandbox, err := s.sandbox(p, int(p.host()))
+func (l *lab) plugPod(ctx context.Context, p *pod) error {
+	sandbox, err := l.sandbox(p, int(p.host()))
 	if err != nil {
 		return err
 	}
 	// A plugin may keep state outside the lab, even from an ADD that failed.
-	s.atExit = append(s.atExit, func() error { return p.node.release(sandbox) })
+	l.atExit = append(l.atExit, func() error { return p.node.release(sandbox) })
 	if err := p.node.runPlugins(func() error { return sandbox.Add(ctx) }); err != nil {
 		return fmt.Errorf("add the %s: %w", p.Name, err)
 	}

@@ -23,15 +23,15 @@ func TestReferencePluginsCarryEveryPath(t *testing.T) {
 			}
 			for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode} {
 				pair := pairOf(t, s, path)
-				if testimony, _ := witnessed(t, pair, pair, "tcp-stream,direction=both"); len(failed(testimony)) > 0 || len(testimony.Proofs) == 0 {
-					t.Errorf("%s: %+v", path, testimony)
+				if report, _ := witnessed(t, pair, pair, "tcp-stream,direction=both"); len(failed(report)) > 0 || len(report.Proofs) == 0 {
+					t.Errorf("%s: %+v", path, report)
 				}
 			}
 		})
 	}
 }
 
-func TestPluginsFailInTheirOwnWords(t *testing.T) {
+func TestPluginFailuresShowTheirOutput(t *testing.T) {
 	openLab(t, "host")
 	testenv.Program(t, "/usr/lib/cni/ptp")
 	const ptp = "exec env CNI_PATH=/usr/lib/cni /usr/lib/cni/ptp"

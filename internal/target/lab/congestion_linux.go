@@ -15,12 +15,12 @@ import (
 // setCongestion names the congestion control on every route, so that it holds
 // for servers and tools that cannot be told. A namespace's own sysctl takes
 // only the few that the machine allows to everyone.
-func setCongestion(_ context.Context, s *site) error {
-	name := congestionKey.Of(s.Options)
+func setCongestion(_ context.Context, l *lab) error {
+	name := congestionKey.Of(l.Options)
 	if err := tryCongestion(name); err != nil {
 		return err
 	}
-	for _, st := range s.stacks {
+	for _, st := range l.stacks {
 		routes, err := st.RouteList(nil, netlink.FAMILY_V4)
 		if err != nil {
 			return fmt.Errorf("list routes of %s: %w", st.Name, err)

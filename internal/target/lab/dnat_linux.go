@@ -13,7 +13,7 @@ import (
 
 // balanceWithNftables finds a new connection's service in a map, as kube-proxy's
 // nftables mode does, and leaves the rest of the connection to conntrack.
-func (s *site) balanceWithNftables(n *node) error {
+func (l *lab) balanceWithNftables(n *node) error {
 	r, err := n.newRuleset("services")
 	if err != nil {
 		return err
@@ -21,12 +21,12 @@ func (s *site) balanceWithNftables(n *node) error {
 	measured, others := r.chain("measured"), r.chain("others")
 	for _, transport := range transports {
 		r.add(measured, protocolIs(transport), portWithin(target.Ports.First, target.Ports.Last), clause{
-			&expr.Immediate{Register: 1, Data: s.server.addr.AsSlice()},
+			&expr.Immediate{Register: 1, Data: l.server.addr.AsSlice()},
 			&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1},
 		})
 	}
 	r.add(others, drop)
-	services, err := s.addServiceMap(r, measured, others)
+	services, err := l.addServiceMap(r, measured, others)
 	if err != nil {
 		return err
 	}
@@ -34,20 +34,20 @@ func (s *site) balanceWithNftables(n *node) error {
 		loadAddr(destinationOffset),
 		&expr.Lookup{SourceRegister: 1, IsDestRegSet: true, SetName: services.Name, SetID: services.ID},
 	})
-	s.masquerade(r)
+	l.masquerade(r)
 	// A NAT chain sees only a connection's first packet, so volume is counted apart.
 	forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityMangle)
 	r.add(forward, wasTranslated, count)
 	if err := r.commit(); err != nil {
 		return err
 	}
-	if n == s.client.node {
-		s.expect(onlyService, atLeast(r.bytesThrough(forward, "translated bytes"), bothWays))
+	if n == l.client.node {
+		l.expect(onlyService, atLeast(r.bytesThrough(forward, "translated bytes"), bothWays))
 	}
 	return n.tuneConntrack()
 }
 
-func (s *site) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nftables.Set, error) {
+func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nftables.Set, error) {
 	entry := func(addr netip.Addr, chain *nftables.Chain) nftables.SetElement {
 		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}}
 	}
@@ -55,7 +55,7 @@ func (s *site) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nft
 	if err := r.node.nft.AddSet(services, []nftables.SetElement{entry(serviceAddr, measured)}); err != nil {
 		return nil, err
 	}
-	entries := make([]nftables.SetElement, servicesKey.Of(s.Options))
+	entries := make([]nftables.SetElement, servicesKey.Of(l.Options))
 	for i := range entries {
 		entries[i] = entry(unusedAddr(i), others)
 	}
@@ -72,11 +72,11 @@ func (s *site) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nft
 
 // masquerade makes a backend on the wire answer through the client's node. It
 // would otherwise answer the pod directly, from an address that the pod never dialled.
-func (s *site) masquerade(r *ruleset) {
+func (l *lab) masquerade(r *ruleset) {
 	// Even empty, a NAT chain makes the kernel route what IPVS has translated
 	// once more, and only then does it meet IPsec's policies.
 	postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource)
-	if s.onWire {
-		r.add(postrouting, addrIs(destinationOffset, s.server.addr), clause{&expr.Masq{}})
+	if l.onWire {
+		r.add(postrouting, addrIs(destinationOffset, l.server.addr), clause{&expr.Masq{}})
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"tare/internal/vocab"
 )
 
-// examinations are the subjects that doctor builds, as users write them.
+// doctorSubjects are the subjects that doctor builds, as users write them.
 // Between them they use every feature of the kernel that the lab needs.
-var examinations = []string{
+var doctorSubjects = []string{
 	"routed", "bridge", "vxlan", "macvlan", "ipvlan", "ebpf",
 	"routed,balancer=ebpf", "routed,balancer=ipvs", "routed,shortcut=sockmap",
 	"host,encrypt=wireguard", "host,encrypt=wireguard-go", "host,encrypt=ipsec",
@@ -24,20 +24,20 @@ var examinations = []string{
 
 // doctor builds a small lab for each feature, and sends a packet through it.
 func doctor(ctx context.Context, req target.Request) []target.Finding {
-	namespaces := examine(ctx, "namespaces", newSpec(hostKind, nil))
+	namespaces := tryBuild(ctx, "namespaces", newSpec(hostKind, nil))
 	namespaces.Essential = true
 	if namespaces.Status != vocab.Yes {
 		return []target.Finding{namespaces}
 	}
-	findings := make([]target.Finding, len(examinations))
+	findings := make([]target.Finding, len(doctorSubjects))
 	var all sync.WaitGroup
-	for i, text := range examinations {
+	for i, text := range doctorSubjects {
 		s := specOf(text)
 		s.Run, s.Index = req.Run, i
-		all.Go(func() { findings[i] = examine(ctx, text, s) })
+		all.Go(func() { findings[i] = tryBuild(ctx, text, s) })
 	}
 	all.Wait()
-	return append([]target.Finding{namespaces, examineRootless(ctx)}, findings...)
+	return append([]target.Finding{namespaces, tryRootless(ctx)}, findings...)
 }
 
 // specOf reads "kind,key=value" with values that are known to be good.
@@ -50,7 +50,7 @@ func specOf(text string) spec {
 	return newSpec(kind(words[0]), options)
 }
 
-func examine(ctx context.Context, name string, s spec) target.Finding {
+func tryBuild(ctx context.Context, name string, s spec) target.Finding {
 	subject, err := open(ctx, name, s)
 	if err == nil {
 		err = subject.Close(ctx)
@@ -58,8 +58,8 @@ func examine(ctx context.Context, name string, s spec) target.Finding {
 	return findingOf(name, err)
 }
 
-// examineRootless builds a lab in a user namespace.
-func examineRootless(ctx context.Context) target.Finding {
+// tryRootless builds a lab in a user namespace.
+func tryRootless(ctx context.Context) target.Finding {
 	k, err := launchAs(ctx, true)
 	if err == nil {
 		_, err = opBuild.Call(ctx, k.Conn, newSpec(hostKind, nil))

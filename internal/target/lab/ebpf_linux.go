@@ -20,49 +20,49 @@ import (
 
 // joinRedirected moves the pods' packets with tc programs, past the nodes' IP
 // stack and netfilter. The nodes' routes only say who the next hop is.
-func joinRedirected(_ context.Context, s *site) error {
-	if err := s.needBPF(); err != nil {
+func joinRedirected(_ context.Context, l *lab) error {
+	if err := l.needBPF(); err != nil {
 		return err
 	}
-	if err := s.routePods(); err != nil {
+	if err := l.routePods(); err != nil {
 		return err
 	}
 	into := func(p *pod) bpf.Route { return bpf.Route{To: p.addr, Device: p.port, IntoPeer: true} }
 	towards := func(p *pod) bpf.Route { return bpf.Route{To: p.addr, Device: p.node.peer.carrier} }
-	client, server, neighbour := s.client, s.server, s.neighbour
+	client, server, neighbour := l.client, l.server, l.neighbour
 
-	fromClient, err1 := s.bpf.Redirect(client.port, towards(server), into(neighbour))
-	toServer, err2 := s.bpf.Redirect(server.node.carrier, into(server))
-	fromServer, err3 := s.bpf.Redirect(server.port, towards(client))
-	toClient, err4 := s.bpf.Redirect(client.node.carrier, into(client))
-	fromNeighbour, err5 := s.bpf.Redirect(neighbour.port, into(client))
+	fromClient, err1 := l.bpf.Redirect(client.port, towards(server), into(neighbour))
+	toServer, err2 := l.bpf.Redirect(server.node.carrier, into(server))
+	fromServer, err3 := l.bpf.Redirect(server.port, towards(client))
+	toClient, err4 := l.bpf.Redirect(client.node.carrier, into(client))
+	fromNeighbour, err5 := l.bpf.Redirect(neighbour.port, into(client))
 	if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
-		return lackingBPF(err)
+		return missingBPF(err)
 	}
-	moved := func(helper string, p *pod, c bpf.Counter, least measure) evidence {
+	moved := func(helper string, p *pod, c bpf.Counter, least trafficPart) expectation {
 		return atLeast(counter{fmt.Sprintf("%s bytes to the %s", helper, p.Name), c.Read}, least)
 	}
-	s.expect(crossPodPaths,
+	l.expect(crossPodPaths,
 		moved("redirect_neigh", server, fromClient[0], sent), moved("redirect_peer", server, toServer[0], sent),
 		moved("redirect_neigh", client, fromServer[0], returned), moved("redirect_peer", client, toClient[0], returned))
-	s.expect(onlySameNode,
+	l.expect(onlySameNode,
 		moved("redirect_peer", neighbour, fromClient[1], sent), moved("redirect_peer", client, fromNeighbour[0], returned))
 	return nil
 }
 
-func (s *site) needBPF() (err error) {
-	if s.bpf != nil {
+func (l *lab) needBPF() (err error) {
+	if l.bpf != nil {
 		return nil
 	}
 	// The library blames the limit on locked memory for this.
-	if s.bpf, err = bpf.NewLoader(); errors.Is(err, unix.EPERM) {
+	if l.bpf, err = bpf.NewLoader(); errors.Is(err, unix.EPERM) {
 		return target.Unsupported("eBPF needs root; run tare with sudo")
 	}
-	return lackingBPF(err)
+	return missingBPF(err)
 }
 
-// lackingBPF marks the errors of a kernel that has no eBPF, or an older one than the programs need.
-func lackingBPF(err error) error {
+// missingBPF marks the errors of a kernel that has no eBPF, or an older one than the programs need.
+func missingBPF(err error) error {
 	verdict, rejected := errors.AsType[*ebpf.VerifierError](err)
 	oldHelpers := rejected && slices.ContainsFunc(verdict.Log, func(line string) bool {
 		return strings.Contains(line, "invalid func") || strings.Contains(line, "unknown func")
@@ -75,11 +75,11 @@ func lackingBPF(err error) error {
 
 // needPodCgroup makes the cgroup in which the pods' agents start. Programs on
 // sockets follow a cgroup and not a namespace, and must not touch other subjects.
-func (s *site) needPodCgroup() error {
-	if s.layout.Cgroup != "" {
+func (l *lab) needPodCgroup() error {
+	if l.layout.Cgroup != "" {
 		return nil
 	}
-	if err := s.needBPF(); err != nil {
+	if err := l.needBPF(); err != nil {
 		return err
 	}
 	group, err := cgroup.New()
@@ -89,38 +89,38 @@ func (s *site) needPodCgroup() error {
 	if err != nil {
 		return err
 	}
-	s.layout.Cgroup = group.Name()
-	s.atExit = append(s.atExit, func() error { return cgroup.Remove(group.Name()) })
-	for _, p := range s.pods() {
+	l.layout.Cgroup = group.Name()
+	l.atExit = append(l.atExit, func() error { return cgroup.Remove(group.Name()) })
+	for _, p := range l.pods() {
 		p.cgroup = group
 	}
 	return nil
 }
 
 // addShortcut lets TCP between the two pods of one node skip the network.
-func addShortcut(_ context.Context, s *site) error {
-	if !s.has(shortcutKey) {
+func addShortcut(_ context.Context, l *lab) error {
+	if !l.has(shortcutKey) {
 		return nil
 	}
-	if err := s.needPodCgroup(); err != nil {
+	if err := l.needPodCgroup(); err != nil {
 		return err
 	}
-	bytes, err := s.bpf.Shortcut(s.layout.Cgroup, s.client.addr, s.neighbour.addr)
+	bytes, err := l.bpf.Shortcut(l.layout.Cgroup, l.client.addr, l.neighbour.addr)
 	if err != nil {
-		return lackingBPF(err)
+		return missingBPF(err)
 	}
 	// The shortcut has no back-pressure. This is about what TCP would queue.
-	c := s.layout.Paths[vocab.SameNode]
+	c := l.layout.Paths[vocab.SameNode]
 	c.InFlight = unit.MiB
-	s.layout.Paths[vocab.SameNode] = c
+	l.layout.Paths[vocab.SameNode] = c
 
-	for i, e := range s.evidence[vocab.SameNode] {
-		s.evidence[vocab.SameNode][i] = e.when(func(t target.Traffic) bool { return t.Datagrams })
+	for i, e := range l.expected[vocab.SameNode] {
+		l.expected[vocab.SameNode][i] = e.when(func(t target.Traffic) bool { return t.Datagrams })
 	}
 	// A first write can come before its peer is in the map, and then takes the
 	// usual way. With one request on each connection that is up to half.
 	half := func(t target.Traffic) int64 { return bothWays(t) / 2 }
-	s.expect(onlySameNode, atLeast(counter{"sockmap redirected bytes", bytes.Read}, half).when(func(t target.Traffic) bool { return !t.Datagrams }))
+	l.expect(onlySameNode, atLeast(counter{"sockmap redirected bytes", bytes.Read}, half).when(func(t target.Traffic) bool { return !t.Datagrams }))
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 type feature struct {
 	keys []param.Decl
 	// only is the one kind that takes them. Where it is empty every kind does,
-	// so that a senseless combination gets its reason and not "unknown key".
+	// so that an invalid combination gets its reason and not "unknown key".
 	only kind
 	// describe refuses what makes no sense, and adds to the profile. It may be nil.
 	describe func(spec, *target.Profile) error

@@ -36,7 +36,7 @@ func describe(t *testing.T, text string) (target.Profile, error) {
 	return target.Profile{}, nil
 }
 
-func TestSenselessSubjectsAreRefusedWithTheReason(t *testing.T) {
+func TestInvalidSubjectsAreRefusedWithTheReason(t *testing.T) {
 	for text, reason := range map[string]string{
 		"host,filter=10":                  "no pods",
 		"host,services=10":                "no pods",
@@ -76,6 +76,17 @@ func TestProfiles(t *testing.T) {
 	} {
 		if p, err := describe(t, text); err != nil || !holds(p) {
 			t.Errorf("%s: %+v, %v", text, p, err)
+		}
+	}
+}
+
+// Without its aspect, an option that differs between subjects would be missed by the warnings.
+func TestEveryOptionSaysWhatItIsAbout(t *testing.T) {
+	for _, k := range Kinds() {
+		for _, decl := range k.Options {
+			if decl.About == "" {
+				t.Errorf("%s's option %s= has no aspect; declare one with About", k.Name, decl.Name)
+			}
 		}
 	}
 }

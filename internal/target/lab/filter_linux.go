@@ -14,16 +14,16 @@ import (
 
 // addFilter gives each node a chain shaped as policy engines shape theirs: known
 // connections pass at once, and new ones meet every rule, none of which matches.
-func addFilter(_ context.Context, s *site) error {
-	if !s.filtered() {
+func addFilter(_ context.Context, l *lab) error {
+	if !l.filtered() {
 		return nil
 	}
-	for _, n := range s.nodes {
+	for _, n := range l.nodes {
 		r, err := n.newRuleset("policy")
 		if err != nil {
 			return err
 		}
-		rules := addPolicies(r, filterKey.Of(s.Options))
+		rules := addPolicies(r, filterKey.Of(l.Options))
 		forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter)
 		r.add(forward, conntrackHas(expr.CtKeySTATE, expr.CtStateBitESTABLISHED|expr.CtStateBitRELATED), count, accept)
 		r.add(forward, jump(rules))
@@ -36,14 +36,14 @@ func addFilter(_ context.Context, s *site) error {
 		}
 		filtered := r.bytesThrough(forward, "filtered bytes")
 		switch {
-		case n != s.client.node:
-			s.expect(crossPodPaths, atLeast(filtered, bothWays))
-		case s.balancer() == ipvsBalancer:
+		case n != l.client.node:
+			l.expect(crossPodPaths, atLeast(filtered, bothWays))
+		case l.balancer() == ipvsBalancer:
 			// IPVS takes requests in and sends them anew, so only answers are forwarded.
-			s.expect([]vocab.Path{vocab.Pod, vocab.SameNode}, atLeast(filtered, bothWays))
-			s.expect(onlyService, atLeast(filtered, returned))
+			l.expect([]vocab.Path{vocab.Pod, vocab.SameNode}, atLeast(filtered, bothWays))
+			l.expect(onlyService, atLeast(filtered, returned))
 		default:
-			s.expect(podPaths, atLeast(filtered, bothWays))
+			l.expect(podPaths, atLeast(filtered, bothWays))
 		}
 	}
 	return nil
@@ -68,13 +68,13 @@ func addPolicies(r *ruleset, rules int) *nftables.Chain {
 
 // addBlackHole keeps the nodes from telling pods that a packet was too big,
 // where the pods' MTU was set above what fits.
-func addBlackHole(_ context.Context, s *site) error {
-	if !s.blackHole() {
+func addBlackHole(_ context.Context, l *lab) error {
+	if !l.blackHole() {
 		return nil
 	}
 	const unreachable, fragmentationNeeded = 3, 4
 	var errs []error
-	for _, n := range s.nodes {
+	for _, n := range l.nodes {
 		r, err := n.newRuleset("black-hole")
 		if err != nil {
 			return err

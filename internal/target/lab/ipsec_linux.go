@@ -12,22 +12,22 @@ import (
 )
 
 // addIPsec encrypts between the nodes with ESP in tunnel mode and AES-128-GCM.
-func addIPsec(_ context.Context, s *site) error {
-	if s.encryption() != ipsec {
+func addIPsec(_ context.Context, l *lab) error {
+	if l.encryption() != ipsec {
 		return nil
 	}
-	for i, from := range s.nodes {
+	for i, from := range l.nodes {
 		to, state := from.peer, association(from)
-		err := from.protect(state, s.espPolicy(from, netlink.XFRM_DIR_OUT))
+		err := from.protect(state, l.espPolicy(from, netlink.XFRM_DIR_OUT))
 		if err == nil {
-			err = to.protect(state, s.espPolicy(from, netlink.XFRM_DIR_IN), s.espPolicy(from, netlink.XFRM_DIR_FWD))
+			err = to.protect(state, l.espPolicy(from, netlink.XFRM_DIR_IN), l.espPolicy(from, netlink.XFRM_DIR_FWD))
 		}
 		if err != nil {
-			return lacking("IPsec ESP with AES-GCM", "-a xfrm_user esp4", err)
+			return missingFeature("IPsec ESP with AES-GCM", "-a xfrm_user esp4", err)
 		}
-		s.expect(s.encryptedPaths(), atLeast(to.decrypted(state), [...]measure{sent, returned}[i]))
+		l.expect(l.encryptedPaths(), atLeast(to.decrypted(state), [...]trafficPart{sent, returned}[i]))
 	}
-	s.layout.Encryption = string(ipsec)
+	l.layout.Encryption = string(ipsec)
 	return nil
 }
 
@@ -45,14 +45,14 @@ func association(from *node) *netlink.XfrmState {
 }
 
 // espPolicy demands ESP for what the subject's measured traffic looks like as it leaves a node.
-func (s *site) espPolicy(from *node, dir netlink.Dir) *netlink.XfrmPolicy {
+func (l *lab) espPolicy(from *node, dir netlink.Dir) *netlink.XfrmPolicy {
 	policy := &netlink.XfrmPolicy{
 		Dir: dir, Src: netns.IPNet(netns.Single(from.addr)), Dst: netns.IPNet(netns.Single(from.peer.addr)),
 		Tmpls: []netlink.XfrmPolicyTmpl{{
 			Src: from.addr.AsSlice(), Dst: from.peer.addr.AsSlice(), Reqid: 1, Proto: netlink.XFRM_PROTO_ESP, Mode: netlink.XFRM_MODE_TUNNEL,
 		}},
 	}
-	switch s.Kind {
+	switch l.Kind {
 	case hostKind:
 	case vxlanKind:
 		policy.Proto, policy.DstPort = unix.IPPROTO_UDP, vxlanPort

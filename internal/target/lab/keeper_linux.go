@@ -16,15 +16,15 @@ import (
 	"tare/internal/version"
 )
 
-// hatchFD is where the keeper finds its end of keeperClient.hatch.
-const hatchFD = 3
+// fdSocketFD is where the keeper finds its end of keeperClient.hatch.
+const fdSocketFD = 3
 
-// A keeper serves one site.
+// A keeper serves one lab.
 type keeper struct {
-	// mu is held by each operation and by the reaper, which so never takes a
+	// mu is held by each operation and by the reaper, so that the reaper never collects a
 	// child that an operation is waiting for.
-	mu   sync.Mutex
-	site site
+	mu  sync.Mutex
+	lab lab
 }
 
 // Main runs a keeper until its standard input ends. args follow Command.
@@ -33,35 +33,35 @@ func Main(args []string) error {
 		return serveTunnel()
 	}
 	// A keeper mounts file systems and signals every process that it can see.
-	if len(args) > 0 || os.Getpid() != 1 || !isHatch(hatchFD) {
+	if len(args) > 0 || os.Getpid() != 1 || !isFDSocket(fdSocketFD) {
 		return errors.New(Command + " is started by tare itself, in namespaces of its own; try `tare run`")
 	}
-	unix.CloseOnExec(hatchFD)
+	unix.CloseOnExec(fdSocketFD)
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
 	defer stop()
 
 	k := &keeper{}
 	go k.reap()
 	err := rpc.Serve(ctx, os.Stdin, os.Stdout, rpc.Hello{Protocol: protocol.Fingerprint(), Version: version.String()},
-		handle(k, opBuild, (*site).build),
-		handle(k, opStartAgent, (*site).startAgent),
-		handle(k, opMark, (*site).mark),
-		handle(k, opTestify, (*site).testify),
-		handle(k, opAttach, (*site).attach),
+		handle(k, opBuild, (*lab).build),
+		handle(k, opStartAgent, (*lab).startAgent),
+		handle(k, opWatchPath, (*lab).watchPath),
+		handle(k, opReadPath, (*lab).readPath),
+		handle(k, opAttach, (*lab).attach),
 	)
-	return errors.Join(err, k.leave())
+	return errors.Join(err, k.shutDown())
 }
 
-func isHatch(fd int) bool {
+func isFDSocket(fd int) bool {
 	socketType, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE)
 	return err == nil && socketType == unix.SOCK_SEQPACKET
 }
 
-func handle[Req, Resp any](k *keeper, op rpc.Op[Req, Resp], method func(*site, context.Context, Req) (Resp, error)) rpc.Handler {
+func handle[Req, Resp any](k *keeper, op rpc.Op[Req, Resp], method func(*lab, context.Context, Req) (Resp, error)) rpc.Handler {
 	return op.Handle(func(ctx context.Context, req Req) (Resp, error) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		return method(&k.site, ctx, req)
+		return method(&k.lab, ctx, req)
 	})
 }
 
@@ -85,9 +85,9 @@ func childrenLeft() bool {
 	}
 }
 
-// leave ends every other process of the keeper's PID namespace, first gently so
+// shutDown ends every other process of the keeper's PID namespace, first gently so
 // that agents remove their files, and undoes what would outlive the namespaces.
-func (k *keeper) leave() error {
+func (k *keeper) shutDown() error {
 	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
 		_ = unix.Kill(-1, sig) // There may be none.
 		for limit := time.Now().Add(2 * time.Second); childrenLeft() && time.Now().Before(limit); {
@@ -95,35 +95,35 @@ func (k *keeper) leave() error {
 		}
 	}
 	if !k.mu.TryLock() {
-		// The reaper lets go at once. An operation that is stuck must not hold us.
+		// The reaper holds the lock only briefly. A stuck operation must not block the exit.
 		time.Sleep(100 * time.Millisecond)
 		if !k.mu.TryLock() {
 			return errors.New("an operation did not end")
 		}
 	}
 	var errs []error
-	for i := len(k.site.atExit) - 1; i >= 0; i-- {
-		errs = append(errs, k.site.atExit[i]())
+	for i := len(k.lab.atExit) - 1; i >= 0; i-- {
+		errs = append(errs, k.lab.atExit[i]())
 	}
 	return errors.Join(errs...)
 }
 
-// sealMounts keeps the keeper's mounts from the machine, and shows it its own processes.
-func sealMounts(context.Context, *site) error {
+// isolateMounts keeps the keeper's mounts from the machine, and shows it its own processes.
+func isolateMounts(context.Context, *lab) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return forbidden("keep its mounts private", err)
+		return explainDenial("keep its mounts private", err)
 	}
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-		return forbidden("mount its own /proc", err)
+		return explainDenial("mount its own /proc", err)
 	}
 	return nil
 }
 
 // receiveFiles takes the two descriptors that were sent for an agent.
-func receiveFiles(at place) (stream, stderr *os.File, err error) {
+func receiveFiles(at stackName) (stream, stderr *os.File, err error) {
 	for {
 		name, rights := make([]byte, 64), make([]byte, unix.CmsgSpace(2*4))
-		n, rightsLen, _, _, err := unix.Recvmsg(hatchFD, name, rights, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
+		n, rightsLen, _, _, err := unix.Recvmsg(fdSocketFD, name, rights, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
 		if err != nil {
 			return nil, nil, fmt.Errorf("receive the agent's streams: %w", err)
 		}
@@ -134,7 +134,7 @@ func receiveFiles(at place) (stream, stderr *os.File, err error) {
 		if len(fds) != 2 {
 			return nil, nil, fmt.Errorf("receive the agent's streams: got %d descriptors, want 2", len(fds))
 		}
-		if place(name[:n]) == at {
+		if stackName(name[:n]) == at {
 			return os.NewFile(uintptr(fds[0]), "stream"), os.NewFile(uintptr(fds[1]), "stderr"), nil
 		}
 		_, _ = unix.Close(fds[0]), unix.Close(fds[1])

@@ -3,7 +3,7 @@
 // link or route to the machine's own network. It knows nothing of workloads.
 //
 // Each subject is one keeper: tare's own binary, run again as the first process
-// of new network, mount and PID namespaces. The keeper builds the site from
+// of new network, mount and PID namespaces. The keeper builds the lab from
 // layers, starts agents in it and reads its counters. It ends when its input
 // does, and the kernel then removes all that it made.
 //
@@ -53,7 +53,7 @@ var kinds = []struct {
 }
 
 // Kinds lists the lab's kinds of subject. The first one's Doctor and Clean
-// speak for them all.
+// serve them all.
 func Kinds() []target.Kind {
 	all := make([]target.Kind, len(kinds))
 	for i, k := range kinds {

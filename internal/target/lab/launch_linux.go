@@ -19,14 +19,14 @@ import (
 	"tare/internal/target"
 )
 
-// A keeperClient is the command line's end of one keeper.
+// A keeperClient is the command line's connection to one keeper.
 type keeperClient struct {
 	*rpc.Conn
-	// hatch is a socket that carries descriptors to the keeper.
-	hatch *os.File
+	// fdSocket is a socket that carries descriptors to the keeper.
+	fdSocket *os.File
 }
 
-// self runs this program again. The link leads to it in every namespace, and
+// self runs this program again. /proc/self/exe leads to it in every namespace, and
 // after its file has been removed.
 func self(args ...string) *exec.Cmd {
 	cmd := exec.Command("/proc/self/exe", args...) //nolint:noctx // It outlives the call that starts it.
@@ -45,7 +45,7 @@ func launch(ctx context.Context) (*keeperClient, error) {
 }
 
 func launchAs(ctx context.Context, rootless bool) (*keeperClient, error) {
-	hatch, theirs, err := socketPair(unix.SOCK_SEQPACKET)
+	fdSocket, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
 	}
@@ -54,13 +54,13 @@ func launchAs(ctx context.Context, rootless bool) (*keeperClient, error) {
 	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, isolation(rootless)
 	stream, err := rpc.Spawn(cmd)
 	if err != nil {
-		return nil, errors.Join(forbidden("create namespaces", err), hatch.Close())
+		return nil, errors.Join(explainDenial("create namespaces", err), fdSocket.Close())
 	}
 	conn, err := rpc.Dial(ctx, stream)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start the lab's keeper: %w", err), hatch.Close())
+		return nil, errors.Join(fmt.Errorf("start the lab's keeper: %w", err), fdSocket.Close())
 	}
-	return &keeperClient{conn, hatch}, nil
+	return &keeperClient{conn, fdSocket}, nil
 }
 
 // isolation gives the keeper its namespaces, and a session of its own so that
@@ -78,8 +78,8 @@ func isolation(rootless bool) *syscall.SysProcAttr {
 	return attr
 }
 
-// forbidden explains a failure to make or use the keeper's namespaces.
-func forbidden(action string, err error) error {
+// explainDenial explains a failure to make or use the keeper's namespaces.
+func explainDenial(action string, err error) error {
 	if !isAny(err, unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EINVAL, unix.EROFS) {
 		return fmt.Errorf("%s: %w", action, err)
 	}
@@ -88,14 +88,14 @@ func forbidden(action string, err error) error {
 
 // namespaceRemedy says how to get namespaces on a machine with these sysctls.
 func namespaceRemedy(sysctls string) string {
-	for _, limit := range []struct{ name, bars, cause, lifts string }{
+	for _, limit := range []struct{ name, blocking, cause, allowing string }{
 		{"kernel.apparmor_restrict_unprivileged_userns", "1", "AppArmor limits user namespaces here, as on Ubuntu 23.10 and later", "0"},
 		{"kernel.unprivileged_userns_clone", "0", "user namespaces are kept for root here", "1"},
 		{"user.max_user_namespaces", "0", "user namespaces are switched off here", "15000"},
 	} {
 		value, _ := os.ReadFile(sysctls + "/" + strings.Replace(limit.name, ".", "/", 1)) // Few kernels have them all.
-		if strings.TrimSpace(string(value)) == limit.bars {
-			return fmt.Sprintf("%s: run tare with sudo, or lift the limit with `sudo sysctl %s=%s`", limit.cause, limit.name, limit.lifts)
+		if strings.TrimSpace(string(value)) == limit.blocking {
+			return fmt.Sprintf("%s: run tare with sudo, or lift the limit with `sudo sysctl %s=%s`", limit.cause, limit.name, limit.allowing)
 		}
 	}
 	return "run tare with sudo, or in a container that was started with --privileged"
@@ -110,16 +110,16 @@ func socketPair(socketType int) (a, b *os.File, err error) {
 }
 
 // Close ends the keeper and waits until all its processes have gone.
-func (k *keeperClient) Close() error { return errors.Join(k.Conn.Close(), k.hatch.Close()) }
+func (k *keeperClient) Close() error { return errors.Join(k.Conn.Close(), k.fdSocket.Close()) }
 
 // startAgent returns a new agent, whose messages do not pass through the keeper.
-func (k *keeperClient) startAgent(ctx context.Context, at place) (*agent.Client, error) {
+func (k *keeperClient) startAgent(ctx context.Context, at stackName) (*agent.Client, error) {
 	stream, theirs, err := newAgentStream()
 	if err != nil {
 		return nil, err
 	}
 	// The name lets the keeper drop descriptors whose call was cancelled.
-	err = unix.Sendmsg(int(k.hatch.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil, unix.MSG_NOSIGNAL)
+	err = unix.Sendmsg(int(k.fdSocket.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil, unix.MSG_NOSIGNAL)
 	if err = errors.Join(err, theirs[0].Close(), theirs[1].Close()); err == nil {
 		_, err = opStartAgent.Call(ctx, k.Conn, at)
 	}
@@ -129,14 +129,14 @@ func (k *keeperClient) startAgent(ctx context.Context, at place) (*agent.Client,
 	return agent.Connect(ctx, stream)
 }
 
-// An agentStream ends with the agent's last words, if it had any.
+// An agentStream ends with what the agent wrote to standard error, if anything.
 type agentStream struct {
 	net.Conn
-	words  rpc.Tail
-	silent chan struct{} // closed when its standard error is
+	stderr       rpc.Tail
+	stderrClosed chan struct{} // closed when its standard error is
 }
 
-// newAgentStream also returns the agent's ends: its stream and its standard error.
+// newAgentStream also returns the agent's descriptors: its stream and its standard error.
 func newAgentStream() (*agentStream, [2]*os.File, error) {
 	ours, theirs, err := socketPair(unix.SOCK_STREAM)
 	if err != nil {
@@ -147,25 +147,25 @@ func newAgentStream() (*agentStream, [2]*os.File, error) {
 	if err != nil {
 		return nil, [2]*os.File{}, errors.Join(err, theirs.Close())
 	}
-	words, stderr, err := os.Pipe()
+	stderr, agentStderr, err := os.Pipe()
 	if err != nil {
 		return nil, [2]*os.File{}, errors.Join(err, theirs.Close(), conn.Close())
 	}
-	s := &agentStream{Conn: conn, silent: make(chan struct{})}
+	s := &agentStream{Conn: conn, stderrClosed: make(chan struct{})}
 	go func() {
-		defer close(s.silent)
-		defer words.Close()
-		_, _ = io.Copy(&s.words, words) // They only add to another error.
+		defer close(s.stderrClosed)
+		defer stderr.Close()
+		_, _ = io.Copy(&s.stderr, stderr) // The text only adds to another error.
 	}()
-	return s, [2]*os.File{theirs, stderr}, nil
+	return s, [2]*os.File{theirs, agentStderr}, nil
 }
 
 func (s *agentStream) Read(b []byte) (int, error) {
 	n, err := s.Conn.Read(b)
 	if errors.Is(err, io.EOF) {
 		s.await(time.Second)
-		if words := s.words.String(); words != "" {
-			err = errors.New(words)
+		if stderr := s.stderr.String(); stderr != "" {
+			err = errors.New(stderr)
 		}
 	}
 	return n, err
@@ -178,9 +178,9 @@ func (s *agentStream) Close() error {
 	return err
 }
 
-func (s *agentStream) await(patience time.Duration) {
+func (s *agentStream) await(timeout time.Duration) {
 	select {
-	case <-s.silent:
-	case <-time.After(patience):
+	case <-s.stderrClosed:
+	case <-time.After(timeout):
 	}
 }

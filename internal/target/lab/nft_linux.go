@@ -32,7 +32,7 @@ func (n *node) newRuleset(name string) (*ruleset, error) {
 			return err
 		})
 		if err != nil {
-			return nil, lacking("nftables", "nf_tables", err)
+			return nil, missingFeature("nftables", "nf_tables", err)
 		}
 	}
 	return &ruleset{node: n, table: n.nft.AddTable(&nftables.Table{Name: name, Family: nftables.TableFamilyIPv4})}, nil
@@ -51,7 +51,8 @@ type clause = []expr.Any
 
 func (r *ruleset) add(chain *nftables.Chain, clauses ...clause) {
 	r.node.nft.AddRule(&nftables.Rule{Table: r.table, Chain: chain, Exprs: slices.Concat(clauses...)})
-	if r.pending++; r.pending == nftBatch {
+	r.pending++
+	if r.pending == nftBatch {
 		_ = r.commit() // The last commit reports it.
 	}
 }
@@ -59,7 +60,7 @@ func (r *ruleset) add(chain *nftables.Chain, clauses ...clause) {
 func (r *ruleset) commit() error {
 	r.pending = 0
 	if err := r.node.nft.Flush(); err != nil && r.err == nil {
-		r.err = lacking("nftables with conntrack and NAT", "-a nft_ct nft_nat nft_masq nft_chain_nat",
+		r.err = missingFeature("nftables with conntrack and NAT", "-a nft_ct nft_nat nft_masq nft_chain_nat",
 			fmt.Errorf("load table %s in %s: %w", r.table.Name, r.node.Name, err))
 	}
 	return r.err

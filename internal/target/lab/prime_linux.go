@@ -19,24 +19,24 @@ var echoPort = target.Ports.Last
 
 // primePaths sends a first packet along every path, which shows that it works,
 // and then fixes the neighbours that were learnt, so that no trial pays for ARP.
-func primePaths(ctx context.Context, s *site) error {
+func primePaths(ctx context.Context, l *lab) error {
 	for _, path := range vocab.Paths() {
-		c, ok := s.layout.Paths[path]
-		if !ok || !s.primes(path) {
+		c, ok := l.layout.Paths[path]
+		if !ok || !l.primes(path) {
 			continue
 		}
-		err := exchange(ctx, s.stacks[c.Client.Place], s.stacks[c.Server.Place], c)
-		if err != nil && s.is(cniKind) {
+		err := exchange(ctx, l.stacks[c.Client.Stack], l.stacks[c.Server.Stack], c)
+		if err != nil && l.is(cniKind) {
 			err = fmt.Errorf("%w; the configuration must give pods a default route through their node, or put all of them in one subnet on ${UPLINK}", err)
 		}
 		if err != nil {
 			return fmt.Errorf("try the %s path: %w", path, err)
 		}
 	}
-	if s.is(cniKind) {
+	if l.is(cniKind) {
 		return nil // Its neighbours are the plugins' to change.
 	}
-	for _, st := range s.stacks {
+	for _, st := range l.stacks {
 		if err := st.fixNeighbours(); err != nil {
 			return fmt.Errorf("fix the neighbours of %s: %w", st.Name, err)
 		}
@@ -44,12 +44,12 @@ func primePaths(ctx context.Context, s *site) error {
 	return nil
 }
 
-func (s *site) primes(path vocab.Path) bool {
-	if path == vocab.Service && s.balancer() == ebpfBalancer {
+func (l *lab) primes(path vocab.Path) bool {
+	if path == vocab.Service && l.balancer() == ebpfBalancer {
 		return false // The keeper is outside the pods' cgroup, and the packets are the pod path's.
 	}
 	// A user's plugins need serve only the paths that are measured.
-	return !s.is(cniKind) || slices.Contains(s.Needs.Paths, path) || path == vocab.Pod && slices.Contains(s.Needs.Paths, vocab.Proxy)
+	return !l.is(cniKind) || slices.Contains(l.Needs.Paths, path) || path == vocab.Pod && slices.Contains(l.Needs.Paths, vocab.Proxy)
 }
 
 func (st *stack) fixNeighbours() error {
@@ -77,8 +77,8 @@ func (st *stack) listenUDP(at netip.AddrPort) (conn *net.UDPConn, err error) {
 	return conn, err
 }
 
-// exchange sends a datagram along a course until one is answered.
-func exchange(ctx context.Context, from, to *stack, c course) error {
+// exchange sends a datagram from a pair's client until one is answered.
+func exchange(ctx context.Context, from, to *stack, c pair) error {
 	server, err := to.listenUDP(netip.AddrPortFrom(c.Server.Addr, echoPort))
 	if err != nil {
 		return err
@@ -101,13 +101,13 @@ func echo(conn *net.UDPConn) {
 
 // ping asks an echo until it answers, at first every millisecond.
 func (st *stack) ping(ctx context.Context, from netip.Addr, to netip.AddrPort) error {
-	const patience = 15 * time.Second
+	const timeout = 15 * time.Second
 	conn, err := st.listenUDP(netip.AddrPortFrom(from, 0))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	for start := time.Now(); time.Since(start) < patience && ctx.Err() == nil; {
+	for start := time.Now(); time.Since(start) < timeout && ctx.Err() == nil; {
 		if _, err := conn.WriteToUDPAddrPort([]byte("tare"), to); err != nil {
 			return err
 		}
@@ -121,5 +121,5 @@ func (st *stack) ping(ctx context.Context, from netip.Addr, to netip.AddrPort) e
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return fmt.Errorf("%s got no answer from %s within %v", st.Name, to.Addr(), patience)
+	return fmt.Errorf("%s got no answer from %s within %v", st.Name, to.Addr(), timeout)
 }

@@ -13,7 +13,7 @@ import (
 	"tare/internal/target"
 )
 
-func chooseCPUs(_ context.Context, s *site) error {
+func chooseCPUs(_ context.Context, l *lab) error {
 	var set unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &set); err != nil {
 		return fmt.Errorf("read the allowed CPUs: %w", err)
@@ -25,7 +25,7 @@ func chooseCPUs(_ context.Context, s *site) error {
 		}
 	}
 	var err error
-	s.cpus, err = cpuKey.Of(s.Options).choose(allowed)
+	l.cpus, err = cpuKey.Of(l.Options).choose(allowed)
 	return err
 }
 
@@ -60,18 +60,18 @@ func (st *stack) start(cmd *exec.Cmd) (pid int, err error) {
 	return pid, cmd.Process.Release()
 }
 
-func (s *site) startAgent(_ context.Context, at place) (rpc.None, error) {
+func (l *lab) startAgent(_ context.Context, at stackName) (rpc.None, error) {
 	stream, stderr, err := receiveFiles(at)
 	if err != nil {
 		return rpc.None{}, err
 	}
 	defer stream.Close()
 	defer stderr.Close()
-	st := s.stacks[at]
+	st := l.stacks[at]
 	if st == nil {
-		return rpc.None{}, errors.New("the lab has no such place")
+		return rpc.None{}, errors.New("the lab has no such namespace")
 	}
-	cmd := self(target.AgentArgs(s.Options)...)
+	cmd := self(target.AgentArgs(l.Options)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stream, stream, stderr
 	_, err = st.start(cmd)
 	return rpc.None{}, err

@@ -19,34 +19,34 @@ type counter struct {
 	read func() (int64, error)
 }
 
-// A piece of evidence is how some counters must move in a trial.
+// An expectation is how some counters must move in a trial.
 //
 // Bytes are counted where they arrive, so that loss cannot fail a proof, and
 // nothing is asked to stand still, so that a stray packet cannot either.
-type evidence struct {
+type expectation struct {
 	counters []counter
-	// judge gets how far each has moved. It returns false where this traffic proves nothing.
-	judge func(moved []int64, t target.Traffic) (record.Proof, bool)
+	// prove gets how far each has moved. It returns false where this traffic proves nothing.
+	prove func(moved []int64, t target.Traffic) (record.Proof, bool)
 }
 
-// A measure is the part of a trial's traffic that a counter must have seen.
-type measure func(target.Traffic) int64
+// A trafficPart is the part of a trial's traffic that a counter must have seen.
+type trafficPart func(target.Traffic) int64
 
 func sent(t target.Traffic) int64     { return t.Sent }
 func returned(t target.Traffic) int64 { return t.Returned }
 func bothWays(t target.Traffic) int64 { return t.Sent + t.Returned }
 
-func atLeast(c counter, least measure) evidence {
-	return evidence{[]counter{c}, func(moved []int64, t target.Traffic) (record.Proof, bool) {
+func atLeast(c counter, least trafficPart) expectation {
+	return expectation{[]counter{c}, func(moved []int64, t target.Traffic) (record.Proof, bool) {
 		return record.Proof{Counter: c.name, Saw: moved[0], Least: least(t)}, least(t) > 0
 	}}
 }
 
-// when limits evidence to some kinds of traffic.
-func (e evidence) when(applies func(target.Traffic) bool) evidence {
-	return evidence{e.counters, func(moved []int64, t target.Traffic) (record.Proof, bool) {
-		proof, tells := e.judge(moved, t)
-		return proof, tells && applies(t)
+// when limits an expectation to some kinds of traffic.
+func (e expectation) when(applies func(target.Traffic) bool) expectation {
+	return expectation{e.counters, func(moved []int64, t target.Traffic) (record.Proof, bool) {
+		proof, ok := e.prove(moved, t)
+		return proof, ok && applies(t)
 	}}
 }
 
@@ -60,9 +60,9 @@ func received(d netns.Device) counter {
 	}}
 }
 
-// between is the evidence that traffic arrived on a device at each end.
-func between(client, server netns.Device) []evidence {
-	return []evidence{atLeast(received(server), sent), atLeast(received(client), returned)}
+// between expects traffic to arrive on a device of the client and on one of the server.
+func between(client, server netns.Device) []expectation {
+	return []expectation{atLeast(received(server), sent), atLeast(received(client), returned)}
 }
 
 // Sets of paths that a layer can lie on.
@@ -76,31 +76,31 @@ var (
 )
 
 // expect adds to what every trial on these paths must show.
-func (s *site) expect(paths []vocab.Path, e ...evidence) {
+func (l *lab) expect(paths []vocab.Path, e ...expectation) {
 	for _, path := range paths {
-		s.evidence[path] = append(s.evidence[path], e...)
+		l.expected[path] = append(l.expected[path], e...)
 	}
 }
 
 // expectPodDevices demands that traffic arrives by the pods' own interfaces.
-func (s *site) expectPodDevices() {
-	s.expect(onlyPod, between(s.client.dev, s.server.dev)...)
+func (l *lab) expectPodDevices() {
+	l.expect(onlyPod, between(l.client.dev, l.server.dev)...)
 	// A service's answers may come by another interface, which its layer knows.
-	s.expect(onlyService, atLeast(received(s.server.dev), sent),
-		atLeast(received(s.client.dev), returned).when(func(target.Traffic) bool { return !s.onWire || s.balancer() == ebpfBalancer }))
-	s.expect(onlySameNode, between(s.client.dev, s.neighbour.dev)...)
+	l.expect(onlyService, atLeast(received(l.server.dev), sent),
+		atLeast(received(l.client.dev), returned).when(func(target.Traffic) bool { return !l.onWire || l.balancer() == ebpfBalancer }))
+	l.expect(onlySameNode, between(l.client.dev, l.neighbour.dev)...)
 }
 
-// marks are the readings of one path at one moment.
-type marks struct {
+// A snapshot holds the counters of one path at one moment.
+type snapshot struct {
 	path      vocab.Path
-	counts    [][]int64 // for each piece of evidence, its counters
+	counts    [][]int64 // for each expectation, its counters
 	tunnelCPU time.Duration
 }
 
-func (s *site) readMarks(path vocab.Path) (marks, error) {
-	m := marks{path: path}
-	for _, e := range s.evidence[path] {
+func (l *lab) takeSnapshot(path vocab.Path) (snapshot, error) {
+	m := snapshot{path: path}
+	for _, e := range l.expected[path] {
 		counts := make([]int64, len(e.counters))
 		for i, c := range e.counters {
 			var err error
@@ -111,29 +111,29 @@ func (s *site) readMarks(path vocab.Path) (marks, error) {
 		m.counts = append(m.counts, counts)
 	}
 	var err error
-	if slices.Contains(s.encryptedPaths(), path) {
-		m.tunnelCPU, err = s.tunnelCPU()
+	if slices.Contains(l.encryptedPaths(), path) {
+		m.tunnelCPU, err = l.tunnelCPU()
 	}
 	return m, err
 }
 
-func (s *site) mark(_ context.Context, path vocab.Path) (_ rpc.None, err error) {
-	s.marked, err = s.readMarks(path)
+func (l *lab) watchPath(_ context.Context, path vocab.Path) (_ rpc.None, err error) {
+	l.before, err = l.takeSnapshot(path)
 	return rpc.None{}, err
 }
 
-func (s *site) testify(_ context.Context, traffic target.Traffic) (testimony, error) {
-	now, err := s.readMarks(s.marked.path)
+func (l *lab) readPath(_ context.Context, traffic target.Traffic) (target.PathReport, error) {
+	now, err := l.takeSnapshot(l.before.path)
 	if err != nil {
-		return testimony{}, err
+		return target.PathReport{}, err
 	}
-	t := testimony{TunnelCPU: now.tunnelCPU - s.marked.tunnelCPU}
-	for i, e := range s.evidence[now.path] {
+	t := target.PathReport{TunnelCPU: now.tunnelCPU - l.before.tunnelCPU}
+	for i, e := range l.expected[now.path] {
 		moved := now.counts[i]
-		for j, before := range s.marked.counts[i] {
+		for j, before := range l.before.counts[i] {
 			moved[j] -= before
 		}
-		if proof, tells := e.judge(moved, traffic); tells {
+		if proof, ok := e.prove(moved, traffic); ok {
 			t.Proofs = append(t.Proofs, proof)
 		}
 	}

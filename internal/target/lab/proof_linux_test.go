@@ -7,7 +7,7 @@ import (
 	"tare/internal/vocab"
 )
 
-func TestHonestTrialsAreProven(t *testing.T) {
+func TestTrialsOnTheirPathAreProven(t *testing.T) {
 	for _, text := range []string{
 		"host", "host,link=50Mbit,subnet=cross", "routed,filter=250,services=700", "bridge,filter=1",
 		"vxlan", "vxlan,subnet=cross,offload=off,link=1Gbit", "macvlan,link=200Mbit", "macvlan,subnet=cross,offload=off,mtu=9000",
@@ -20,9 +20,9 @@ func TestHonestTrialsAreProven(t *testing.T) {
 			for path := range s.layout.Paths {
 				pair := pairOf(t, s, path)
 				for _, work := range []string{"tcp-stream,direction=both", "udp-stream", "tcp-crr"} {
-					testimony, traffic := witnessed(t, pair, pair, work)
-					if bad := failed(testimony); len(bad) > 0 || len(testimony.Proofs) == 0 {
-						t.Errorf("%s on %s moved %+v: of %d proofs these fail: %+v", work, path, traffic, len(testimony.Proofs), bad)
+					report, traffic := witnessed(t, pair, pair, work)
+					if bad := failed(report); len(bad) > 0 || len(report.Proofs) == 0 {
+						t.Errorf("%s on %s moved %+v: of %d proofs these fail: %+v", work, path, traffic, len(report.Proofs), bad)
 					}
 				}
 			}
@@ -39,9 +39,9 @@ func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
 				{vocab.Pod, vocab.Host}, {vocab.Pod, vocab.SameNode}, {vocab.Service, vocab.Pod},
 				{vocab.SameNode, vocab.Pod}, {vocab.Host, vocab.SameNode},
 			} {
-				testimony, _ := witnessed(t, pairOf(t, s, c.claimed), pairOf(t, s, c.taken), "udp-stream")
-				if len(failed(testimony)) == 0 {
-					t.Errorf("traffic on %s passed for %s: %+v", c.taken, c.claimed, testimony.Proofs)
+				report, _ := witnessed(t, pairOf(t, s, c.claimed), pairOf(t, s, c.taken), "udp-stream")
+				if len(failed(report)) == 0 {
+					t.Errorf("traffic on %s passed for %s: %+v", c.taken, c.claimed, report.Proofs)
 				}
 			}
 		})
@@ -51,12 +51,12 @@ func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
 func TestNoTrafficFailsNoProof(t *testing.T) {
 	s := openLab(t, "vxlan,offload=off,link=1Gbit,filter=1")
 	for path := range s.layout.Paths {
-		testify, err := s.keeper.witness(path)(t.Context())
+		read, err := s.keeper.watchPath(path)(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
-		if testimony, err := testify(t.Context(), target.Traffic{}); err != nil || len(failed(testimony)) > 0 {
-			t.Errorf("%s: %+v, %v", path, testimony, err)
+		if report, err := read(t.Context(), target.Traffic{}); err != nil || len(failed(report)) > 0 {
+			t.Errorf("%s: %+v, %v", path, report, err)
 		}
 	}
 }

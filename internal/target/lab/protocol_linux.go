@@ -2,10 +2,8 @@ package lab
 
 import (
 	"net/netip"
-	"time"
 
 	"tare/internal/agent/rpc"
-	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -17,29 +15,29 @@ var protocol = new(rpc.Protocol)
 var (
 	// opBuild comes first, and once.
 	opBuild = rpc.NewOp[spec, layout](protocol, "build")
-	// opStartAgent follows the agent's descriptors, which go by the hatch.
-	opStartAgent = rpc.NewOp[place, rpc.None](protocol, "start-agent")
-	// opMark notes the counters of a path, and opTestify says how they have moved.
-	opMark    = rpc.NewOp[vocab.Path, rpc.None](protocol, "mark")
-	opTestify = rpc.NewOp[target.Traffic, testimony](protocol, "testify")
+	// opStartAgent follows the agent's descriptors, which go by keeperClient.fdSocket.
+	opStartAgent = rpc.NewOp[stackName, rpc.None](protocol, "start-agent")
+	// opWatchPath notes the counters of a path, and opReadPath says how they have moved.
+	opWatchPath = rpc.NewOp[vocab.Path, rpc.None](protocol, "watch-path")
+	opReadPath  = rpc.NewOp[target.Traffic, target.PathReport](protocol, "read-path")
 )
 
-// A place is a namespace in which an agent can run.
-type place string
+// A stackName names a network namespace of the lab.
+type stackName string
 
 const (
-	clientNode   place = "node-a"
-	serverNode   place = "node-b"
-	clientPod    place = "client pod"
-	serverPod    place = "server pod"
-	neighbourPod place = "neighbour pod" // on the client's node
+	clientNode   stackName = "node-a"
+	serverNode   stackName = "node-b"
+	clientPod    stackName = "client pod"
+	serverPod    stackName = "server pod"
+	neighbourPod stackName = "neighbour pod" // on the client's node
 )
 
-// A layout is what the keeper tells of the site that it built.
+// A layout is what the keeper tells of the lab that it built.
 type layout struct {
-	Paths map[vocab.Path]course
+	Paths map[vocab.Path]pair
 	// Nodes holds the client's and the server's node, with their addresses on the wire.
-	Nodes      [2]end
+	Nodes      [2]endpoint
 	Encryption string
 	// Cgroup is the folder of the pods' cgroup, where they have one.
 	Cgroup string
@@ -49,20 +47,15 @@ type layout struct {
 	NoVolume string
 }
 
-// A course is where the traffic of one path starts and ends.
-type course struct {
-	Client, Server end
+// A pair is the client and the server of one path.
+type pair struct {
+	Client, Server endpoint
 	Dial           netip.Addr
 	InFlight       unit.Size
 }
 
-// An end is an address in its place.
-type end struct {
-	Place, Node place
+// An endpoint is an address of a stack, on which an agent runs.
+type endpoint struct {
+	Stack, Node stackName
 	Addr        netip.Addr
-}
-
-type testimony struct {
-	Proofs    []record.Proof
-	TunnelCPU time.Duration
 }

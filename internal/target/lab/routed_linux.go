@@ -9,42 +9,42 @@ import (
 	"tare/internal/target/lab/netns"
 )
 
-func joinRouted(_ context.Context, s *site) error {
-	if err := s.routePods(); err != nil {
+func joinRouted(_ context.Context, l *lab) error {
+	if err := l.routePods(); err != nil {
 		return err
 	}
-	s.expectPodDevices()
+	l.expectPodDevices()
 	return nil
 }
 
 // routePods gives each pod a veth pair and a route of its own on its node.
-func (s *site) routePods() error {
-	for _, p := range s.pods() {
-		if err := s.addVeth(p, 32); err != nil {
+func (l *lab) routePods() error {
+	for _, p := range l.pods() {
+		if err := l.addVeth(p, 32); err != nil {
 			return err
 		}
 		if err := errors.Join(p.port.Up(netns.Single(p.node.podGateway())), p.port.Route(netns.Single(p.addr), onLink)); err != nil {
 			return err
 		}
 	}
-	return s.routeAcross()
+	return l.routeAcross()
 }
 
 func (p *pod) portName() string { return fmt.Sprintf("pod%d", p.host()) }
 
 // addVeth sets up the pod's end of a veth pair, in a subnet of so many bits,
 // and leaves the node's end down.
-func (s *site) addVeth(p *pod, bits int) (err error) {
+func (l *lab) addVeth(p *pod, bits int) (err error) {
 	p.addr = p.node.innerAddr(p.host())
-	if p.port, p.dev, err = netns.Veth(p.node.Namespace, p.portName(), p.Namespace, uplink, s.podMTU()); err != nil {
+	if p.port, p.dev, err = netns.Veth(p.node.Namespace, p.portName(), p.Namespace, uplink, l.podMTU()); err != nil {
 		return err
 	}
 	return errors.Join(p.dev.Up(netip.PrefixFrom(p.addr, bits)), p.dev.Route(everywhere, p.node.podGateway()))
 }
 
 // routeAcross sends each node's traffic for the other's pods over the carrier.
-func (s *site) routeAcross() error {
-	for _, n := range s.nodes {
+func (l *lab) routeAcross() error {
+	for _, n := range l.nodes {
 		if err := n.carrier.Route(n.peer.podRange(), n.nextHop); err != nil {
 			return err
 		}

@@ -17,27 +17,27 @@ import (
 // addService puts the server pod behind a service address. The balancer is there
 // whichever paths are measured, as in a cluster, so that a pod's figures do not
 // depend on the rest of the plan.
-func addService(_ context.Context, s *site) error {
-	if s.is(hostKind) {
+func addService(_ context.Context, l *lab) error {
+	if l.is(hostKind) {
 		return nil
 	}
-	c := s.layout.Paths[vocab.Pod]
+	c := l.layout.Paths[vocab.Pod]
 	c.Dial = serviceAddr
-	s.layout.Paths[vocab.Service] = c
-	balance := s.balanceWithNftables
-	switch s.balancer() {
+	l.layout.Paths[vocab.Service] = c
+	balance := l.balanceWithNftables
+	switch l.balancer() {
 	case ebpfBalancer:
-		return s.balanceAtConnect()
+		return l.balanceAtConnect()
 	case ipvsBalancer:
-		balance = s.balanceWithIPVS
+		balance = l.balanceWithIPVS
 	case nftablesBalancer:
 	}
-	if s.onWire {
-		if err := s.addSideVeth(); err != nil {
+	if l.onWire {
+		if err := l.addSideVeth(); err != nil {
 			return err
 		}
 	}
-	for _, n := range s.nodes {
+	for _, n := range l.nodes {
 		if err := balance(n); err != nil {
 			return err
 		}
@@ -53,34 +53,34 @@ func unusedAddr(i int) netip.Addr {
 }
 
 // serviceTable maps the measured service's ports, and one of each other service, to backends.
-func (s *site) serviceTable() map[netip.AddrPort]netip.Addr {
+func (l *lab) serviceTable() map[netip.AddrPort]netip.Addr {
 	table := map[netip.AddrPort]netip.Addr{}
 	for port := target.Ports.First; port <= target.Ports.Last; port++ {
-		table[netip.AddrPortFrom(serviceAddr, port)] = s.server.addr
+		table[netip.AddrPortFrom(serviceAddr, port)] = l.server.addr
 	}
-	for i := range servicesKey.Of(s.Options) {
-		table[netip.AddrPortFrom(unusedAddr(i), 443)] = s.server.addr
+	for i := range servicesKey.Of(l.Options) {
+		table[netip.AddrPortFrom(unusedAddr(i), 443)] = l.server.addr
 	}
 	return table
 }
 
-func (s *site) balanceAtConnect() error {
-	if err := s.needPodCgroup(); err != nil {
+func (l *lab) balanceAtConnect() error {
+	if err := l.needPodCgroup(); err != nil {
 		return err
 	}
-	translations, err := s.bpf.Balance(s.layout.Cgroup, s.serviceTable())
+	translations, err := l.bpf.Balance(l.layout.Cgroup, l.serviceTable())
 	if err != nil {
-		return lackingBPF(err)
+		return missingBPF(err)
 	}
 	connections := func(t target.Traffic) int64 { return max(t.Connections, min(bothWays(t), 1)) }
-	s.expect(onlyService, atLeast(counter{"addresses translated at connect", translations.Read}, connections))
+	l.expect(onlyService, atLeast(counter{"addresses translated at connect", translations.Read}, connections))
 	return nil
 }
 
 // balanceWithIPVS sets a node up as kube-proxy's IPVS mode does.
-func (s *site) balanceWithIPVS(n *node) error {
+func (l *lab) balanceWithIPVS(n *node) error {
 	var services []ipvs.Service
-	for at, backend := range s.serviceTable() {
+	for at, backend := range l.serviceTable() {
 		services = append(services, ipvs.Service{Protocol: unix.IPPROTO_TCP, At: at, Backend: backend})
 		if at.Addr() == serviceAddr {
 			services = append(services, ipvs.Service{Protocol: unix.IPPROTO_UDP, At: at, Backend: backend})
@@ -91,20 +91,20 @@ func (s *site) balanceWithIPVS(n *node) error {
 		return target.Unsupported("IPVS needs root; run tare with sudo")
 	}
 	if err != nil {
-		return lacking("IPVS", "-a ip_vs ip_vs_rr", err)
+		return missingFeature("IPVS", "-a ip_vs ip_vs_rr", err)
 	}
 	r, err := n.newRuleset("services")
 	if err != nil {
 		return err
 	}
-	s.masquerade(r)
+	l.masquerade(r)
 	// IPVS sees only what is addressed to its node.
 	loopback, err := n.Device("lo")
 	if err != nil {
 		return err
 	}
-	if n == s.client.node {
-		s.expect(onlyService, atLeast(counter{n.Name + " IPVS bytes", func() (int64, error) { return ipvs.Bytes(n.Namespace) }}, bothWays))
+	if n == l.client.node {
+		l.expect(onlyService, atLeast(counter{n.Name + " IPVS bytes", func() (int64, error) { return ipvs.Bytes(n.Namespace) }}, bothWays))
 	}
 	return errors.Join(r.commit(), loopback.Up(netns.Single(serviceAddr)), n.tuneConntrack(),
 		// In its usual mode IPVS may drop the first packet from a port that was just used.

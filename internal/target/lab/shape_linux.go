@@ -12,8 +12,8 @@ import (
 
 // shapeWire puts a token bucket on each node's end of the wire. It charges for
 // the headers of every frame, also within a packet that is not cut up.
-func shapeWire(_ context.Context, s *site) error {
-	rate, shaped := linkKey.Lookup(s.Options)
+func shapeWire(_ context.Context, l *lab) error {
+	rate, shaped := linkKey.Lookup(l.Options)
 	if !shaped {
 		return nil
 	}
@@ -22,17 +22,17 @@ func shapeWire(_ context.Context, s *site) error {
 	// early in the warm-up. The queue holds 10 ms, and never under two of the
 	// kernel's largest packets.
 	const packets = 128 << 10
-	burst := max(min(packets, perSecond*0.005), perSecond*0.0001, float64(2*(s.wireMTU()+ethernetHeader)))
+	burst := max(min(packets, perSecond*0.005), perSecond*0.0001, float64(2*(l.wireMTU()+ethernetHeader)))
 	queue := max(perSecond*0.010, packets)
-	for i, n := range s.nodes {
+	for i, n := range l.nodes {
 		err := n.QdiscAdd(&netlink.Tbf{
 			QdiscAttrs: netlink.QdiscAttrs{LinkIndex: n.dev.Index(), Handle: netlink.MakeHandle(1, 0), Parent: netlink.HANDLE_ROOT},
 			Rate:       uint64(perSecond), Limit: uint32(burst + queue), Buffer: netlink.Xmittime(uint64(perSecond), uint32(burst)),
 		})
 		if err != nil {
-			return lacking("token bucket filter", "sch_tbf", fmt.Errorf("shape %s: %w", n.dev, err))
+			return missingFeature("token bucket filter", "sch_tbf", fmt.Errorf("shape %s: %w", n.dev, err))
 		}
-		s.expect(wirePaths, atLeast(shapedBytes(n.dev), [...]measure{sent, returned}[i]))
+		l.expect(wirePaths, atLeast(shapedBytes(n.dev), [...]trafficPart{sent, returned}[i]))
 	}
 	return nil
 }

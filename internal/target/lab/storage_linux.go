@@ -19,29 +19,30 @@ var _ target.Storage = (*subject)(nil)
 // over it hide nothing that a program needs, and no folder has to be removed.
 const diskHome = "/proc/fs"
 
-func addVolume(ctx context.Context, s *site) error {
-	dir := dirKey.Of(s.Options)
+func addVolume(ctx context.Context, l *lab) error {
+	dir := dirKey.Of(l.Options)
 	if dir != "" {
 		if info, err := os.Stat(dir); err != nil {
-			return s.refuse(dirKey, "%v", err)
+			return l.refuse(dirKey, "%v", err)
 		} else if !info.IsDir() {
-			return s.refuse(dirKey, "it is not a folder")
+			return l.refuse(dirKey, "it is not a folder")
 		}
 	}
-	if s.layout.Volume = dir; !s.has(diskKey) {
+	l.layout.Volume = dir
+	if !l.has(diskKey) {
 		return nil
 	}
-	kind := diskKey.Of(s.Options)
+	kind := diskKey.Of(l.Options)
 	var err error
-	s.layout.Volume, err = scratchdisk.Make(ctx, scratchdisk.Spec{
-		Name: fmt.Sprintf("tare-%s-%d", s.Run, s.Index), Home: diskHome, Space: int64(s.Needs.Volume),
+	l.layout.Volume, err = scratchdisk.Make(ctx, scratchdisk.Spec{
+		Name: fmt.Sprintf("tare-%s-%d", l.Run, l.Index), Home: diskHome, Space: int64(l.Needs.Volume),
 		// /tmp is often in memory.
 		ImageDir: cmp.Or(dir, os.Getenv("TMPDIR"), "/var/tmp"),
 		Fscrypt:  kind == fscryptDisk, DMCrypt: kind == dmCryptDisk,
 	})
 	switch {
-	case errors.Is(err, errors.ErrUnsupported) && s.Implied:
-		s.layout.Volume, s.layout.NoVolume = "", fmt.Sprintf("disk=%s: %v", kind, err)
+	case errors.Is(err, errors.ErrUnsupported) && l.Implied:
+		l.layout.Volume, l.layout.NoVolume = "", fmt.Sprintf("disk=%s: %v", kind, err)
 	case err != nil:
 		return fmt.Errorf("disk=%s: %w", kind, err)
 	}

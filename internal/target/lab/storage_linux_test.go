@@ -72,9 +72,11 @@ func deviceHolds(t *testing.T, device, marker string) bool {
 	defer func() { _ = unix.Munmap(buffer) }()
 	for total := 0; ; {
 		n, err := f.Read(buffer)
-		if total += n; bytes.Contains(buffer[:n], []byte(marker)) {
+		total += n
+		if bytes.Contains(buffer[:n], []byte(marker)) {
 			return true
-		} else if err != nil {
+		}
+		if err != nil {
 			if total < 256<<20 {
 				t.Fatalf("read only %d bytes: %v", total, err)
 			}

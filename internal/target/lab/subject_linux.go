@@ -24,8 +24,8 @@ type subject struct {
 	closed    bool
 	keeper    *keeperClient
 	layout    layout
-	agents    map[place]*agent.Client // started on first use
-	endpoints map[end]*target.Endpoint
+	agents    map[stackName]*agent.Client // started on first use
+	endpoints map[endpoint]*target.Endpoint
 	pairs     map[vocab.Path]*target.Group
 	volume    *target.Volume
 }
@@ -39,7 +39,7 @@ var (
 
 func open(ctx context.Context, name string, spec spec) (target.Subject, error) {
 	s := &subject{name: name, spec: spec}
-	if err := s.revive(ctx); err != nil {
+	if err := s.ensureBuilt(ctx); err != nil {
 		return nil, err
 	}
 	if target.SSBD.Of(spec.Options) {
@@ -51,15 +51,15 @@ func open(ctx context.Context, name string, spec spec) (target.Subject, error) {
 	return s, nil
 }
 
-// revive builds the lab unless it stands. The caller holds mu.
-func (s *subject) revive(ctx context.Context) error {
+// ensureBuilt builds the lab unless its keeper is alive. The caller holds mu.
+func (s *subject) ensureBuilt(ctx context.Context) error {
 	if s.closed {
 		return errors.New("the lab has been closed")
 	}
 	if s.keeper != nil && s.keeper.Err() == nil {
 		return nil
 	}
-	if err := s.demolish(); err != nil {
+	if err := s.tearDown(); err != nil {
 		return err
 	}
 	var err error
@@ -67,19 +67,19 @@ func (s *subject) revive(ctx context.Context) error {
 		return err
 	}
 	if s.layout, err = opBuild.Call(ctx, s.keeper.Conn, s.spec); err != nil {
-		return errors.Join(err, s.demolish())
+		return errors.Join(err, s.tearDown())
 	}
-	s.agents, s.endpoints, s.pairs = map[place]*agent.Client{}, map[end]*target.Endpoint{}, map[vocab.Path]*target.Group{}
+	s.agents, s.endpoints, s.pairs = map[stackName]*agent.Client{}, map[endpoint]*target.Endpoint{}, map[vocab.Path]*target.Group{}
 	return nil
 }
 
-func (s *subject) demolish() error {
+func (s *subject) tearDown() error {
 	if s.keeper == nil {
 		return nil
 	}
 	var agents sync.WaitGroup
 	for _, a := range s.agents {
-		agents.Go(func() { _ = a.Close() }) // The keeper's end takes what is left of it.
+		agents.Go(func() { _ = a.Close() }) // What is left of it ends with the keeper.
 	}
 	agents.Wait()
 	err := s.keeper.Close()
@@ -96,21 +96,21 @@ func (s *subject) Close(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	return s.demolish()
+	return s.tearDown()
 }
 
-// endpoint returns the agent at an end, and starts one if none lives there.
-func (s *subject) endpoint(ctx context.Context, at end) (*target.Endpoint, error) {
-	client := s.agents[at.Place]
+// endpoint returns the agent at an address, and starts one if none is alive there.
+func (s *subject) endpoint(ctx context.Context, at endpoint) (*target.Endpoint, error) {
+	client := s.agents[at.Stack]
 	if client == nil || client.Err() != nil {
 		var err error
-		if client, err = s.keeper.startAgent(ctx, at.Place); err != nil {
+		if client, err = s.keeper.startAgent(ctx, at.Stack); err != nil {
 			return nil, err
 		}
 		if err := target.ProveSSBD(ctx, client, s.spec.Options); err != nil {
 			return nil, errors.Join(err, client.Close())
 		}
-		s.agents[at.Place] = client
+		s.agents[at.Stack] = client
 	}
 	if e := s.endpoints[at]; e == nil || e.Client != client {
 		s.endpoints[at] = &target.Endpoint{Client: client, Addr: at.Addr, Node: string(at.Node)}
@@ -118,7 +118,7 @@ func (s *subject) endpoint(ctx context.Context, at end) (*target.Endpoint, error
 	return s.endpoints[at], nil
 }
 
-func (s *subject) both(ctx context.Context, from, to end) (client, server *target.Endpoint, err error) {
+func (s *subject) clientAndServer(ctx context.Context, from, to endpoint) (client, server *target.Endpoint, err error) {
 	if client, err = s.endpoint(ctx, from); err == nil {
 		server, err = s.endpoint(ctx, to)
 	}
@@ -129,34 +129,33 @@ func (s *subject) both(ctx context.Context, from, to end) (client, server *targe
 func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Group, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.revive(ctx); err != nil {
+	if err := s.ensureBuilt(ctx); err != nil {
 		return nil, err
 	}
 	c, ok := s.layout.Paths[path]
 	if !ok {
 		return nil, target.Unsupported("a %s subject has no %s path", s.spec.Kind, path)
 	}
-	client, server, err := s.both(ctx, c.Client, c.Server)
+	client, server, err := s.clientAndServer(ctx, c.Client, c.Server)
 	if err != nil {
 		return nil, err
 	}
 	if p := s.pairs[path]; p == nil || p.Client() != client || p.Server() != server {
 		s.pairs[path] = &target.Group{
 			Clients: []*target.Endpoint{client}, Servers: []*target.Endpoint{server}, Dial: c.Dial, InFlight: c.InFlight,
-			Congestion: congestionKey.Of(s.spec.Options), WatchPath: s.keeper.witness(path),
+			Congestion: congestionKey.Of(s.spec.Options), WatchPath: s.keeper.watchPath(path),
 		}
 	}
 	return s.pairs[path], nil
 }
 
-func (k *keeperClient) witness(path vocab.Path) func(context.Context) (target.ReadPath, error) {
-	testify := func(ctx context.Context, traffic target.Traffic) (target.PathReport, error) {
-		t, err := opTestify.Call(ctx, k.Conn, traffic)
-		return target.PathReport{Proofs: t.Proofs, TunnelCPU: t.TunnelCPU}, err
+func (k *keeperClient) watchPath(path vocab.Path) func(context.Context) (target.ReadPath, error) {
+	read := func(ctx context.Context, traffic target.Traffic) (target.PathReport, error) {
+		return opReadPath.Call(ctx, k.Conn, traffic)
 	}
 	return func(ctx context.Context) (target.ReadPath, error) {
-		_, err := opMark.Call(ctx, k.Conn, path)
-		return testify, err
+		_, err := opWatchPath.Call(ctx, k.Conn, path)
+		return read, err
 	}
 }
 
@@ -164,7 +163,7 @@ func (k *keeperClient) witness(path vocab.Path) func(context.Context) (target.Re
 func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.revive(ctx); err != nil {
+	if err := s.ensureBuilt(ctx); err != nil {
 		return nil, err
 	}
 	return s.endpoint(ctx, s.layout.Nodes[0])
@@ -174,10 +173,10 @@ func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error)
 func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.revive(ctx); err != nil {
+	if err := s.ensureBuilt(ctx); err != nil {
 		return nil, nil, err
 	}
-	return s.both(ctx, s.layout.Nodes[0], s.layout.Nodes[1])
+	return s.clientAndServer(ctx, s.layout.Nodes[0], s.layout.Nodes[1])
 }
 
 // Environment implements target.Subject. It describes the pod path, or the host
@@ -188,26 +187,26 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	if s.spec.is(hostKind) {
 		path = vocab.Host
 	}
-	pair, err := s.Group(ctx, path, 0)
+	group, err := s.Group(ctx, path, 0)
 	if err != nil {
 		return env, err
 	}
-	for i, e := range []*target.Endpoint{pair.Client(), pair.Server()} {
+	for i, e := range []*target.Endpoint{group.Client(), group.Server()} {
 		node := record.Node{Role: [...]string{"client", "server"}[i], Name: e.Node, Address: s.layout.Nodes[i].Addr.String()}
 		if node.Machine, err = agent.Describe.Call(ctx, e.Conn, rpc.None{}); err != nil {
 			return env, fmt.Errorf("describe %s: %w", e.Node, err)
 		}
 		env.Nodes = append(env.Nodes, node)
 	}
-	network, err := agent.DescribeRoute.Call(ctx, pair.Client().Conn, machine.Route{From: pair.Client().Addr, To: pair.Dial, Port: target.Ports.First})
+	network, err := agent.DescribeRoute.Call(ctx, group.Client().Conn, machine.Route{From: group.Client().Addr, To: group.Dial, Port: target.Ports.First})
 	if err != nil {
 		return env, fmt.Errorf("describe the %s path: %w", path, err)
 	}
-	network.NodeMTU, network.Congestion, network.Encryption = s.spec.wireMTU(), pair.Congestion, s.layout.Encryption
+	network.NodeMTU, network.Congestion, network.Encryption = s.spec.wireMTU(), group.Congestion, s.layout.Encryption
 	if !offloadKey.Of(s.spec.Options) {
 		network.Offloads = append(network.Offloads, "wire-tso=off")
 	}
 	env.Network = &network
-	env.Storage, err = s.describeVolume(ctx, pair.Client())
+	env.Storage, err = s.describeVolume(ctx, group.Client())
 	return env, err
 }

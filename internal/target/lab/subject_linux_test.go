@@ -53,7 +53,7 @@ func TestEnvironmentShowsTheMTUThatFits(t *testing.T) {
 	}
 }
 
-func TestEndsArePinned(t *testing.T) {
+func TestEndpointsArePinned(t *testing.T) {
 	testenv.TwoCPUs(t)
 	allowed := func(text string) (client, server string) {
 		nodes := environmentOf(t, openLab(t, text)).Nodes
@@ -61,17 +61,17 @@ func TestEndsArePinned(t *testing.T) {
 	}
 	single := func(cpus string) bool { _, err := strconv.Atoi(cpus); return err == nil }
 	if client, server := allowed("routed"); !single(client) || client != server {
-		t.Errorf("by default the ends run on %s and %s", client, server)
+		t.Errorf("by default the endpoints run on %s and %s", client, server)
 	}
 	if client, server := allowed("routed,cpu=two"); !single(client) || !single(server) || client == server {
-		t.Errorf("with cpu=two the ends run on %s and %s", client, server)
+		t.Errorf("with cpu=two the endpoints run on %s and %s", client, server)
 	}
 	if client, _ := allowed("routed,cpu=none"); single(client) {
 		t.Errorf("with cpu=none the client runs only on %s", client)
 	}
 }
 
-func TestLabIsSealed(t *testing.T) {
+func TestLabIsIsolated(t *testing.T) {
 	s := openLab(t, "routed")
 	own, err := os.Readlink("/proc/self/ns/net")
 	if err != nil {
@@ -101,7 +101,7 @@ func TestNeighboursAreFixedBeforeTheFirstTrial(t *testing.T) {
 	}
 }
 
-func TestWhatDiedIsReplaced(t *testing.T) {
+func TestDeadAgentsAndKeepersAreReplaced(t *testing.T) {
 	s := openLab(t, "routed")
 	first := pairOf(t, s, vocab.Pod)
 	if pairOf(t, s, vocab.Pod) != first {
@@ -118,8 +118,8 @@ func TestWhatDiedIsReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	third := pairOf(t, s, vocab.Pod)
-	if testimony, _ := witnessed(t, third, third, "tcp-rr"); len(failed(testimony)) > 0 {
-		t.Errorf("after a new keeper: %+v", testimony)
+	if report, _ := witnessed(t, third, third, "tcp-rr"); len(failed(report)) > 0 {
+		t.Errorf("after a new keeper: %+v", report)
 	}
 	if err := s.Close(t.Context()); err != nil {
 		t.Fatal(err)
@@ -147,8 +147,8 @@ func TestTunnelCPUIsChargedToItsPaths(t *testing.T) {
 	s := openLab(t, "routed,encrypt=wireguard-go")
 	for path, tunnelled := range map[vocab.Path]bool{vocab.Pod: true, vocab.Host: false, vocab.SameNode: false} {
 		pair := pairOf(t, s, path)
-		if testimony, _ := witnessed(t, pair, pair, "tcp-stream"); (testimony.TunnelCPU > 0) != tunnelled {
-			t.Errorf("the tunnels used %v on the %s path", testimony.TunnelCPU, path)
+		if report, _ := witnessed(t, pair, pair, "tcp-stream"); (report.TunnelCPU > 0) != tunnelled {
+			t.Errorf("the tunnels used %v on the %s path", report.TunnelCPU, path)
 		}
 	}
 }

@@ -13,18 +13,18 @@ import (
 const vxlanPort = 4789
 
 // joinOverlay routes between the nodes' bridges through VXLAN.
-func joinOverlay(_ context.Context, s *site) error {
-	if err := s.addBridges(); err != nil {
+func joinOverlay(_ context.Context, l *lab) error {
+	if err := l.addBridges(); err != nil {
 		return err
 	}
 	var tunnels [2]netns.Device
-	for i, n := range s.nodes {
+	for i, n := range l.nodes {
 		tunnel, err := n.Add(&netlink.Vxlan{
-			LinkAttrs: netns.Attrs("vxlan0", s.fittingMTU()), VxlanId: 1, Port: vxlanPort,
+			LinkAttrs: netns.Attrs("vxlan0", l.fittingMTU()), VxlanId: 1, Port: vxlanPort,
 			VtepDevIndex: n.carrier.Index(), SrcAddr: n.carrierAddr.AsSlice(), Group: n.peer.carrierAddr.AsSlice(),
 		})
 		if err != nil {
-			return lacking("VXLAN", "vxlan", err)
+			return missingFeature("VXLAN", "vxlan", err)
 		}
 		const vtepHost = 2
 		if err := errors.Join(tunnel.Up(netns.Single(n.innerAddr(vtepHost))), tunnel.Route(n.peer.podRange(), n.peer.innerAddr(vtepHost))); err != nil {
@@ -32,6 +32,6 @@ func joinOverlay(_ context.Context, s *site) error {
 		}
 		tunnels[i] = tunnel
 	}
-	s.expect(crossPodPaths, between(tunnels[0], tunnels[1])...)
+	l.expect(crossPodPaths, between(tunnels[0], tunnels[1])...)
 	return nil
 }

@@ -19,32 +19,32 @@ const (
 )
 
 // addWire joins the nodes, straight or through a router.
-func addWire(_ context.Context, s *site) (err error) {
-	a, b := s.nodes[0], s.nodes[1]
-	if s.crossesRouter() {
-		err = addRouter(s)
+func addWire(_ context.Context, l *lab) (err error) {
+	a, b := l.nodes[0], l.nodes[1]
+	if l.crossesRouter() {
+		err = addRouter(l)
 	} else {
-		a.dev, b.dev, err = netns.Veth(a.Namespace, uplink, b.Namespace, uplink, s.wireMTU())
+		a.dev, b.dev, err = netns.Veth(a.Namespace, uplink, b.Namespace, uplink, l.wireMTU())
 	}
 	if err != nil {
-		return lacking("veth devices", "veth", err)
+		return missingFeature("veth devices", "veth", err)
 	}
-	for _, n := range s.nodes {
-		if err := s.plugIn(n.stack, n); err != nil {
+	for _, n := range l.nodes {
+		if err := l.connectToWire(n.stack, n); err != nil {
 			return err
 		}
 		n.carrier, n.carrierAddr, n.nextHop = n.dev, n.addr, n.peer.addr
-		if s.crossesRouter() {
+		if l.crossesRouter() {
 			n.nextHop = n.wireAddr(routerHost)
 		}
 	}
-	s.expect(wirePaths, between(a.dev, b.dev)...)
+	l.expect(wirePaths, between(a.dev, b.dev)...)
 	return nil
 }
 
-// plugIn brings a node or a pod up on one node's side of the wire.
-func (s *site) plugIn(st *stack, side *node) error {
-	if !s.crossesRouter() {
+// connectToWire brings a node or a pod up on one node's side of the wire.
+func (l *lab) connectToWire(st *stack, side *node) error {
+	if !l.crossesRouter() {
 		return st.dev.Up(netip.PrefixFrom(st.addr, 16))
 	}
 	if err := st.dev.Up(netip.PrefixFrom(st.addr, 24)); err != nil {
@@ -53,44 +53,44 @@ func (s *site) plugIn(st *stack, side *node) error {
 	return st.dev.Route(netip.PrefixFrom(side.peer.addr, 24), side.wireAddr(routerHost))
 }
 
-func addRouter(s *site) error {
+func addRouter(l *lab) error {
 	router, err := newStack("router", anyCPU, "1")
 	if err != nil {
 		return err
 	}
-	s.stacks[place(router.Name)] = router
+	l.stacks[stackName(router.Name)] = router
 	var ports [2]netns.Device
-	for i, n := range s.nodes {
-		if n.dev, ports[i], err = netns.Veth(n.Namespace, uplink, router.Namespace, n.Name, s.wireMTU()); err != nil {
+	for i, n := range l.nodes {
+		if n.dev, ports[i], err = netns.Veth(n.Namespace, uplink, router.Namespace, n.Name, l.wireMTU()); err != nil {
 			return err
 		}
 		if err := ports[i].Up(netip.PrefixFrom(n.wireAddr(routerHost), 24)); err != nil {
 			return err
 		}
 	}
-	s.routerPorts = ports[:]
-	s.expect(wirePaths, between(ports[1], ports[0])...)
+	l.routerPorts = ports[:]
+	l.expect(wirePaths, between(ports[1], ports[0])...)
 	return nil
 }
 
-// cutFrames makes the wire carry frames of at most its MTU. A veth pair would
+// disableOffload makes the wire carry frames of at most its MTU. A veth pair would
 // otherwise pass 64 kB at a time, whatever its MTU.
-func cutFrames(_ context.Context, s *site) error {
-	if offloadKey.Of(s.Options) {
+func disableOffload(_ context.Context, l *lab) error {
+	if offloadKey.Of(l.Options) {
 		return nil
 	}
 	var errs []error
-	for _, d := range append([]netns.Device{s.nodes[0].dev, s.nodes[1].dev}, s.routerPorts...) {
+	for _, d := range append([]netns.Device{l.nodes[0].dev, l.nodes[1].dev}, l.routerPorts...) {
 		errs = append(errs, d.SetFeatures(func(name string) (on, change bool) {
 			whole := name == "tx-gso-list" || strings.HasSuffix(name, "-segmentation") && name != "tx-generic-segmentation"
 			return name == "rx-gro", whole || name == "rx-gro"
 		}))
 	}
-	s.expect(wirePaths, framesFit(s.nodes[0].dev), framesFit(s.nodes[1].dev))
+	l.expect(wirePaths, framesFit(l.nodes[0].dev), framesFit(l.nodes[1].dev))
 	return errors.Join(errs...)
 }
 
-func framesFit(d netns.Device) evidence {
+func framesFit(d netns.Device) expectation {
 	// One reading serves both counters, so that they agree while packets flow.
 	var packets int64
 	counters := []counter{
@@ -105,7 +105,7 @@ func framesFit(d netns.Device) evidence {
 		{d.String() + " tx packets", func() (int64, error) { return packets, nil }},
 	}
 	most := int64(d.Attrs().MTU + ethernetHeader)
-	return evidence{counters, func(moved []int64, _ target.Traffic) (record.Proof, bool) {
+	return expectation{counters, func(moved []int64, _ target.Traffic) (record.Proof, bool) {
 		return record.Proof{Counter: d.String() + " mean frame bytes", Saw: moved[0] / max(moved[1], 1), Most: &most}, moved[1] > 0
 	}}
 }

@@ -19,22 +19,22 @@ import (
 )
 
 // addWireGuard makes a tunnel the nodes' carrier.
-func addWireGuard(_ context.Context, s *site) error {
-	addEnd := map[encryption]func(*node, wg.Config) (netns.Device, error){
-		wireGuard: addKernelWireGuard, wireGuardGo: s.startWireGuardGo,
-	}[s.encryption()]
-	if addEnd == nil {
+func addWireGuard(_ context.Context, l *lab) error {
+	addTunnel := map[encryption]func(*node, wg.Config) (netns.Device, error){
+		wireGuard: addKernelWireGuard, wireGuardGo: l.startWireGuardGo,
+	}[l.encryption()]
+	if addTunnel == nil {
 		return nil
 	}
 	var configs [2]wg.Config
-	if err := wg.Introduce(&configs[0], &configs[1]); err != nil {
+	if err := wg.ExchangeKeys(&configs[0], &configs[1]); err != nil {
 		return fmt.Errorf("make WireGuard keys: %w", err)
 	}
 	const tunnelHost = 254
-	for i, n := range s.nodes {
+	for i, n := range l.nodes {
 		c := configs[i]
-		c.MTU, c.Peer, c.PeerRange = s.carrierMTU(), n.peer.addr, n.peer.podRange()
-		tunnel, err := addEnd(n, c)
+		c.MTU, c.Peer, c.PeerRange = l.carrierMTU(), n.peer.addr, n.peer.podRange()
+		tunnel, err := addTunnel(n, c)
 		if err != nil {
 			return err
 		}
@@ -43,19 +43,19 @@ func addWireGuard(_ context.Context, s *site) error {
 			return err
 		}
 	}
-	if s.is(hostKind) {
-		from, to := s.layout.Nodes[0], s.layout.Nodes[1]
-		from.Addr, to.Addr = s.nodes[0].carrierAddr, s.nodes[1].carrierAddr
-		s.layout.Paths[vocab.Host] = direct(from, to)
+	if l.is(hostKind) {
+		from, to := l.layout.Nodes[0], l.layout.Nodes[1]
+		from.Addr, to.Addr = l.nodes[0].carrierAddr, l.nodes[1].carrierAddr
+		l.layout.Paths[vocab.Host] = direct(from, to)
 	}
-	s.layout.Encryption = string(s.encryption())
-	s.expect(s.encryptedPaths(), between(s.nodes[0].carrier, s.nodes[1].carrier)...)
+	l.layout.Encryption = string(l.encryption())
+	l.expect(l.encryptedPaths(), between(l.nodes[0].carrier, l.nodes[1].carrier)...)
 	return nil
 }
 
 // encryptedPaths are the pods' between the nodes, or the nodes' own where there are no pods.
-func (s *site) encryptedPaths() []vocab.Path {
-	if s.is(hostKind) {
+func (l *lab) encryptedPaths() []vocab.Path {
+	if l.is(hostKind) {
 		return []vocab.Path{vocab.Host}
 	}
 	return crossPodPaths
@@ -70,14 +70,14 @@ func addKernelWireGuard(n *node, c wg.Config) (netns.Device, error) {
 }
 
 const (
-	// tunnelCommand follows Command to make a process one end of wireguard-go.
+	// tunnelCommand follows Command to make a process one side of a wireguard-go tunnel.
 	tunnelCommand = "tunnel"
 	// tunnelReady is all that such a process prints unless it fails.
 	tunnelReady = "ready\n"
 )
 
-// startWireGuardGo runs a node's end in a process of its own, on the node's CPU.
-func (s *site) startWireGuardGo(n *node, c wg.Config) (netns.Device, error) {
+// startWireGuardGo runs a node's side of the tunnel in a process of its own, on the node's CPU.
+func (l *lab) startWireGuardGo(n *node, c wg.Config) (netns.Device, error) {
 	tun, err := os.OpenFile("/dev/net/tun", os.O_RDWR, 0)
 	if errors.Is(err, os.ErrPermission) {
 		return netns.Device{}, target.Unsupported("wireguard-go needs a tun device (%w); run tare with sudo, or make /dev/net/tun writable for all, as most distributions do", err)
@@ -91,19 +91,20 @@ func (s *site) startWireGuardGo(n *node, c wg.Config) (netns.Device, error) {
 	if err != nil {
 		return netns.Device{}, err
 	}
-	s.atExit = append(s.atExit, ours.Close)
+	l.atExit = append(l.atExit, ours.Close)
 	cmd := self(Command, tunnelCommand)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, theirs
 	pid, err := n.start(cmd)
 	if err := errors.Join(err, theirs.Close(), json.NewEncoder(ours).Encode(c)); err != nil {
 		return netns.Device{}, fmt.Errorf("start wireguard-go: %w", err)
 	}
-	said := make([]byte, len(tunnelReady))
-	if length, _ := io.ReadFull(ours, said); string(said) != tunnelReady {
+	output := make([]byte, len(tunnelReady))
+	length, _ := io.ReadFull(ours, output) // A short read is reported next.
+	if string(output) != tunnelReady {
 		rest, _ := io.ReadAll(ours) // It has failed either way.
-		return netns.Device{}, fmt.Errorf("wireguard-go ended: %s", strings.TrimSpace(string(said[:length])+string(rest)))
+		return netns.Device{}, fmt.Errorf("wireguard-go ended: %s", strings.TrimSpace(string(output[:length])+string(rest)))
 	}
-	s.tunnels = append(s.tunnels, pid)
+	l.tunnels = append(l.tunnels, pid)
 	return n.Device(wg.Device)
 }
 
@@ -124,9 +125,9 @@ func serveTunnel() error {
 }
 
 // tunnelCPU returns what the user-space tunnels have used so far.
-func (s *site) tunnelCPU() (time.Duration, error) {
+func (l *lab) tunnelCPU() (time.Duration, error) {
 	var total time.Duration
-	for _, pid := range s.tunnels {
+	for _, pid := range l.tunnels {
 		// The process's CPU clock, as clock_getcpuclockid(3) names it.
 		var used unix.Timespec
 		if err := unix.ClockGettime(int32(^pid<<3|2), &used); err != nil {

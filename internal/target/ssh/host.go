@@ -16,16 +16,16 @@ import (
 	"tare/internal/target"
 )
 
-// loginTime bounds a login and a short command.
-const loginTime = time.Minute
+// loginTimeout bounds a login and a short command.
+const loginTimeout = time.Minute
 
-// A host is one end of a subject.
+// A host is the client or the server of a subject.
 type host struct {
 	role, destination string
 	options           param.Values
 	addressKey        param.Key[netip.Addr]
 
-	// These are set by survey.
+	// These are set by readFacts.
 	facts facts
 	addr  netip.Addr
 }
@@ -67,7 +67,7 @@ func (h *host) command(ctx context.Context, remote ...string) *exec.Cmd {
 		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", h.destination, "exec "+strings.Join(quoted, " "))...)
-	cmd.SysProcAttr, cmd.WaitDelay = apart(), time.Second
+	cmd.SysProcAttr, cmd.WaitDelay = ownSession(), time.Second
 	return cmd
 }
 
@@ -78,22 +78,23 @@ type facts struct {
 	reached netip.Addr
 }
 
-// surveyMark tells the answer from whatever the login scripts print.
-const surveyMark = "tare-survey|"
+// factsMarker tells the answer from whatever the login scripts print.
+const factsMarker = "tare-survey|"
 
-const surveyScript = `echo; echo "` + surveyMark + `$(uname -s)|$(uname -m)|$(uname -n)|$(id -u)|$(nproc 2>/dev/null)|$(cat /proc/loadavg 2>/dev/null)|$SSH_CONNECTION"`
+const factsScript = `echo; echo "` + factsMarker + `$(uname -s)|$(uname -m)|$(uname -n)|$(id -u)|` +
+	`$(nproc 2>/dev/null)|$(cat /proc/loadavg 2>/dev/null)|$SSH_CONNECTION"`
 
-// survey logs in, reads the facts and changes nothing.
-func (h *host) survey(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginTime, fmt.Errorf("no answer within %v", loginTime))
+// readFacts logs in, reads the facts and changes nothing.
+func (h *host) readFacts(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("no answer within %v", loginTimeout))
 	defer cancel()
-	var out, words rpc.Tail
-	cmd := h.command(ctx, "sh", "-c", surveyScript)
-	cmd.Stdout, cmd.Stderr = &out, &words
+	var out, stderr rpc.Tail
+	cmd := h.command(ctx, "sh", "-c", factsScript)
+	cmd.Stdout, cmd.Stderr = &out, &stderr
 	err := cmd.Run()
 	var ok bool
 	if h.facts, ok = parseFacts(out.String()); !ok {
-		return h.loginError(ctx, err, words.String()+" "+out.String())
+		return h.loginError(ctx, err, stderr.String()+" "+out.String())
 	}
 	if h.facts.system != "Linux" {
 		return target.Unsupported("%v runs %q, and the agent needs Linux", h, h.facts.system)
@@ -104,7 +105,7 @@ func (h *host) survey(ctx context.Context) error {
 	return nil
 }
 
-func (h *host) loginError(ctx context.Context, err error, words string) error {
+func (h *host) loginError(ctx context.Context, err error, output string) error {
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return target.Unsupported("ssh is not installed; install the package openssh-client")
@@ -118,13 +119,13 @@ func (h *host) loginError(ctx context.Context, err error, words string) error {
 		try += "-F " + config + " "
 	}
 	return fmt.Errorf("log in to %v: %w: %q; `%s%s true` must work without a question, so load a key into ssh-agent and accept the host's key first",
-		h, err, strings.Join(strings.Fields(words), " "), try, h.destination)
+		h, err, strings.Join(strings.Fields(output), " "), try, h.destination)
 }
 
 func parseFacts(output string) (facts, bool) {
-	_, line, _ := strings.Cut(output, surveyMark)
+	_, line, _ := strings.Cut(output, factsMarker)
 	line, _, _ = strings.Cut(line, "\n")
-	// A host's words end up on the user's terminal.
+	// A host's output ends up on the user's terminal.
 	fields := strings.Split(strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return -1
@@ -139,8 +140,8 @@ func parseFacts(output string) (facts, bool) {
 		f.load = load[0]
 		_, f.tasks, _ = strings.Cut(load[3], "/")
 	}
-	if ends := strings.Fields(fields[6]); len(ends) == 4 {
-		addr, _ := netip.ParseAddr(ends[2]) // Without one, checkAddresses asks for it.
+	if connection := strings.Fields(fields[6]); len(connection) == 4 {
+		addr, _ := netip.ParseAddr(connection[2]) // Without one, checkAddresses asks for it.
 		f.reached = addr.Unmap()
 	}
 	return f, true
@@ -168,8 +169,8 @@ func checkAddresses(client, server *host) error {
 // startAgent sends the agent over a new session.
 func (h *host) startAgent(ctx context.Context, binary embed.Binary) (*agent.Client, error) {
 	// A slow link needs time for the binary.
-	const patience = loginTime + 4*time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %v", patience))
+	const timeout = loginTimeout + 4*time.Minute
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
 	stream, err := rpc.Spawn(h.command(context.WithoutCancel(ctx), binary.Command(target.AgentArgs(h.options)...)...))
 	if err != nil {

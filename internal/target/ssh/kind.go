@@ -46,7 +46,8 @@ func checkDestination(text string) error {
 func addressKey(role string) param.Key[netip.Addr] {
 	parse := func(text string) (netip.Addr, error) {
 		addr, err := netip.ParseAddr(text)
-		if addr = addr.Unmap(); err != nil || !addr.IsGlobalUnicast() && !addr.IsLoopback() || addr.Zone() != "" {
+		addr = addr.Unmap()
+		if err != nil || !addr.IsGlobalUnicast() && !addr.IsLoopback() || addr.Zone() != "" {
 			return addr, errors.New("want one of the host's own IP addresses, such as 192.0.2.7, and no link-local one")
 		}
 		return addr, nil

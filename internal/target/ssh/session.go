@@ -17,14 +17,14 @@ type session struct {
 	*host
 	binary embed.Binary
 	log    func(string)
-	// boot tells one life of the host's kernel from the next; empty is unknown.
+	// boot is the kernel's boot id, or empty if that is unknown.
 	boot    string
 	current *target.Endpoint
 }
 
-// connect surveys a host and starts its first agent.
+// connect reads a host's facts and starts its first agent.
 func connect(ctx context.Context, h *host, req target.Request) (*session, error) {
-	if err := h.survey(ctx); err != nil {
+	if err := h.readFacts(ctx); err != nil {
 		return nil, err
 	}
 	binary, err := embed.Find(req.Agent, h.facts.arch)
@@ -55,7 +55,7 @@ func (s *session) start(ctx context.Context) error {
 }
 
 // endpoint returns the agent, after logging in again if its session has ended.
-// It tries only a few times, as a host may ban those who keep knocking.
+// It tries only a few times, as a host may ban a client that keeps failing.
 func (s *session) endpoint(ctx context.Context) (*target.Endpoint, error) {
 	lost := s.current.Err()
 	if lost == nil {

@@ -36,13 +36,13 @@ func TestCommandEndsItsOptionsBeforeTheHost(t *testing.T) {
 }
 
 func FuzzParseFacts(f *testing.F) {
-	const answer = "Welcome!\n\n" + surveyMark + "Linux|aarch64|db\x1b1|1000|8|0.50 0.4 0.3 2/345 999|192.0.2.9 5000 ::ffff:192.0.2.7 22\r\nBye\n"
+	const answer = "Welcome!\n\n" + factsMarker + "Linux|aarch64|db\x1b1|1000|8|0.50 0.4 0.3 2/345 999|192.0.2.9 5000 ::ffff:192.0.2.7 22\r\nBye\n"
 	want := facts{"Linux", "aarch64", "db1", "1000", "8", "0.50", "345", netip.MustParseAddr("192.0.2.7")}
 	if got, ok := parseFacts(answer); !ok || got != want {
 		f.Errorf("got %#v", got)
 	}
 	f.Add(answer)
-	f.Add(surveyMark + "Darwin|arm64|||||")
+	f.Add(factsMarker + "Darwin|arm64|||||")
 	f.Fuzz(func(t *testing.T, output string) {
 		if got, _ := parseFacts(output); strings.ContainsFunc(got.String(), func(r rune) bool { return r < ' ' }) {
 			t.Errorf("%q holds a control character", got.String())
@@ -112,7 +112,7 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 	if second.Client() != first.Client() || second.Server() == first.Server() || second.Server().Err() != nil {
 		t.Errorf("after a cut got %+v", second)
 	}
-	s.sessions[1].boot = "an earlier life"
+	s.sessions[1].boot = "an earlier boot"
 	cut(second)
 	if _, err := s.Group(t.Context(), vocab.Host, 0); !errors.Is(err, target.ErrAbort) {
 		t.Errorf("after a restart got %v", err)
@@ -146,10 +146,10 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	hosts.AwaitClean(t)
 }
 
-func TestCleanRemovesAStrandedDataFile(t *testing.T) {
+func TestCleanRemovesALeftoverDataFile(t *testing.T) {
 	hosts := testssh.Start(t)
-	stranded := hosts.One.Home + "/tare-" + strings.Repeat("A", 26) + ".data"
-	if err := errors.Join(os.WriteFile(stranded, nil, 0o600), os.Chmod(stranded, 0o666)); err != nil {
+	leftover := hosts.One.Home + "/tare-" + strings.Repeat("A", 26) + ".data"
+	if err := errors.Join(os.WriteFile(leftover, nil, 0o600), os.Chmod(leftover, 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	if lines, err := clean(t.Context(), request(t, hosts, "client=one,dir="+hosts.One.Home)); err != nil || len(lines) != 1 {

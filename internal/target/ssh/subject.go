@@ -75,16 +75,16 @@ func connectAll(ctx context.Context, hosts []*host, req target.Request) (*subjec
 	return s, nil
 }
 
-// tryNetwork describes the way from the client to the server, and makes one connection on it.
+// tryNetwork describes the route from the client to the server, and makes one connection on it.
 func (s *subject) tryNetwork(ctx context.Context) error {
 	client, server := s.sessions[0], s.sessions[1]
 	if err := checkAddresses(client.host, server.host); err != nil {
 		return err
 	}
 	// The client comes last, so its view is the one that is kept.
-	for _, ends := range [][2]*session{{server, client}, {client, server}} {
-		from := ends[0]
-		network, err := agent.DescribeRoute.Call(ctx, from.current.Conn, machine.Route{From: from.addr, To: ends[1].addr})
+	for _, pair := range [][2]*session{{server, client}, {client, server}} {
+		from := pair[0]
+		network, err := agent.DescribeRoute.Call(ctx, from.current.Conn, machine.Route{From: from.addr, To: pair[1].addr})
 		if err != nil {
 			return fmt.Errorf("%v: %w; check %s=", from.host, err, from.addressKey.Name())
 		}
@@ -141,12 +141,12 @@ func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Gr
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ends, err := s.endpoints(ctx, 2)
+	endpoints, err := s.endpoints(ctx, 2)
 	if err != nil {
 		return nil, err
 	}
-	if s.pair == nil || s.pair.Client() != ends[0] || s.pair.Server() != ends[1] {
-		s.pair = target.Pair(ends[0], ends[1])
+	if s.pair == nil || s.pair.Client() != endpoints[0] || s.pair.Server() != endpoints[1] {
+		s.pair = target.Pair(endpoints[0], endpoints[1])
 	}
 	return s.pair, nil
 }
@@ -169,11 +169,11 @@ func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, e
 func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ends, err := s.endpoints(ctx, 1)
+	endpoints, err := s.endpoints(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
-	return ends[0], nil
+	return endpoints[0], nil
 }
 
 // Volume implements target.Storage.
@@ -198,11 +198,11 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	env := record.Environment{Subject: s.name, Network: s.network, Storage: s.storage}
-	ends, err := s.endpoints(ctx, len(s.sessions))
+	endpoints, err := s.endpoints(ctx, len(s.sessions))
 	if err != nil {
 		return env, err
 	}
-	for i, e := range ends {
+	for i, e := range endpoints {
 		node := record.Node{Role: s.sessions[i].role, Name: e.Node}
 		if e.Addr.IsValid() {
 			node.Address = e.Addr.String()

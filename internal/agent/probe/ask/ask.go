@@ -28,17 +28,17 @@ type Spec struct {
 // never negative, or with one of those below.
 type Code int
 
-// The ends that no protocol has a status for.
+// The outcomes that no protocol has a status for.
 const (
 	Wrong  Code = -1 - iota // the status promised what the reply did not hold
 	Broken                  // the connection ended before the reply did
 	Lost                    // no datagram came back in time
 )
 
-// A Reply is the verdict on one request.
+// A Reply is the outcome of one request.
 type Reply struct {
 	Code Code
-	// Good is set only for the very reply that was wanted.
+	// Good is set only for exactly the reply that was wanted.
 	Good bool
 	// Last is set where the server closes the connection after it.
 	Last bool
@@ -97,7 +97,8 @@ func (s *Schedule) Begin(start time.Duration) {
 // Next returns when the next request is due, for a connection that has been
 // free since a time, or false if the slice holds no more.
 func (s *Schedule) Next(free time.Duration) (due time.Duration, ok bool) {
-	if due = max(free, s.start); s.pace > 0 {
+	due = max(free, s.start)
+	if s.pace > 0 {
 		due = s.start + s.pace.Due(s.issued)
 	}
 	return due, due < s.closes && s.issued < s.most
@@ -105,13 +106,14 @@ func (s *Schedule) Next(free time.Duration) (due time.Duration, ok bool) {
 
 // Issue notes that the next request is being sent.
 func (s *Schedule) Issue(due, now time.Duration) {
-	if s.issued++; s.within(due) {
+	s.issued++
+	if s.within(due) {
 		s.Late += now - due
 	}
 }
 
-// Settle notes how a request ended.
-func (s *Schedule) Settle(due, now time.Duration, r Reply) {
+// Complete notes how a request ended.
+func (s *Schedule) Complete(due, now time.Duration, r Reply) {
 	if r.Code >= Wrong {
 		s.AllAnswered++
 	}

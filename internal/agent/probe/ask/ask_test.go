@@ -25,7 +25,7 @@ func TestAStallCountsForEveryRequestThatItHeldUp(t *testing.T) {
 			now = max(now, start+2500*ms)
 		}
 		now += ms
-		s.Settle(due, now, Reply{Good: true})
+		s.Complete(due, now, Reply{Good: true})
 	}
 	latency, err := s.latencies.Latency()
 	if err != nil || s.Asked != 100 || s.Completed != 50 || s.AllGood != 200 || latency.Count != 100 {
@@ -49,7 +49,7 @@ func TestAStallCountsForEveryRequestThatItHeldUp(t *testing.T) {
 func TestOnlyGoodRepliesHaveARateAndALatency(t *testing.T) {
 	s := NewSchedule(Spec{Slice: probe.Slice{Duration: time.Second}})
 	for _, r := range []Reply{{Code: 200, Good: true}, {Code: 503}, {Code: Wrong}, {Code: Broken}, {Code: Lost}} {
-		s.Settle(0, time.Millisecond, r)
+		s.Complete(0, time.Millisecond, r)
 	}
 	if latency, _ := s.latencies.Latency(); s.Asked != 5 || s.Completed != 1 || s.AllAnswered != 3 || latency.Count != 1 || len(s.Codes) != 5 {
 		t.Errorf("tally %+v with %d latencies", s.Tally, latency.Count)

@@ -13,14 +13,14 @@ import (
 	"tare/internal/agent/probe/sock"
 )
 
-// patience is how long after its slice a trial waits for its last replies.
-const patience = 10 * time.Second
+// replyTimeout is how long after its slice a trial waits for its last replies.
+const replyTimeout = 10 * time.Second
 
 // A Client is the sockets of one trial. Run calls it from one goroutine.
 type Client interface {
 	// Send sends what is due. It returns when it next has something to do,
-	// or 0 if only an event can give it any, and whether all is settled.
-	Send() (next time.Duration, settled bool, err error)
+	// or 0 if only an event can give it any, and whether all its requests have ended.
+	Send() (next time.Duration, done bool, err error)
 	// Handle deals with an event of one of its sockets.
 	Handle(unix.EpollEvent) error
 	Close()
@@ -31,12 +31,12 @@ type Loop struct {
 	Spec
 	*Schedule
 	poller   *sock.Poller
-	gate     *probe.Gate
+	clock    *probe.Clock
 	from, to *sock.Address
 }
 
 // Now returns the time since the load started.
-func (l *Loop) Now() time.Duration { return l.gate.Now() }
+func (l *Loop) Now() time.Duration { return l.clock.Now() }
 
 // Dial starts to connect a non-blocking socket, whose events carry number.
 func (l *Loop) Dial(kind int, events uint32, number int) (sock.FD, error) {
@@ -102,14 +102,14 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, priming i
 	client := newClient(l)
 	defer client.Close()
 	ended := make(chan error, 1)
-	_, err = probe.Load{
-		Loops: []func(*probe.Gate) error{func(g *probe.Gate) error {
-			l.gate = g
+	_, err = probe.Runner{
+		Loops: []func(*probe.Clock) error{func(g *probe.Clock) error {
+			l.clock = g
 			err := l.measure(client, priming, hold)
 			ended <- err
 			return err
 		}},
-		Linger: func() error {
+		AfterWindow: func() error {
 			select {
 			case err := <-ended:
 				return err
@@ -126,7 +126,7 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, priming i
 }
 
 func (l *Loop) measure(client Client, priming int, hold func() error) error {
-	l.Schedule = NewSchedule(Spec{Slice: probe.Slice{Warmup: patience}})
+	l.Schedule = NewSchedule(Spec{Slice: probe.Slice{Warmup: replyTimeout}})
 	l.most = int64(priming)
 	if err := l.run(client); err != nil {
 		return err
@@ -144,13 +144,13 @@ func (l *Loop) measure(client Client, priming int, hold func() error) error {
 
 func (l *Loop) run(client Client) error {
 	var alarm time.Duration
-	for !l.gate.Stopped() {
-		next, settled, err := client.Send()
-		if err != nil || settled {
+	for !l.clock.Stopped() {
+		next, done, err := client.Send()
+		if err != nil || done {
 			return err
 		}
 		now := l.Now()
-		if now > l.closes+patience {
+		if now > l.closes+replyTimeout {
 			return l.overdue()
 		}
 		if next != 0 && next != alarm {
@@ -174,5 +174,5 @@ func (l *Loop) overdue() error {
 	if l.pace > 0 {
 		cause += ", or cannot keep up with offered="
 	}
-	return fmt.Errorf("requests to %s were still unanswered %v after the slice: %s", l.To, patience, cause)
+	return fmt.Errorf("requests to %s were still unanswered %v after the slice: %s", l.To, replyTimeout, cause)
 }

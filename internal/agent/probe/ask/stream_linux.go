@@ -18,26 +18,26 @@ import (
 // temporary net.Error, after which crypto/tls can read on.
 var ErrWait error = unix.EAGAIN
 
-// sealAtOnce is how much is encrypted ahead of the socket.
-const sealAtOnce = 64 << 10
+// encryptChunk is how much is encrypted ahead of the socket.
+const encryptChunk = 64 << 10
 
 // A Stream is a non-blocking TCP connection, with or without TLS.
 type Stream struct {
-	FD     sock.FD
-	unsent []byte
-	secure *secure
+	FD       sock.FD
+	unsent   []byte
+	tlsState *tlsState
 }
 
-// Secure puts TLS on a new stream. wrap is tls.Client or tls.Server.
-func (s *Stream) Secure(wrap func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) {
-	t := &secure{fd: s.FD}
+// StartTLS puts TLS on a new stream. wrap is tls.Client or tls.Server.
+func (s *Stream) StartTLS(wrap func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) {
+	t := &tlsState{fd: s.FD}
 	t.tls = wrap(t, config)
 	t.resume, t.abandon = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		t.failure = t.tls.Handshake()
 		t.yield = nil
 	})
-	s.secure = t
+	s.tlsState = t
 }
 
 // Queue sets what Flush sends. The stream keeps p until then.
@@ -45,19 +45,20 @@ func (s *Stream) Queue(p []byte) { s.unsent = p }
 
 // Flush goes on with the handshake and with what is queued. It returns nil when all is sent.
 func (s *Stream) Flush() error {
-	t := s.secure
+	t := s.tlsState
 	if t == nil {
 		return send(s.FD, &s.unsent)
 	}
-	if err := t.shake(); err != nil {
+	if err := t.handshake(); err != nil {
 		return err
 	}
 	for {
 		if err := t.flush(); err != nil || len(s.unsent) == 0 {
 			return err
 		}
-		n, err := t.tls.Write(s.unsent[:min(len(s.unsent), sealAtOnce)])
-		if s.unsent = s.unsent[n:]; err != nil {
+		n, err := t.tls.Write(s.unsent[:min(len(s.unsent), encryptChunk)])
+		s.unsent = s.unsent[n:]
+		if err != nil {
 			return err
 		}
 	}
@@ -65,10 +66,10 @@ func (s *Stream) Flush() error {
 
 // Read returns some bytes or an error, never both. Flush must have returned nil before.
 func (s *Stream) Read(p []byte) (int, error) {
-	if s.secure == nil {
+	if s.tlsState == nil {
 		return receive(s.FD, p)
 	}
-	n, err := s.secure.tls.Read(p)
+	n, err := s.tlsState.tls.Read(p)
 	if n > 0 {
 		return n, nil // The end of the stream is reported again.
 	}
@@ -77,7 +78,7 @@ func (s *Stream) Read(p []byte) (int, error) {
 
 // Finish closes a stream in good order.
 func (s *Stream) Finish() {
-	if t := s.secure; t != nil && t.resume == nil && t.tls.CloseWrite() == nil {
+	if t := s.tlsState; t != nil && t.resume == nil && t.tls.CloseWrite() == nil {
 		_ = t.flush() // The peer has had all that it asked for.
 	}
 	s.Close()
@@ -85,8 +86,8 @@ func (s *Stream) Finish() {
 
 // Close releases the socket.
 func (s *Stream) Close() {
-	if s.secure != nil {
-		s.secure.abandon()
+	if s.tlsState != nil {
+		s.tlsState.abandon()
 	}
 	s.FD.Close()
 	*s = Stream{FD: -1}
@@ -114,14 +115,14 @@ func receive(fd sock.FD, p []byte) (int, error) {
 	}
 }
 
-// secure is the connection beneath crypto/tls. A handshake cannot return and be
+// tlsState is the connection beneath crypto/tls. A handshake cannot return and be
 // taken up again, so it runs as a coroutine that yields where it would block.
-type secure struct {
+type tlsState struct {
 	noDeadlines
 	fd  sock.FD
 	tls *tls.Conn
-	// sealed is the unsent end of buffer.
-	buffer, sealed []byte
+	// ciphertext is the unsent end of buffer.
+	buffer, ciphertext []byte
 
 	resume  func() (struct{}, bool) // nil after the handshake
 	abandon func()
@@ -129,7 +130,7 @@ type secure struct {
 	failure error
 }
 
-func (t *secure) shake() error {
+func (t *tlsState) handshake() error {
 	if t.resume != nil {
 		if _, waits := t.resume(); waits {
 			return ErrWait
@@ -142,15 +143,15 @@ func (t *secure) shake() error {
 	return nil
 }
 
-func (t *secure) flush() error { return send(t.fd, &t.sealed) }
+func (t *tlsState) flush() error { return send(t.fd, &t.ciphertext) }
 
-func (t *secure) Write(p []byte) (int, error) {
-	t.buffer = append(append(t.buffer[:0], t.sealed...), p...)
-	t.sealed = t.buffer
+func (t *tlsState) Write(p []byte) (int, error) {
+	t.buffer = append(append(t.buffer[:0], t.ciphertext...), p...)
+	t.ciphertext = t.buffer
 	return len(p), nil
 }
 
-func (t *secure) Read(p []byte) (n int, err error) {
+func (t *tlsState) Read(p []byte) (n int, err error) {
 	for {
 		if err = t.flush(); err == nil {
 			n, err = receive(t.fd, p)

@@ -13,8 +13,8 @@ import (
 	"tare/internal/agent/probe/sock"
 )
 
-// A Dialogue is one connection's side of a protocol, with one request at a time.
-type Dialogue interface {
+// A Codec is one connection's side of a protocol, with one request at a time.
+type Codec interface {
 	// Request returns the next request and forgets any part of a reply.
 	Request() []byte
 	// Feed takes the next bytes of the reply, and says when it is whole. An
@@ -24,8 +24,8 @@ type Dialogue interface {
 
 // A Protocol says how to talk over TCP.
 type Protocol struct {
-	NewDialogue func() Dialogue
-	TLS         *tls.Config
+	NewCodec func() Codec
+	TLS      *tls.Config
 	// Resend repeats a request whose connection closed after earlier replies,
 	// where the protocol allows servers to close at any time.
 	Resend bool
@@ -35,33 +35,33 @@ type Protocol struct {
 // one priming request, which opens it all the way to the server.
 func RunTCP(ctx context.Context, spec Spec, protocol Protocol, hold func() error) (Tally, error) {
 	return Run(ctx, spec, func(l *Loop) Client {
-		c := &tcpClient{Loop: l, Protocol: protocol, buffer: make([]byte, 128<<10), lanes: make([]lane, spec.Connections)}
-		c.free = make([]*lane, spec.Connections)
-		for i := range c.lanes {
-			c.lanes[i] = lane{number: i, Stream: Stream{FD: -1}, dialogue: protocol.NewDialogue()}
-			c.release(&c.lanes[i])
+		c := &tcpClient{Loop: l, Protocol: protocol, buffer: make([]byte, 128<<10), slots: make([]slot, spec.Connections)}
+		c.free = make([]*slot, spec.Connections)
+		for i := range c.slots {
+			c.slots[i] = slot{number: i, Stream: Stream{FD: -1}, codec: protocol.NewCodec()}
+			c.release(&c.slots[i])
 		}
 		return c
 	}, spec.Connections, hold)
 }
 
-// A lane carries one request at a time, on one connection after another.
-type lane struct {
+// A slot carries one request at a time, on one connection after another.
+type slot struct {
 	Stream
-	number   int
-	dialogue Dialogue
-	state    laneState
+	number int
+	codec  Codec
+	state  slotState
 	// due is when its request was due, or else when its last one ended.
 	due     time.Duration
 	size    int  // of its request
 	replied bool // on this connection
 }
 
-type laneState int
+type slotState int
 
 const (
-	idle laneState = iota
-	asking
+	idle slotState = iota
+	busy
 	// closing waits for the server to close first and so take the TIME_WAIT
 	// state, which leaves the client's ports free.
 	closing
@@ -71,25 +71,25 @@ type tcpClient struct {
 	*Loop
 	Protocol
 	buffer []byte
-	lanes  []lane
-	// free is a ring of the idle lanes, the longest idle first.
-	free         []*lane
+	slots  []slot
+	// free is a ring of the idle slots, the longest idle first.
+	free         []*slot
 	first, count int
 }
 
-func (c *tcpClient) release(l *lane) {
-	l.state = idle
-	c.free[(c.first+c.count)%len(c.free)] = l
+func (c *tcpClient) release(s *slot) {
+	s.state = idle
+	c.free[(c.first+c.count)%len(c.free)] = s
 	c.count++
 }
 
 func (c *tcpClient) Send() (time.Duration, bool, error) {
-	// A lane that fails at once comes back to the ring, and must wait a turn.
+	// A slot that fails at once comes back to the ring, and must wait a turn.
 	for range c.count {
-		l := c.free[c.first]
-		due, ok := c.Next(l.due)
+		s := c.free[c.first]
+		due, ok := c.Next(s.due)
 		if !ok {
-			return 0, c.count == len(c.lanes), nil
+			return 0, c.count == len(c.slots), nil
 		}
 		now := c.Now()
 		if due > now {
@@ -97,8 +97,8 @@ func (c *tcpClient) Send() (time.Duration, bool, error) {
 		}
 		c.first, c.count = (c.first+1)%len(c.free), c.count-1
 		c.Issue(due, now)
-		l.due, l.state = due, asking
-		if err := c.ask(l); err != nil {
+		s.due, s.state = due, busy
+		if err := c.sendRequest(s); err != nil {
 			return 0, false, err
 		}
 	}
@@ -108,115 +108,115 @@ func (c *tcpClient) Send() (time.Duration, bool, error) {
 	return 0, false, nil
 }
 
-func (c *tcpClient) open(l *lane) (err error) {
-	l.replied = false
-	if l.FD, err = c.Dial(unix.SOCK_STREAM, sock.Changes, l.number); err == nil && c.TLS != nil {
-		l.Secure(tls.Client, c.TLS)
+func (c *tcpClient) open(s *slot) (err error) {
+	s.replied = false
+	if s.FD, err = c.Dial(unix.SOCK_STREAM, sock.Changes, s.number); err == nil && c.TLS != nil {
+		s.StartTLS(tls.Client, c.TLS)
 	}
 	return err
 }
 
-func (c *tcpClient) ask(l *lane) error {
-	if l.FD < 0 {
-		if err := c.open(l); err != nil {
+func (c *tcpClient) sendRequest(s *slot) error {
+	if s.FD < 0 {
+		if err := c.open(s); err != nil {
 			return err
 		}
 	}
-	request := l.dialogue.Request()
-	l.size = len(request)
-	l.Queue(request)
-	return c.check(l, l.Flush())
+	request := s.codec.Request()
+	s.size = len(request)
+	s.Queue(request)
+	return c.check(s, s.Flush())
 }
 
 func (c *tcpClient) Handle(event unix.EpollEvent) error {
-	l := &c.lanes[event.Fd]
+	s := &c.slots[event.Fd]
 	switch {
-	case l.FD < 0:
+	case s.FD < 0:
 		return nil
-	case l.state == closing:
-		c.awaitClose(l)
+	case s.state == closing:
+		c.awaitClose(s)
 		return nil
 	}
-	if err := l.Flush(); err != nil {
-		return c.check(l, err)
+	if err := s.Flush(); err != nil {
+		return c.check(s, err)
 	}
 	for {
-		n, err := l.Read(c.buffer)
+		n, err := s.Read(c.buffer)
 		if err != nil {
-			return c.check(l, err)
+			return c.check(s, err)
 		}
-		if l.state == idle {
+		if s.state == idle {
 			return fmt.Errorf("%s sent a reply to no request", c.To)
 		}
 		c.Received += int64(n)
-		reply, whole, err := l.dialogue.Feed(c.buffer[:n])
+		reply, whole, err := s.codec.Feed(c.buffer[:n])
 		if err != nil {
 			return fmt.Errorf("read the reply from %s: %w", c.To, err)
 		}
 		if whole {
-			c.answered(l, reply, sock.HungUp(event))
+			c.answered(s, reply, sock.HungUp(event))
 			return nil
 		}
 	}
 }
 
-func (c *tcpClient) answered(l *lane, reply Reply, hungUp bool) {
+func (c *tcpClient) answered(s *slot, reply Reply, hungUp bool) {
 	now := c.Now()
-	c.Settle(l.due, now, reply)
-	c.Sent += int64(l.size)
-	if !l.replied || c.Flows == 0 {
+	c.Complete(s.due, now, reply)
+	c.Sent += int64(s.size)
+	if !s.replied || c.Flows == 0 {
 		c.Flows++
 	}
-	l.due, l.replied = now, true
+	s.due, s.replied = now, true
 	if reply.Last || hungUp {
-		l.state = closing
-		c.awaitClose(l)
+		s.state = closing
+		c.awaitClose(s)
 		return
 	}
-	c.release(l)
+	c.release(s)
 }
 
-func (c *tcpClient) awaitClose(l *lane) {
+func (c *tcpClient) awaitClose(s *slot) {
 	var err error
 	for err == nil {
-		_, err = receive(l.FD, c.buffer)
+		_, err = receive(s.FD, c.buffer)
 	}
 	if !errors.Is(err, ErrWait) {
-		l.Close()
-		c.release(l)
+		s.Close()
+		c.release(s)
 	}
 }
 
 // check counts a connection that broke, and fails the trial for one that cannot be made.
-func (c *tcpClient) check(l *lane, err error) error {
+func (c *tcpClient) check(s *slot, err error) error {
 	if err == nil || errors.Is(err, ErrWait) {
 		return nil
 	}
-	if !broke(err) {
+	if !isBroken(err) {
 		return fmt.Errorf("talk to %s: %w", c.To, err)
 	}
-	l.Close()
+	s.Close()
 	switch {
-	case l.state == idle:
-	case c.Resend && l.replied:
-		return c.ask(l)
+	case s.state == idle:
+	case c.Resend && s.replied:
+		return c.sendRequest(s)
 	default:
 		now := c.Now()
-		c.Settle(l.due, now, Reply{Code: Broken})
-		l.due = now
-		c.release(l)
+		c.Complete(s.due, now, Reply{Code: Broken})
+		s.due = now
+		c.release(s)
 	}
 	return nil
 }
 
-func broke(err error) bool {
+func isBroken(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE)
 }
 
 func (c *tcpClient) Close() {
-	for i := range c.lanes {
-		if l := &c.lanes[i]; l.FD >= 0 {
-			l.Finish()
+	for i := range c.slots {
+		if s := &c.slots[i]; s.FD >= 0 {
+			s.Finish()
 		}
 	}
 }

@@ -41,7 +41,7 @@ type Result struct {
 	Cache int64
 }
 
-// A stepper is one thread's share of a task.
+// A stepper is one thread's part of a task.
 type stepper struct {
 	// step does a fixed amount of work, within about a millisecond, and checks it.
 	step       func() error

@@ -10,8 +10,8 @@ import (
 	"math/rand/v2"
 )
 
-// fixed returns the same numbers on every machine and in every run.
-func fixed() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+// fixedRandom returns the same numbers on every machine and in every run.
+func fixedRandom() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 func check[T comparable](what string, got, want T) error {
 	if got != want {
@@ -46,7 +46,7 @@ type matrix [32][32]float64
 // quarter, so the product is exact, with fused multiply-add or without. Its sum
 // is known beforehand from their column and row sums.
 func newFloat(Trial) (stepper, error) {
-	a, b, product, random := new(matrix), new(matrix), new(matrix), fixed()
+	a, b, product, random := new(matrix), new(matrix), new(matrix), fixedRandom()
 	want := 0.0
 	for k := range a {
 		var column, row float64
@@ -108,7 +108,7 @@ func newCompress(Trial) (stepper, error) {
 
 // prose makes up words and uses some far more than others, as a language does.
 func prose(size int) []byte {
-	random, words := fixed(), make([][]byte, 512)
+	random, words := fixedRandom(), make([][]byte, 512)
 	for i := range words {
 		for range 2 + random.IntN(8) {
 			words[i] = append(words[i], byte('a'+random.IntN(26)))
@@ -124,7 +124,7 @@ func prose(size int) []byte {
 // newStore makes a histogram of 16 KiB. Each load follows a store whose address
 // is not yet known, and that is the wait which Speculative Store Bypass Disable enforces.
 func newStore(Trial) (stepper, error) {
-	data, random, want := make([]byte, 16<<10), fixed(), 0
+	data, random, want := make([]byte, 16<<10), fixedRandom(), 0
 	for i := range data {
 		data[i] = byte(random.Uint32())
 		want += int(data[i])

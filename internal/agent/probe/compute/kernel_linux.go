@@ -59,8 +59,8 @@ func newSpawn(Trial) (stepper, error) {
 	}}, nil
 }
 
-// A rally passes a counter to another process and back, through two pipes.
-type rally struct {
+// A pingPong passes a counter to another process and back, through two pipes.
+type pingPong struct {
 	program *echo
 	pid     int
 	to      [2]int // read end and write end
@@ -77,13 +77,13 @@ func newContextSwitch(Trial) (stepper, error) {
 	if err != nil {
 		return stepper{}, err
 	}
-	r := &rally{program: program, to: [2]int{closed, closed}, from: [2]int{closed, closed}}
-	return stepper{operations: 2, enter: r.enter, step: r.step, close: r.close}, nil
+	p := &pingPong{program: program, to: [2]int{closed, closed}, from: [2]int{closed, closed}}
+	return stepper{operations: 2, enter: p.enter, step: p.step, close: p.close}, nil
 }
 
 // enter keeps this thread, and so its child, on the processor where it is. Apart
 // they would time how fast an idle processor wakes.
-func (r *rally) enter() error {
+func (p *pingPong) enter() error {
 	var cpu uint32
 	if _, _, errno := unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&cpu)), 0, 0); errno != 0 {
 		return os.NewSyscallError("getcpu", errno)
@@ -93,26 +93,26 @@ func (r *rally) enter() error {
 	if err := unix.SchedSetaffinity(0, &only); err != nil {
 		return fmt.Errorf("stay on CPU %d: %w", cpu, err)
 	}
-	for _, pipe := range [][]int{r.to[:], r.from[:]} {
+	for _, pipe := range [][]int{p.to[:], p.from[:]} {
 		if err := unix.Pipe2(pipe, unix.O_CLOEXEC); err != nil {
 			return os.NewSyscallError("pipe", err)
 		}
 	}
 	var err error
-	r.pid, err = r.program.start(r.to[0], r.from[1])
-	closeAll(&r.to[0], &r.from[1])
+	p.pid, err = p.program.start(p.to[0], p.from[1])
+	closeAll(&p.to[0], &p.from[1])
 	return err
 }
 
-func (r *rally) step() error {
-	r.count++
-	if err := pass(unix.SYS_WRITE, r.to[1], &r.count); err != nil {
+func (p *pingPong) step() error {
+	p.count++
+	if err := pass(unix.SYS_WRITE, p.to[1], &p.count); err != nil {
 		return err
 	}
-	if err := pass(unix.SYS_READ, r.from[0], &r.answer); err != nil {
+	if err := pass(unix.SYS_READ, p.from[0], &p.answer); err != nil {
 		return err
 	}
-	return check("the echo", r.answer, r.count)
+	return check("the echo", p.answer, p.count)
 }
 
 func pass(call uintptr, fd int, word *uint64) error {
@@ -127,12 +127,12 @@ func pass(call uintptr, fd int, word *uint64) error {
 	}
 }
 
-func (r *rally) close() {
-	closeAll(&r.to[0], &r.to[1], &r.from[0], &r.from[1])
-	if r.pid != 0 {
-		_ = awaitEcho(r.pid) // Its answers have been checked.
+func (p *pingPong) close() {
+	closeAll(&p.to[0], &p.to[1], &p.from[0], &p.from[1])
+	if p.pid != 0 {
+		_ = awaitEcho(p.pid) // Its answers have been checked.
 	}
-	r.program.close()
+	p.program.close()
 }
 
 func closeAll(fds ...*int) {

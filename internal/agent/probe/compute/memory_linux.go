@@ -64,17 +64,17 @@ func newBandwidth(t Trial) (stepper, error) {
 	}}, nil
 }
 
-// A shuffle is x -> times*x + plus. With times 1 modulo 4 and plus odd, it runs
+// An lcg is the linear congruential generator x -> times*x + plus. With times 1 modulo 4 and plus odd, it runs
 // through all numbers below any power of two in one cycle (Hull and Dobell).
-type shuffle struct{ times, plus uint64 }
+type lcg struct{ times, plus uint64 }
 
 // chain has the constants of Knuth's MMIX.
-var chain = shuffle{6364136223846793005, 1442695040888963407}
+var chain = lcg{6364136223846793005, 1442695040888963407}
 
-func (s shuffle) of(x uint64) uint64 { return s.times*x + s.plus }
+func (s lcg) of(x uint64) uint64 { return s.times*x + s.plus }
 
-// twice returns the shuffle that goes two steps at once.
-func (s shuffle) twice() shuffle { return shuffle{s.times * s.times, s.of(s.plus)} }
+// twice returns the generator that goes two steps at once.
+func (s lcg) twice() lcg { return lcg{s.times * s.times, s.of(s.plus)} }
 
 // newLatency follows a chain through every cache line of the memory, in an order
 // that no prefetcher guesses. An operation is one load, which needs the one before.

@@ -20,7 +20,7 @@ func Run(ctx context.Context, t Trial) (Result, error) {
 	if !ok {
 		return Result{}, fmt.Errorf("unknown task %q", t.Task)
 	}
-	var load probe.Load
+	var runner probe.Runner
 	counts := make([]int64, t.Threads)
 	for i := range counts {
 		s, err := newStepper(t)
@@ -30,12 +30,12 @@ func Run(ctx context.Context, t Trial) (Result, error) {
 		if s.close != nil {
 			defer s.close()
 		}
-		load.Loops = append(load.Loops, func(gate *probe.Gate) (err error) {
-			counts[i], err = s.loop(gate)
+		runner.Loops = append(runner.Loops, func(clock *probe.Clock) (err error) {
+			counts[i], err = s.loop(clock)
 			return err
 		})
 	}
-	window, err := load.Run(ctx, t.Slice)
+	window, err := runner.Run(ctx, t.Slice)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", t.Task, err)
 	}
@@ -46,14 +46,15 @@ func Run(ctx context.Context, t Trial) (Result, error) {
 	return r, nil
 }
 
-func (s stepper) loop(gate *probe.Gate) (operations int64, err error) {
+func (s stepper) loop(clock *probe.Clock) (operations int64, err error) {
 	if s.enter != nil {
 		// The thread stays locked, so that it ends with whatever enter did to it.
 		runtime.LockOSThread()
 		err = s.enter()
 	}
-	for err == nil && !gate.Stopped() {
-		if err = s.step(); gate.Measuring() {
+	for err == nil && !clock.Stopped() {
+		err = s.step()
+		if clock.Measuring() {
 			operations += s.operations
 		}
 	}

@@ -23,7 +23,7 @@ func (p Pattern) Random() bool { return p != Read && p != Write }
 // A Load is what to do to a file. Every engine takes the same.
 type Load struct {
 	Pattern Pattern
-	// Reads is the share of operations that read, from 0 to 1.
+	// Reads is the fraction of operations that read, from 0 to 1.
 	Reads float64
 	// Block is the size of an operation, and Size that of the file's start
 	// that is used. Sequential jobs each take an equal part of it.

@@ -85,10 +85,10 @@ func TestCountsAgreeWithTheKernel(t *testing.T) {
 			}
 		}
 		done := r.Reads + r.Writes
-		if share := float64(r.Reads) / float64(done); math.Abs(share-l.Reads) > 0.08 {
+		if fraction := float64(r.Reads) / float64(done); math.Abs(fraction-l.Reads) > 0.08 {
 			t.Errorf("%s: %d reads and %d writes", name, r.Reads, r.Writes)
 		}
-		if timed, flying := r.Read.Count+r.Write.Count, int64(l.Depth*l.Jobs); timed < done-flying || timed > done+flying || (r.Sync.Count > 0) != l.Fsync {
+		if timed, inFlight := r.Read.Count+r.Write.Count, int64(l.Depth*l.Jobs); timed < done-inFlight || timed > done+inFlight || (r.Sync.Count > 0) != l.Fsync {
 			t.Errorf("%s: timed %d operations and %d syncs, and counted %d", name, timed, r.Sync.Count, done)
 		}
 	}
@@ -181,7 +181,7 @@ func TestLoopsAllocateNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer j.close()
-	j.gate = new(probe.Gate)
+	j.clock = new(probe.Clock)
 	if n := testing.AllocsPerRun(50, func() {
 		var events []event
 		for err = j.submit(0, moment{inWindow: true}); err == nil && len(events) == 0; {

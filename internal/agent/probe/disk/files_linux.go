@@ -74,7 +74,8 @@ func (fs *Files) acquire(ctx context.Context, want Layout) (*file, Backing, erro
 func (fs *Files) release(dir string, f *file) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if f.users--; f.users > 0 {
+	f.users--
+	if f.users > 0 {
 		return
 	}
 	if fs.shared[dir] == f {

@@ -49,7 +49,7 @@ type operation struct {
 // A job is one thread's load.
 type job struct {
 	Load
-	gate                 *probe.Gate
+	clock                *probe.Clock
 	fd                   int
 	memory               []byte
 	slots                []operation
@@ -103,15 +103,15 @@ func (j *job) close() {
 	_ = unix.Close(j.fd)
 }
 
-func (j *job) now() moment { return moment{j.gate.Now(), j.gate.Measuring()} }
+func (j *job) now() moment { return moment{j.clock.Now(), j.clock.Measuring()} }
 
-func (j *job) run(gate *probe.Gate) error {
-	j.gate = gate
+func (j *job) run(clock *probe.Clock) error {
+	j.clock = clock
 	if j.queue != nil {
 		return j.runAsync()
 	}
 	op := &j.slots[0]
-	for now := j.now(); !j.gate.Stopped(); {
+	for now := j.now(); !j.clock.Stopped(); {
 		j.begin(op, now)
 		call := uintptr(unix.SYS_PREAD64)
 		if op.write {
@@ -136,24 +136,24 @@ func (j *job) run(gate *probe.Gate) error {
 // runAsync hands the kernel each operation in a call of its own, as fio does.
 // A batch would let it merge neighbours, and ring the device once for all.
 func (j *job) runAsync() error {
-	flying := 0
+	inFlight := 0
 	for slot := range j.slots {
 		if err := j.submit(slot, j.now()); err != nil {
 			return err
 		}
-		flying++
+		inFlight++
 	}
-	for flying > 0 {
+	for inFlight > 0 {
 		events, err := j.queue.wait()
 		if err != nil {
 			return err
 		}
 		for _, event := range events {
 			now, err := j.end(&j.slots[event.slot], event.result)
-			if err == nil && !j.gate.Stopped() {
+			if err == nil && !j.clock.Stopped() {
 				err = j.submit(int(event.slot), now)
 			} else {
-				flying--
+				inFlight--
 			}
 			if err != nil {
 				return err

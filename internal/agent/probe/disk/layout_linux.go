@@ -97,7 +97,7 @@ func (f *file) fill(ctx context.Context, size int64) error {
 			return err
 		}
 	}
-	if err := settle(f.File); err != nil {
+	if err := flushAndDrop(f.File); err != nil {
 		return err
 	}
 	f.filled = size
@@ -123,8 +123,8 @@ func aligned(size int64) ([]byte, error) {
 
 func unmap(memory []byte) { _ = unix.Munmap(memory) } // It fails only for memory that is not mapped.
 
-// settle writes the file back and takes it out of the page cache.
-func settle(f *os.File) error {
+// flushAndDrop writes the file back and takes it out of the page cache.
+func flushAndDrop(f *os.File) error {
 	if err := f.Sync(); err != nil {
 		return err
 	}

@@ -32,7 +32,8 @@ func newOrder(l Load, job int) order {
 func (o *order) next() int64 {
 	if o.mask == 0 {
 		block := o.at
-		if o.at++; o.at == o.blocks {
+		o.at++
+		if o.at == o.blocks {
 			o.at = 0
 		}
 		return o.base + int64(block)*o.block
@@ -42,7 +43,8 @@ func (o *order) next() int64 {
 		o.at = (o.at + o.step) & o.mask
 		x := (o.at ^ o.at>>o.half) * 0x9e3779b97f4a7c15 & o.mask
 		x = (x ^ x>>o.half) * 0xbf58476d1ce4e5b9 & o.mask
-		if x ^= x >> o.half; x < o.blocks {
+		x ^= x >> o.half
+		if x < o.blocks {
 			return int64(x) * o.block
 		}
 	}

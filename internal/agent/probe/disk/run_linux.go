@@ -10,7 +10,7 @@ import (
 
 // Run loads a file for one slice.
 func Run(ctx context.Context, t Trial) (Result, error) {
-	var load probe.Load
+	var runner probe.Runner
 	jobs, failures := make([]*job, t.Load.Jobs), make([]error, t.Load.Jobs)
 	for i := range jobs {
 		j, err := newJob(t, i)
@@ -19,15 +19,15 @@ func Run(ctx context.Context, t Trial) (Result, error) {
 		}
 		defer j.close()
 		jobs[i] = j
-		load.Loops = append(load.Loops, func(gate *probe.Gate) error {
-			failures[i] = j.run(gate)
+		runner.Loops = append(runner.Loops, func(clock *probe.Clock) error {
+			failures[i] = j.run(clock)
 			return failures[i]
 		})
 	}
 	var r Result
 	var err error
 	r.Seen, err = watch(t, func() error {
-		window, err := load.Run(ctx, t.Slice)
+		window, err := runner.Run(ctx, t.Slice)
 		r.Window = window
 		// An operation of the window may fail after the window has closed.
 		return cmp.Or(err, cmp.Or(failures...))

@@ -42,7 +42,7 @@ func watch(t Trial, load func() error) (Seen, error) {
 	err = load()
 	after := count(t.File.Backing.Device)
 	if !t.Load.Direct || t.File.Backing.NotDirect != "" {
-		err = errors.Join(err, settle(f))
+		err = errors.Join(err, flushAndDrop(f))
 	}
 	return Seen{since(before.Device, after.Device), since(before.Process, after.Process)}, err
 }

@@ -22,16 +22,16 @@ func Run(ctx context.Context, r Request, hold func() error) (ask.Tally, error) {
 	}
 	if r.TCP {
 		return ask.RunTCP(ctx, r.Spec, ask.Protocol{
-			Resend: true, NewDialogue: func() ask.Dialogue { return newDialogue(query) },
+			Resend: true, NewCodec: func() ask.Codec { return newCodec(query) },
 		}, hold)
 	}
 	return ask.Run(ctx, r.Spec, func(l *ask.Loop) ask.Client {
-		return &udpClient{Loop: l, query: query, buffer: make([]byte, 4096), flights: map[uint16]flight{}}
+		return &udpClient{Loop: l, query: query, buffer: make([]byte, 4096), pending: map[uint16]pendingQuery{}}
 	}, 0, hold)
 }
 
-// A dialogue is DNS over TCP, where each message follows its length.
-type dialogue struct {
+// A codec is DNS over TCP, where each message follows its length.
+type codec struct {
 	query          Query
 	id             uint16
 	request, reply []byte
@@ -39,42 +39,43 @@ type dialogue struct {
 
 const lengthSize = 2
 
-func newDialogue(query Query) *dialogue {
-	return &dialogue{query: query, request: append(binary.BigEndian.AppendUint16(nil, uint16(len(query.Message))), query.Message...)}
+func newCodec(query Query) *codec {
+	return &codec{query: query, request: append(binary.BigEndian.AppendUint16(nil, uint16(len(query.Message))), query.Message...)}
 }
 
-func (d *dialogue) Request() []byte {
-	d.id, d.reply = d.id+1, d.reply[:0]
-	binary.BigEndian.PutUint16(d.request[lengthSize:], d.id)
-	return d.request
+func (c *codec) Request() []byte {
+	c.id, c.reply = c.id+1, c.reply[:0]
+	binary.BigEndian.PutUint16(c.request[lengthSize:], c.id)
+	return c.request
 }
 
-func (d *dialogue) Feed(p []byte) (ask.Reply, bool, error) {
-	if d.reply = append(d.reply, p...); len(d.reply) < lengthSize {
+func (c *codec) Feed(p []byte) (ask.Reply, bool, error) {
+	c.reply = append(c.reply, p...)
+	if len(c.reply) < lengthSize {
 		return ask.Reply{}, false, nil
 	}
-	switch length, m := int(binary.BigEndian.Uint16(d.reply)), d.reply[lengthSize:]; {
+	switch length, m := int(binary.BigEndian.Uint16(c.reply)), c.reply[lengthSize:]; {
 	case len(m) < length:
 		return ask.Reply{}, false, nil
 	case len(m) > length || length < headerSize:
 		return ask.Reply{}, false, errors.New("it is not one DNS message")
-	case binary.BigEndian.Uint16(m) != d.id:
+	case binary.BigEndian.Uint16(m) != c.id:
 		return ask.Reply{Code: ask.Wrong}, true, nil
 	default:
-		return d.query.Judge(m), true, nil
+		return c.query.Check(m), true, nil
 	}
 }
 
 const (
-	// maxFlights leaves half of the IDs free.
-	maxFlights = 1 << 15
+	// maxPending leaves half of the IDs free.
+	maxPending = 1 << 15
 	// maxBurst is how many overdue queries go out before answers are read
 	// again, so that catching up does not itself overflow a socket.
 	maxBurst = 32
 )
 
-// A flight is a query that awaits its answer.
-type flight struct {
+// A pendingQuery is a query that awaits its answer.
+type pendingQuery struct {
 	due, sent time.Duration
 	socket    int32
 }
@@ -89,22 +90,22 @@ type udpClient struct {
 	sockets []sock.FD
 	turn    int
 	id      uint16
-	flights map[uint16]flight
-	swept   time.Duration
+	pending map[uint16]pendingQuery
+	expired time.Duration
 }
 
-// waitItsTurn keeps the calling goroutine's thread from preempting others when
+// useBatchScheduling keeps the calling goroutine's thread from preempting others when
 // it wakes. Beside its server on one CPU it would otherwise cut in after every
 // answer, and two context switches a query would be measured as the server's
 // limit. The thread ends with the goroutine.
-func waitItsTurn() {
+func useBatchScheduling() {
 	runtime.LockOSThread()
 	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0) // Where it is refused, the load is only less efficient.
 }
 
 func (c *udpClient) Send() (time.Duration, bool, error) {
 	if c.sockets == nil && c.Pace == 0 && c.Connections > 1 {
-		waitItsTurn()
+		useBatchScheduling()
 	}
 	for i := len(c.sockets); i < c.Connections; i++ {
 		fd, err := c.Dial(unix.SOCK_DGRAM, sock.Readable, i)
@@ -113,33 +114,33 @@ func (c *udpClient) Send() (time.Duration, bool, error) {
 		}
 		c.sockets = append(c.sockets, fd)
 	}
-	c.sweep()
-	most := maxFlights
+	c.expire()
+	most := maxPending
 	if c.Pace == 0 {
 		most = len(c.sockets)
 	}
-	for sent := 0; len(c.flights) < most; sent++ {
+	for sent := 0; len(c.pending) < most; sent++ {
 		now := c.Now()
 		due, ok := c.Next(now)
 		switch {
 		case !ok:
-			return 0, len(c.flights) == 0, nil
+			return 0, len(c.pending) == 0, nil
 		case due > now || sent == maxBurst:
 			return max(due, 1), false, nil
 		}
-		if err := c.ask(due, now); err != nil {
+		if err := c.sendQuery(due, now); err != nil {
 			return 0, false, err
 		}
 	}
 	return 0, false, nil
 }
 
-func (c *udpClient) ask(due, now time.Duration) error {
-	for taken := true; taken; _, taken = c.flights[c.id] {
+func (c *udpClient) sendQuery(due, now time.Duration) error {
+	for taken := true; taken; _, taken = c.pending[c.id] {
 		c.id++
 	}
 	c.turn = (c.turn + 1) % len(c.sockets)
-	c.flights[c.id] = flight{due, now, int32(c.turn)}
+	c.pending[c.id] = pendingQuery{due, now, int32(c.turn)}
 	c.Issue(due, now)
 	binary.BigEndian.PutUint16(c.query.Message, c.id)
 	switch _, errno := c.sockets[c.turn].Send(c.query.Message); errno {
@@ -150,17 +151,17 @@ func (c *udpClient) ask(due, now time.Duration) error {
 	}
 }
 
-// sweep gives up the queries that have waited too long.
-func (c *udpClient) sweep() {
+// expire gives up the queries that have waited too long.
+func (c *udpClient) expire() {
 	now := c.Now()
-	if now < c.swept+sock.Tick {
+	if now < c.expired+sock.Tick {
 		return
 	}
-	c.swept = now
-	for id, f := range c.flights {
+	c.expired = now
+	for id, f := range c.pending {
 		if now-f.sent > Timeout {
-			delete(c.flights, id)
-			c.Settle(f.due, now, ask.Reply{Code: ask.Lost})
+			delete(c.pending, id)
+			c.Complete(f.due, now, ask.Reply{Code: ask.Lost})
 		}
 	}
 }
@@ -176,7 +177,7 @@ func (c *udpClient) Handle(event unix.EpollEvent) error {
 		}
 		c.answered(event.Fd, c.buffer[:n])
 		// With so few in flight another read would most likely find nothing.
-		if len(c.flights) <= len(c.sockets) {
+		if len(c.pending) <= len(c.sockets) {
 			return nil
 		}
 	}
@@ -188,9 +189,9 @@ func (c *udpClient) answered(socket int32, m []byte) {
 		return
 	}
 	id := binary.BigEndian.Uint16(m)
-	if f, ok := c.flights[id]; ok && f.socket == socket {
-		delete(c.flights, id)
-		c.Settle(f.due, c.Now(), c.query.Judge(m))
+	if f, ok := c.pending[id]; ok && f.socket == socket {
+		delete(c.pending, id)
+		c.Complete(f.due, c.Now(), c.query.Check(m))
 		c.Sent += int64(len(c.query.Message))
 		c.Received += int64(len(m))
 		c.Flows = 1

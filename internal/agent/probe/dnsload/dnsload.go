@@ -24,7 +24,7 @@ type Request struct {
 	TCP bool
 }
 
-// A Question is a name and the truth about it.
+// A Question is a name and its right answer.
 type Question struct {
 	// Name is absolute, with or without its final dot.
 	Name string
@@ -67,7 +67,7 @@ func (q Question) Right() ask.Code {
 	return noError
 }
 
-// A Query is a question in its wire form.
+// A Query is a question in its encoded form.
 type Query struct {
 	// Message starts with the ID, which the sender sets.
 	Message []byte
@@ -95,8 +95,8 @@ func (q Question) Query() (Query, error) {
 	return query, nil
 }
 
-// Judge gives the verdict on a message whose ID is that of the query.
-func (q Query) Judge(m []byte) ask.Reply {
+// Check gives the outcome of a message whose ID is that of the query.
+func (q Query) Check(m []byte) ask.Reply {
 	wrong := ask.Reply{Code: ask.Wrong}
 	if len(m) < headerSize {
 		return wrong
@@ -120,7 +120,8 @@ func (q Query) Judge(m []byte) ask.Reply {
 func (q Query) holdsAddress(records []byte, count int) (found bool) {
 	const fixed = 10 // type, class, time to live and length
 	for range count {
-		if records = afterName(records); len(records) < fixed {
+		records = afterName(records)
+		if len(records) < fixed {
 			return false
 		}
 		kind, end := binary.BigEndian.Uint16(records), fixed+int(binary.BigEndian.Uint16(records[8:]))

@@ -98,7 +98,7 @@ func answerTo(t testing.TB, q Question, edit func(*dns.Msg), code int, records .
 	return query, packed
 }
 
-func TestJudge(t *testing.T) {
+func TestCheck(t *testing.T) {
 	miss, six := service, service
 	miss.Absent, six.Addr = true, netip.MustParseAddr("fd00::1")
 	wrong, right := ask.Reply{Code: ask.Wrong}, []string{"A 10.1.2.3"}
@@ -121,22 +121,22 @@ func TestJudge(t *testing.T) {
 		"miss with address": {miss, 0, right, nil, wrong},
 		"miss refused":      {miss, 5, nil, nil, ask.Reply{Code: 5}},
 	} {
-		if query, m := answerTo(t, c.q, c.edit, c.code, c.records...); query.Judge(m) != c.want {
-			t.Errorf("%s: got %+v", name, query.Judge(m))
+		if query, m := answerTo(t, c.q, c.edit, c.code, c.records...); query.Check(m) != c.want {
+			t.Errorf("%s: got %+v", name, query.Check(m))
 		}
 	}
 }
 
-func FuzzJudge(f *testing.F) {
+func FuzzCheck(f *testing.F) {
 	query, m := answerTo(f, service, nil, dns.RcodeSuccess, "TXT hello", "A 10.1.2.3")
 	f.Add(m)
 	f.Add(m[:len(m)-1])
 	f.Add(query.Message)
 	f.Fuzz(func(t *testing.T, m []byte) {
-		if query.Judge(m).Good && !bytes.Contains(m, service.Addr.AsSlice()) {
+		if query.Check(m).Good && !bytes.Contains(m, service.Addr.AsSlice()) {
 			t.Error("good without the address")
 		}
-		_, _, _ = newDialogue(query).Feed(m)
+		_, _, _ = newCodec(query).Feed(m)
 	})
 }
 

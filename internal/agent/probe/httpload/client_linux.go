@@ -28,13 +28,13 @@ func Run(ctx context.Context, r ClientRequest, hold func() error) (ask.Tally, er
 	}
 	return ask.RunTCP(ctx, r.Spec, ask.Protocol{
 		TLS: config,
-		NewDialogue: func() ask.Dialogue {
-			return &dialogue{request: []byte(request + "\r\n"), size: r.Size, once: !r.KeepAlive}
+		NewCodec: func() ask.Codec {
+			return &codec{request: []byte(request + "\r\n"), size: r.Size, once: !r.KeepAlive}
 		},
 	}, hold)
 }
 
-type dialogue struct {
+type codec struct {
 	request []byte
 	size    int64
 	once    bool
@@ -45,29 +45,30 @@ type dialogue struct {
 	left   int64
 }
 
-func (d *dialogue) Request() []byte {
-	d.head.partial, d.inBody = d.head.partial[:0], false
-	return d.request
+func (c *codec) Request() []byte {
+	c.head.partial, c.inBody = c.head.partial[:0], false
+	return c.request
 }
 
-func (d *dialogue) Feed(p []byte) (ask.Reply, bool, error) {
-	if !d.inBody {
-		head, rest, err := d.head.feed(p)
+func (c *codec) Feed(p []byte) (ask.Reply, bool, error) {
+	if !c.inBody {
+		head, rest, err := c.head.feed(p)
 		if head != nil {
-			err = d.readHead(head)
+			err = c.readHead(head)
 		}
 		if head == nil || err != nil {
 			return ask.Reply{}, false, err
 		}
-		p, d.inBody = rest, true
+		p, c.inBody = rest, true
 	}
-	if d.left -= int64(len(p)); d.left < 0 {
+	c.left -= int64(len(p))
+	if c.left < 0 {
 		return ask.Reply{}, false, errors.New("it is longer than its Content-Length")
 	}
-	return d.reply, d.left == 0, nil
+	return c.reply, c.left == 0, nil
 }
 
-func (d *dialogue) readHead(head []byte) error {
+func (c *codec) readHead(head []byte) error {
 	const version, code = len("HTTP/1.1 "), len("HTTP/1.1 200")
 	if len(head) <= code || !bytes.HasPrefix(head, []byte("HTTP/1.")) || head[version-1] != ' ' || head[code] > ' ' {
 		return errors.New("it is not HTTP/1")
@@ -85,9 +86,9 @@ func (d *dialogue) readHead(head []byte) error {
 	case f.length < 0:
 		return errors.New("it has no Content-Length")
 	}
-	d.left, d.reply = f.length, ask.Reply{Code: ask.Code(status), Good: status == statusOK, Last: f.last || d.once}
-	if d.reply.Good && f.length != d.size {
-		d.reply.Code, d.reply.Good = ask.Wrong, false
+	c.left, c.reply = f.length, ask.Reply{Code: ask.Code(status), Good: status == statusOK, Last: f.last || c.once}
+	if c.reply.Good && f.length != c.size {
+		c.reply.Code, c.reply.Good = ask.Wrong, false
 	}
 	return nil
 }

@@ -165,7 +165,7 @@ func TestServerAnswersOnlyTheToken(t *testing.T) {
 }
 
 func TestReadingAReplyAllocatesNothing(t *testing.T) {
-	d, reply := &dialogue{size: 2}, []byte("HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: keep-alive\r\n\r\nhi")
+	d, reply := &codec{size: 2}, []byte("HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: keep-alive\r\n\r\nhi")
 	if n := testing.AllocsPerRun(100, func() {
 		d.Request()
 		if r, whole, err := d.Feed(reply); !r.Good || !whole || err != nil {
@@ -188,14 +188,15 @@ func FuzzReply(f *testing.F) {
 		f.Add([]byte(seed), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, message []byte, step uint8) {
-		want, wantWhole, wantErr := (&dialogue{size: 2}).Feed(message)
+		want, wantWhole, wantErr := (&codec{size: 2}).Feed(message)
 		if wantWhole && want.Good && (string(message[9:12]) != "200" || len(message) != bytes.Index(message, headEnd)+len(headEnd)+2) {
 			t.Fatal("it was taken for good")
 		}
-		d, fed := &dialogue{size: 2}, 0
+		d, fed := &codec{size: 2}, 0
 		for piece := range slices.Chunk(message, int(step)+1) {
 			got, whole, err := d.Feed(piece)
-			if fed += len(piece); wantErr != nil && (whole || err != nil) {
+			fed += len(piece)
+			if wantErr != nil && (whole || err != nil) {
 				return
 			}
 			if err != nil || whole != (wantWhole && fed == len(message)) || whole && got != want {

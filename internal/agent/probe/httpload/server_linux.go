@@ -34,8 +34,9 @@ func Serve(ctx context.Context, r ServerRequest, ready func(port uint16)) error 
 		return err
 	}
 	ready(port)
-	load := probe.Load{Loops: []func(*probe.Gate) error{s.run}, Wake: func() { s.poller.SetAlarm(0) }}
-	if _, err := load.Run(ctx, probe.Slice{Duration: math.MaxInt64}); ctx.Err() == nil {
+	runner := probe.Runner{Loops: []func(*probe.Clock) error{s.run}, Wake: func() { s.poller.SetAlarm(0) }}
+	_, err = runner.Run(ctx, probe.Slice{Duration: math.MaxInt64})
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -93,8 +94,8 @@ func (s *server) listen(at netip.AddrPort, congestion string) error {
 	return nil
 }
 
-func (s *server) run(g *probe.Gate) error {
-	for !g.Stopped() {
+func (s *server) run(clock *probe.Clock) error {
+	for !clock.Stopped() {
 		for _, event := range s.poller.Wait() {
 			fd := sock.FD(event.Fd)
 			if p := s.peers[fd]; p != nil {
@@ -114,14 +115,15 @@ func (s *server) accept() error {
 	for range maxPeers {
 		fd, errno := s.listener.AcceptPolled()
 		if errno == unix.EMFILE || len(s.peers) >= maxPeers {
-			s.dropStrangers()
+			s.dropUnknown()
 		}
 		if errno != 0 {
 			return nil //nolint:nilerr // None waits, or the one that did has gone.
 		}
 		p := &peer{Stream: ask.Stream{FD: fd}}
-		if s.peers[fd] = p; s.tls != nil {
-			p.Secure(tls.Server, s.tls)
+		s.peers[fd] = p
+		if s.tls != nil {
+			p.StartTLS(tls.Server, s.tls)
 		}
 		if err := s.poller.Watch(fd, sock.Changes, int(fd)); err != nil {
 			return fmt.Errorf("watch socket: %w", err)
@@ -130,7 +132,7 @@ func (s *server) accept() error {
 	return nil
 }
 
-func (s *server) dropStrangers() {
+func (s *server) dropUnknown() {
 	for _, p := range s.peers {
 		if !p.known {
 			s.drop(p)
@@ -160,7 +162,7 @@ func (s *server) serve(p *peer, hungUp bool) {
 	}
 }
 
-var errStranger = errors.New("not a request of this run")
+var errForeignRequest = errors.New("not a request of this run")
 
 // readRequest queues the reply once a request is whole.
 func (s *server) readRequest(p *peer) error {
@@ -176,9 +178,10 @@ func (s *server) readRequest(p *peer) error {
 	}
 	f, err := readFraming(head)
 	if err != nil || len(rest) > 0 || subtle.ConstantTimeCompare(head[:min(len(head), len(s.wanted))], s.wanted) != 1 {
-		return errStranger
+		return errForeignRequest
 	}
-	if p.known, p.last = true, f.last; p.last {
+	p.known, p.last = true, f.last
+	if p.last {
 		p.Queue(s.lastReply)
 	} else {
 		p.Queue(s.reply)

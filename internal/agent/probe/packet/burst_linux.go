@@ -38,14 +38,16 @@ func Send(ctx context.Context, b Burst) (int64, error) {
 	var sent, back int64
 	start := time.Now()
 	for sent < burstBytes && time.Since(start) < burstTime || back == 0 {
-		if time.Since(start) > patience {
-			return 0, fmt.Errorf("no %s answer from %s within %v; a firewall or policy may bar it", b.Protocol, b.To, patience)
+		if time.Since(start) > peerTimeout {
+			return 0, fmt.Errorf("no %s answer from %s within %v; a firewall or policy may bar it", b.Protocol, b.To, peerTimeout)
 		}
 		n, err := exchange()
 		if err != nil {
 			return 0, err
 		}
-		if sent, back = sent+window*messageSize, back+int64(n); b.MaxLoad > 0 {
+		sent += window * messageSize
+		back += int64(n)
+		if b.MaxLoad > 0 {
 			due := time.Duration(float64(8*sent) / float64(b.MaxLoad) * float64(time.Second))
 			time.Sleep(min(due, burstTime) - time.Since(start))
 		}
@@ -61,7 +63,7 @@ func (b Burst) filled(size int) []byte { return bytes.Repeat(b.Marker[:], size/l
 
 func (b Burst) openTCP(ctx context.Context) (net.Conn, exchange, error) {
 	// The small segment size is announced to the peer, and so holds both ways.
-	dialer := net.Dialer{Timeout: patience, KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
+	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
 		return controlRaw(raw, func(fd int) error { return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_MAXSEG, messageSize) })
 	}}
 	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(b.From, 0), b.To)
@@ -73,7 +75,7 @@ func (b Burst) openTCP(ctx context.Context) (net.Conn, exchange, error) {
 	}
 	out, in := b.filled(window*messageSize), make([]byte, window*messageSize)
 	return conn, func() (int, error) {
-		_ = conn.SetDeadline(time.Now().Add(patience))
+		_ = conn.SetDeadline(time.Now().Add(peerTimeout))
 		if _, err := conn.Write(out); err != nil {
 			return 0, err
 		}

@@ -75,12 +75,12 @@ func mapRing(fd int) ([]byte, error) {
 
 // bindAll asks for every protocol, as only such a socket sees what a device sends.
 func bindAll(fd int, device string) error {
-	link, err := net.InterfaceByName(device)
+	iface, err := net.InterfaceByName(device)
 	if err != nil {
 		return err
 	}
 	all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
-	return unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: link.Index})
+	return unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: iface.Index})
 }
 
 // take counts a frame's packet and hands the frame back, or reports that it has none yet.

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// patience bounds each step in which one end waits for the other.
-	patience = 10 * time.Second
+	// peerTimeout bounds each step in which one side waits for the other.
+	peerTimeout = 10 * time.Second
 	// A datagram starts with the token, and the size of packet that it stands for.
 	tokenSize  = len(probe.Token{})
 	headerSize = tokenSize + 2
@@ -64,7 +64,7 @@ func mirrorDatagrams(conn *net.UDPConn, token probe.Token) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if err != nil || n < headerSize || !token.Shows(buffer) {
+		if err != nil || n < headerSize || !token.IsPrefixOf(buffer) {
 			continue
 		}
 		if _, err := conn.WriteToUDPAddrPort(buffer[:n], from); errors.Is(err, unix.EMSGSIZE) {
@@ -82,9 +82,9 @@ func mirrorStreams(ctx context.Context, listener *net.TCPListener, token probe.T
 		go func() {
 			defer conn.Close()
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			_ = conn.SetDeadline(time.Now().Add(burstTime + 2*patience))
+			_ = conn.SetDeadline(time.Now().Add(burstTime + 2*peerTimeout))
 			hello := make([]byte, tokenSize)
-			if _, err := io.ReadFull(conn, hello); err == nil && token.Shows(hello) {
+			if _, err := io.ReadFull(conn, hello); err == nil && token.IsPrefixOf(hello) {
 				_, _ = io.Copy(conn, conn) // The peer sees a failure.
 			}
 		}()

@@ -17,7 +17,7 @@ import (
 	"tare/internal/agent/probe"
 )
 
-// OwnMTU returns the largest packet that this end is set up to send to a peer:
+// OwnMTU returns the largest packet that this side is set up to send to a peer:
 // its interface's MTU, or less by its route or IPsec. It sends nothing.
 func OwnMTU(_ context.Context, route machine.Route) (int, error) {
 	const discard = 9
@@ -29,11 +29,11 @@ func OwnMTU(_ context.Context, route machine.Route) (int, error) {
 	if mtu, ok := mtuBeforeLearning(route); ok {
 		return min(mtu, largestIP), nil
 	}
-	return believedMTU(conn, route.From)
+	return socketMTU(conn, route.From)
 }
 
 // mtuBeforeLearning returns the route's own MTU where ICMP has taught the
-// kernel a lower one, which is a fact of the path and not of this end.
+// kernel a lower one, which is a fact of the path and not of this side.
 func mtuBeforeLearning(route machine.Route) (int, bool) {
 	now, err := lookUp(route, false)
 	if err != nil || now.MTU == 0 {
@@ -46,11 +46,11 @@ func mtuBeforeLearning(route machine.Route) (int, bool) {
 	if set.MTU != 0 {
 		return set.MTU, true
 	}
-	link, err := net.InterfaceByIndex(now.LinkIndex)
+	iface, err := net.InterfaceByIndex(now.LinkIndex)
 	if err != nil {
 		return 0, false
 	}
-	return link.MTU, true
+	return iface.MTU, true
 }
 
 // lookUp returns the route as a packet would take it, or as it stands in its table.
@@ -65,19 +65,23 @@ func lookUp(route machine.Route, asSet bool) (netlink.Route, error) {
 	return found[0], nil
 }
 
-func believedMTU(conn *net.UDPConn, from netip.Addr) (mtu int, err error) {
+func socketMTU(conn *net.UDPConn, from netip.Addr) (mtu int, err error) {
 	level, option := unix.IPPROTO_IP, unix.IP_MTU
 	if from.Is6() {
 		level, option = unix.IPPROTO_IPV6, unix.IPV6_MTU
 	}
-	if err := control(conn, func(fd int) error { mtu, err = unix.GetsockoptInt(fd, level, option); return err }); err != nil {
+	err = control(conn, func(fd int) (err error) {
+		mtu, err = unix.GetsockoptInt(fd, level, option)
+		return err
+	})
+	if err != nil {
 		return 0, fmt.Errorf("read the socket's MTU: %w", err)
 	}
 	return min(mtu, largestIP), nil
 }
 
-// A sounder sends don't-fragment datagrams to a Mirror.
-type sounder struct {
+// A mtuProber sends don't-fragment datagrams to a Mirror.
+type mtuProber struct {
 	probe.Dial
 	conn    *net.UDPConn
 	headers int // of IP and UDP
@@ -90,7 +94,7 @@ func FindMTU(ctx context.Context, d probe.Dial) (Limit, error) {
 	if err != nil {
 		return Limit{}, err
 	}
-	s := sounder{Dial: d, headers: 20 + 8, buffer: make([]byte, largestIP)}
+	s := mtuProber{Dial: d, headers: 20 + 8, buffer: make([]byte, largestIP)}
 	if d.From.Is6() {
 		s.headers = 40 + 8
 	}
@@ -105,34 +109,34 @@ func FindMTU(ctx context.Context, d probe.Dial) (Limit, error) {
 	return search(s.smallest(), most, s.try)
 }
 
-func (s sounder) smallest() int { return s.headers + headerSize }
+func (s mtuProber) smallest() int { return s.headers + headerSize }
 
 // try sends packets of one size, each followed by a small one. Only where that
-// returns alone has the size vanished: a dead or stalled path proves nothing.
-func (s sounder) try(size, tries int) (fate, error) {
+// returns alone is the size too large: a dead or stalled path proves nothing.
+func (s mtuProber) try(size, tries int) (outcome, error) {
 	for heard := time.Now(); tries > 0; {
-		if mtu, err := believedMTU(s.conn, s.From); err != nil || size > mtu {
+		if mtu, err := socketMTU(s.conn, s.From); err != nil || size > mtu {
 			return refused, err
 		}
 		if err := errors.Join(s.send(size), s.send(s.smallest())); err != nil {
 			return 0, err
 		}
 		switch f, alive, err := s.listen(size); {
-		case err != nil || f != vanished:
+		case err != nil || f != lost:
 			return f, err
 		case alive:
 			tries, heard = tries-1, time.Now()
-		case time.Since(heard) > patience:
-			return 0, fmt.Errorf("no UDP answer from %s within %v; a firewall or policy may bar it", s.To, patience)
+		case time.Since(heard) > peerTimeout:
+			return 0, fmt.Errorf("no UDP answer from %s within %v; a firewall or policy may bar it", s.To, peerTimeout)
 		}
 	}
-	return vanished, nil
+	return lost, nil
 }
 
-func (s sounder) send(size int) error {
+func (s mtuProber) send(size int) error {
 	copy(s.buffer, s.Token[:])
 	binary.BigEndian.PutUint16(s.buffer[tokenSize:], uint16(size))
-	// The kernel's refusal shows in the MTU that it believes, and a device's as a loss.
+	// The kernel's refusal shows in the socket's MTU, and a device's as a loss.
 	if _, err := s.conn.Write(s.buffer[:size-s.headers]); err != nil && !errors.Is(err, unix.EMSGSIZE) && !errors.Is(err, unix.ENOBUFS) {
 		return err
 	}
@@ -140,7 +144,7 @@ func (s sounder) send(size int) error {
 }
 
 // listen waits for a packet of the size, and reports whether a small one came.
-func (s sounder) listen(size int) (f fate, alive bool, err error) {
+func (s mtuProber) listen(size int) (f outcome, alive bool, err error) {
 	const grace = 20 * time.Millisecond
 	start := time.Now()
 	_ = s.conn.SetReadDeadline(start.Add(time.Second))
@@ -148,10 +152,10 @@ func (s sounder) listen(size int) (f fate, alive bool, err error) {
 		n, err := s.conn.Read(s.buffer)
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, unix.EMSGSIZE):
-			return vanished, alive, nil
+			return lost, alive, nil
 		case err != nil:
 			return 0, false, err
-		case n < headerSize || !s.Token.Shows(s.buffer):
+		case n < headerSize || !s.Token.IsPrefixOf(s.buffer):
 			continue
 		}
 		switch stated := int(binary.BigEndian.Uint16(s.buffer[tokenSize:])); {

@@ -13,7 +13,7 @@ import (
 	"tare/internal/vocab"
 )
 
-// An Uplink is a node's way to another node.
+// An Uplink is the device by which a node reaches another.
 type Uplink struct {
 	Name string
 	// Kind is the kernel's word for the device, such as "veth" or "wireguard",
@@ -31,8 +31,8 @@ type Uplink struct {
 type Limit struct {
 	// Path is the largest packet that went there and back in one piece.
 	Path int
-	// Silent is set where a packet of one more byte was sent, and vanished
-	// without a word to its sender.
+	// Silent is set where a packet of one more byte was sent, and was lost
+	// with no ICMP error to its sender.
 	Silent bool
 }
 

@@ -8,15 +8,15 @@ import (
 
 func TestSearchFindsEveryLimit(t *testing.T) {
 	const least, most = 46, 1500
-	for _, beyond := range []fate{refused, vanished} {
+	for _, beyond := range []outcome{refused, lost} {
 		for limit := least; limit <= most; limit++ {
-			got, err := search(least, most, func(size, _ int) (fate, error) {
+			got, err := search(least, most, func(size, _ int) (outcome, error) {
 				if size > limit {
 					return beyond, nil
 				}
 				return returned, nil
 			})
-			if want := (Limit{Path: limit, Silent: limit < most && beyond == vanished}); err != nil || got != want {
+			if want := (Limit{Path: limit, Silent: limit < most && beyond == lost}); err != nil || got != want {
 				t.Fatalf("got %+v, %v; want %+v", got, err, want)
 			}
 		}
@@ -25,18 +25,19 @@ func TestSearchFindsEveryLimit(t *testing.T) {
 
 func TestSearchTakesNoLossForABlackHole(t *testing.T) {
 	calls := 0
-	got, err := search(46, 1500, func(int, int) (fate, error) {
-		if calls++; calls <= 2 {
-			return vanished, nil
+	got, err := search(46, 1500, func(int, int) (outcome, error) {
+		calls++
+		if calls <= 2 {
+			return lost, nil
 		}
 		return returned, nil
 	})
 	if err != nil || got != (Limit{Path: 1500}) {
 		t.Errorf("after two losses by chance: %+v, %v", got, err)
 	}
-	got, err = search(46, 1500, func(_, tries int) (fate, error) {
+	got, err = search(46, 1500, func(_, tries int) (outcome, error) {
 		if tries < confirmTries {
-			return vanished, nil
+			return lost, nil
 		}
 		return returned, nil
 	})
@@ -73,7 +74,8 @@ func TestCount(t *testing.T) {
 		"the wrong way": {true, packet(there4, here4, 17, "noise"), Sighting{}},
 	} {
 		var got Sighting
-		if watch.count(&got, c.outgoing, c.head, 100); got != c.want {
+		watch.count(&got, c.outgoing, c.head, 100)
+		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
@@ -85,7 +87,8 @@ func FuzzCount(f *testing.F) {
 	f.Add(packet(here6, there6, 50, "")[:39])
 	f.Fuzz(func(t *testing.T, head []byte) {
 		var s Sighting
-		if watch.count(&s, true, head, len(head)); s.In != (Flow{}) || s.Out.ESP > s.Out.Bytes || s.Out.Bytes > int64(len(head)) {
+		watch.count(&s, true, head, len(head))
+		if s.In != (Flow{}) || s.Out.ESP > s.Out.Bytes || s.Out.Bytes > int64(len(head)) {
 			t.Errorf("got %+v", s)
 		}
 	})

@@ -17,7 +17,7 @@ import (
 
 // FindUplink describes the device by which a route leaves. It sends nothing.
 func FindUplink(_ context.Context, route machine.Route) (Uplink, error) {
-	way, err := lookUp(route, false)
+	found, err := lookUp(route, false)
 	if err != nil {
 		return Uplink{}, err
 	}
@@ -32,7 +32,7 @@ func FindUplink(_ context.Context, route machine.Route) (Uplink, error) {
 		if attrs.Flags&net.FlagLoopback != 0 {
 			kind = "loopback"
 		}
-		if attrs.Index == way.LinkIndex {
+		if attrs.Index == found.LinkIndex {
 			u.Name, u.Kind = attrs.Name, kind
 		}
 		if attrs.Flags&net.FlagUp != 0 && !slices.Contains(u.Kinds, kind) {

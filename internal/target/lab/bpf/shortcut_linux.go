@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A socketEnd says where a context holds one end of its connection.
-type socketEnd struct {
+// A socketFields says where a context holds one end of its connection.
+type socketFields struct {
 	addr, port int16
 	// The remote port is in network order, and the local one is not.
 	networkOrder bool
@@ -20,8 +20,8 @@ type socketEnd struct {
 
 // Fields of struct bpf_sock_ops and of struct sk_msg_md.
 var (
-	opsLocal, opsRemote         = socketEnd{28, 68, false}, socketEnd{24, 64, true}
-	messageLocal, messageRemote = socketEnd{24, 64, false}, socketEnd{20, 60, true}
+	opsLocal, opsRemote         = socketFields{28, 68, false}, socketFields{24, 64, true}
+	messageLocal, messageRemote = socketFields{24, 64, false}, socketFields{20, 60, true}
 )
 
 const opsOperation, messageSize = 0, 68
@@ -43,7 +43,7 @@ func (l *Loader) Shortcut(cgroup string, a, b netip.Addr) (Counter, error) {
 	if err != nil {
 		return Counter{}, err
 	}
-	program, err := l.load("shortcut", ebpf.SkMsg, ebpf.AttachSkMsgVerdict, handOver(known, bytes))
+	program, err := l.load("shortcut", ebpf.SkMsg, ebpf.AttachSkMsgVerdict, redirectToPeer(known, bytes))
 	if err != nil {
 		return Counter{}, err
 	}
@@ -51,17 +51,17 @@ func (l *Loader) Shortcut(cgroup string, a, b netip.Addr) (Counter, error) {
 	if err != nil {
 		return Counter{}, fmt.Errorf("attach eBPF program shortcut: %w", err)
 	}
-	return bytes, l.loadInCgroup(cgroup, "enrol", ebpf.SockOps, ebpf.AttachCGroupSockOps, enrol(known, a, b))
+	return bytes, l.loadInCgroup(cgroup, "enrol", ebpf.SockOps, ebpf.AttachCGroupSockOps, register(known, a, b))
 }
 
 // withKey calls a helper that takes the context, the map, the key of the socket
 // that is at own, and flags.
-func withKey(helper asm.BuiltinFunc, known *ebpf.Map, own, peer socketEnd, flags int32) asm.Instructions {
+func withKey(helper asm.BuiltinFunc, known *ebpf.Map, own, peer socketFields, flags int32) asm.Instructions {
 	var code asm.Instructions
-	for i, end := range []socketEnd{own, peer} {
+	for i, fields := range []socketFields{own, peer} {
 		at := int16(stackKey + 8*i)
-		code = append(append(code, copyToStack(at, end.addr)...), asm.LoadMem(asm.R1, context, end.port, asm.Word))
-		if end.networkOrder {
+		code = append(append(code, copyToStack(at, fields.addr)...), asm.LoadMem(asm.R1, context, fields.port, asm.Word))
+		if fields.networkOrder {
 			code = append(code, asm.HostTo(asm.BE, asm.R1, asm.Word))
 		}
 		code = append(code, asm.StoreMem(asm.RFP, at+4, asm.R1, asm.Word))
@@ -74,9 +74,9 @@ func withKey(helper asm.BuiltinFunc, known *ebpf.Map, own, peer socketEnd, flags
 	})
 }
 
-// enrol adds each new connection between a and b to the map. It does not look
+// register adds each new connection between a and b to the map. It does not look
 // at the family, so that it also finds IPv4 peers of dual-stack listeners.
-func enrol(known *ebpf.Map, a, b netip.Addr) asm.Instructions {
+func register(known *ebpf.Map, a, b netip.Addr) asm.Instructions {
 	return slices.Concat(asm.Instructions{
 		asm.Mov.Reg(context, asm.R1),
 		asm.LoadMem(asm.R1, context, opsOperation, asm.Word),
@@ -92,8 +92,8 @@ func enrol(known *ebpf.Map, a, b netip.Addr) asm.Instructions {
 	}, withKey(asm.FnSockHashUpdate, known, opsLocal, opsRemote, unix.BPF_ANY), exit(allow))
 }
 
-// handOver queues a write on the peer socket. Where that has gone, the write takes the usual way.
-func handOver(known *ebpf.Map, bytes Counter) asm.Instructions {
+// redirectToPeer queues a write on the peer socket. Where that has gone, the write takes the usual way.
+func redirectToPeer(known *ebpf.Map, bytes Counter) asm.Instructions {
 	return slices.Concat(
 		asm.Instructions{asm.Mov.Reg(context, asm.R1)},
 		withKey(asm.FnMsgRedirectHash, known, messageRemote, messageLocal, unix.BPF_F_INGRESS),

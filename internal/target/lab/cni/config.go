@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/netip"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,20 +16,22 @@ import (
 	"github.com/containernetworking/cni/libcni"
 
 	"tare/internal/spell"
+	"tare/internal/text"
+	"tare/internal/unit"
 )
 
 // A Template is a configuration, of one plugin or a list, that may hold placeholders.
 type Template struct{ name, text string }
 
-// A Place is what a template may ask about where a pod is.
-type Place struct {
+// Placeholders are the values that a template is filled in with for one pod.
+type Placeholders struct {
 	Node, Pod int
 	PodRange  netip.Prefix
 	Uplink    string
 	MTU       int
 }
 
-func (p Place) placeholders() map[string]string {
+func (p Placeholders) byName() map[string]string {
 	return map[string]string{
 		"NODE": strconv.Itoa(p.Node), "POD": strconv.Itoa(p.Pod), "POD_RANGE": p.PodRange.String(),
 		"UPLINK": p.Uplink, "MTU": strconv.Itoa(p.MTU),
@@ -40,28 +40,19 @@ func (p Place) placeholders() map[string]string {
 
 // Read reads a template, and checks that it gives a configuration.
 func Read(path string) (Template, error) {
-	const most = 1 << 20
-	file, err := os.Open(path)
+	content, err := text.ReadFile(path, unit.MiB)
 	if err != nil {
 		return Template{}, fmt.Errorf("read CNI configuration: %w", err)
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, most+1))
-	if err != nil {
-		return Template{}, fmt.Errorf("read CNI configuration: %w", err)
-	}
-	if len(text) > most {
-		return Template{}, fmt.Errorf("%s: over 1 MiB, so hardly a CNI configuration", path)
-	}
-	t := Template{path, strings.TrimPrefix(string(text), "\ufeff")}
-	_, err = t.fill(Place{Node: 1, Pod: 1, PodRange: netip.MustParsePrefix("192.0.2.0/24"), Uplink: "eth0", MTU: 1500})
+	t := Template{path, content}
+	_, err = t.fill(Placeholders{Node: 1, Pod: 1, PodRange: netip.MustParsePrefix("192.0.2.0/24"), Uplink: "eth0", MTU: 1500})
 	return t, err
 }
 
 var placeholder = regexp.MustCompile(`\$\{(\w*)\}`)
 
-func (t Template) fill(p Place) (*libcni.NetworkConfigList, error) {
-	values := p.placeholders()
+func (t Template) fill(p Placeholders) (*libcni.NetworkConfigList, error) {
+	values := p.byName()
 	var mistakes []error
 	var filled strings.Builder
 	number := 0

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-var somewhere = Place{Node: 2, Pod: 11, PodRange: netip.MustParsePrefix("198.19.2.0/24"), Uplink: "eth0", MTU: 9000}
+var somewhere = Placeholders{Node: 2, Pod: 11, PodRange: netip.MustParsePrefix("198.19.2.0/24"), Uplink: "eth0", MTU: 9000}
 
 func TestPlaceholdersAreFilledIn(t *testing.T) {
 	list, err := Template{"a.conf", `{"name": "n", "cniVersion": "1.0.0", "type": "ptp", "mtu":${MTU},"x":"${NODE} ${POD} ${POD_RANGE} ${UPLINK} $5"}`}.fill(somewhere)
@@ -28,7 +28,7 @@ var mistakes = map[string]string{
 	`{"type": "ptp"}`:                  `needs a "name"`,
 	`{"name": "n"}`:                    `want a list of "plugins"`,
 	`{"name": "n", "plugins": [{}]}`:   "missing 'type'",
-	strings.Repeat(" ", 1<<20) + "{ }": "over 1 MiB",
+	strings.Repeat(" ", 1<<20) + "{ }": "larger than the limit of 1MiB",
 }
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -39,6 +39,23 @@ func TestMistakesAreNamed(t *testing.T) {
 		}
 		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestByteOrderMarkIsRead(t *testing.T) {
+	const config = `{"name": "n", "type": "ptp"}`
+	utf16 := []byte{0xff, 0xfe}
+	for _, b := range []byte(config) {
+		utf16 = append(utf16, b, 0)
+	}
+	path := filepath.Join(t.TempDir(), "a.conf")
+	for _, data := range [][]byte{[]byte("\ufeff" + config), utf16} {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Read(path); err != nil || got.text != config {
+			t.Errorf("%q gives %q, %v", data, got.text, err)
 		}
 	}
 }

@@ -28,7 +28,7 @@ type Runtime struct {
 
 // A Pod is a network namespace that is to have an interface.
 type Pod struct {
-	Place
+	Placeholders
 	ID, NetNS, Interface string
 }
 
@@ -41,7 +41,7 @@ type Sandbox struct {
 
 // Prepare fills the template in for a pod.
 func (r Runtime) Prepare(pod Pod) (*Sandbox, error) {
-	list, err := r.Template.fill(pod.Place)
+	list, err := r.Template.fill(pod.Placeholders)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func (r *runner) ExecPlugin(ctx context.Context, path string, config []byte, env
 	case stdout.Len() > 0:
 		err = fmt.Errorf("%w, with the output %.400q", err, bytes.TrimSpace(stdout.Bytes()))
 	}
-	if words := stderr.String(); words != "" {
-		err = fmt.Errorf("%w; it said %q", err, words)
+	if output := stderr.String(); output != "" {
+		err = fmt.Errorf("%w; it said %q", err, output)
 	}
 	return nil, err
 }

@@ -16,7 +16,7 @@ func (d Device) SetFeatures(choose func(name string) (on, change bool)) error {
 		cmd, set, count uint32
 		names           [most][32]byte
 	}
-	var wish struct {
+	var request struct {
 		cmd, count uint32
 		blocks     [most / 32]struct{ change, on uint32 }
 	}
@@ -25,17 +25,17 @@ func (d Device) SetFeatures(choose func(name string) (on, change bool)) error {
 		if err := d.ethtool(unsafe.Pointer(&names)); err != nil {
 			return err
 		}
-		wish.cmd, wish.count = unix.ETHTOOL_SFEATURES, (names.count+31)/32
+		request.cmd, request.count = unix.ETHTOOL_SFEATURES, (names.count+31)/32
 		for i, name := range names.names[:names.count] {
 			on, change := choose(unix.ByteSliceToString(name[:]))
 			if change {
-				wish.blocks[i/32].change |= 1 << (i % 32)
+				request.blocks[i/32].change |= 1 << (i % 32)
 			}
 			if change && on {
-				wish.blocks[i/32].on |= 1 << (i % 32)
+				request.blocks[i/32].on |= 1 << (i % 32)
 			}
 		}
-		return d.ethtool(unsafe.Pointer(&wish))
+		return d.ethtool(unsafe.Pointer(&request))
 	})
 	if err != nil {
 		return fmt.Errorf("set offloads of %s: %w", d, err)

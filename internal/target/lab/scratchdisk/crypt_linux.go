@@ -12,7 +12,7 @@ import (
 
 // A mapperRequest is a message to the device mapper, with room for one target.
 // cryptsetup would need udev or a writable /dev, and leave a longer time in which
-// a kill strands the device.
+// a kill leaves the device behind.
 type mapperRequest struct {
 	unix.DmIoctl
 	target unix.DmTargetSpec
@@ -36,7 +36,7 @@ func (r *mapperRequest) send(control *os.File, command uintptr) error {
 func (s Spec) encrypt(below *os.File, size int64) (*os.File, error) {
 	control, err := s.openNode("mapper-control", unix.S_IFCHR, unix.Mkdev(miscMajor, mapperMinor))
 	if err != nil {
-		return nil, lacking("device mapper", "dm-crypt", err, unix.ENODEV, unix.ENXIO)
+		return nil, missingFeature("device mapper", "dm-crypt", err, unix.ENODEV, unix.ENXIO)
 	}
 	defer control.Close()
 	name := s.Name + "-" + rand.Text()[:8]
@@ -66,7 +66,7 @@ func loadCipher(control *os.File, name, below string, size int64) error {
 	copy(load.target.Target_type[:], "crypt")
 	copy(load.params[:len(load.params)-1], fmt.Sprintf("aes-xts-plain64 %x 0 %s 0 1 sector_size:%d", key, below, blockSize))
 	if err := load.send(control, unix.DM_TABLE_LOAD); err != nil {
-		return lacking("dm-crypt with AES-XTS", "dm-crypt", err, unix.EINVAL, unix.ENOENT)
+		return missingFeature("dm-crypt with AES-XTS", "dm-crypt", err, unix.EINVAL, unix.ENOENT)
 	}
 	// Without its flag, the command to suspend resumes.
 	if err := newMapperRequest(name, 0).send(control, unix.DM_DEV_SUSPEND); err != nil {

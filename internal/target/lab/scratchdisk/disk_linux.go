@@ -58,22 +58,22 @@ func Make(ctx context.Context, s Spec) (string, error) {
 		return "", err
 	}
 	if err := unix.Mount(device.Name(), mount, "ext4", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOATIME, ""); err != nil {
-		return "", lacking("ext4", "ext4", err, unix.ENODEV)
+		return "", missingFeature("ext4", "ext4", err, unix.ENODEV)
 	}
 	dir := filepath.Join(mount, "data")
 	if err := os.Mkdir(dir, 0o700); err != nil || !s.Fscrypt {
 		return dir, err
 	}
-	return dir, lacking("fscrypt", "xts", protect(dir), unix.EOPNOTSUPP, unix.ENOTTY, unix.ENOPKG)
+	return dir, missingFeature("fscrypt", "xts", applyFscrypt(dir), unix.EOPNOTSUPP, unix.ENOTTY, unix.ENOPKG)
 }
 
-// lacking explains a failure, as Unsupported if it is one of those by which the kernel lacks a feature.
-func lacking(feature, module string, err error, signs ...unix.Errno) error {
+// missingFeature explains a failure, as Unsupported if it is one of those by which the kernel lacks a feature.
+func missingFeature(feature, module string, err error, errnos ...unix.Errno) error {
 	if err == nil {
 		return nil
 	}
-	for _, sign := range signs {
-		if errors.Is(err, sign) {
+	for _, errno := range errnos {
+		if errors.Is(err, errno) {
 			return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel", feature, err, module)
 		}
 	}
@@ -113,9 +113,9 @@ func format(ctx context.Context, device string) error {
 	return target.Unsupported("mkfs.ext4 is not installed; install the package e2fsprogs")
 }
 
-// protect puts an empty folder under an fscrypt policy of version 2, with a key
+// applyFscrypt puts an empty folder under an fscrypt policy of version 2, with a key
 // that only this mount of the filesystem ever holds.
-func protect(path string) error {
+func applyFscrypt(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err
@@ -139,8 +139,8 @@ func protect(path string) error {
 		return fmt.Errorf("set the policy: %w", err)
 	}
 	// A missing cipher shows only with the first file.
-	trial := filepath.Join(path, "trial")
-	return errors.Join(os.WriteFile(trial, []byte{0}, 0o600), os.RemoveAll(trial))
+	first := filepath.Join(path, "trial")
+	return errors.Join(os.WriteFile(first, []byte{0}, 0o600), os.RemoveAll(first))
 }
 
 func ioctl(f *os.File, request uintptr, arg unsafe.Pointer) error {

@@ -24,7 +24,7 @@ func (s Spec) attach(size int64) (*os.File, error) {
 	if errors.Is(err, errors.ErrUnsupported) {
 		return nil, err
 	} else if err != nil {
-		return nil, lacking("loop devices", "loop", err, unix.ENODEV, unix.ENXIO)
+		return nil, missingFeature("loop devices", "loop", err, unix.ENODEV, unix.ENXIO)
 	}
 	defer control.Close()
 	image, err := s.newImage(size)
@@ -44,7 +44,8 @@ func (s Spec) attach(size int64) (*os.File, error) {
 		if err = unix.IoctlLoopConfigure(int(device.Fd()), &config); err == nil {
 			return device, nil
 		}
-		if _ = device.Close(); !errors.Is(err, unix.EBUSY) {
+		_ = device.Close()
+		if !errors.Is(err, unix.EBUSY) {
 			break
 		}
 	}

@@ -14,33 +14,33 @@ import (
 	"tare/internal/agent"
 )
 
-func (k *keeper) serve(ctx context.Context, s agent.Server, ready func(int)) (agent.Exit, error) {
-	c, err := k.start(ctx, s.Program, &s)
+func (s *supervisor) serve(ctx context.Context, server agent.Server, ready func(int)) (agent.Exit, error) {
+	c, err := s.start(ctx, server.Program, &server)
 	if err != nil {
 		return agent.Exit{}, err
 	}
 	if err := c.awaitListening(); err != nil {
 		return agent.Exit{}, err
 	}
-	k.running.Store(c.pid, c)
-	defer k.running.Delete(c.pid)
+	s.running.Store(c.pid, c)
+	defer s.running.Delete(c.pid)
 	ready(c.pid)
 	<-c.ended
-	return c.exit.Without(s.Secrets), nil
+	return c.exit.Without(server.Secrets), nil
 }
 
-// becomeServer runs a server that adopts its own orphans, so that their CPU
+// execServer runs a server that adopts its own orphans, so that their CPU
 // time stays its own: sshd does not wait for the process that does the work.
 // Only a process itself can ask for that, and it lasts through exec.
-func becomeServer(args []string) error {
+func execServer(args []string) error {
 	if err := adoptOrphans(); err != nil || len(args) == 0 {
 		return err
 	}
 	return fmt.Errorf("start %s: %w", args[0], syscall.Exec(args[0], args, os.Environ()))
 }
 
-func (k *keeper) serverCPU(_ context.Context, pid int) (time.Duration, error) {
-	found, ok := k.running.Load(pid)
+func (s *supervisor) serverCPU(_ context.Context, pid int) (time.Duration, error) {
+	found, ok := s.running.Load(pid)
 	if !ok {
 		return 0, errors.New("the server has ended")
 	}
@@ -48,14 +48,14 @@ func (k *keeper) serverCPU(_ context.Context, pid int) (time.Duration, error) {
 	if err := c.awaitListening(); err != nil {
 		return 0, err
 	}
-	return familyCPU(c.owns)
+	return treeCPU(c.owns)
 }
 
 // awaitListening kills a server that takes too long.
 func (c *child) awaitListening() error {
 	s := c.server
-	patience := cmp.Or(s.ListenTimeout, 20*time.Second)
-	deadline := time.Now().Add(patience)
+	timeout := cmp.Or(s.ListenTimeout, 20*time.Second)
+	deadline := time.Now().Add(timeout)
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		listens, err := c.listens()
 		switch {
@@ -64,7 +64,7 @@ func (c *child) awaitListening() error {
 		case err != nil:
 			c.kill(fmt.Errorf("cannot tell whether it listens: %w", err))
 		case time.Now().After(deadline):
-			c.kill(fmt.Errorf("did not listen on %v within %v", s.Listen, patience))
+			c.kill(fmt.Errorf("did not listen on %v within %v", s.Listen, timeout))
 		}
 		select {
 		case <-c.ended:
@@ -76,17 +76,17 @@ func (c *child) awaitListening() error {
 	}
 }
 
-// listens reports whether the server itself, and no stranger, has the port.
+// listens reports whether the server itself, and no other process, has the port.
 func (c *child) listens() (bool, error) {
 	sockets, err := listeners(c.server.Listen, c.server.UDP)
 	if err != nil || len(sockets) == 0 {
 		return false, err
 	}
-	members, err := family(c.owns)
-	return slices.ContainsFunc(members, func(p process) bool { return !p.zombie && holds(p.pid, sockets) }), err
+	tree, err := processTree(c.owns)
+	return slices.ContainsFunc(tree, func(p process) bool { return !p.zombie && holds(p.pid, sockets) }), err
 }
 
-// holds gives the benefit of the doubt to a process that hides its
+// holds is also true of a process that hides its
 // descriptors, as one does that has changed user.
 func holds(pid int, sockets []string) bool {
 	entries, err := os.ReadDir(procPath(pid, "fd"))

@@ -17,16 +17,16 @@ import (
 	"tare/internal/vocab"
 )
 
-// layers build a site from the bottom up. Each reads its own options, and does
+// layers build a lab from the bottom up. Each reads its own options, and does
 // nothing where they do not call for it.
-var layers = []func(context.Context, *site) error{
-	sealMounts,
+var layers = []func(context.Context, *lab) error{
+	isolateMounts,
 	chooseCPUs,
 	addVolume,
 	addNodes,
 	addWire,
 	shapeWire,
-	cutFrames,
+	disableOffload,
 	addWireGuard,
 	addIPsec,
 	addPods,
@@ -39,7 +39,7 @@ var layers = []func(context.Context, *site) error{
 }
 
 // datapaths join the pods to their nodes and to each other.
-var datapaths = map[kind]func(context.Context, *site) error{
+var datapaths = map[kind]func(context.Context, *lab) error{
 	routedKind:  joinRouted,
 	bridgeKind:  joinBridged,
 	vxlanKind:   joinOverlay,
@@ -49,17 +49,17 @@ var datapaths = map[kind]func(context.Context, *site) error{
 	cniKind:     joinWithPlugins,
 }
 
-// A site is a lab as its keeper sees it.
-type site struct {
+// A lab is a lab as its keeper sees it.
+type lab struct {
 	spec
 	layout layout
 
 	cpus   [2]int // the client's and the server's
-	stacks map[place]*stack
+	stacks map[stackName]*stack
 	nodes  [2]*node // the client's and the server's
 	// routerPorts face the nodes, where a router lies between them.
 	routerPorts []netns.Device
-	// The pods are nil on a bare site.
+	// The pods are nil on a bare lab.
 	client, server, neighbour *pod
 	// onWire is set where pods sit on the wire, past their node's IP stack.
 	onWire bool
@@ -69,15 +69,15 @@ type site struct {
 	plugins   cni.Runtime
 	sandboxes int // how many pods the plugins have been given
 
-	evidence map[vocab.Path][]evidence
-	marked   marks
+	expected map[vocab.Path][]expectation
+	before   snapshot
 
 	// atExit undoes, last first, what would outlive the keeper's namespaces.
 	// All other processes have ended by then.
 	atExit []func() error
 }
 
-// A stack is one network namespace of the site.
+// A stack is one network namespace of the lab.
 type stack struct {
 	*netns.Namespace
 	cpu  int // of the processes in it
@@ -134,20 +134,20 @@ func (n *node) podGateway() netip.Addr { return n.innerAddr(1) }
 // host is the last byte of the pod's address.
 func (p *pod) host() byte { return 10 + byte(slices.Index(p.node.pods, p)) }
 
-func (s *site) pods() []*pod { return slices.Concat(s.nodes[0].pods, s.nodes[1].pods) }
+func (l *lab) pods() []*pod { return slices.Concat(l.nodes[0].pods, l.nodes[1].pods) }
 
-func (s *site) build(ctx context.Context, spec spec) (layout, error) {
-	s.spec, s.stacks, s.evidence = spec, map[place]*stack{}, map[vocab.Path][]evidence{}
-	s.layout = layout{Paths: map[vocab.Path]course{}, Encryption: "none"}
+func (l *lab) build(ctx context.Context, spec spec) (layout, error) {
+	l.spec, l.stacks, l.expected = spec, map[stackName]*stack{}, map[vocab.Path][]expectation{}
+	l.layout = layout{Paths: map[vocab.Path]pair{}, Encryption: "none"}
 	for _, layer := range layers {
-		if err := layer(ctx, s); err != nil {
+		if err := layer(ctx, l); err != nil {
 			return layout{}, err
 		}
 	}
-	return s.layout, nil
+	return l.layout, nil
 }
 
-// stackSysctls fix what a new namespace would take over from the machine, and
+// stackSysctls pin what a new namespace would inherit from the machine, and
 // keep one trial from leaving anything to the next.
 var stackSysctls = netns.Sysctls{
 	"ipv4/conf/all/rp_filter": "0", "ipv4/conf/default/rp_filter": "0",
@@ -164,10 +164,10 @@ var stackSysctls = netns.Sysctls{
 func newStack(name string, cpu int, forwarding string) (*stack, error) {
 	ns, err := netns.New(name)
 	if err != nil {
-		return nil, forbidden("create namespaces", err)
+		return nil, explainDenial("create namespaces", err)
 	}
 	if err := errors.Join(ns.Set(stackSysctls), ns.Set(netns.Sysctls{"ipv4/ip_forward": forwarding})); err != nil {
-		return nil, forbidden("set its namespaces' own sysctls", err)
+		return nil, explainDenial("set its namespaces' own sysctls", err)
 	}
 	if err := setIfPresent(ns, netns.Sysctls{"ipv6/conf/default/disable_ipv6": "1"}); err != nil {
 		return nil, err
@@ -187,51 +187,51 @@ func setIfPresent(ns *netns.Namespace, sysctl netns.Sysctls) error {
 	return nil
 }
 
-func addNodes(_ context.Context, s *site) error {
-	for i, name := range []place{clientNode, serverNode} {
-		st, err := newStack(string(name), s.cpus[i], "1")
+func addNodes(_ context.Context, l *lab) error {
+	for i, name := range []stackName{clientNode, serverNode} {
+		st, err := newStack(string(name), l.cpus[i], "1")
 		if err != nil {
 			return err
 		}
 		n := &node{stack: st, number: byte(i + 1)}
 		n.addr = n.wireAddr(1)
-		s.stacks[name], s.nodes[i], s.layout.Nodes[i] = st, n, end{name, name, n.addr}
+		l.stacks[name], l.nodes[i], l.layout.Nodes[i] = st, n, endpoint{name, name, n.addr}
 	}
-	s.nodes[0].peer, s.nodes[1].peer = s.nodes[1], s.nodes[0]
-	s.layout.Paths[vocab.Host] = direct(s.layout.Nodes[0], s.layout.Nodes[1])
+	l.nodes[0].peer, l.nodes[1].peer = l.nodes[1], l.nodes[0]
+	l.layout.Paths[vocab.Host] = direct(l.layout.Nodes[0], l.layout.Nodes[1])
 	return nil
 }
 
-func direct(from, to end) course { return course{Client: from, Server: to, Dial: to.Addr} }
+func direct(from, to endpoint) pair { return pair{Client: from, Server: to, Dial: to.Addr} }
 
-func (p *pod) end() end { return end{place(p.Name), place(p.node.Name), p.addr} }
+func (p *pod) endpoint() endpoint { return endpoint{stackName(p.Name), stackName(p.node.Name), p.addr} }
 
-func addPods(ctx context.Context, s *site) error {
-	if s.is(hostKind) {
+func addPods(ctx context.Context, l *lab) error {
+	if l.is(hostKind) {
 		return nil
 	}
 	for _, p := range []struct {
 		pod  **pod
-		name place
+		name stackName
 		node *node
 		cpu  int
 	}{
-		{&s.client, clientPod, s.nodes[0], s.cpus[0]},
-		{&s.server, serverPod, s.nodes[1], s.cpus[1]},
-		{&s.neighbour, neighbourPod, s.nodes[0], s.cpus[1]},
+		{&l.client, clientPod, l.nodes[0], l.cpus[0]},
+		{&l.server, serverPod, l.nodes[1], l.cpus[1]},
+		{&l.neighbour, neighbourPod, l.nodes[0], l.cpus[1]},
 	} {
 		st, err := newStack(string(p.name), p.cpu, "0")
 		if err != nil {
 			return err
 		}
 		*p.pod = &pod{stack: st, node: p.node}
-		s.stacks[p.name], p.node.pods = st, append(p.node.pods, *p.pod)
+		l.stacks[p.name], p.node.pods = st, append(p.node.pods, *p.pod)
 	}
-	if err := datapaths[s.Kind](ctx, s); err != nil {
+	if err := datapaths[l.Kind](ctx, l); err != nil {
 		return err
 	}
-	s.layout.Paths[vocab.Pod] = direct(s.client.end(), s.server.end())
-	s.layout.Paths[vocab.SameNode] = direct(s.client.end(), s.neighbour.end())
+	l.layout.Paths[vocab.Pod] = direct(l.client.endpoint(), l.server.endpoint())
+	l.layout.Paths[vocab.SameNode] = direct(l.client.endpoint(), l.neighbour.endpoint())
 	return nil
 }
 
@@ -239,8 +239,8 @@ func isAny(err error, errnos ...unix.Errno) bool {
 	return slices.ContainsFunc(errnos, func(errno unix.Errno) bool { return errors.Is(err, errno) })
 }
 
-// lacking marks the errors by which a kernel says that it has no such feature.
-func lacking(feature, module string, err error) error {
+// missingFeature marks the errors by which a kernel says that it has no such feature.
+func missingFeature(feature, module string, err error) error {
 	if isAny(err, unix.EOPNOTSUPP, unix.ENOENT, unix.EPROTONOSUPPORT, unix.EAFNOSUPPORT, unix.ENOSYS) {
 		return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel", feature, err, module)
 	}

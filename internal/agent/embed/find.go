@@ -1,6 +1,6 @@
-// Package embed finds a static agent to send to another machine. How it gets
-// there is the target's business. Every binary found here is started as
-// "BINARY agent".
+// Package embed finds a static agent to send to another machine, and gives the
+// shell command that receives and starts it. The target provides the
+// connection. Every binary found here is started as "BINARY agent".
 package embed
 
 import (

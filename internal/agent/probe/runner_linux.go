@@ -16,60 +16,60 @@ const (
 	stopped
 )
 
-// A Gate tells the loops of one trial which part of the slice it is, so that
-// they all share one window. Each loop counts for itself while Measuring.
-type Gate struct {
+// A Clock tells the loops of one trial the time and the phase of the slice, so
+// that they all share one window. Each loop counts for itself while Measuring.
+type Clock struct {
 	phase atomic.Int32
 	start time.Time
 }
 
 // Measuring reports whether the window is open.
-func (g *Gate) Measuring() bool { return g.phase.Load() == measuring }
+func (c *Clock) Measuring() bool { return c.phase.Load() == measuring }
 
 // Stopped reports whether the loops must return.
-func (g *Gate) Stopped() bool { return g.phase.Load() == stopped }
+func (c *Clock) Stopped() bool { return c.phase.Load() == stopped }
 
 // Now returns the time since the load started.
-func (g *Gate) Now() time.Duration { return time.Since(g.start) }
+func (c *Clock) Now() time.Duration { return time.Since(c.start) }
 
-// A Load is the loops of one end of a trial. Each gets a thread and a
+// A Runner runs the loops of one side of a trial. Each gets a thread and a
 // processor of its own, so it may block in package sock.
-type Load struct {
-	Loops []func(*Gate) error
+type Runner struct {
+	Loops []func(*Clock) error
 	// AtEdge, if set, is called as the window opens and as it closes.
 	AtEdge func()
-	// Linger, if set, is called after the window, while the loops still run.
-	Linger func() error
+	// AfterWindow, if set, is called after the window, while the loops still run.
+	AfterWindow func() error
 	// Wake, if set, ends the calls in which stopped loops may be blocked.
 	Wake func()
 }
 
 // Run runs the loops for a slice. An error from a loop fails the trial,
 // unless the window had closed.
-func (l Load) Run(ctx context.Context, slice Slice) (Window, error) {
-	reserveProcessors(len(l.Loops))
-	defer reserveProcessors(-len(l.Loops))
+func (r Runner) Run(ctx context.Context, slice Slice) (Window, error) {
+	reserveProcessors(len(r.Loops))
+	defer reserveProcessors(-len(r.Loops))
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	gate := &Gate{start: time.Now()}
+	clock := &Clock{start: time.Now()}
 	var started, running sync.WaitGroup
-	started.Add(len(l.Loops))
-	for _, loop := range l.Loops {
+	started.Add(len(r.Loops))
+	for _, loop := range r.Loops {
 		running.Go(func() {
 			started.Done()
-			if err := loop(gate); err != nil {
+			if err := loop(clock); err != nil {
 				fail(err)
 			}
 		})
 	}
 	started.Wait()
-	window, err := l.measure(ctx, gate, slice)
-	if err == nil && l.Linger != nil {
-		err = l.Linger()
+	window, err := r.measure(ctx, clock, slice)
+	if err == nil && r.AfterWindow != nil {
+		err = r.AfterWindow()
 	}
-	gate.phase.Store(stopped)
-	if l.Wake != nil {
-		l.Wake()
+	clock.phase.Store(stopped)
+	if r.Wake != nil {
+		r.Wake()
 	}
 	running.Wait()
 	return window, err
@@ -92,7 +92,7 @@ func reserveProcessors(change int) {
 	}
 }
 
-func (l Load) measure(ctx context.Context, gate *Gate, slice Slice) (Window, error) {
+func (r Runner) measure(ctx context.Context, clock *Clock, slice Slice) (Window, error) {
 	var edges [2]Window
 	for i, wait := range [...]time.Duration{slice.Warmup, slice.Duration} {
 		select {
@@ -102,14 +102,14 @@ func (l Load) measure(ctx context.Context, gate *Gate, slice Slice) (Window, err
 		if ctx.Err() != nil {
 			return Window{}, context.Cause(ctx)
 		}
-		if l.AtEdge != nil {
-			l.AtEdge()
+		if r.AtEdge != nil {
+			r.AtEdge()
 		}
 		// No system call may stand between the phase and the clock: the kernel
 		// would take the chance to run the loops for a while.
 		edges[i].CPU = ProcessCPU()
-		gate.phase.Add(1)
-		edges[i].Elapsed = gate.Now()
+		clock.phase.Add(1)
+		edges[i].Elapsed = clock.Now()
 	}
 	return Window{edges[1].Elapsed - edges[0].Elapsed, edges[1].CPU - edges[0].CPU}, nil
 }

@@ -1,0 +1,79 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"tare/internal/agent"
+	"tare/internal/target"
+	"tare/internal/vocab"
+)
+
+// doctor goes through the steps of a run's set-up, and loads nothing.
+func doctor(ctx context.Context, req target.Request) []target.Finding {
+	var findings []target.Finding
+	s := &subject{options: req.Options}
+	defer s.Close(ctx)
+	hosts := hostsOf(req.Options)
+	for _, h := range hosts {
+		session, err := connect(ctx, h, req)
+		found := findingOf("agent on "+h.String(), err)
+		if err == nil {
+			found.Detail = h.facts.String()
+			s.sessions = append(s.sessions, session)
+		}
+		findings = append(findings, found)
+	}
+	if len(s.sessions) < len(hosts) {
+		return findings
+	}
+	if len(hosts) == 2 {
+		found := findingOf("network", s.tryNetwork(ctx))
+		if found.Status == vocab.Yes {
+			found.Detail = fmt.Sprintf("%v reaches %v by TCP over %s, MTU %d", hosts[0].addr, hosts[1].addr, s.network.Interface, s.network.MTU)
+		}
+		findings = append(findings, found)
+	}
+	if dirKey.Of(req.Options) != "" {
+		found := findingOf("volume", s.tryVolume(ctx))
+		if found.Status == vocab.Yes {
+			found.Detail = strings.TrimSuffix(s.storage.Filesystem+" on "+s.storage.Device, " on ")
+		}
+		findings = append(findings, found)
+	}
+	return findings
+}
+
+// findingOf splits an error at its last semicolon, after which this package
+// says what to do. A run needs every step that doctor tries.
+func findingOf(name string, err error) target.Finding {
+	if err == nil {
+		return target.Finding{Name: name, Status: vocab.Yes, Essential: true}
+	}
+	f := target.Finding{Name: name, Status: vocab.No, Detail: err.Error(), Essential: true}
+	if i := strings.LastIndex(f.Detail, "; "); i >= 0 {
+		f.Detail, f.Remedy = f.Detail[:i], f.Detail[i+2:]
+	}
+	return f
+}
+
+// clean removes the one thing that a killed agent can leave: a data file, on a
+// filesystem where that has to keep its name.
+func clean(ctx context.Context, req target.Request) ([]string, error) {
+	dir := dirKey.Of(req.Options)
+	if dir == "" {
+		return nil, nil
+	}
+	s, err := connect(ctx, hostsOf(req.Options)[0], req)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := agent.SweepFiles.Call(ctx, s.current.Conn, dir)
+	var lines []string
+	for _, path := range paths {
+		lines = append(lines, fmt.Sprintf("removed %s on %s", path, s.destination))
+	}
+	return lines, errors.Join(err, s.current.Close())
+}

@@ -1,0 +1,49 @@
+package ssh
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"tare/internal/agent/embed"
+	"tare/internal/target"
+)
+
+func preview(ctx context.Context, req target.Request) (target.Preview, error) {
+	hosts := hostsFor(req)
+	all, ctx := errgroup.WithContext(ctx)
+	for _, h := range hosts {
+		all.Go(func() error { return h.readFacts(ctx) })
+	}
+	if err := all.Wait(); err != nil {
+		return target.Preview{}, err
+	}
+	var notice []string
+	for _, h := range hosts {
+		if _, err := embed.Find(req.Agent, h.facts.arch); err != nil {
+			return target.Preview{}, fmt.Errorf("%v: %w", h, err)
+		}
+		notice = append(notice, fmt.Sprintf("%v: %v", h, h.facts))
+	}
+	if len(hosts) == 2 {
+		if err := checkAddresses(hosts[0], hosts[1]); err != nil {
+			return target.Preview{}, err
+		}
+		limit := "workloads fill the link unless max-load= caps them"
+		if most := target.MaxLoad.Of(req.Options); most > 0 {
+			limit = fmt.Sprintf("every workload is capped at %v/s, or skipped if it cannot keep to that", most)
+		}
+		notice = append(notice, fmt.Sprintf("traffic from %v to %v, ports %d to %d; %s", hosts[0].addr, hosts[1].addr, target.Ports.First, target.Ports.Last, limit))
+	}
+	if req.Needs.Has(target.HasStorage) {
+		notice = append(notice, fmt.Sprintf("%v of temporary data in %s on %s, whose disk gets all the load it takes", req.Needs.Volume, dirKey.Of(req.Options), hosts[0].destination))
+	}
+	return target.Preview{Notice: notice}, nil
+}
+
+func (f facts) String() string {
+	known := func(text string) string { return cmp.Or(text, "unknown") }
+	return fmt.Sprintf("%s, %s, %s CPUs, load average %s with %s tasks", known(f.name), f.arch, known(f.cpus), known(f.load), known(f.tasks))
+}
