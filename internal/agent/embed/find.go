@@ -43,7 +43,8 @@ func (f finder) find(explicit, arch string) (Binary, error) {
 	if explicit != "" {
 		binary, err := fromFile(explicit, p)
 		if err != nil {
-			return Binary{}, fmt.Errorf("use --agent %s: %w; make one in tare's source folder with: %s", explicit, err, p.buildCommand())
+			return Binary{}, fmt.Errorf("use --agent %s: %w; make one in tare's source folder with: %s",
+				explicit, err, p.buildCommand())
 		}
 		return binary, nil
 	}
@@ -52,8 +53,8 @@ func (f finder) find(explicit, arch string) (Binary, error) {
 		return binary, err
 	}
 	if binary, err = f.fromSelf(p); err != nil {
-		return Binary{}, fmt.Errorf("find an agent for linux/%s: this build of tare embeds none, and cannot send itself (%w); "+
-			"in tare's source folder run %s", p.goarch, err, p.remedy())
+		return Binary{}, fmt.Errorf("find an agent for linux/%s: this build of tare embeds none, "+
+			"and cannot send itself (%w); in tare's source folder run %s", p.goarch, err, p.remedy())
 	}
 	return binary, nil
 }

@@ -76,12 +76,17 @@ func TestFind(t *testing.T) {
 			wantError: []string{"dynamically linked", "make install", "GOARCH=amd64 go build"}},
 		{name: "another architecture", arch: "aarch64", embedded: full, self: self,
 			wantError: []string{"built for amd64, not arm64", "GOARCH=arm64 go build"}},
-		{name: "a script is not replaced", explicit: file(t, []byte("#!/bin/sh\n")), arch: "amd64", embedded: full, self: self,
+		{name: "a script is not replaced", explicit: file(t, []byte("#!/bin/sh\n")), arch: "amd64",
+			embedded: full, self: self,
 			wantError: []string{"--agent", "not a Linux program"}},
-		{name: "a missing file is not replaced", explicit: filepath.Join(t.TempDir(), "gone"), arch: "amd64", embedded: full, self: self,
+		{name: "a missing file is not replaced", explicit: filepath.Join(t.TempDir(), "gone"), arch: "amd64",
+			embedded: full, self: self,
 			wantError: []string{"gone", "no such file"}},
 		{name: "a folder", explicit: t.TempDir(), arch: "amd64", wantError: []string{"not a regular file"}},
-		{name: "a damaged embedded agent", arch: "amd64", embedded: damaged, self: self, wantError: []string{"embedded agent", "EOF"}},
+		{
+			name: "a damaged embedded agent", arch: "amd64", embedded: damaged, self: self,
+			wantError: []string{"embedded agent", "EOF"},
+		},
 		{name: "an unknown architecture", arch: "vax", wantError: []string{`"vax"`, "amd64, arm64"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

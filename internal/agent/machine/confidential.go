@@ -28,7 +28,8 @@ func confidential(root, cpuinfo string) string {
 	switch {
 	case has("tdx_guest") || exists(root, "sys/class/misc/tdx_guest"):
 		return TDX
-	case exists(root, "sys/devices/platform/sev-guest") || exists(root, "sys/class/misc/sev-guest") || exists(root, "sys/devices/system/cpu/sev/vmpl"):
+	case exists(root, "sys/devices/platform/sev-guest") || exists(root, "sys/class/misc/sev-guest") ||
+		exists(root, "sys/devices/system/cpu/sev/vmpl"):
 		return SEVSNP
 	case len(flags) == 0 || !exists(root, "sys/devices/platform"): // not x86, or a sandbox's imitation
 		return ""
@@ -66,7 +67,8 @@ func bounceBuffers(root, confidential string) string {
 	case confidential == NotConfidential:
 		return "not forced"
 	}
-	for _, slabs := range append([]string{text(root, "sys/kernel/debug/swiotlb/io_tlb_nslabs")}, settings[:min(len(settings), 1)]...) {
+	sizes := append([]string{text(root, "sys/kernel/debug/swiotlb/io_tlb_nslabs")}, settings[:min(len(settings), 1)]...)
+	for _, slabs := range sizes {
 		if n, err := strconv.ParseInt(slabs, 0, 32); err == nil && n > 0 {
 			return "forced, " + (unit.Size(n) * slab).String()
 		}

@@ -60,7 +60,8 @@ func commandLine(line string) string {
 		}
 		name, value, _ := strings.Cut(word, "=")
 		for _, mark := range []string{"pass", "secret", "token", "key", "credential"} {
-			if value != "" && strings.Contains(strings.ReplaceAll(strings.ToLower(name), "bypass", ""), mark) || strings.Contains(value, "://") {
+			if value != "" && strings.Contains(strings.ReplaceAll(strings.ToLower(name), "bypass", ""), mark) ||
+				strings.Contains(value, "://") {
 				word = name + "=(withheld)"
 			}
 		}

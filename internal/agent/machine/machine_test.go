@@ -30,7 +30,8 @@ func TestDescribeReadsFactsAndWithholdsSecrets(t *testing.T) {
 		"sys/devices/system/cpu/vulnerabilities/meltdown": "Mitigation: PTI\n",
 		"sys/kernel/mm/transparent_hugepage/enabled":      "always [madvise] never\n",
 	}))
-	if m.CPU != "Fast CPU" || m.Cores != 2 || m.Microcode != "0xa" || m.Kernel != "" || m.HugePages != "madvise" || m.Mitigations[0].State != "Mitigation: PTI" {
+	if m.CPU != "Fast CPU" || m.Cores != 2 || m.Microcode != "0xa" || m.Kernel != "" || m.HugePages != "madvise" ||
+		m.Mitigations[0].State != "Mitigation: PTI" {
 		t.Errorf("%+v", m)
 	}
 	if want := "spec_store_bypass_disable=on rootpassword=(withheld) config=(withheld)"; m.CommandLine != want {
@@ -53,7 +54,8 @@ func TestReadTakesTotalsAndThrottling(t *testing.T) {
 			t.Errorf("%+v, %v", s, err)
 		}
 	}
-	if _, err := Read(rootWith(t, map[string]string{"proc/stat": "cpu  0 0 0 0 0 0 0 0 0 0\ncpu0 0\n"})); !errors.Is(err, ErrNoAccount) {
+	_, err := Read(rootWith(t, map[string]string{"proc/stat": "cpu  0 0 0 0 0 0 0 0 0 0\ncpu0 0\n"}))
+	if !errors.Is(err, ErrNoAccount) {
 		t.Errorf("a kernel that counts nothing gave %v", err)
 	}
 }

@@ -26,7 +26,8 @@ func TestFreeMemoryHeedsTheTightestLimit(t *testing.T) {
 		{"sys/fs/cgroup/memory/memory.limit_in_bytes", "500\n", 500},
 	} {
 		path := filepath.Join(root, step.file)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(step.content), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(step.content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if got, known := FreeMemory(root); got != step.want || !known {

@@ -16,7 +16,10 @@ func knockingAtFreePort(t *testing.T) Knocking {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	return Knocking{To: netip.MustParseAddrPort(listener.Addr().String()), Token: NewToken(), Every: 10 * time.Millisecond, Timeout: time.Minute}
+	return Knocking{
+		To: netip.MustParseAddrPort(listener.Addr().String()), Token: NewToken(), Every: 10 * time.Millisecond,
+		Timeout: time.Minute,
+	}
 }
 
 func runBeacon(ctx context.Context, t *testing.T, k Knocking) {

@@ -67,7 +67,8 @@ func trial(t *testing.T, spec Spec, via func(netip.AddrPort) netip.AddrPort) (cl
 
 func TestStreamsCountAtTheirReceiver(t *testing.T) {
 	for _, ways := range [][2]int{{1, 0}, {0, 2}, {2, 2}} {
-		client, server := trial(t, Spec{Mode: TCPStream, Slice: shortSlice, Size: 8192, Forward: ways[0], Reverse: ways[1]}, nil)
+		spec := Spec{Mode: TCPStream, Slice: shortSlice, Size: 8192, Forward: ways[0], Reverse: ways[1]}
+		client, server := trial(t, spec, nil)
 		if (server.Bytes > 0) != (ways[0] > 0) || (client.Bytes > 0) != (ways[1] > 0) {
 			t.Errorf("streams %v: the server got %d bytes and the client %d", ways, server.Bytes, client.Bytes)
 		}

@@ -24,7 +24,9 @@ func (s *side) tcpStream() (role, error) {
 	for i, fd := range receiving {
 		tallies[i].Timeline = NewTimeline(s.Slice)
 		buffer := make([]byte, max(s.Size, minRead))
-		runner.Loops = append(runner.Loops, func(clock *Clock) error { return s.receiveStream(clock, fd, buffer, &tallies[i]) })
+		runner.Loops = append(runner.Loops, func(clock *Clock) error {
+			return s.receiveStream(clock, fd, buffer, &tallies[i])
+		})
 	}
 	var resent []int64 // at the window's edges
 	runner.AtEdge = func() {

@@ -60,7 +60,8 @@ func TestCallsAndJobsDirectAndForwarded(t *testing.T) {
 		if n, err := double.Call(t.Context(), conn, 21); n != 42 {
 			t.Error(n, err)
 		}
-		if _, err := double.Call(t.Context(), conn, -1); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "no negatives") {
+		_, err = double.Call(t.Context(), conn, -1)
+		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "no negatives") {
 			t.Error(err)
 		}
 		if text, err := job.Stop(t.Context()); text != "abc" {
@@ -98,7 +99,10 @@ func TestFingerprintFollowsTheTypes(t *testing.T) {
 }
 
 func FuzzServe(f *testing.F) {
-	for _, seed := range []string{`{"kind":"call","id":1,"op":"hold","body":"x"}`, `{"kind":"call","op":"double","body":{}}`, `{"kind":"stop","id":9}`, "\x00\xff", "{}"} {
+	for _, seed := range []string{
+		`{"kind":"call","id":1,"op":"hold","body":"x"}`, `{"kind":"call","op":"double","body":{}}`,
+		`{"kind":"stop","id":9}`, "\x00\xff", "{}",
+	} {
 		f.Add([]byte(seed + "\n"))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {

@@ -71,7 +71,9 @@ var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.G
 
 func (a testAgent) claim(t *testing.T, ports int) agent.Claimed {
 	t.Helper()
-	claimed, _, err := agent.Claim.Start(t.Context(), a.Conn, agent.Wanted{Addr: loopback, Range: probe.PortRange{First: 27200, Last: 27231}, Count: ports})
+	claimed, _, err := agent.Claim.Start(t.Context(), a.Conn, agent.Wanted{
+		Addr: loopback, Range: probe.PortRange{First: 27200, Last: 27231}, Count: ports,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,18 +104,21 @@ func TestRunProgram(t *testing.T) {
 		}
 		return exit
 	}
-	if exit := run(agent.Program{Args: []string{"echo", "$HOME; *"}}); exit.Stdout != "$HOME; *\n" || exit.Err("echo") != nil {
+	exit := run(agent.Program{Args: []string{"echo", "$HOME; *"}})
+	if exit.Stdout != "$HOME; *\n" || exit.Err("echo") != nil {
 		t.Errorf("arguments were not passed as they are: %+v", exit)
 	}
-	exit := run(agent.Program{Args: []string{"sh", "-c", "echo $WORD >&2; exit 3"}, Env: []string{"WORD=sorry"}})
+	exit = run(agent.Program{Args: []string{"sh", "-c", "echo $WORD >&2; exit 3"}, Env: []string{"WORD=sorry"}})
 	if got := fmt.Sprint(exit.Err("sh")); got != "sh: exit status 3: sorry" {
 		t.Errorf("failure reads %q", got)
 	}
-	if exit := run(agent.Program{Args: []string{"sleep", "100"}, Timeout: 50 * time.Millisecond}); exit.Failure != "did not end within 50ms" {
+	exit = run(agent.Program{Args: []string{"sleep", "100"}, Timeout: 50 * time.Millisecond})
+	if exit.Failure != "did not end within 50ms" {
 		t.Errorf("a hang gives %+v", exit)
 	}
 	exit = run(agent.Program{Args: []string{"seq", "500000"}})
-	if !exit.Truncated || len(exit.Stdout) > agent.MaxOutput+100 || !strings.HasPrefix(exit.Stdout, "1\n") || !strings.HasSuffix(exit.Stdout, "\n500000\n") {
+	if !exit.Truncated || len(exit.Stdout) > agent.MaxOutput+100 || !strings.HasPrefix(exit.Stdout, "1\n") ||
+		!strings.HasSuffix(exit.Stdout, "\n500000\n") {
 		t.Errorf("long output: kept %d bytes, truncated %v", len(exit.Stdout), exit.Truncated)
 	}
 	exit = run(agent.Program{Args: []string{"sh", "-c", "sleep 100 & echo $!; setsid sleep 100 & echo $!; sleep 0.2"}})
@@ -132,22 +137,28 @@ func TestServeProgram(t *testing.T) {
 		t.Error("two agents claimed the same port")
 	}
 	// The listener is a grandchild, and dies of any connection.
-	server := agent.Server{Listen: at, Program: agent.Program{Args: []string{"sh", "-c", `"$0" busy-server "$1"; exit $?`, os.Args[0], at.String()}}}
+	args := []string{"sh", "-c", `"$0" busy-server "$1"; exit $?`, os.Args[0], at.String()}
+	server := agent.Server{Listen: at, Program: agent.Program{Args: args}}
 	pid, job, err := agent.Serve.Start(t.Context(), a.Conn, server)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if cpu, err := agent.ServerCPU.Call(t.Context(), a.Conn, pid); err != nil || cpu < 100*time.Millisecond || cpu > time.Second {
+	cpu, err := agent.ServerCPU.Call(t.Context(), a.Conn, pid)
+	if err != nil || cpu < 100*time.Millisecond || cpu > time.Second {
 		t.Errorf("100 ms of CPU read as %v, %v", cpu, err)
 	}
-	if _, _, err := agent.Serve.Start(t.Context(), a.Conn, server); err == nil || !strings.Contains(err.Error(), "address already in use") {
+	_, _, err = agent.Serve.Start(t.Context(), a.Conn, server)
+	if err == nil || !strings.Contains(err.Error(), "address already in use") {
 		t.Errorf("a server whose port another holds gives %v", err)
 	}
 	if exit, err := job.Stop(t.Context()); err != nil || exit.Stderr != "" || !processEnded(strconv.Itoa(pid)) {
 		t.Errorf("stop gives %+v, %v", exit, err)
 	}
-	neverListens := agent.Server{Listen: at, ListenTimeout: 50 * time.Millisecond, Program: agent.Program{Args: []string{"sleep", "100"}}}
-	if _, _, err := agent.Serve.Start(t.Context(), a.Conn, neverListens); err == nil || !strings.Contains(err.Error(), "did not listen") {
+	neverListens := agent.Server{
+		Listen: at, ListenTimeout: 50 * time.Millisecond, Program: agent.Program{Args: []string{"sleep", "100"}},
+	}
+	_, _, err = agent.Serve.Start(t.Context(), a.Conn, neverListens)
+	if err == nil || !strings.Contains(err.Error(), "did not listen") {
 		t.Errorf("a server that never listens gives %v", err)
 	}
 }
@@ -156,7 +167,8 @@ func TestWriteFile(t *testing.T) {
 	a := startAgent(t)
 	dir := a.claim(t, 0).Dir
 	path := filepath.Join(dir, "sub", "file")
-	if _, err := agent.WriteFile.Call(t.Context(), a.Conn, agent.File{Path: path, Data: []byte("x"), Random: 3<<20 + 5}); err != nil {
+	_, err := agent.WriteFile.Call(t.Context(), a.Conn, agent.File{Path: path, Data: []byte("x"), Random: 3<<20 + 5})
+	if err != nil {
 		t.Fatal(err)
 	}
 	if info, err := os.Stat(path); err != nil || info.Size() != 3<<20+6 || info.Mode() != 0o600 {

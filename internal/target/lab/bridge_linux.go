@@ -37,7 +37,8 @@ func (l *lab) addBridges() error {
 				return err
 			}
 		}
-		if err := errors.Join(bridge.Up(netip.PrefixFrom(n.podGateway(), n.podRange().Bits())), l.filterBridged(n)); err != nil {
+		err = errors.Join(bridge.Up(netip.PrefixFrom(n.podGateway(), n.podRange().Bits())), l.filterBridged(n))
+		if err != nil {
 			return err
 		}
 		bridges[i] = bridge

@@ -9,9 +9,13 @@ import (
 )
 
 var (
-	configKey        = param.File("config", "CNI configuration; ${NODE}, ${POD}, ${POD_RANGE}, ${UPLINK} and ${MTU} are filled in").Required().About(param.Network)
-	binKey           = param.File("bin", "folder of the plugins (default: /opt/cni/bin, /usr/lib/cni and /usr/libexec/cni)").About(param.Network)
-	pluginTimeoutKey = param.Duration("plugin-timeout", "how long one call of a plugin may take", 10*time.Millisecond, time.Minute).Default(10 * time.Second).About(param.Network)
+	configKey = param.File("config",
+		"CNI configuration; ${NODE}, ${POD}, ${POD_RANGE}, ${UPLINK} and ${MTU} are filled in").
+		Required().About(param.Network)
+	binKey = param.File("bin", "folder of the plugins (default: /opt/cni/bin, /usr/lib/cni and /usr/libexec/cni)").
+		About(param.Network)
+	pluginTimeoutKey = param.Duration("plugin-timeout", "how long one call of a plugin may take",
+		10*time.Millisecond, time.Minute).Default(10 * time.Second).About(param.Network)
 )
 
 func describeCNI(s spec, p *target.Profile) error {

@@ -34,7 +34,8 @@ func joinWithPlugins(ctx context.Context, l *lab) (err error) {
 			return err
 		}
 		if other := owners[p.addr]; other != nil {
-			return fmt.Errorf("the plugins gave %s to both the %s and the %s; give each node a range of its own, with ${POD_RANGE} or ${NODE}",
+			return fmt.Errorf("the plugins gave %s to both the %s and the %s; "+
+				"give each node a range of its own, with ${POD_RANGE} or ${NODE}",
 				p.addr, other.Name, p.Name)
 		}
 		owners[p.addr] = p
@@ -78,8 +79,10 @@ func (l *lab) pluginRuntime() (r cni.Runtime, err error) {
 func (l *lab) sandbox(p *pod, number int) (*cni.Sandbox, error) {
 	l.sandboxes++
 	return l.plugins.Prepare(cni.Pod{
-		Placeholders: cni.Placeholders{Node: int(p.node.number), Pod: number, PodRange: p.node.podRange(), Uplink: uplink, MTU: l.podMTU()},
-		ID:           fmt.Sprintf("tare-%s-%d-%d", l.Run, l.Index, l.sandboxes), NetNS: p.Path(), Interface: uplink,
+		Placeholders: cni.Placeholders{
+			Node: int(p.node.number), Pod: number, PodRange: p.node.podRange(), Uplink: uplink, MTU: l.podMTU(),
+		},
+		ID: fmt.Sprintf("tare-%s-%d-%d", l.Run, l.Index, l.sandboxes), NetNS: p.Path(), Interface: uplink,
 	})
 }
 

@@ -23,7 +23,8 @@ func TestReferencePluginsCarryEveryPath(t *testing.T) {
 			}
 			for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode} {
 				pair := pairOf(t, s, path)
-				if report, _ := witnessed(t, pair, pair, "tcp-stream,direction=both"); len(failed(report)) > 0 || len(report.Proofs) == 0 {
+				report, _ := witnessed(t, pair, pair, "tcp-stream,direction=both")
+				if len(failed(report)) > 0 || len(report.Proofs) == 0 {
 					t.Errorf("%s: %+v", path, report)
 				}
 			}
@@ -36,12 +37,21 @@ func TestPluginFailuresShowTheirOutput(t *testing.T) {
 	testenv.Program(t, "/usr/lib/cni/ptp")
 	const ptp = "exec env CNI_PATH=/usr/lib/cni /usr/lib/cni/ptp"
 	for name, c := range map[string]struct{ script, settings, options, want string }{
-		"error":   {script: `echo '{"code": 7, "msg": "no room", "details": "pool is empty"}'; exit 1`, want: "no room; pool is empty"},
-		"crash":   {script: "echo 'panic: oh' >&2; exit 2", want: `exit status 2; it said "panic: oh"`},
-		"hang":    {script: "echo waiting for the daemon >&2; sleep 600 & wait", options: ",plugin-timeout=3s", want: `within 3s (plugin-timeout= allows more); it said "waiting for the daemon"`},
+		"error": {
+			script: `echo '{"code": 7, "msg": "no room", "details": "pool is empty"}'; exit 1`, want: "no room; pool is empty",
+		},
+		"crash": {script: "echo 'panic: oh' >&2; exit 2", want: `exit status 2; it said "panic: oh"`},
+		"hang": {
+			script: "echo waiting for the daemon >&2; sleep 600 & wait", options: ",plugin-timeout=3s",
+			want: `within 3s (plugin-timeout= allows more); it said "waiting for the daemon"`,
+		},
 		"nothing": {script: `echo '{"cniVersion": "1.0.0"}'`, want: "made no interface"},
-		"clash":   {script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "10.1.0.0/24"}`, want: "a range of its own"},
-		"island":  {script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "${POD_RANGE}"}`, want: "default route"},
+		"clash": {
+			script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "10.1.0.0/24"}`, want: "a range of its own",
+		},
+		"island": {
+			script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "${POD_RANGE}"}`, want: "default route",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()

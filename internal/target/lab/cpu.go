@@ -13,7 +13,8 @@ import (
 
 var (
 	cpuKey = param.New("cpu", "CPUs",
-		"where the client and the server run: one (shared), two (one each), none (not pinned), a CPU's number, or CLIENT+SERVER such as 2+3",
+		"where the client and the server run: one (shared), two (one each), none (not pinned), a CPU's number, "+
+			"or CLIENT+SERVER such as 2+3",
 		parsePinning, func(p pinning) param.Value { return param.Text(string(p)) }).Default(pinOne).About(param.Placement)
 	congestionKey = param.String("congestion", "TCP congestion control").Default("cubic").Public().About(param.Congestion)
 )

@@ -51,7 +51,9 @@ func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nfta
 	entry := func(addr netip.Addr, chain *nftables.Chain) nftables.SetElement {
 		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}}
 	}
-	services := &nftables.Set{Table: r.table, Name: "services", IsMap: true, KeyType: nftables.TypeIPAddr, DataType: nftables.TypeVerdict}
+	services := &nftables.Set{
+		Table: r.table, Name: "services", IsMap: true, KeyType: nftables.TypeIPAddr, DataType: nftables.TypeVerdict,
+	}
 	if err := r.node.nft.AddSet(services, []nftables.SetElement{entry(serviceAddr, measured)}); err != nil {
 		return nil, err
 	}
@@ -75,7 +77,8 @@ func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nfta
 func (l *lab) masquerade(r *ruleset) {
 	// Even empty, a NAT chain makes the kernel route what IPVS has translated
 	// once more, and only then does it meet IPsec's policies.
-	postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource)
+	postrouting := r.hook("postrouting", nftables.ChainTypeNAT, nftables.ChainHookPostrouting,
+		nftables.ChainPriorityNATSource)
 	if l.onWire {
 		r.add(postrouting, addrIs(destinationOffset, l.server.addr), clause{&expr.Masq{}})
 	}

@@ -84,7 +84,8 @@ func (l *lab) needPodCgroup() error {
 	}
 	group, err := cgroup.New()
 	if errors.Is(err, cgroup.ErrNoHierarchy) || isAny(err, unix.EROFS, unix.EACCES, unix.EPERM) {
-		return target.Unsupported("eBPF on sockets needs a cgroup of its own (%w); run tare as root where cgroup2 is mounted for writing", err)
+		return target.Unsupported("eBPF on sockets needs a cgroup of its own (%w); "+
+			"run tare as root where cgroup2 is mounted for writing", err)
 	}
 	if err != nil {
 		return err
@@ -120,7 +121,8 @@ func addShortcut(_ context.Context, l *lab) error {
 	// A first write can come before its peer is in the map, and then takes the
 	// usual way. With one request on each connection that is up to half.
 	half := func(t target.Traffic) int64 { return bothWays(t) / 2 }
-	l.expect(onlySameNode, atLeast(counter{"sockmap redirected bytes", bytes.Read}, half).when(func(t target.Traffic) bool { return !t.Datagrams }))
+	redirected := atLeast(counter{"sockmap redirected bytes", bytes.Read}, half)
+	l.expect(onlySameNode, redirected.when(func(t target.Traffic) bool { return !t.Datagrams }))
 	return nil
 }
 

@@ -14,7 +14,8 @@ const (
 	ipsec       encryption = "ipsec"
 )
 
-var encryptKey = param.Choice("encrypt", "tunnel between the nodes; wireguard-go runs in user space", wireGuard, wireGuardGo, ipsec).About(param.Network)
+var encryptKey = param.Choice("encrypt", "tunnel between the nodes; wireguard-go runs in user space",
+	wireGuard, wireGuardGo, ipsec).About(param.Network)
 
 // encryption is empty where there is none.
 func (s spec) encryption() encryption { return encryptKey.Of(s.Options) }

@@ -66,10 +66,14 @@ func TestInvalidSubjectsAreRefusedWithTheReason(t *testing.T) {
 
 func TestProfiles(t *testing.T) {
 	for text, holds := range map[string]func(target.Profile) bool{
-		"host":                        func(p target.Profile) bool { return p.Bare && len(p.Paths) == 1 },
-		"vxlan":                       func(p target.Profile) bool { return !p.Bare && len(p.Paths) == 4 && p.Note == "" },
-		"host,link=400Mbit":           func(p target.Profile) bool { return p.Rated.Link == 400e6 && p.Duration == 100*time.Millisecond },
-		"host,link=20Mbit":            func(p target.Profile) bool { return p.Duration == time.Second && p.Warmup == 200*time.Millisecond },
+		"host":  func(p target.Profile) bool { return p.Bare && len(p.Paths) == 1 },
+		"vxlan": func(p target.Profile) bool { return !p.Bare && len(p.Paths) == 4 && p.Note == "" },
+		"host,link=400Mbit": func(p target.Profile) bool {
+			return p.Rated.Link == 400e6 && p.Duration == 100*time.Millisecond
+		},
+		"host,link=20Mbit": func(p target.Profile) bool {
+			return p.Duration == time.Second && p.Warmup == 200*time.Millisecond
+		},
 		"routed,encrypt=wireguard-go": func(p target.Profile) bool { return strings.Contains(p.Note, "user-space") },
 		"routed,encrypt=wireguard":    func(p target.Profile) bool { return p.Note == "" },
 		"vxlan,pod-mtu=1500":          func(p target.Profile) bool { return strings.Contains(p.Note, "over 1450 bytes") },
@@ -92,7 +96,9 @@ func TestEveryOptionSaysWhatItIsAbout(t *testing.T) {
 }
 
 func TestChoiceOfCPUs(t *testing.T) {
-	for text, want := range map[string][2]int{"one": {7, 7}, "Two": {7, 4}, "none": {anyCPU, anyCPU}, "2": {2, 2}, "02+7": {2, 7}} {
+	for text, want := range map[string][2]int{
+		"one": {7, 7}, "Two": {7, 4}, "none": {anyCPU, anyCPU}, "2": {2, 2}, "02+7": {2, 7},
+	} {
 		p, err := parsePinning(text)
 		if err != nil {
 			t.Fatal(err)

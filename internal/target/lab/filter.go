@@ -5,7 +5,8 @@ import (
 	"tare/internal/target"
 )
 
-var filterKey = param.Int("filter", "policy rules that each new connection passes on each node", 0, 20000).About(param.Network)
+var filterKey = param.Int("filter", "policy rules that each new connection passes on each node", 0, 20000).
+	About(param.Network)
 
 // filtered reports whether the nodes have a filter chain.
 func (s spec) filtered() bool { return s.is(routedKind) || s.has(filterKey) }

@@ -57,7 +57,8 @@ func addPolicies(r *ruleset, rules int) *nftables.Chain {
 		if i%nftBatch == 0 {
 			policies = append(policies, r.chain(fmt.Sprint("policy-", len(policies))))
 		}
-		r.add(policies[len(policies)-1], addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), portWithin(443, 443), drop)
+		r.add(policies[len(policies)-1], addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP),
+			portWithin(443, 443), drop)
 	}
 	all := r.chain("policies")
 	for _, policy := range policies {
@@ -80,7 +81,8 @@ func addBlackHole(_ context.Context, l *lab) error {
 			return err
 		}
 		output := r.hook("output", nftables.ChainTypeFilter, nftables.ChainHookOutput, nftables.ChainPriorityFilter)
-		r.add(output, protocolIs(unix.IPPROTO_ICMP), clause{transportField(0, 2), equals(unreachable, fragmentationNeeded)}, drop)
+		r.add(output, protocolIs(unix.IPPROTO_ICMP),
+			clause{transportField(0, 2), equals(unreachable, fragmentationNeeded)}, drop)
 		errs = append(errs, r.commit())
 	}
 	return errors.Join(errs...)

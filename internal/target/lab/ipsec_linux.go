@@ -49,7 +49,8 @@ func (l *lab) espPolicy(from *node, dir netlink.Dir) *netlink.XfrmPolicy {
 	policy := &netlink.XfrmPolicy{
 		Dir: dir, Src: netns.IPNet(netns.Single(from.addr)), Dst: netns.IPNet(netns.Single(from.peer.addr)),
 		Tmpls: []netlink.XfrmPolicyTmpl{{
-			Src: from.addr.AsSlice(), Dst: from.peer.addr.AsSlice(), Reqid: 1, Proto: netlink.XFRM_PROTO_ESP, Mode: netlink.XFRM_MODE_TUNNEL,
+			Src: from.addr.AsSlice(), Dst: from.peer.addr.AsSlice(), Reqid: 1, Proto: netlink.XFRM_PROTO_ESP,
+			Mode: netlink.XFRM_MODE_TUNNEL,
 		}},
 	}
 	switch l.Kind {

@@ -57,7 +57,9 @@ func isFDSocket(fd int) bool {
 	return err == nil && socketType == unix.SOCK_SEQPACKET
 }
 
-func handle[Req, Resp any](k *keeper, op rpc.Op[Req, Resp], method func(*lab, context.Context, Req) (Resp, error)) rpc.Handler {
+func handle[Req, Resp any](
+	k *keeper, op rpc.Op[Req, Resp], method func(*lab, context.Context, Req) (Resp, error),
+) rpc.Handler {
 	return op.Handle(func(ctx context.Context, req Req) (Resp, error) {
 		k.mu.Lock()
 		defer k.mu.Unlock()

@@ -242,7 +242,8 @@ func isAny(err error, errnos ...unix.Errno) bool {
 // missingFeature marks the errors by which a kernel says that it has no such feature.
 func missingFeature(feature, module string, err error) error {
 	if isAny(err, unix.EOPNOTSUPP, unix.ENOENT, unix.EPROTONOSUPPORT, unix.EAFNOSUPPORT, unix.ENOSYS) {
-		return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel", feature, err, module)
+		return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel",
+			feature, err, module)
 	}
 	return err
 }

@@ -22,7 +22,9 @@ func Main([]string) error { return needsLinux() }
 func open(context.Context, string, spec) (target.Subject, error) { return nil, needsLinux() }
 
 func doctor(context.Context, target.Request) []target.Finding {
-	return []target.Finding{{Name: "linux", Status: vocab.No, Detail: "this is " + runtime.GOOS, Remedy: useLinux, Essential: true}}
+	return []target.Finding{
+		{Name: "linux", Status: vocab.No, Detail: "this is " + runtime.GOOS, Remedy: useLinux, Essential: true},
+	}
 }
 
 func clean(context.Context, target.Request) ([]string, error) { return nil, nil }

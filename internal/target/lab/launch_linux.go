@@ -89,13 +89,17 @@ func explainDenial(action string, err error) error {
 // namespaceRemedy says how to get namespaces on a machine with these sysctls.
 func namespaceRemedy(sysctls string) string {
 	for _, limit := range []struct{ name, blocking, cause, allowing string }{
-		{"kernel.apparmor_restrict_unprivileged_userns", "1", "AppArmor limits user namespaces here, as on Ubuntu 23.10 and later", "0"},
+		{
+			"kernel.apparmor_restrict_unprivileged_userns", "1",
+			"AppArmor limits user namespaces here, as on Ubuntu 23.10 and later", "0",
+		},
 		{"kernel.unprivileged_userns_clone", "0", "user namespaces are kept for root here", "1"},
 		{"user.max_user_namespaces", "0", "user namespaces are switched off here", "15000"},
 	} {
 		value, _ := os.ReadFile(sysctls + "/" + strings.Replace(limit.name, ".", "/", 1)) // Few kernels have them all.
 		if strings.TrimSpace(string(value)) == limit.blocking {
-			return fmt.Sprintf("%s: run tare with sudo, or lift the limit with `sudo sysctl %s=%s`", limit.cause, limit.name, limit.allowing)
+			return fmt.Sprintf("%s: run tare with sudo, or lift the limit with `sudo sysctl %s=%s`",
+				limit.cause, limit.name, limit.allowing)
 		}
 	}
 	return "run tare with sudo, or in a container that was started with --privileged"
@@ -119,7 +123,8 @@ func (k *keeperClient) startAgent(ctx context.Context, at stackName) (*agent.Cli
 		return nil, err
 	}
 	// The name lets the keeper drop descriptors whose call was cancelled.
-	err = unix.Sendmsg(int(k.fdSocket.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil, unix.MSG_NOSIGNAL)
+	err = unix.Sendmsg(int(k.fdSocket.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil,
+		unix.MSG_NOSIGNAL)
 	if err = errors.Join(err, theirs[0].Close(), theirs[1].Close()); err == nil {
 		_, err = opStartAgent.Call(ctx, k.Conn, at)
 	}

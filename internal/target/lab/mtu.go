@@ -14,8 +14,10 @@ const leastMTU = 576
 const vxlanOverhead = 50
 
 var (
-	mtuKey    = param.Int("mtu", "MTU of the wire; it matters little without offload=off", leastMTU, 65000).Default(1500).About(param.MTU)
-	podMTUKey = param.Int("pod-mtu", "MTU of the pods (default: the most that fits); more than fits makes a black hole", leastMTU, 65000).About(param.MTU)
+	mtuKey = param.Int("mtu", "MTU of the wire; it matters little without offload=off", leastMTU, 65000).
+		Default(1500).About(param.MTU)
+	podMTUKey = param.Int("pod-mtu", "MTU of the pods (default: the most that fits); more than fits makes a black hole",
+		leastMTU, 65000).About(param.MTU)
 )
 
 func (s spec) wireMTU() int { return mtuKey.Of(s.Options) }

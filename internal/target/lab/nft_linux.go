@@ -42,8 +42,12 @@ func (r *ruleset) chain(name string) *nftables.Chain {
 	return r.node.nft.AddChain(&nftables.Chain{Name: name, Table: r.table})
 }
 
-func (r *ruleset) hook(name string, chainType nftables.ChainType, hook *nftables.ChainHook, priority *nftables.ChainPriority) *nftables.Chain {
-	return r.node.nft.AddChain(&nftables.Chain{Name: name, Table: r.table, Type: chainType, Hooknum: hook, Priority: priority})
+func (r *ruleset) hook(
+	name string, chainType nftables.ChainType, hook *nftables.ChainHook, priority *nftables.ChainPriority,
+) *nftables.Chain {
+	return r.node.nft.AddChain(&nftables.Chain{
+		Name: name, Table: r.table, Type: chainType, Hooknum: hook, Priority: priority,
+	})
 }
 
 // A clause is a test or an action of a rule.
@@ -128,7 +132,8 @@ func transportField(offset, length uint32) expr.Any {
 
 func portWithin(first, last uint16) clause {
 	return clause{transportField(2, 2), &expr.Range{
-		Op: expr.CmpOpEq, Register: 1, FromData: binary.BigEndian.AppendUint16(nil, first), ToData: binary.BigEndian.AppendUint16(nil, last),
+		Op: expr.CmpOpEq, Register: 1, FromData: binary.BigEndian.AppendUint16(nil, first),
+		ToData: binary.BigEndian.AppendUint16(nil, last),
 	}}
 }
 
@@ -136,7 +141,9 @@ func conntrackHas(key expr.CtKey, bits uint32) clause {
 	zero := make([]byte, 4)
 	return clause{
 		&expr.Ct{Register: 1, Key: key},
-		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: binary.NativeEndian.AppendUint32(nil, bits), Xor: zero},
+		&expr.Bitwise{
+			SourceRegister: 1, DestRegister: 1, Len: 4, Mask: binary.NativeEndian.AppendUint32(nil, bits), Xor: zero,
+		},
 		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: zero},
 	}
 }

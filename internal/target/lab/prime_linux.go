@@ -27,7 +27,8 @@ func primePaths(ctx context.Context, l *lab) error {
 		}
 		err := exchange(ctx, l.stacks[c.Client.Stack], l.stacks[c.Server.Stack], c)
 		if err != nil && l.is(cniKind) {
-			err = fmt.Errorf("%w; the configuration must give pods a default route through their node, or put all of them in one subnet on ${UPLINK}", err)
+			err = fmt.Errorf("%w; the configuration must give pods a default route through their node, "+
+				"or put all of them in one subnet on ${UPLINK}", err)
 		}
 		if err != nil {
 			return fmt.Errorf("try the %s path: %w", path, err)
@@ -49,7 +50,8 @@ func (l *lab) primes(path vocab.Path) bool {
 		return false // The keeper is outside the pods' cgroup, and the packets are the pod path's.
 	}
 	// A user's plugins need serve only the paths that are measured.
-	return !l.is(cniKind) || slices.Contains(l.Needs.Paths, path) || path == vocab.Pod && slices.Contains(l.Needs.Paths, vocab.Proxy)
+	return !l.is(cniKind) || slices.Contains(l.Needs.Paths, path) ||
+		path == vocab.Pod && slices.Contains(l.Needs.Paths, vocab.Proxy)
 }
 
 func (st *stack) fixNeighbours() error {
@@ -61,7 +63,9 @@ func (st *stack) fixNeighbours() error {
 		if n.State&(netlink.NUD_REACHABLE|netlink.NUD_STALE|netlink.NUD_DELAY|netlink.NUD_PROBE) == 0 {
 			continue
 		}
-		err := st.NeighSet(&netlink.Neigh{LinkIndex: n.LinkIndex, IP: n.IP, HardwareAddr: n.HardwareAddr, State: netlink.NUD_PERMANENT})
+		err := st.NeighSet(&netlink.Neigh{
+			LinkIndex: n.LinkIndex, IP: n.IP, HardwareAddr: n.HardwareAddr, State: netlink.NUD_PERMANENT,
+		})
 		if err != nil {
 			return err
 		}

@@ -86,8 +86,9 @@ func (l *lab) expect(paths []vocab.Path, e ...expectation) {
 func (l *lab) expectPodDevices() {
 	l.expect(onlyPod, between(l.client.dev, l.server.dev)...)
 	// A service's answers may come by another interface, which its layer knows.
-	l.expect(onlyService, atLeast(received(l.server.dev), sent),
-		atLeast(received(l.client.dev), returned).when(func(target.Traffic) bool { return !l.onWire || l.balancer() == ebpfBalancer }))
+	byOwnDevice := func(target.Traffic) bool { return !l.onWire || l.balancer() == ebpfBalancer }
+	l.expect(onlyService, atLeast(received(l.server.dev), sent))
+	l.expect(onlyService, atLeast(received(l.client.dev), returned).when(byOwnDevice))
 	l.expect(onlySameNode, between(l.client.dev, l.neighbour.dev)...)
 }
 

@@ -10,8 +10,10 @@ import (
 func TestTrialsOnTheirPathAreProven(t *testing.T) {
 	for _, text := range []string{
 		"host", "host,link=50Mbit,subnet=cross", "routed,filter=250,services=700", "bridge,filter=1",
-		"vxlan", "vxlan,subnet=cross,offload=off,link=1Gbit", "macvlan,link=200Mbit", "macvlan,subnet=cross,offload=off,mtu=9000",
-		"ebpf,services=100", "ebpf,link=200Mbit,offload=off", "ebpf,encrypt=wireguard-go,subnet=cross", "macvlan,balancer=ebpf",
+		"vxlan", "vxlan,subnet=cross,offload=off,link=1Gbit", "macvlan,link=200Mbit",
+		"macvlan,subnet=cross,offload=off,mtu=9000",
+		"ebpf,services=100", "ebpf,link=200Mbit,offload=off", "ebpf,encrypt=wireguard-go,subnet=cross",
+		"macvlan,balancer=ebpf",
 		"routed,shortcut=sockmap,balancer=ebpf", "host,encrypt=wireguard-go", "vxlan,encrypt=wireguard-go,offload=off",
 	} {
 		t.Run(text, func(t *testing.T) {

@@ -23,7 +23,8 @@ func (l *lab) routePods() error {
 		if err := l.addVeth(p, 32); err != nil {
 			return err
 		}
-		if err := errors.Join(p.port.Up(netns.Single(p.node.podGateway())), p.port.Route(netns.Single(p.addr), onLink)); err != nil {
+		err := errors.Join(p.port.Up(netns.Single(p.node.podGateway())), p.port.Route(netns.Single(p.addr), onLink))
+		if err != nil {
 			return err
 		}
 	}

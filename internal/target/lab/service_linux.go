@@ -104,7 +104,8 @@ func (l *lab) balanceWithIPVS(n *node) error {
 		return err
 	}
 	if n == l.client.node {
-		l.expect(onlyService, atLeast(counter{n.Name + " IPVS bytes", func() (int64, error) { return ipvs.Bytes(n.Namespace) }}, bothWays))
+		read := func() (int64, error) { return ipvs.Bytes(n.Namespace) }
+		l.expect(onlyService, atLeast(counter{n.Name + " IPVS bytes", read}, bothWays))
 	}
 	return errors.Join(r.commit(), loopback.Up(netns.Single(serviceAddr)), n.tuneConntrack(),
 		// In its usual mode IPVS may drop the first packet from a port that was just used.

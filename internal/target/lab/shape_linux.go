@@ -26,8 +26,11 @@ func shapeWire(_ context.Context, l *lab) error {
 	queue := max(perSecond*0.010, packets)
 	for i, n := range l.nodes {
 		err := n.QdiscAdd(&netlink.Tbf{
-			QdiscAttrs: netlink.QdiscAttrs{LinkIndex: n.dev.Index(), Handle: netlink.MakeHandle(1, 0), Parent: netlink.HANDLE_ROOT},
-			Rate:       uint64(perSecond), Limit: uint32(burst + queue), Buffer: netlink.Xmittime(uint64(perSecond), uint32(burst)),
+			QdiscAttrs: netlink.QdiscAttrs{
+				LinkIndex: n.dev.Index(), Handle: netlink.MakeHandle(1, 0), Parent: netlink.HANDLE_ROOT,
+			},
+			Rate: uint64(perSecond), Limit: uint32(burst + queue),
+			Buffer: netlink.Xmittime(uint64(perSecond), uint32(burst)),
 		})
 		if err != nil {
 			return missingFeature("token bucket filter", "sch_tbf", fmt.Errorf("shape %s: %w", n.dev, err))

@@ -16,7 +16,8 @@ const (
 
 var (
 	dirKey  = param.File("dir", "a folder on the disk to measure; with disk=, where its image lies").About(param.Storage)
-	diskKey = param.Choice("disk", "make an ext4 disk on a loop device, plain or encrypted (needs root)", plainDisk, fscryptDisk, dmCryptDisk).About(param.Storage)
+	diskKey = param.Choice("disk", "make an ext4 disk on a loop device, plain or encrypted (needs root)",
+		plainDisk, fscryptDisk, dmCryptDisk).About(param.Storage)
 )
 
 // describeStorage offers no volume unasked: a default folder could lie on any disk, or in memory.

@@ -69,7 +69,8 @@ func (s *subject) ensureBuilt(ctx context.Context) error {
 	if s.layout, err = opBuild.Call(ctx, s.keeper.Conn, s.spec); err != nil {
 		return errors.Join(err, s.tearDown())
 	}
-	s.agents, s.endpoints, s.pairs = map[stackName]*agent.Client{}, map[endpoint]*target.Endpoint{}, map[vocab.Path]*target.Group{}
+	s.agents, s.endpoints = map[stackName]*agent.Client{}, map[endpoint]*target.Endpoint{}
+	s.pairs = map[vocab.Path]*target.Group{}
 	return nil
 }
 
@@ -198,7 +199,9 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 		}
 		env.Nodes = append(env.Nodes, node)
 	}
-	network, err := agent.DescribeRoute.Call(ctx, group.Client().Conn, machine.Route{From: group.Client().Addr, To: group.Dial, Port: target.Ports.First})
+	network, err := agent.DescribeRoute.Call(ctx, group.Client().Conn, machine.Route{
+		From: group.Client().Addr, To: group.Dial, Port: target.Ports.First,
+	})
 	if err != nil {
 		return env, fmt.Errorf("describe the %s path: %w", path, err)
 	}

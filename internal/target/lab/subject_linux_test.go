@@ -21,7 +21,9 @@ import (
 
 func shell(t *testing.T, e *target.Endpoint, script string) string {
 	t.Helper()
-	exit, err := agent.Run.Call(t.Context(), e.Conn, agent.Program{Args: []string{"sh", "-c", script}, Timeout: time.Minute})
+	exit, err := agent.Run.Call(t.Context(), e.Conn, agent.Program{
+		Args: []string{"sh", "-c", script}, Timeout: time.Minute,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +48,8 @@ func TestEnvironmentShowsTheMTUThatFits(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			got := environmentOf(t, openLab(t, text)).Network
-			if got.MTU != want.MTU || got.NodeMTU != want.NodeMTU || got.Encryption != want.Encryption || got.Congestion != "cubic" {
+			if got.MTU != want.MTU || got.NodeMTU != want.NodeMTU || got.Encryption != want.Encryption ||
+				got.Congestion != "cubic" {
 				t.Errorf("got %+v, want %+v with cubic", got, want)
 			}
 		})
@@ -79,7 +82,8 @@ func TestLabIsIsolated(t *testing.T) {
 	}
 	// The keeper, which is process 1, has no device but loopback either.
 	pair := pairOf(t, s, vocab.Host)
-	if got := shell(t, pair.Client(), "readlink /proc/self/ns/net /proc/1/ns/net"); strings.Count(got, "net:") != 2 || strings.Contains(got, own) {
+	got := shell(t, pair.Client(), "readlink /proc/self/ns/net /proc/1/ns/net")
+	if strings.Count(got, "net:") != 2 || strings.Contains(got, own) {
 		t.Errorf("the lab runs in %q, and the test in %s", got, own)
 	}
 	if routes := shell(t, pair.Client(), "cut -f2 /proc/net/route"); slices.Contains(strings.Fields(routes), "00000000") {
@@ -94,7 +98,8 @@ func TestNeighboursAreFixedBeforeTheFirstTrial(t *testing.T) {
 	s := openLab(t, "vxlan")
 	for _, path := range []vocab.Path{vocab.Host, vocab.Pod} {
 		// The flag 0x4 is ATF_PERM.
-		flags := strings.Fields(shell(t, pairOf(t, s, path).Client(), `while read -r _ _ flags _; do echo $flags; done </proc/net/arp | tail -n +2`))
+		flags := strings.Fields(shell(t, pairOf(t, s, path).Client(),
+			`while read -r _ _ flags _; do echo $flags; done </proc/net/arp | tail -n +2`))
 		if len(flags) == 0 || slices.ContainsFunc(flags, func(f string) bool { return f != "0x6" }) {
 			t.Errorf("the %s client's neighbours have the flags %v", path, flags)
 		}
@@ -136,7 +141,8 @@ func TestBlackHoleSwallowsLargePacketsSilently(t *testing.T) {
 		if outcome, err := try(t, pair, "udp-stream,size=1423", brief); err == nil && outcome.Traffic.Sent > 0 {
 			t.Errorf("%s delivered %d bytes in datagrams that do not fit", text, outcome.Traffic.Sent)
 		}
-		network, err := agent.DescribeRoute.Call(t.Context(), pair.Client().Conn, machine.Route{From: pair.Client().Addr, To: pair.Dial})
+		network, err := agent.DescribeRoute.Call(t.Context(), pair.Client().Conn,
+			machine.Route{From: pair.Client().Addr, To: pair.Dial})
 		if err != nil || network.PathMTU != 1500 {
 			t.Errorf("%s: the pod learnt of a path MTU of %d (%v)", text, network.PathMTU, err)
 		}
@@ -160,7 +166,8 @@ func TestShortcutSkipsThePodsInterfaces(t *testing.T) {
 		t.Error("want the bytes in flight bounded on the same-node path alone")
 	}
 	_, traffic := witnessed(t, pair, pair, "tcp-stream")
-	arrived, err := strconv.ParseInt(shell(t, pair.Server(), `while read -r name bytes _; do [ $name = eth0: ] && echo $bytes; done </proc/net/dev`), 10, 64)
+	arrived, err := strconv.ParseInt(shell(t, pair.Server(),
+		`while read -r name bytes _; do [ $name = eth0: ] && echo $bytes; done </proc/net/dev`), 10, 64)
 	if err != nil || arrived > traffic.Sent/2 {
 		t.Errorf("%d of %d bytes came by the pod's interface (%v)", arrived, traffic.Sent, err)
 	}
@@ -183,7 +190,8 @@ func TestCgroupIsSparedWhileItLivesAndThenGone(t *testing.T) {
 
 func TestUnknownCongestionControlIsUnsupported(t *testing.T) {
 	openLab(t, "host,congestion=reno")
-	if _, err := open(t.Context(), "", specOf("host,congestion=nonesuch")); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "reno") {
+	_, err := open(t.Context(), "", specOf("host,congestion=nonesuch"))
+	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "reno") {
 		t.Errorf("got %v, want the choices", err)
 	}
 }
@@ -205,7 +213,8 @@ func TestRemedyNamesTheLimitInForce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if remedy := namespaceRemedy(sysctls); !strings.Contains(remedy, "sysctl kernel.apparmor_restrict_unprivileged_userns=0") {
+	remedy := namespaceRemedy(sysctls)
+	if !strings.Contains(remedy, "sysctl kernel.apparmor_restrict_unprivileged_userns=0") {
 		t.Errorf("on Ubuntu: %s", remedy)
 	}
 }

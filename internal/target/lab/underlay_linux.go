@@ -40,11 +40,13 @@ func (l *lab) addSideVeth() error {
 	}
 	if l.is(cniKind) {
 		// The plugins' addresses need not lie in the nodes' subnet.
-		err := errors.Join(p.node.dev.Route(netns.Single(l.server.addr), onLink), l.server.dev.Route(netns.Single(p.node.addr), onLink))
+		err := errors.Join(p.node.dev.Route(netns.Single(l.server.addr), onLink),
+			l.server.dev.Route(netns.Single(p.node.addr), onLink))
 		if err != nil {
 			return err
 		}
 	}
 	l.expect(onlyService, between(side, port)...)
-	return errors.Join(port.Up(), side.Up(), port.Route(netns.Single(p.addr), onLink), side.Route(serviceRange, p.node.addr))
+	return errors.Join(port.Up(), side.Up(), port.Route(netns.Single(p.addr), onLink),
+		side.Route(serviceRange, p.node.addr))
 }

@@ -27,7 +27,9 @@ func joinOverlay(_ context.Context, l *lab) error {
 			return missingFeature("VXLAN", "vxlan", err)
 		}
 		const vtepHost = 2
-		if err := errors.Join(tunnel.Up(netns.Single(n.innerAddr(vtepHost))), tunnel.Route(n.peer.podRange(), n.peer.innerAddr(vtepHost))); err != nil {
+		err = errors.Join(tunnel.Up(netns.Single(n.innerAddr(vtepHost))),
+			tunnel.Route(n.peer.podRange(), n.peer.innerAddr(vtepHost)))
+		if err != nil {
 			return err
 		}
 		tunnels[i] = tunnel

@@ -10,14 +10,17 @@ import (
 )
 
 var (
-	linkKey = param.BitRate("link", "shape the wire to this rate in each direction").About(param.Link).Check(func(r unit.BitRate) error {
-		if r < 1e6 || r > 400e9 {
-			return errors.New("want 1Mbit to 400Gbit")
-		}
-		return nil
-	})
-	offloadKey = param.Switch("offload", "off cuts packets to the MTU before the wire and merges them after it, as a network card does").Default(true).About(param.Link)
-	subnetKey  = param.Choice("subnet", "cross puts a router between the nodes (default same)", "same", "cross").About(param.Network)
+	linkKey = param.BitRate("link", "shape the wire to this rate in each direction").About(param.Link).
+		Check(func(r unit.BitRate) error {
+			if r < 1e6 || r > 400e9 {
+				return errors.New("want 1Mbit to 400Gbit")
+			}
+			return nil
+		})
+	offloadKey = param.Switch("offload", "off cuts packets to the MTU before the wire and merges them after it, "+
+		"as a network card does").Default(true).About(param.Link)
+	subnetKey = param.Choice("subnet", "cross puts a router between the nodes (default same)", "same", "cross").
+			About(param.Network)
 )
 
 func (s spec) crossesRouter() bool { return subnetKey.Of(s.Options) == "cross" }
@@ -32,7 +35,8 @@ func describeWire(s spec, p *target.Profile) error {
 		p.Rated.Link, p.Duration, p.Warmup = rate, stretch(p.Duration), stretch(p.Warmup)
 	}
 	if s.crossesRouter() && s.is(routedKind, bridgeKind, ebpfKind, cniKind) && s.encryption() == "" {
-		return s.refuse(subnetKey, "its pods are routed straight to the other node, which needs both in one subnet; macvlan, ipvlan and tunnels cross a router")
+		return s.refuse(subnetKey, "its pods are routed straight to the other node, which needs both in one subnet; "+
+			"macvlan, ipvlan and tunnels cross a router")
 	}
 	return nil
 }

@@ -106,6 +106,7 @@ func framesFit(d netns.Device) expectation {
 	}
 	most := int64(d.Attrs().MTU + ethernetHeader)
 	return expectation{counters, func(moved []int64, _ target.Traffic) (record.Proof, bool) {
-		return record.Proof{Counter: d.String() + " mean frame bytes", Saw: moved[0] / max(moved[1], 1), Most: &most}, moved[1] > 0
+		mean := moved[0] / max(moved[1], 1)
+		return record.Proof{Counter: d.String() + " mean frame bytes", Saw: mean, Most: &most}, moved[1] > 0
 	}}
 }

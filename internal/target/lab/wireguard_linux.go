@@ -39,7 +39,9 @@ func addWireGuard(_ context.Context, l *lab) error {
 			return err
 		}
 		n.carrier, n.carrierAddr, n.nextHop = tunnel, n.innerAddr(tunnelHost), onLink
-		if err := errors.Join(tunnel.Up(netns.Single(n.carrierAddr)), tunnel.Route(netns.Single(n.peer.innerAddr(tunnelHost)), onLink)); err != nil {
+		err = errors.Join(tunnel.Up(netns.Single(n.carrierAddr)),
+			tunnel.Route(netns.Single(n.peer.innerAddr(tunnelHost)), onLink))
+		if err != nil {
 			return err
 		}
 	}
@@ -64,7 +66,8 @@ func (l *lab) encryptedPaths() []vocab.Path {
 func addKernelWireGuard(n *node, c wg.Config) (netns.Device, error) {
 	tunnel, err := wg.AddKernel(n.Namespace, c)
 	if errors.Is(err, unix.EOPNOTSUPP) {
-		err = target.Unsupported("this kernel has no WireGuard; try `sudo modprobe wireguard`, or encrypt=wireguard-go, which measures the user-space one")
+		err = target.Unsupported("this kernel has no WireGuard; " +
+			"try `sudo modprobe wireguard`, or encrypt=wireguard-go, which measures the user-space one")
 	}
 	return tunnel, err
 }
@@ -80,7 +83,8 @@ const (
 func (l *lab) startWireGuardGo(n *node, c wg.Config) (netns.Device, error) {
 	tun, err := os.OpenFile("/dev/net/tun", os.O_RDWR, 0)
 	if errors.Is(err, os.ErrPermission) {
-		return netns.Device{}, target.Unsupported("wireguard-go needs a tun device (%w); run tare with sudo, or make /dev/net/tun writable for all, as most distributions do", err)
+		return netns.Device{}, target.Unsupported("wireguard-go needs a tun device (%w); "+
+			"run tare with sudo, or make /dev/net/tun writable for all, as most distributions do", err)
 	}
 	if err != nil {
 		return netns.Device{}, target.Unsupported("wireguard-go needs a tun device (%w); try `sudo modprobe tun`", err)

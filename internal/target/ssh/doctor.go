@@ -32,7 +32,8 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 	if len(hosts) == 2 {
 		found := findingOf("network", s.tryNetwork(ctx))
 		if found.Status == vocab.Yes {
-			found.Detail = fmt.Sprintf("%v reaches %v by TCP over %s, MTU %d", hosts[0].addr, hosts[1].addr, s.network.Interface, s.network.MTU)
+			found.Detail = fmt.Sprintf("%v reaches %v by TCP over %s, MTU %d",
+				hosts[0].addr, hosts[1].addr, s.network.Interface, s.network.MTU)
 		}
 		findings = append(findings, found)
 	}

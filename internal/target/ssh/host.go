@@ -118,7 +118,8 @@ func (h *host) loginError(ctx context.Context, err error, output string) error {
 	if config := configKey.Of(h.options); config != "" {
 		try += "-F " + config + " "
 	}
-	return fmt.Errorf("log in to %v: %w: %q; `%s%s true` must work without a question, so load a key into ssh-agent and accept the host's key first",
+	return fmt.Errorf("log in to %v: %w: %q; "+
+		"`%s%s true` must work without a question, so load a key into ssh-agent and accept the host's key first",
 		h, err, strings.Join(strings.Fields(output), " "), try, h.destination)
 }
 
@@ -152,7 +153,8 @@ func checkAddresses(client, server *host) error {
 	for _, h := range []*host{client, server} {
 		_, stated := h.addressKey.Lookup(h.options)
 		if !stated && !h.addr.IsGlobalUnicast() {
-			return fmt.Errorf("ssh reaches %v at an address that its peer cannot use (%v), as through a tunnel; give %s=", h, h.addr, h.addressKey.Name())
+			return fmt.Errorf("ssh reaches %v at an address that its peer cannot use (%v), as through a tunnel; give %s=",
+				h, h.addr, h.addressKey.Name())
 		}
 	}
 	if client.addr.Is4() != server.addr.Is4() {

@@ -15,8 +15,10 @@ import (
 )
 
 var (
-	clientKey        = param.String("client", "the host that makes the load: a name from your ssh configuration, user@host or ssh://user@host:port").Check(checkDestination).Required().Private(param.HostName)
-	serverKey        = param.String("server", "the host that answers it; only network workloads need one").Check(checkDestination).Private(param.HostName)
+	clientKey = param.String("client", "the host that makes the load: a name from your ssh configuration, "+
+		"user@host or ssh://user@host:port").Check(checkDestination).Required().Private(param.HostName)
+	serverKey = param.String("server", "the host that answers it; only network workloads need one").
+			Check(checkDestination).Private(param.HostName)
 	clientAddressKey = addressKey("client")
 	serverAddressKey = addressKey("server")
 	configKey        = param.File("config", "an ssh configuration file to use in place of ~/.ssh/config")
@@ -27,18 +29,21 @@ var (
 func Kinds() []target.Kind {
 	return []target.Kind{{
 		Name: "ssh", Summary: "one or two real hosts, reached with your own ssh program",
-		Options:  param.List(clientKey, serverKey, clientAddressKey, serverAddressKey, configKey, dirKey, target.MaxLoad, target.SSBD),
+		Options: param.List(clientKey, serverKey, clientAddressKey, serverAddressKey, configKey, dirKey,
+			target.MaxLoad, target.SSBD),
 		Describe: describe, Preview: preview, Open: open, Doctor: doctor, Clean: clean,
 	}}
 }
 
 // destination lets neither the user nor the host start with a dash, and holds
 // nothing that a shell would act on where a ProxyCommand repeats them.
-var destination = regexp.MustCompile(`^(ssh://)?(\w[\w.-]*@)*(\w[\w.-]*(:\d+)?|[0-9A-Fa-f:.]+|\[[0-9A-Fa-f:.]+\](:\d+)?)$`)
+var destination = regexp.MustCompile(
+	`^(ssh://)?(\w[\w.-]*@)*(\w[\w.-]*(:\d+)?|[0-9A-Fa-f:.]+|\[[0-9A-Fa-f:.]+\](:\d+)?)$`)
 
 func checkDestination(text string) error {
 	if !destination.MatchString(text) {
-		return errors.New("want a host such as db1, admin@db1.example.com or ssh://admin@192.0.2.7:2222; ssh's own options go in its configuration, or in config=")
+		return errors.New("want a host such as db1, admin@db1.example.com or ssh://admin@192.0.2.7:2222; " +
+			"ssh's own options go in its configuration, or in config=")
 	}
 	return nil
 }
@@ -52,7 +57,8 @@ func addressKey(role string) param.Key[netip.Addr] {
 		}
 		return addr, nil
 	}
-	return param.New(role+"-address", "address", "the "+role+"'s address on the network to measure; if left out, the one that ssh reaches",
+	return param.New(role+"-address", "address",
+		"the "+role+"'s address on the network to measure; if left out, the one that ssh reaches",
 		parse, func(addr netip.Addr) param.Value { return param.Text(addr.String()) }).Private(param.Address)
 }
 

@@ -35,15 +35,18 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		if most := target.MaxLoad.Of(req.Options); most > 0 {
 			limit = fmt.Sprintf("every workload is capped at %v/s, or skipped if it cannot keep to that", most)
 		}
-		notice = append(notice, fmt.Sprintf("traffic from %v to %v, ports %d to %d; %s", hosts[0].addr, hosts[1].addr, target.Ports.First, target.Ports.Last, limit))
+		notice = append(notice, fmt.Sprintf("traffic from %v to %v, ports %d to %d; %s",
+			hosts[0].addr, hosts[1].addr, target.Ports.First, target.Ports.Last, limit))
 	}
 	if req.Needs.Has(target.HasStorage) {
-		notice = append(notice, fmt.Sprintf("%v of temporary data in %s on %s, whose disk gets all the load it takes", req.Needs.Volume, dirKey.Of(req.Options), hosts[0].destination))
+		notice = append(notice, fmt.Sprintf("%v of temporary data in %s on %s, whose disk gets all the load it takes",
+			req.Needs.Volume, dirKey.Of(req.Options), hosts[0].destination))
 	}
 	return target.Preview{Notice: notice}, nil
 }
 
 func (f facts) String() string {
 	known := func(text string) string { return cmp.Or(text, "unknown") }
-	return fmt.Sprintf("%s, %s, %s CPUs, load average %s with %s tasks", known(f.name), f.arch, known(f.cpus), known(f.load), known(f.tasks))
+	return fmt.Sprintf("%s, %s, %s CPUs, load average %s with %s tasks",
+		known(f.name), f.arch, known(f.cpus), known(f.load), known(f.tasks))
 }

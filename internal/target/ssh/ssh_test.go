@@ -16,12 +16,18 @@ import (
 )
 
 func TestDestinations(t *testing.T) {
-	for _, good := range []string{"db1", "a-b.example.com", "admin@db1", "me@example.com@db1", "192.0.2.7", "2001:db8::7", "ssh://admin@db1:2222", "ssh://[2001:db8::7]:22"} {
+	for _, good := range []string{
+		"db1", "a-b.example.com", "admin@db1", "me@example.com@db1", "192.0.2.7", "2001:db8::7", "ssh://admin@db1:2222",
+		"ssh://[2001:db8::7]:22",
+	} {
 		if err := checkDestination(good); err != nil {
 			t.Errorf("%s: %v", good, err)
 		}
 	}
-	for _, bad := range []string{"-v", "-oProxyCommand=true", "me@-v", "ssh://-v", "db1 -v", "db1;true", "$(true)", "`true`", "db1\n", "me:secret@db1", "ssh://me:secret@db1", "%h", "@"} {
+	for _, bad := range []string{
+		"-v", "-oProxyCommand=true", "me@-v", "ssh://-v", "db1 -v", "db1;true", "$(true)", "`true`", "db1\n", "me:secret@db1",
+		"ssh://me:secret@db1", "%h", "@",
+	} {
 		if checkDestination(bad) == nil {
 			t.Errorf("%q passed", bad)
 		}
@@ -36,7 +42,8 @@ func TestCommandEndsItsOptionsBeforeTheHost(t *testing.T) {
 }
 
 func FuzzParseFacts(f *testing.F) {
-	const answer = "Welcome!\n\n" + factsMarker + "Linux|aarch64|db\x1b1|1000|8|0.50 0.4 0.3 2/345 999|192.0.2.9 5000 ::ffff:192.0.2.7 22\r\nBye\n"
+	const answer = "Welcome!\n\n" + factsMarker +
+		"Linux|aarch64|db\x1b1|1000|8|0.50 0.4 0.3 2/345 999|192.0.2.9 5000 ::ffff:192.0.2.7 22\r\nBye\n"
 	want := facts{"Linux", "aarch64", "db1", "1000", "8", "0.50", "345", netip.MustParseAddr("192.0.2.7")}
 	if got, ok := parseFacts(answer); !ok || got != want {
 		f.Errorf("got %#v", got)
@@ -53,7 +60,8 @@ func FuzzParseFacts(f *testing.F) {
 // request asks for a subject written as "key=value,...", with all that it offers.
 func request(t *testing.T, hosts testssh.Hosts, text string) target.Request {
 	t.Helper()
-	req := target.Request{Name: "hosts", Options: param.Values{}, Agent: testenv.Agent(t), Log: func(line string) { t.Log(line) }}
+	req := target.Request{Name: "hosts", Options: param.Values{}, Agent: testenv.Agent(t)}
+	req.Log = func(line string) { t.Log(line) }
 	for pair := range strings.SplitSeq(text+",config="+hosts.Config, ",") {
 		name, value, _ := strings.Cut(pair, "=")
 		decl, _ := param.Find(Kinds()[0].Options, name)
@@ -139,7 +147,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 		findings := doctor(t.Context(), req)
-		if last := findings[len(findings)-1]; last.Status != vocab.No || last.Remedy == "" || !strings.Contains(last.Detail+last.Remedy, want) {
+		last := findings[len(findings)-1]
+		if last.Status != vocab.No || last.Remedy == "" || !strings.Contains(last.Detail+last.Remedy, want) {
 			t.Errorf("%s: doctor found %+v", text, findings)
 		}
 	}
@@ -152,7 +161,8 @@ func TestCleanRemovesALeftoverDataFile(t *testing.T) {
 	if err := errors.Join(os.WriteFile(leftover, nil, 0o600), os.Chmod(leftover, 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	if lines, err := clean(t.Context(), request(t, hosts, "client=one,dir="+hosts.One.Home)); err != nil || len(lines) != 1 {
+	lines, err := clean(t.Context(), request(t, hosts, "client=one,dir="+hosts.One.Home))
+	if err != nil || len(lines) != 1 {
 		t.Errorf("got %q, %v", lines, err)
 	}
 	hosts.AwaitClean(t)

@@ -92,12 +92,15 @@ func (s *subject) tryNetwork(ctx context.Context) error {
 		s.network = &network
 	}
 	token := probe.NewToken()
-	port, answering, err := agent.Answer.Start(ctx, server.current.Conn, probe.Listen{Addr: server.addr, Ports: target.Ports, Token: token})
+	port, answering, err := agent.Answer.Start(ctx, server.current.Conn, probe.Listen{
+		Addr: server.addr, Ports: target.Ports, Token: token,
+	})
 	if err != nil {
 		return fmt.Errorf("%v: %w", server.host, err)
 	}
 	dial := probe.Dial{From: client.addr, To: netip.AddrPortFrom(server.addr, port), Token: token}
-	if _, err = agent.Reach.Call(ctx, client.current.Conn, probe.Attempt{Dial: dial, Timeout: 10 * time.Second}); err != nil {
+	_, err = agent.Reach.Call(ctx, client.current.Conn, probe.Attempt{Dial: dial, Timeout: 10 * time.Second})
+	if err != nil {
 		answering.Cancel()
 		return fmt.Errorf("%v cannot reach %v: %w; let TCP and UDP ports %d to %d through from %v to %v",
 			client.host, server.host, err, target.Ports.First, target.Ports.Last, client.addr, server.addr)

@@ -51,7 +51,8 @@ func TestOnlyGoodRepliesHaveARateAndALatency(t *testing.T) {
 	for _, r := range []Reply{{Code: 200, Good: true}, {Code: 503}, {Code: Wrong}, {Code: Broken}, {Code: Lost}} {
 		s.Complete(0, time.Millisecond, r)
 	}
-	if latency, _ := s.latencies.Latency(); s.Asked != 5 || s.Completed != 1 || s.AllAnswered != 3 || latency.Count != 1 || len(s.Codes) != 5 {
+	latency, _ := s.latencies.Latency()
+	if s.Asked != 5 || s.Completed != 1 || s.AllAnswered != 3 || latency.Count != 1 || len(s.Codes) != 5 {
 		t.Errorf("tally %+v with %d latencies", s.Tally, latency.Count)
 	}
 }

@@ -106,7 +106,8 @@ func TestChainIsOneCycle(t *testing.T) {
 }
 
 func TestTooMuchMemoryIsRefused(t *testing.T) {
-	if _, err := Run(t.Context(), Trial{Task: Latency, Threads: 1, Size: 1 << 50}); err == nil || !strings.Contains(err.Error(), "lower size=") {
+	_, err := Run(t.Context(), Trial{Task: Latency, Threads: 1, Size: 1 << 50})
+	if err == nil || !strings.Contains(err.Error(), "lower size=") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -117,7 +118,8 @@ func TestEchoImages(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if f, err := elf.NewFile(bytes.NewReader(image)); err != nil || f.Machine != program.machine || f.Progs[0].Filesz != uint64(len(image)) {
+		f, err := elf.NewFile(bytes.NewReader(image))
+		if err != nil || f.Machine != program.machine || f.Progs[0].Filesz != uint64(len(image)) {
 			t.Errorf("%s: %v", arch, err)
 		}
 	}

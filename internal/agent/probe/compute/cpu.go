@@ -22,7 +22,9 @@ func check[T comparable](what string, got, want T) error {
 
 // newInteger counts the primes below 10,000 by trial division.
 func newInteger(Trial) (stepper, error) {
-	return stepper{operations: 1, step: func() error { return check("the count of primes", primesBelow(10_000), 1229) }}, nil
+	return stepper{operations: 1, step: func() error {
+		return check("the count of primes", primesBelow(10_000), 1229)
+	}}, nil
 }
 
 //go:noinline
@@ -56,7 +58,9 @@ func newFloat(Trial) (stepper, error) {
 		}
 		want += column * row
 	}
-	return stepper{operations: 1, step: func() error { return check("the sum of the product", multiply(product, a, b), want) }}, nil
+	return stepper{operations: 1, step: func() error {
+		return check("the sum of the product", multiply(product, a, b), want)
+	}}, nil
 }
 
 //go:noinline
@@ -78,7 +82,9 @@ func multiply(product, a, b *matrix) (sum float64) {
 func newHash(Trial) (stepper, error) {
 	zeros := make([]byte, 16<<10)
 	want, err := hex.DecodeString("4fe7b59af6de3b665b67788cc2f99892ab827efae3a467342b3bb4e3bc8e5bfe")
-	return stepper{operations: 1, step: func() error { return check("the digest", sha256.Sum256(zeros), [sha256.Size]byte(want)) }}, err
+	return stepper{operations: 1, step: func() error {
+		return check("the digest", sha256.Sum256(zeros), [sha256.Size]byte(want))
+	}}, err
 }
 
 // newCompress deflates 16 KiB of text. The first output is inflated again, and
@@ -130,7 +136,9 @@ func newStore(Trial) (stepper, error) {
 		want += int(data[i])
 	}
 	counts := new([256]uint32)
-	return stepper{operations: 1, step: func() error { return check("the histogram's sum", histogram(counts, data), want) }}, nil
+	return stepper{operations: 1, step: func() error {
+		return check("the histogram's sum", histogram(counts, data), want)
+	}}, nil
 }
 
 //go:noinline

@@ -79,7 +79,10 @@ func echoImage(arch string) ([]byte, error) {
 			Type:  uint16(elf.ET_EXEC), Machine: uint16(program.machine), Version: uint32(elf.EV_CURRENT),
 			Entry: address + headerSize + segmentSize, Phoff: headerSize, Ehsize: headerSize, Phentsize: segmentSize, Phnum: 1,
 		},
-		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Vaddr: address, Filesz: size, Memsz: size, Align: 64 << 10},
+		elf.Prog64{
+			Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Vaddr: address, Filesz: size,
+			Memsz: size, Align: 64 << 10,
+		},
 		program.code,
 	} {
 		var err error
@@ -121,7 +124,8 @@ func newEcho() (*echo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &echo{file, fmt.Sprint("/proc/self/fd/", file.Fd()), []string{name}, syscall.ProcAttr{Files: make([]uintptr, 2)}}, nil
+	return &echo{file, fmt.Sprint("/proc/self/fd/", file.Fd()), []string{name},
+		syscall.ProcAttr{Files: make([]uintptr, 2)}}, nil
 }
 
 // start runs the program with that input and output. With its input closed it exits at once.

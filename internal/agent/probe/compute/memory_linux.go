@@ -31,7 +31,8 @@ func bytesOf(words []uint64) []byte {
 // workingSet maps a large set, unless the out-of-memory killer would answer.
 func workingSet(size int64) ([]uint64, func(), error) {
 	if free, known := machine.FreeMemory("/"); known && unit.Size(size) > free/10*9 {
-		return nil, nil, fmt.Errorf("needs another %v of memory, and %s are free within this machine or its limit; lower size= or threads=",
+		return nil, nil, fmt.Errorf("needs another %v of memory, and %s are free within this machine or its limit; "+
+			"lower size= or threads=",
 			unit.Size(size), unit.Format(unit.Byte, float64(free)))
 	}
 	words, unmap, err := smallPages(size)

@@ -45,7 +45,8 @@ func Describe(_ context.Context, dir string) (record.Storage, error) {
 	// No sign of encryption is not "none": a drive or a cloud may do it unseen.
 	var stat unix.Statx_t
 	switch {
-	case unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_ENCRYPTED != 0:
+	case unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH, 0, &stat) == nil &&
+		stat.Attributes&unix.STATX_ATTR_ENCRYPTED != 0:
 		s.Encryption = "fscrypt"
 	case encryptedBelow(sysBlock, s.Device):
 		s.Encryption = "dm-crypt"
@@ -96,7 +97,9 @@ func stack(sys, device string) []string {
 }
 
 func encryptedBelow(sys, device string) bool {
-	return slices.ContainsFunc(stack(sys, device), func(dir string) bool { return strings.HasPrefix(text(dir+"/dm/uuid"), "CRYPT-") })
+	return slices.ContainsFunc(stack(sys, device), func(dir string) bool {
+		return strings.HasPrefix(text(dir+"/dm/uuid"), "CRYPT-")
+	})
 }
 
 // memoryBelow names a device whose sectors move although no disk does.
@@ -123,7 +126,8 @@ func startIsCached(f *os.File) bool {
 	}
 	defer unmap(page)
 	var resident byte
-	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&page[0])), uintptr(len(page)), uintptr(unsafe.Pointer(&resident)))
+	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&page[0])), uintptr(len(page)),
+		uintptr(unsafe.Pointer(&resident)))
 	return errno == 0 && resident&1 != 0
 }
 

@@ -78,7 +78,8 @@ func TestCountsAgreeWithTheKernel(t *testing.T) {
 		}
 		r := run(t, f, l, least)
 		for _, pair := range [][3]int64{
-			{r.Moved.Read, r.Seen.Process.Read, r.Seen.Device.Read}, {r.Moved.Written, r.Seen.Process.Written, r.Seen.Device.Written},
+			{r.Moved.Read, r.Seen.Process.Read, r.Seen.Device.Read},
+			{r.Moved.Written, r.Seen.Process.Written, r.Seen.Device.Written},
 		} {
 			if pair[1] < pair[0] || pair[1] > pair[0]*11/10+1<<20 && !l.Fsync || pair[2] < pair[0] {
 				t.Errorf("%s: the probe, the process and the device counted %v bytes", name, pair)
@@ -88,7 +89,8 @@ func TestCountsAgreeWithTheKernel(t *testing.T) {
 		if fraction := float64(r.Reads) / float64(done); math.Abs(fraction-l.Reads) > 0.08 {
 			t.Errorf("%s: %d reads and %d writes", name, r.Reads, r.Writes)
 		}
-		if timed, inFlight := r.Read.Count+r.Write.Count, int64(l.Depth*l.Jobs); timed < done-inFlight || timed > done+inFlight || (r.Sync.Count > 0) != l.Fsync {
+		timed, inFlight := r.Read.Count+r.Write.Count, int64(l.Depth*l.Jobs)
+		if timed < done-inFlight || timed > done+inFlight || (r.Sync.Count > 0) != l.Fsync {
 			t.Errorf("%s: timed %d operations and %d syncs, and counted %d", name, timed, r.Sync.Count, done)
 		}
 	}
@@ -166,7 +168,8 @@ func TestShortReadFailsTheTrial(t *testing.T) {
 	for _, async := range []bool{true, false} {
 		l := small
 		l.Async = async
-		if _, err := Run(t.Context(), Trial{f, l, probe.Slice{Duration: time.Minute}}); err == nil || !strings.Contains(err.Error(), "only 0 bytes") {
+		_, err := Run(t.Context(), Trial{f, l, probe.Slice{Duration: time.Minute}})
+		if err == nil || !strings.Contains(err.Error(), "only 0 bytes") {
 			t.Errorf("async %v: got %v", async, err)
 		}
 	}
@@ -221,7 +224,8 @@ func TestLayersBelowADevice(t *testing.T) {
 		"loop0/loop/dio": "0", "loop0/loop0p1/partition": "1", "loop1/loop/dio": "1", "zram0/size": "8",
 	} {
 		path = filepath.Join(sys, path)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -240,8 +244,10 @@ func TestLayersBelowADevice(t *testing.T) {
 }
 
 func TestDeviceBytes(t *testing.T) {
-	const stats = " 254 0 vda 9 9 100 9 9 9 200 9 0 9 9\n 7 0 loop0 9 9 1 9 9 9 2 9 0 9 9\n 9 0 md0 0 0 0 0 0 0 0 0 0 0 0\nnonsense\n"
-	if one, all := deviceBytes(stats, "vda"), deviceBytes(stats, ""); *one != (Bytes{51200, 102400}) || *all != (Bytes{51712, 103424}) {
+	const stats = " 254 0 vda 9 9 100 9 9 9 200 9 0 9 9\n 7 0 loop0 9 9 1 9 9 9 2 9 0 9 9\n" +
+		" 9 0 md0 0 0 0 0 0 0 0 0 0 0 0\nnonsense\n"
+	one, all := deviceBytes(stats, "vda"), deviceBytes(stats, "")
+	if *one != (Bytes{51200, 102400}) || *all != (Bytes{51712, 103424}) {
 		t.Errorf("got %v and %v", one, all)
 	}
 	if silent, absent := deviceBytes(stats, "md0"), deviceBytes(stats, "sda"); silent != nil || absent != nil {

@@ -119,7 +119,8 @@ func (j *job) run(clock *probe.Clock) error {
 		}
 		n, errno := uintptr(0), unix.EINTR
 		for errno == unix.EINTR {
-			n, _, errno = unix.RawSyscall6(call, uintptr(j.fd), uintptr(unsafe.Pointer(&op.buffer[0])), uintptr(j.Block), uintptr(op.offset), 0, 0)
+			n, _, errno = unix.RawSyscall6(call, uintptr(j.fd), uintptr(unsafe.Pointer(&op.buffer[0])), uintptr(j.Block),
+				uintptr(op.offset), 0, 0)
 		}
 		result := int64(n)
 		if errno != 0 {

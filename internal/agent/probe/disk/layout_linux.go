@@ -114,7 +114,8 @@ func newNoise() cipher.Stream {
 
 // aligned returns memory that suits direct I/O and that the collector never sees.
 func aligned(size int64) ([]byte, error) {
-	memory, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+	memory, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
 	if err != nil {
 		return nil, fmt.Errorf("get %v of buffers: %w", unit.Size(size), err)
 	}
@@ -141,18 +142,21 @@ func dropCache(f *os.File) {
 func (f *file) tryDirect(block int64) (string, error) {
 	direct, err := os.OpenFile(f.path, os.O_RDONLY|unix.O_DIRECT, 0)
 	if errors.Is(err, unix.EINVAL) {
-		return "", fmt.Errorf("this filesystem refuses direct I/O, and direct=off measures it through the page cache: %w", errors.ErrUnsupported)
+		return "", fmt.Errorf("this filesystem refuses direct I/O, and direct=off measures it through the page cache: %w",
+			errors.ErrUnsupported)
 	} else if err != nil {
 		return "", err
 	}
 	defer direct.Close()
 	var stat unix.Statx_t
-	if unix.Statx(int(direct.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_DIOALIGN, &stat) == nil && stat.Mask&unix.STATX_DIOALIGN != 0 {
+	if unix.Statx(int(direct.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_DIOALIGN, &stat) == nil &&
+		stat.Mask&unix.STATX_DIOALIGN != 0 {
 		switch align := int64(stat.Dio_offset_align); {
 		case align == 0:
 			return "the kernel says that this file has no direct I/O", nil
 		case block%align != 0:
-			return "", fmt.Errorf("direct I/O here needs a block that is a multiple of %v: %w", unit.Size(align), errors.ErrUnsupported)
+			return "", fmt.Errorf("direct I/O here needs a block that is a multiple of %v: %w",
+				unit.Size(align), errors.ErrUnsupported)
 		}
 	}
 	buffer, err := aligned(block)

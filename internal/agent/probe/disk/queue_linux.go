@@ -47,9 +47,11 @@ func newQueue(depth int) (*queue, error) {
 	case 0:
 		return q, nil
 	case unix.EAGAIN:
-		return nil, fmt.Errorf("set up a queue of depth %d: the machine's limit fs.aio-max-nr is used up; lower depth= or jobs=", depth)
+		return nil, fmt.Errorf("set up a queue of depth %d: the machine's limit fs.aio-max-nr is used up; "+
+			"lower depth= or jobs=", depth)
 	case unix.ENOSYS, unix.EPERM:
-		return nil, fmt.Errorf("asynchronous I/O is not allowed here (%w), so try async=off with jobs=: %w", errno, errors.ErrUnsupported)
+		return nil, fmt.Errorf("asynchronous I/O is not allowed here (%w), so try async=off with jobs=: %w",
+			errno, errors.ErrUnsupported)
 	}
 	return nil, os.NewSyscallError("io_setup", errno)
 }
@@ -70,7 +72,8 @@ func (q *queue) submit(fd, slot int, op *operation) error {
 
 // wait returns the operations that have ended, and none if a signal came first.
 func (q *queue) wait() ([]event, error) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_IO_GETEVENTS, q.id, 1, uintptr(len(q.events)), uintptr(unsafe.Pointer(&q.events[0])), 0, 0)
+	n, _, errno := unix.RawSyscall6(unix.SYS_IO_GETEVENTS, q.id, 1, uintptr(len(q.events)),
+		uintptr(unsafe.Pointer(&q.events[0])), 0, 0)
 	switch errno {
 	case 0:
 		return q.events[:n], nil

@@ -40,7 +40,8 @@ type codec struct {
 const lengthSize = 2
 
 func newCodec(query Query) *codec {
-	return &codec{query: query, request: append(binary.BigEndian.AppendUint16(nil, uint16(len(query.Message))), query.Message...)}
+	length := binary.BigEndian.AppendUint16(nil, uint16(len(query.Message)))
+	return &codec{query: query, request: append(length, query.Message...)}
 }
 
 func (c *codec) Request() []byte {
@@ -100,7 +101,8 @@ type udpClient struct {
 // limit. The thread ends with the goroutine.
 func useBatchScheduling() {
 	runtime.LockOSThread()
-	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0) // Where it is refused, the load is only less efficient.
+	// Where it is refused, the load is only less efficient.
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH}, 0)
 }
 
 func (c *udpClient) Send() (time.Duration, bool, error) {

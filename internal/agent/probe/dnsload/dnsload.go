@@ -53,7 +53,8 @@ const (
 
 // CodeName names a response code in lower case.
 func CodeName(code ask.Code) string {
-	if names := []string{"noerror", "formerr", "servfail", "nxdomain", "notimp", "refused"}; code >= 0 && int(code) < len(names) {
+	names := []string{"noerror", "formerr", "servfail", "nxdomain", "notimp", "refused"}
+	if code >= 0 && int(code) < len(names) {
 		return names[code]
 	}
 	return "rcode-" + strconv.Itoa(int(code))
@@ -101,7 +102,8 @@ func (q Query) Check(m []byte) ask.Reply {
 	if len(m) < headerSize {
 		return wrong
 	}
-	flags, questions, answers := binary.BigEndian.Uint16(m[2:]), binary.BigEndian.Uint16(m[4:]), binary.BigEndian.Uint16(m[6:])
+	flags := binary.BigEndian.Uint16(m[2:])
+	questions, answers := binary.BigEndian.Uint16(m[4:]), binary.BigEndian.Uint16(m[6:])
 	code := ask.Code(flags & rcodeMask)
 	switch {
 	case flags&(isResponse|opcodeMask|isTruncated) != isResponse:

@@ -37,7 +37,8 @@ func reply(t testing.TB, query *dns.Msg, code int, records ...string) *dns.Msg {
 func serve(t *testing.T, tcp bool, handler dns.HandlerFunc) netip.AddrPort {
 	t.Helper()
 	started := make(chan struct{})
-	server := &dns.Server{Addr: "127.0.0.1:0", Net: "udp", Handler: handler, MaxTCPQueries: 7, NotifyStartedFunc: func() { close(started) }}
+	server := &dns.Server{Addr: "127.0.0.1:0", Net: "udp", Handler: handler, MaxTCPQueries: 7}
+	server.NotifyStartedFunc = func() { close(started) }
 	if tcp {
 		server.Net = "tcp"
 	}
@@ -72,7 +73,9 @@ func TestAnswersAreCountedByWhatTheyWere(t *testing.T) {
 				}
 			}
 		})
-		spec := ask.Spec{From: loopback, To: at, Connections: 2, Pace: 200, Slice: probe.Slice{Duration: 199 * time.Millisecond}}
+		spec := ask.Spec{
+			From: loopback, To: at, Connections: 2, Pace: 200, Slice: probe.Slice{Duration: 199 * time.Millisecond},
+		}
 		got, err := Run(t.Context(), Request{Spec: spec, Question: service, TCP: tcp}, func() error { return nil })
 		want := map[ask.Code]int64{dns.RcodeSuccess: 10, dns.RcodeRefused: 10, ask.Wrong: 10, silence: 10}
 		if err != nil || got.Good != 10 || got.Latency.Count != 10 || !maps.Equal(got.Codes, want) {
@@ -141,11 +144,12 @@ func FuzzCheck(f *testing.F) {
 }
 
 func TestParseResolver(t *testing.T) {
-	for text, want := range map[string]string{
-		"search a.svc.k8s.test svc.k8s.test k8s.test corp.test\nnameserver fd00::a\nnameserver 10.0.0.1\n": "fd00::a k8s.test",
-		"nameserver 10.0.0.9\nsearch svc.svc.k8s.test. svc.k8s.test.\noptions ndots:5":                     "10.0.0.9 k8s.test",
-		"nameserver 10.0.0.9\nsearch corp.test svc.corp.test":                                              "its search list has no cluster domain",
-		"#nameserver 10.0.0.9\nsearch a.svc.k8s.test svc.k8s.test":                                         "it names no nameserver",
+	for want, text := range map[string]string{
+		"fd00::a k8s.test": "search a.svc.k8s.test svc.k8s.test k8s.test corp.test\n" +
+			"nameserver fd00::a\nnameserver 10.0.0.1\n",
+		"10.0.0.9 k8s.test":                     "nameserver 10.0.0.9\nsearch svc.svc.k8s.test. svc.k8s.test.\noptions ndots:5",
+		"its search list has no cluster domain": "nameserver 10.0.0.9\nsearch corp.test svc.corp.test",
+		"it names no nameserver":                "#nameserver 10.0.0.9\nsearch a.svc.k8s.test svc.k8s.test",
 	} {
 		r, err := ParseResolver(text)
 		got := r.Server.String() + " " + r.Domain

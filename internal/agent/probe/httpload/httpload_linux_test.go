@@ -27,7 +27,9 @@ var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.G
 
 // paced asks for exactly 40 requests.
 func paced(to netip.AddrPort) ask.Spec {
-	return ask.Spec{From: loopback, To: to, Connections: 3, Pace: 200, Slice: probe.Slice{Duration: 199 * time.Millisecond}}
+	return ask.Spec{
+		From: loopback, To: to, Connections: 3, Pace: 200, Slice: probe.Slice{Duration: 199 * time.Millisecond},
+	}
 }
 
 func run(t *testing.T, r ClientRequest) (ask.Tally, error) {
@@ -72,8 +74,11 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 			for keepAlive, connections := range map[bool]int64{true: 3, false: 40} {
 				t.Run(fmt.Sprint("tls=", identity.Key != "", ",size=", size, ",keep-alive=", keepAlive), func(t *testing.T) {
 					at := serve(t, ServerRequest{Size: size, Identity: identity})
-					got, err := run(t, ClientRequest{Spec: paced(at), Size: size, KeepAlive: keepAlive, Certificate: identity.Certificate})
-					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size || got.Flows > connections || !keepAlive && got.Flows != 40 {
+					got, err := run(t, ClientRequest{
+						Spec: paced(at), Size: size, KeepAlive: keepAlive, Certificate: identity.Certificate,
+					})
+					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size || got.Flows > connections ||
+						!keepAlive && got.Flows != 40 {
 						t.Errorf("got %+v, %v", got, err)
 					}
 				})
@@ -97,8 +102,11 @@ func TestClientCountsWhatAnotherServerGetsWrong(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	got, err := run(t, ClientRequest{Spec: paced(netip.MustParseAddrPort(server.Listener.Addr().String())), Size: 5, KeepAlive: true})
-	if err != nil || got.Good != 10 || got.Latency.Count != 10 || got.Codes[503] != 10 || got.Codes[ask.Wrong] != 10 || got.Codes[ask.Broken] != 10 {
+	got, err := run(t, ClientRequest{
+		Spec: paced(netip.MustParseAddrPort(server.Listener.Addr().String())), Size: 5, KeepAlive: true,
+	})
+	if err != nil || got.Good != 10 || got.Latency.Count != 10 || got.Codes[503] != 10 || got.Codes[ask.Wrong] != 10 ||
+		got.Codes[ask.Broken] != 10 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -134,7 +142,8 @@ func TestServerThatPausesLeavesAHoleInTheTimeline(t *testing.T) {
 
 func TestClientRefusesAnotherCertificate(t *testing.T) {
 	at := serve(t, ServerRequest{Identity: newIdentity(t)})
-	if _, err := run(t, ClientRequest{Spec: paced(at), Certificate: newIdentity(t).Certificate}); err == nil || !strings.Contains(err.Error(), "certificate") {
+	_, err := run(t, ClientRequest{Spec: paced(at), Certificate: newIdentity(t).Certificate})
+	if err == nil || !strings.Contains(err.Error(), "certificate") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -148,7 +157,9 @@ func TestServerAnswersOnlyTheToken(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer idle.Close()
-	for file, answered := range map[string]bool{FileName(token): true, FileName(probe.NewToken()): false, FileName(token) + "0": false, "": false} {
+	for file, answered := range map[string]bool{
+		FileName(token): true, FileName(probe.NewToken()): false, FileName(token) + "0": false, "": false,
+	} {
 		conn, err := (&tls.Dialer{Config: config}).DialContext(t.Context(), "tcp", at.String())
 		if err != nil {
 			t.Fatal(err)
@@ -189,7 +200,8 @@ func FuzzReply(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, message []byte, step uint8) {
 		want, wantWhole, wantErr := (&codec{size: 2}).Feed(message)
-		if wantWhole && want.Good && (string(message[9:12]) != "200" || len(message) != bytes.Index(message, headEnd)+len(headEnd)+2) {
+		if wantWhole && want.Good &&
+			(string(message[9:12]) != "200" || len(message) != bytes.Index(message, headEnd)+len(headEnd)+2) {
 			t.Fatal("it was taken for good")
 		}
 		d, fed := &codec{size: 2}, 0

@@ -60,7 +60,10 @@ type peer struct {
 }
 
 func newServer(r ServerRequest) (*server, error) {
-	s := &server{listener: -1, peers: map[sock.FD]*peer{}, buffer: make([]byte, maxHead), wanted: []byte("GET /" + FileName(r.Token) + " ")}
+	s := &server{
+		listener: -1, peers: map[sock.FD]*peer{}, buffer: make([]byte, maxHead),
+		wanted: []byte("GET /" + FileName(r.Token) + " "),
+	}
 	var err error
 	if s.tls, err = r.TLS(); err != nil {
 		return nil, err
@@ -68,7 +71,8 @@ func newServer(r ServerRequest) (*server, error) {
 	body := make([]byte, r.Size)
 	_, _ = rand.Read(body) // It never fails.
 	const head = "HTTP/1.1 200 OK\r\nContent-Type: application/octet-stream\r\nContent-Length: %d\r\n%s\r\n%s"
-	s.reply, s.lastReply = fmt.Appendf(nil, head, r.Size, "", body), fmt.Appendf(nil, head, r.Size, "Connection: close\r\n", body)
+	s.reply = fmt.Appendf(nil, head, r.Size, "", body)
+	s.lastReply = fmt.Appendf(nil, head, r.Size, "Connection: close\r\n", body)
 	s.poller, err = sock.NewPoller()
 	return s, err
 }

@@ -39,7 +39,8 @@ func Send(ctx context.Context, b Burst) (int64, error) {
 	start := time.Now()
 	for sent < burstBytes && time.Since(start) < burstTime || back == 0 {
 		if time.Since(start) > peerTimeout {
-			return 0, fmt.Errorf("no %s answer from %s within %v; a firewall or policy may bar it", b.Protocol, b.To, peerTimeout)
+			return 0, fmt.Errorf("no %s answer from %s within %v; a firewall or policy may bar it",
+				b.Protocol, b.To, peerTimeout)
 		}
 		n, err := exchange()
 		if err != nil {
@@ -64,7 +65,9 @@ func (b Burst) filled(size int) []byte { return bytes.Repeat(b.Marker[:], size/l
 func (b Burst) openTCP(ctx context.Context) (net.Conn, exchange, error) {
 	// The small segment size is announced to the peer, and so holds both ways.
 	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
-		return controlRaw(raw, func(fd int) error { return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_MAXSEG, messageSize) })
+		return controlRaw(raw, func(fd int) error {
+			return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_MAXSEG, messageSize)
+		})
 	}}
 	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(b.From, 0), b.To)
 	if err != nil {

@@ -63,7 +63,9 @@ func Capture(ctx context.Context, w Watch, ready func()) (Sighting, error) {
 }
 
 func mapRing(fd int) ([]byte, error) {
-	shape := unix.TpacketReq{Block_size: blockSize, Block_nr: ringSize / blockSize, Frame_size: frameSize, Frame_nr: ringSize / frameSize}
+	shape := unix.TpacketReq{
+		Block_size: blockSize, Block_nr: ringSize / blockSize, Frame_size: frameSize, Frame_nr: ringSize / frameSize,
+	}
 	if err := errors.Join(
 		unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_VERSION, unix.TPACKET_V2),
 		unix.SetsockoptTpacketReq(fd, unix.SOL_PACKET, unix.PACKET_RX_RING, &shape),

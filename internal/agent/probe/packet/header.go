@@ -36,6 +36,7 @@ func parse(p []byte) (from, to netip.Addr, esp bool) {
 		from, to, protocol = netip.AddrFrom16([16]byte(p[8:])), netip.AddrFrom16([16]byte(p[24:])), p[6]
 		p = p[40:]
 	}
-	inUDP := protocol == protocolUDP && len(p) >= 4 && (binary.BigEndian.Uint16(p) == portESP || binary.BigEndian.Uint16(p[2:]) == portESP)
+	inUDP := protocol == protocolUDP && len(p) >= 4 &&
+		(binary.BigEndian.Uint16(p) == portESP || binary.BigEndian.Uint16(p[2:]) == portESP)
 	return from, to, protocol == protocolESP || inUDP
 }

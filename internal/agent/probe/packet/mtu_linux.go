@@ -55,7 +55,9 @@ func mtuBeforeLearning(route machine.Route) (int, bool) {
 
 // lookUp returns the route as a packet would take it, or as it stands in its table.
 func lookUp(route machine.Route, asSet bool) (netlink.Route, error) {
-	found, err := netlink.RouteGetWithOptions(route.To.AsSlice(), &netlink.RouteGetOptions{SrcAddr: route.From.AsSlice(), FIBMatch: asSet})
+	found, err := netlink.RouteGetWithOptions(route.To.AsSlice(), &netlink.RouteGetOptions{
+		SrcAddr: route.From.AsSlice(), FIBMatch: asSet,
+	})
 	if err == nil && len(found) == 0 {
 		err = unix.ENETUNREACH
 	}
@@ -137,7 +139,8 @@ func (s mtuProber) send(size int) error {
 	copy(s.buffer, s.Token[:])
 	binary.BigEndian.PutUint16(s.buffer[tokenSize:], uint16(size))
 	// The kernel's refusal shows in the socket's MTU, and a device's as a loss.
-	if _, err := s.conn.Write(s.buffer[:size-s.headers]); err != nil && !errors.Is(err, unix.EMSGSIZE) && !errors.Is(err, unix.ENOBUFS) {
+	_, err := s.conn.Write(s.buffer[:size-s.headers])
+	if err != nil && !errors.Is(err, unix.EMSGSIZE) && !errors.Is(err, unix.ENOBUFS) {
 		return err
 	}
 	return nil

@@ -49,7 +49,9 @@ func TestSearchTakesNoLossForABlackHole(t *testing.T) {
 var (
 	here4, there4 = netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")
 	here6, there6 = netip.MustParseAddr("2001:db8::1"), netip.MustParseAddr("2001:db8::2")
-	watch         = Watch{Marker: Marker([]byte("0123456789abcdef")), Here: []netip.Addr{here4, here6}, There: []netip.Addr{there4, there6}}
+	watch         = Watch{
+		Marker: Marker([]byte("0123456789abcdef")), Here: []netip.Addr{here4, here6}, There: []netip.Addr{there4, there6},
+	}
 )
 
 func packet(from, to netip.Addr, protocol byte, body string) []byte {

@@ -53,7 +53,8 @@ func (p *Poller) Watch(fd FD, events uint32, number int) error {
 // own time-out it is not rounded. It may be called from any goroutine.
 func (p *Poller) SetAlarm(d time.Duration) {
 	when := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(max(d, 1)))}
-	_, _, _ = syscall.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(p.timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0) // It fails only on bad arguments.
+	// It fails only on bad arguments.
+	_, _, _ = syscall.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(p.timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0)
 }
 
 // Wait blocks for at most Tick. The events are valid until the next call.

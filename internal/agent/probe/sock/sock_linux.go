@@ -79,13 +79,15 @@ func (fd FD) timed() (FD, error) {
 
 // Send writes some of p.
 func (fd FD) Send(p []byte) (int, syscall.Errno) {
-	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)),
+		unix.MSG_NOSIGNAL, 0, 0)
 	return max(int(n), 0), errno
 }
 
 // Receive reads into p. It returns 0 and no error at the end of a stream.
 func (fd FD) Receive(p []byte, flags uintptr) (int, syscall.Errno) {
-	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), flags, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&p[0])),
+		uintptr(len(p)), flags, 0, 0)
 	return max(int(n), 0), errno
 }
 
@@ -122,7 +124,8 @@ func (fd FD) Bind(a *Address) syscall.Errno {
 // Connect starts or goes on connecting. While the handshake lasts it returns
 // an error that Again accepts.
 func (fd FD) Connect(a *Address) syscall.Errno {
-	switch _, _, errno := syscall.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&a.raw)), a.size); errno {
+	_, _, errno := syscall.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&a.raw)), a.size)
+	switch errno {
 	case unix.EINPROGRESS, unix.EALREADY:
 		return unix.EAGAIN
 	case unix.EISCONN:

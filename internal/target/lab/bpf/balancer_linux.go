@@ -61,7 +61,8 @@ func (l *Loader) Balance(cgroup string, backends map[netip.AddrPort]netip.Addr) 
 }
 
 func stackPeer() asm.Instructions {
-	return slices.Concat(asm.Instructions{asm.Mov.Reg(context, asm.R1)}, copyToStack(stackAddr, userAddr), copyToStack(stackPort, userPort))
+	return slices.Concat(asm.Instructions{asm.Mov.Reg(context, asm.R1)}, copyToStack(stackAddr, userAddr),
+		copyToStack(stackPort, userPort))
 }
 
 func stackSocket() asm.Instructions {

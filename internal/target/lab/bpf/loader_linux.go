@@ -25,7 +25,9 @@ func NewLoader() (*Loader, error) {
 }
 
 func (l *Loader) newMap(mapType ebpf.MapType, keySize, valueSize uint32, entries int) (*ebpf.Map, error) {
-	m, err := ebpf.NewMap(&ebpf.MapSpec{Type: mapType, KeySize: keySize, ValueSize: valueSize, MaxEntries: uint32(entries)})
+	m, err := ebpf.NewMap(&ebpf.MapSpec{
+		Type: mapType, KeySize: keySize, ValueSize: valueSize, MaxEntries: uint32(entries),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("create eBPF %s: %w", mapType, err)
 	}
@@ -33,7 +35,9 @@ func (l *Loader) newMap(mapType ebpf.MapType, keySize, valueSize uint32, entries
 	return m, nil
 }
 
-func (l *Loader) load(name string, programType ebpf.ProgramType, attach ebpf.AttachType, code asm.Instructions) (*ebpf.Program, error) {
+func (l *Loader) load(
+	name string, programType ebpf.ProgramType, attach ebpf.AttachType, code asm.Instructions,
+) (*ebpf.Program, error) {
 	p, err := ebpf.NewProgram(&ebpf.ProgramSpec{
 		Name: "tare_" + name, Type: programType, AttachType: attach, Instructions: code, License: "Apache-2.0",
 	})
@@ -45,7 +49,9 @@ func (l *Loader) load(name string, programType ebpf.ProgramType, attach ebpf.Att
 }
 
 // loadInCgroup applies a program to the sockets of a cgroup's processes.
-func (l *Loader) loadInCgroup(cgroup, name string, programType ebpf.ProgramType, attach ebpf.AttachType, code asm.Instructions) error {
+func (l *Loader) loadInCgroup(
+	cgroup, name string, programType ebpf.ProgramType, attach ebpf.AttachType, code asm.Instructions,
+) error {
 	p, err := l.load(name, programType, attach, code)
 	if err != nil {
 		return err

@@ -72,12 +72,13 @@ func (r Route) follow(label string, bytes Counter) asm.Instructions {
 	if r.IntoPeer {
 		redirect = asm.FnRedirectPeer
 	}
-	return slices.Concat(asm.Instructions{asm.LoadMem(asm.R2, context, skbLen, asm.Word).WithSymbol(label)}, bytes.add(), asm.Instructions{
-		asm.Mov.Imm(asm.R1, int32(r.Device.Index())),
-		asm.Mov.Imm(asm.R2, 0), asm.Mov.Imm(asm.R3, 0), asm.Mov.Imm(asm.R4, 0),
-		redirect.Call(),
-		asm.Return(),
-	})
+	return slices.Concat(asm.Instructions{asm.LoadMem(asm.R2, context, skbLen, asm.Word).WithSymbol(label)},
+		bytes.add(), asm.Instructions{
+			asm.Mov.Imm(asm.R1, int32(r.Device.Index())),
+			asm.Mov.Imm(asm.R2, 0), asm.Mov.Imm(asm.R3, 0), asm.Mov.Imm(asm.R4, 0),
+			redirect.Call(),
+			asm.Return(),
+		})
 }
 
 // attachAtIngress uses TCX, or a clsact filter on kernels before 6.6.
@@ -96,7 +97,9 @@ func (l *Loader) attachAtIngress(d netns.Device, program *ebpf.Program) error {
 		return err
 	}
 	return d.NS.FilterAdd(&netlink.BpfFilter{
-		FilterAttrs: netlink.FilterAttrs{LinkIndex: d.Index(), Parent: netlink.HANDLE_MIN_INGRESS, Protocol: unix.ETH_P_ALL, Priority: 1},
-		Fd:          program.FD(), Name: "tare_route", DirectAction: true,
+		FilterAttrs: netlink.FilterAttrs{
+			LinkIndex: d.Index(), Parent: netlink.HANDLE_MIN_INGRESS, Protocol: unix.ETH_P_ALL, Priority: 1,
+		},
+		Fd: program.FD(), Name: "tare_route", DirectAction: true,
 	})
 }

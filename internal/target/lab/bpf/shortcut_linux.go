@@ -47,7 +47,9 @@ func (l *Loader) Shortcut(cgroup string, a, b netip.Addr) (Counter, error) {
 	if err != nil {
 		return Counter{}, err
 	}
-	err = link.RawAttachProgram(link.RawAttachProgramOptions{Target: known.FD(), Program: program, Attach: ebpf.AttachSkMsgVerdict})
+	err = link.RawAttachProgram(link.RawAttachProgramOptions{
+		Target: known.FD(), Program: program, Attach: ebpf.AttachSkMsgVerdict,
+	})
 	if err != nil {
 		return Counter{}, fmt.Errorf("attach eBPF program shortcut: %w", err)
 	}

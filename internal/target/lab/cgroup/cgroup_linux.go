@@ -75,8 +75,10 @@ func locate() (mount, own string, err error) {
 // One that has gone already counts as removed.
 func Remove(path string) error {
 	err := os.Remove(path)
-	for limit := time.Now().Add(2 * time.Second); errors.Is(err, unix.EBUSY) && time.Now().Before(limit); err = os.Remove(path) {
+	deadline := time.Now().Add(2 * time.Second)
+	for errors.Is(err, unix.EBUSY) && time.Now().Before(deadline) {
 		time.Sleep(5 * time.Millisecond)
+		err = os.Remove(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

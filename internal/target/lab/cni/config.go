@@ -45,7 +45,9 @@ func Read(path string) (Template, error) {
 		return Template{}, fmt.Errorf("read CNI configuration: %w", err)
 	}
 	t := Template{path, content}
-	_, err = t.fill(Placeholders{Node: 1, Pod: 1, PodRange: netip.MustParsePrefix("192.0.2.0/24"), Uplink: "eth0", MTU: 1500})
+	_, err = t.fill(Placeholders{
+		Node: 1, Pod: 1, PodRange: netip.MustParsePrefix("192.0.2.0/24"), Uplink: "eth0", MTU: 1500,
+	})
 	return t, err
 }
 
@@ -61,7 +63,8 @@ func (t Template) fill(p Placeholders) (*libcni.NetworkConfigList, error) {
 		filled.WriteString(placeholder.ReplaceAllStringFunc(line, func(found string) string {
 			name := placeholder.FindStringSubmatch(found)[1]
 			if _, known := values[name]; !known {
-				mistakes = append(mistakes, fmt.Errorf("%s:%d: %w", t.name, number, spell.Unknown("placeholder", name, slices.Sorted(maps.Keys(values)))))
+				unknown := spell.Unknown("placeholder", name, slices.Sorted(maps.Keys(values)))
+				mistakes = append(mistakes, fmt.Errorf("%s:%d: %w", t.name, number, unknown))
 			}
 			return values[name]
 		}))

@@ -8,15 +8,20 @@ import (
 	"testing"
 )
 
-var somewhere = Placeholders{Node: 2, Pod: 11, PodRange: netip.MustParsePrefix("198.19.2.0/24"), Uplink: "eth0", MTU: 9000}
+var somewhere = Placeholders{
+	Node: 2, Pod: 11, PodRange: netip.MustParsePrefix("198.19.2.0/24"), Uplink: "eth0", MTU: 9000,
+}
 
 func TestPlaceholdersAreFilledIn(t *testing.T) {
-	list, err := Template{"a.conf", `{"name": "n", "cniVersion": "1.0.0", "type": "ptp", "mtu":${MTU},"x":"${NODE} ${POD} ${POD_RANGE} ${UPLINK} $5"}`}.fill(somewhere)
+	const config = `{"name": "n", "cniVersion": "1.0.0", "type": "ptp",
+		"mtu":${MTU},"x":"${NODE} ${POD} ${POD_RANGE} ${UPLINK} $5"}`
+	list, err := Template{"a.conf", config}.fill(somewhere)
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := string(list.Plugins[0].Bytes)
-	if list.CNIVersion != "1.0.0" || !strings.Contains(got, `"mtu":9000`) || !strings.Contains(got, `"2 11 198.19.2.0/24 eth0 $5"`) {
+	if list.CNIVersion != "1.0.0" || !strings.Contains(got, `"mtu":9000`) ||
+		!strings.Contains(got, `"2 11 198.19.2.0/24 eth0 $5"`) {
 		t.Errorf("got version %q and %s", list.CNIVersion, got)
 	}
 }

@@ -76,7 +76,8 @@ func (*runner) FindInPath(plugin string, dirs []string) (string, error) {
 }
 
 func (r *runner) ExecPlugin(ctx context.Context, path string, config []byte, env []string) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("no answer within %v (plugin-timeout= allows more)", r.timeout))
+	cause := fmt.Errorf("no answer within %v (plugin-timeout= allows more)", r.timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, cause)
 	defer cancel()
 	var stdout bytes.Buffer
 	var stderr rpc.Tail

@@ -55,7 +55,8 @@ func (d Device) ethtool(command unsafe.Pointer) error {
 		_    [16]byte
 	}{data: command}
 	copy(request.name[:], d.Attrs().Name)
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+	if errno != 0 {
 		return errno
 	}
 	return nil

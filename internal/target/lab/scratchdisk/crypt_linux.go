@@ -64,7 +64,8 @@ func loadCipher(control *os.File, name, below string, size int64) error {
 	load := newMapperRequest(name, unix.DM_SECURE_DATA_FLAG)
 	load.Target_count, load.target.Length = 1, uint64(size/sector)
 	copy(load.target.Target_type[:], "crypt")
-	copy(load.params[:len(load.params)-1], fmt.Sprintf("aes-xts-plain64 %x 0 %s 0 1 sector_size:%d", key, below, blockSize))
+	copy(load.params[:len(load.params)-1], fmt.Sprintf("aes-xts-plain64 %x 0 %s 0 1 sector_size:%d",
+		key, below, blockSize))
 	if err := load.send(control, unix.DM_TABLE_LOAD); err != nil {
 		return missingFeature("dm-crypt with AES-XTS", "dm-crypt", err, unix.EINVAL, unix.ENOENT)
 	}

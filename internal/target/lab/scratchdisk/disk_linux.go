@@ -74,7 +74,8 @@ func missingFeature(feature, module string, err error, errnos ...unix.Errno) err
 	}
 	for _, errno := range errnos {
 		if errors.Is(err, errno) {
-			return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel", feature, err, module)
+			return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel",
+				feature, err, module)
 		}
 	}
 	return fmt.Errorf("set up %s: %w", feature, err)
@@ -90,7 +91,8 @@ func (s Spec) openNode(name string, kind uint32, number uint64) (*os.File, error
 		f, err = os.OpenFile(path, os.O_RDWR, 0)
 	}
 	if errors.Is(err, os.ErrPermission) {
-		return nil, target.Unsupported("making a disk needs root; run tare with sudo, or measure a mounted disk with dir=PATH")
+		return nil, target.Unsupported("making a disk needs root; " +
+			"run tare with sudo, or measure a mounted disk with dir=PATH")
 	}
 	return f, err
 }
@@ -103,7 +105,8 @@ func format(ctx context.Context, device string) error {
 		if _, err := exec.LookPath(name); err != nil {
 			continue
 		}
-		out, err := exec.CommandContext(ctx, name, "-q", "-F", "-b", fmt.Sprint(blockSize), "-m", "0", "-N", "4096", "-O", "encrypt",
+		out, err := exec.CommandContext(ctx, name,
+			"-q", "-F", "-b", fmt.Sprint(blockSize), "-m", "0", "-N", "4096", "-O", "encrypt",
 			"-E", "nodiscard,lazy_itable_init=0,lazy_journal_init=1", device).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("mkfs.ext4: %w: %s", err, bytes.TrimSpace(out))

@@ -33,7 +33,8 @@ func (s Spec) attach(size int64) (*os.File, error) {
 	}
 	defer image.Close()
 	// Without direct I/O the device would answer from the image's page cache.
-	config := unix.LoopConfig{Fd: uint32(image.Fd()), Size: blockSize, Info: unix.LoopInfo64{Flags: unix.LO_FLAGS_AUTOCLEAR | unix.LO_FLAGS_DIRECT_IO}}
+	config := unix.LoopConfig{Fd: uint32(image.Fd()), Size: blockSize}
+	config.Info.Flags = unix.LO_FLAGS_AUTOCLEAR | unix.LO_FLAGS_DIRECT_IO
 	copy(config.Info.File_name[:len(config.Info.File_name)-1], s.Name)
 	// Another program may take a free device before we do.
 	for range 64 {
