@@ -69,7 +69,10 @@ func TestFind(t *testing.T) {
 		self, want           []byte
 		wantError            []string
 	}{
-		{name: "the flag comes first", explicit: file(t, given), arch: "amd64", embedded: full, self: self, want: given},
+		{
+			name: "the flag comes first", explicit: file(t, given), arch: "amd64", embedded: full, self: self,
+			want: given,
+		},
 		{name: "then the embedded agent", arch: "x86_64", embedded: full, self: self, want: inside},
 		{name: "then tare itself", arch: "amd64", self: self, want: self},
 		{name: "tare is dynamic", arch: "amd64", self: dynamic,

@@ -28,18 +28,22 @@ func TestConfidentialStateAndBounceBuffers(t *testing.T) {
 		{name: "SEV-ES", cpuinfo: amd + "hypervisor sev sev_es", want: "SEV-ES", wantBounce: "forced"},
 		{
 			name: "SEV with the pool in debugfs", cpuinfo: amd + "hypervisor sev", cmdline: "swiotlb=1024",
-			file: "sys/kernel/debug/swiotlb/io_tlb_nslabs", content: "32768\n", want: "SEV", wantBounce: "forced, 64MiB",
+			file: "sys/kernel/debug/swiotlb/io_tlb_nslabs", content: "32768\n",
+			want: "SEV", wantBounce: "forced, 64MiB",
 		},
 		{
 			name: "a host that could run SEV guests", cpuinfo: amd + "svm sme sev sev_es sev_snp", want: "none",
 			wantBounce: "not forced",
 		},
-		{name: "a VM that hosts SEV guests", cpuinfo: amd + "hypervisor svm sev_snp", want: "none", wantBounce: "not forced"},
+		{
+			name: "a VM that hosts SEV guests", cpuinfo: amd + "hypervisor svm sev_snp",
+			want: "none", wantBounce: "not forced",
+		},
 		{name: "a TDX host", cpuinfo: intel + "vmx tdx_host_platform", want: "none", wantBounce: "not forced"},
 		{name: "a plain Intel guest", cpuinfo: intel + "hypervisor", want: "none", wantBounce: "not forced"},
 		{
-			name: "a plain guest that forces bouncing", cpuinfo: intel + "hypervisor", cmdline: "swiotlb=force", want: "none",
-			wantBounce: "forced",
+			name: "a plain guest that forces bouncing", cpuinfo: intel + "hypervisor", cmdline: "swiotlb=force",
+			want: "none", wantBounce: "forced",
 		},
 		{name: "bouncing turned off", cpuinfo: intel, cmdline: "swiotlb=noforce", want: "none", wantBounce: "off"},
 		{name: "an AMD guest may hide SEV", cpuinfo: amd + "hypervisor"},

@@ -45,8 +45,9 @@ func TestReadTakesTotalsAndThrottling(t *testing.T) {
 		"4:cpu,cpuacct:/kubepods/x\n0::/\n": {"sys/fs/cgroup/cpu/cpu.stat", "throttled_time 2500000\n"},
 	} {
 		s, err := Read(rootWith(t, map[string]string{
-			"proc/stat":        "cpu  1 2 3 400 50 6 7 8 0 0\ncpu0 1\ncpu1 1\nintr 9\n",
-			"proc/meminfo":     "MemTotal: 1000 kB\nMemFree: 500 kB\nBuffers: 10 kB\nCached: 200 kB\nSReclaimable: 40 kB\n",
+			"proc/stat": "cpu  1 2 3 400 50 6 7 8 0 0\ncpu0 1\ncpu1 1\nintr 9\n",
+			"proc/meminfo": "MemTotal: 1000 kB\nMemFree: 500 kB\nBuffers: 10 kB\n" +
+				"Cached: 200 kB\nSReclaimable: 40 kB\n",
 			"proc/self/cgroup": cgroup, stat[0]: stat[1],
 		}))
 		if err != nil || s.Cores != 2 || s.Idle != 4500*time.Millisecond || s.Steal != 80*time.Millisecond ||

@@ -169,7 +169,8 @@ func (s *side) addSocket(fd sock.FD, err error) error {
 		return nil
 	}
 	if err := fd.SetCongestion([]byte(s.Congestion)); err != nil {
-		return fmt.Errorf("set congestion control %q: %w (see net.ipv4.tcp_allowed_congestion_control)", s.Congestion, err)
+		return fmt.Errorf("set congestion control %q: %w (see net.ipv4.tcp_allowed_congestion_control)",
+			s.Congestion, err)
 	}
 	// A stream leaves Nagle's algorithm on, as iperf3 and netperf do.
 	noDelay := 1

@@ -34,7 +34,8 @@ func serve(ctx context.Context, t *testing.T, token Token, spec Spec) (netip.Add
 	t.Helper()
 	ready, done := make(chan uint16, 1), make(chan served, 1)
 	go func() {
-		tally, err := Serve(ctx, ServerRequest{Listen{loopback, ports, token}, spec}, func(port uint16) { ready <- port })
+		request := ServerRequest{Listen{loopback, ports, token}, spec}
+		tally, err := Serve(ctx, request, func(port uint16) { ready <- port })
 		done <- served{tally, err}
 	}()
 	select {
@@ -166,7 +167,8 @@ func TestLoopsAllocateNothing(t *testing.T) {
 func TestPeersWithoutTheTokenChangeNothing(t *testing.T) {
 	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
 		client, _ := trial(t, Spec{Mode: mode, Slice: shortSlice, Size: 100}, func(at netip.AddrPort) netip.AddrPort {
-			for _, visit := range [][2]string{{"tcp", ""}, {"tcp", strings.Repeat("x", 99)}, {"udp", strings.Repeat("x", 17)}} {
+			visits := [][2]string{{"tcp", ""}, {"tcp", strings.Repeat("x", 99)}, {"udp", strings.Repeat("x", 17)}}
+			for _, visit := range visits {
 				conn, err := new(net.Dialer).DialContext(t.Context(), visit[0], at.String())
 				if err != nil {
 					t.Fatal(err)

@@ -83,7 +83,8 @@ func (s *side) tcpRR() (role, error) {
 func (s *side) udpRR() (role, error) {
 	fd, message := s.data[0], payload(max(s.Size, MinMessage))
 	if s.dial != nil {
-		u := &udpClient{fd: fd, request: message, reply: make([]byte, len(message)), wait: max(sock.Tick, 4*s.roundTrip())}
+		timeout := max(sock.Tick, 4*s.roundTrip())
+		u := &udpClient{fd: fd, request: message, reply: make([]byte, len(message)), timeout: timeout}
 		return s.requestClient(u.exchange), nil
 	}
 	return singleLoop(func(clock *Clock, t *Tally) error {
@@ -108,7 +109,7 @@ func (s *side) udpRR() (role, error) {
 type udpClient struct {
 	fd             sock.FD
 	request, reply []byte
-	wait           time.Duration // before a request is given up
+	timeout        time.Duration // before a request is given up
 	number         uint64
 	firstLost      uint64 // in the window
 }
@@ -119,7 +120,7 @@ func (u *udpClient) exchange(clock *Clock, t *Tally) error {
 	if err := sendAll(clock, u.fd, u.request); err != nil {
 		return err
 	}
-	for deadline := clock.Now() + u.wait; !clock.Stopped(); {
+	for deadline := clock.Now() + u.timeout; !clock.Stopped(); {
 		n, errno := u.fd.Receive(u.reply, 0)
 		answered := binary.BigEndian.Uint64(u.reply)
 		switch {

@@ -144,7 +144,8 @@ func (c *connection) fail(cause error) {
 	if c.err == nil {
 		c.err = ErrLost
 		if !errors.Is(cause, io.EOF) {
-			c.err = fmt.Errorf("%w: %v", ErrLost, cause) //nolint:errorlint // The cause must not pass for ErrUnsupported.
+			//nolint:errorlint // The cause must not pass for ErrUnsupported.
+			c.err = fmt.Errorf("%w: %v", ErrLost, cause)
 		}
 		for id, call := range c.calls {
 			call.err = c.err

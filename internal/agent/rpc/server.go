@@ -158,7 +158,8 @@ func (s *server) answer(ctx context.Context, call *request) frame {
 	}
 	body, err := h.serve(ctx, call)
 	if err != nil {
-		return frame{Kind: kindDone, ID: call.ID, Error: err.Error(), Unsupported: errors.Is(err, errors.ErrUnsupported)}
+		unsupported := errors.Is(err, errors.ErrUnsupported)
+		return frame{Kind: kindDone, ID: call.ID, Error: err.Error(), Unsupported: unsupported}
 	}
 	return frame{Kind: kindDone, ID: call.ID, Body: body}
 }

@@ -78,7 +78,8 @@ func (s *supervisor) start(ctx context.Context, p agent.Program, server *agent.S
 	ctx, c.kill = context.WithCancelCause(ctx)
 	cmd := exec.CommandContext(ctx, path, p.Args[1:]...)
 	if server != nil {
-		cmd.Path, cmd.Args = "/proc/self/exe", append([]string{os.Args[0], agent.Command, "--server", "--"}, cmd.Args...)
+		cmd.Path = "/proc/self/exe"
+		cmd.Args = append([]string{os.Args[0], agent.Command, "--server", "--"}, cmd.Args...)
 	}
 	cmd.Dir, cmd.SysProcAttr = p.Dir, attributes(p)
 	// Other locales change the numbers and messages that are read back.

@@ -21,7 +21,9 @@ import (
 func ownHandlers(workers *workers) []rpc.Handler {
 	return []rpc.Handler{
 		agent.Renew.Handle(workers.renew),
-		agent.Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) { return machine.Describe("/"), nil }),
+		agent.Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) {
+			return machine.Describe("/"), nil
+		}),
 		agent.LookPath.Handle(lookPath),
 		agent.DescribeVolume.Handle(disk.Describe),
 		agent.HoldFile.Handle(new(disk.Files).Hold),
@@ -43,9 +45,7 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		agent.FindMTU.Handle(packet.FindMTU),
 		agent.FindUplink.Handle(packet.FindUplink),
 		agent.SendMarker.Handle(packet.Send),
-		agent.WatchUplink.Handle(func(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Sighting, error) {
-			return packet.Capture(ctx, w, func() { ready(rpc.None{}) })
-		}),
+		agent.WatchUplink.Handle(watchUplink),
 		agent.ResolvConf.Handle(func(context.Context, rpc.None) (string, error) {
 			text, err := os.ReadFile("/etc/resolv.conf")
 			return string(text), err
@@ -59,14 +59,22 @@ func workerHandlers() []rpc.Handler {
 	return []rpc.Handler{
 		agent.ServeNetwork.Handle(probe.Serve),
 		agent.RunNetwork.Handle(probe.Run),
-		agent.ServeHTTP.Handle(func(ctx context.Context, r httpload.ServerRequest, ready func(uint16)) (rpc.None, error) {
-			return rpc.None{}, httpload.Serve(ctx, r, ready)
-		}),
+		agent.ServeHTTP.Handle(serveHTTP),
 		agent.RunHTTP.Handle(httpload.Run),
 		agent.RunDNS.Handle(dnsload.Run),
 		agent.LoadDisk.Handle(disk.Run),
 		agent.Compute.Handle(compute.Run),
 		agent.StoreBypass.Handle(storeBypass),
-		agent.ProbeCPU.Handle(func(context.Context, rpc.None) (time.Duration, error) { return probe.ProcessCPU(), nil }),
+		agent.ProbeCPU.Handle(func(context.Context, rpc.None) (time.Duration, error) {
+			return probe.ProcessCPU(), nil
+		}),
 	}
+}
+
+func watchUplink(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Sighting, error) {
+	return packet.Capture(ctx, w, func() { ready(rpc.None{}) })
+}
+
+func serveHTTP(ctx context.Context, r httpload.ServerRequest, ready func(uint16)) (rpc.None, error) {
+	return rpc.None{}, httpload.Serve(ctx, r, ready)
 }

@@ -176,7 +176,8 @@ func TestSlowLoadDoesNotStartTheOthersEarly(t *testing.T) {
 	get := func(server *httptest.Server) httpload.ClientRequest {
 		return httpload.ClientRequest{Spec: pacedSpec(server.Listener.Addr()), KeepAlive: true}
 	}
-	query := dnsload.Request{Spec: pacedSpec(socket.LocalAddr()), Question: dnsload.Question{Name: "a.test", Absent: true}}
+	question := dnsload.Question{Name: "a.test", Absent: true}
+	query := dnsload.Request{Spec: pacedSpec(socket.LocalAddr()), Question: question}
 	ready, err := agent.Prepare(t.Context(),
 		agent.NewLoad("rr", agent.RunNetwork, a.Conn, rrRequest, &rr),
 		agent.NewLoad("http", agent.RunHTTP, a.Worker(1), get(web), &tallies[0]),

@@ -51,7 +51,8 @@ type testAgent struct {
 func startAgent(t *testing.T, flags ...string) testAgent {
 	t.Helper()
 	args := append([]string{agent.Command}, flags...)
-	a := testAgent{cmd: exec.Command(os.Args[0], args...), tmp: t.TempDir()} //nolint:noctx // Closing its input ends it.
+	cmd := exec.Command(os.Args[0], args...) //nolint:noctx // Closing its input ends it.
+	a := testAgent{cmd: cmd, tmp: t.TempDir()}
 	a.cmd.Env = append(os.Environ(), "TMPDIR="+a.tmp)
 	stream, err := rpc.Spawn(a.cmd)
 	if err != nil {
@@ -125,7 +126,8 @@ func TestRunProgram(t *testing.T) {
 	for pid := range strings.FieldsSeq(exit.Stdout) {
 		await(t, "the end of leftover "+pid, func() bool { return processEnded(pid) })
 	}
-	if _, err := agent.LookPath.Call(t.Context(), a.Conn, "tare-no-such-program"); !errors.Is(err, errors.ErrUnsupported) {
+	_, err := agent.LookPath.Call(t.Context(), a.Conn, "tare-no-such-program")
+	if !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a missing program gives %v", err)
 	}
 }

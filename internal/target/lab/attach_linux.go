@@ -23,7 +23,7 @@ func (s *subject) Attach(ctx context.Context) (target.Attachment, error) {
 	if err := s.ensureBuilt(ctx); err != nil {
 		return target.Attachment{}, err
 	}
-	return opAttach.Call(ctx, s.keeper.Conn, rpc.None{})
+	return opAttach.Call(ctx, s.initProc.Conn, rpc.None{})
 }
 
 // attach times the life of one more pod on the client's node. Its first packet

@@ -15,7 +15,7 @@ func TestReferencePluginsCarryEveryPath(t *testing.T) {
 	for _, name := range []string{"bridge.conflist", "ptp.conf", "macvlan.conf", "bandwidth.conflist"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := openLab(t, "cni,config="+filepath.Join("..", "..", "examples", "cni", name))
+			s := openLab(t, "cni,config="+filepath.Join(testenv.ModuleRoot(t), "examples", "cni", name))
 			for range 2 {
 				if a, err := s.Attach(t.Context()); err != nil || a.Add <= 0 || a.FirstPacket <= a.Add || a.Del <= 0 {
 					t.Errorf("attach: %+v, %v", a, err)
@@ -23,7 +23,7 @@ func TestReferencePluginsCarryEveryPath(t *testing.T) {
 			}
 			for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode} {
 				pair := pairOf(t, s, path)
-				report, _ := witnessed(t, pair, pair, "tcp-stream,direction=both")
+				report, _ := loadAndProve(t, pair, pair, "tcp-stream,direction=both")
 				if len(failed(report)) > 0 || len(report.Proofs) == 0 {
 					t.Errorf("%s: %+v", path, report)
 				}
@@ -38,7 +38,8 @@ func TestPluginFailuresShowTheirOutput(t *testing.T) {
 	const ptp = "exec env CNI_PATH=/usr/lib/cni /usr/lib/cni/ptp"
 	for name, c := range map[string]struct{ script, settings, options, want string }{
 		"error": {
-			script: `echo '{"code": 7, "msg": "no room", "details": "pool is empty"}'; exit 1`, want: "no room; pool is empty",
+			script: `echo '{"code": 7, "msg": "no room", "details": "pool is empty"}'; exit 1`,
+			want:   "no room; pool is empty",
 		},
 		"crash": {script: "echo 'panic: oh' >&2; exit 2", want: `exit status 2; it said "panic: oh"`},
 		"hang": {
@@ -47,7 +48,8 @@ func TestPluginFailuresShowTheirOutput(t *testing.T) {
 		},
 		"nothing": {script: `echo '{"cniVersion": "1.0.0"}'`, want: "made no interface"},
 		"clash": {
-			script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "10.1.0.0/24"}`, want: "a range of its own",
+			script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "10.1.0.0/24"}`,
+			want: "a range of its own",
 		},
 		"island": {
 			script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "${POD_RANGE}"}`, want: "default route",

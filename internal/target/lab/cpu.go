@@ -15,8 +15,10 @@ var (
 	cpuKey = param.New("cpu", "CPUs",
 		"where the client and the server run: one (shared), two (one each), none (not pinned), a CPU's number, "+
 			"or CLIENT+SERVER such as 2+3",
-		parsePinning, func(p pinning) param.Value { return param.Text(string(p)) }).Default(pinOne).About(param.Placement)
-	congestionKey = param.String("congestion", "TCP congestion control").Default("cubic").Public().About(param.Congestion)
+		parsePinning, func(p pinning) param.Value { return param.Text(string(p)) }).
+		Default(pinOne).About(param.Placement)
+	congestionKey = param.String("congestion", "TCP congestion control").Default("cubic").
+			Public().About(param.Congestion)
 )
 
 // A pinning is a value of cpu=: one of the words below, "N" or "N+M".

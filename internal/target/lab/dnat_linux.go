@@ -30,7 +30,9 @@ func (l *lab) balanceWithNftables(n *node) error {
 	if err != nil {
 		return err
 	}
-	r.add(r.hook("prerouting", nftables.ChainTypeNAT, nftables.ChainHookPrerouting, nftables.ChainPriorityNATDest), clause{
+	prerouting := r.hook("prerouting", nftables.ChainTypeNAT, nftables.ChainHookPrerouting,
+		nftables.ChainPriorityNATDest)
+	r.add(prerouting, clause{
 		loadAddr(destinationOffset),
 		&expr.Lookup{SourceRegister: 1, IsDestRegSet: true, SetName: services.Name, SetID: services.ID},
 	})
@@ -49,7 +51,8 @@ func (l *lab) balanceWithNftables(n *node) error {
 
 func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nftables.Set, error) {
 	entry := func(addr netip.Addr, chain *nftables.Chain) nftables.SetElement {
-		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}}
+		verdict := &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}
+		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: verdict}
 	}
 	services := &nftables.Set{
 		Table: r.table, Name: "services", IsMap: true, KeyType: nftables.TypeIPAddr, DataType: nftables.TypeVerdict,

@@ -60,10 +60,10 @@ func tryBuild(ctx context.Context, name string, s spec) target.Finding {
 
 // tryRootless builds a lab in a user namespace.
 func tryRootless(ctx context.Context) target.Finding {
-	k, err := launchAs(ctx, true)
+	client, err := launchAs(ctx, true)
 	if err == nil {
-		_, err = opBuild.Call(ctx, k.Conn, newSpec(hostKind, nil))
-		err = errors.Join(err, k.Close())
+		_, err = opBuild.Call(ctx, client.Conn, newSpec(hostKind, nil))
+		err = errors.Join(err, client.Close())
 	}
 	f := findingOf("user namespaces", err)
 	if err == nil && os.Geteuid() == 0 {

@@ -46,7 +46,8 @@ func joinRedirected(_ context.Context, l *lab) error {
 		moved("redirect_neigh", server, fromClient[0], sent), moved("redirect_peer", server, toServer[0], sent),
 		moved("redirect_neigh", client, fromServer[0], returned), moved("redirect_peer", client, toClient[0], returned))
 	l.expect(onlySameNode,
-		moved("redirect_peer", neighbour, fromClient[1], sent), moved("redirect_peer", client, fromNeighbour[0], returned))
+		moved("redirect_peer", neighbour, fromClient[1], sent),
+		moved("redirect_peer", client, fromNeighbour[0], returned))
 	return nil
 }
 
@@ -68,7 +69,8 @@ func missingBPF(err error) error {
 		return strings.Contains(line, "invalid func") || strings.Contains(line, "unknown func")
 	})
 	if oldHelpers || errors.Is(err, ebpf.ErrNotSupported) || isAny(err, unix.ENOSYS, unix.ENOENT) {
-		return target.Unsupported("this kernel lacks part of eBPF (%w); use a distribution's own kernel, 5.10 or later", err)
+		return target.Unsupported("this kernel lacks part of eBPF (%w); "+
+			"use a distribution's own kernel, 5.10 or later", err)
 	}
 	return err
 }

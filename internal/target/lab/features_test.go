@@ -76,7 +76,9 @@ func TestProfiles(t *testing.T) {
 		},
 		"routed,encrypt=wireguard-go": func(p target.Profile) bool { return strings.Contains(p.Note, "user-space") },
 		"routed,encrypt=wireguard":    func(p target.Profile) bool { return p.Note == "" },
-		"vxlan,pod-mtu=1500":          func(p target.Profile) bool { return strings.Contains(p.Note, "over 1450 bytes") },
+		"vxlan,pod-mtu=1500": func(p target.Profile) bool {
+			return strings.Contains(p.Note, "over 1450 bytes")
+		},
 	} {
 		if p, err := describe(t, text); err != nil || !holds(p) {
 			t.Errorf("%s: %+v, %v", text, p, err)

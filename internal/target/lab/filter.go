@@ -17,7 +17,8 @@ func describeFilter(s spec, _ *target.Profile) error {
 	case s.is(hostKind):
 		return s.refuse(filterKey, "it has no pods for a policy to select; try routed")
 	case !s.is(routedKind, bridgeKind, vxlanKind):
-		return s.refuse(filterKey, "the lab's rules would never see its pods' traffic; routed, bridge and vxlan take them")
+		return s.refuse(filterKey,
+			"the lab's rules would never see its pods' traffic; routed, bridge and vxlan take them")
 	}
 	return nil
 }

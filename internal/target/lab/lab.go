@@ -2,10 +2,10 @@
 // nodes on a wire, their pods, and a real kernel datapath between them, with no
 // link or route to the machine's own network. It knows nothing of workloads.
 //
-// Each subject is one keeper: tare's own binary, run again as the first process
-// of new network, mount and PID namespaces. The keeper builds the lab from
-// layers, starts agents in it and reads its counters. It ends when its input
-// does, and the kernel then removes all that it made.
+// Each subject has one init process: tare's own binary, run again as process 1
+// of new network, mount and PID namespaces. It builds the lab from layers,
+// starts agents in it and reads its counters. It ends when its input does, and
+// the kernel then removes all that it made.
 //
 // An option is declared in the table of features and built in the table of
 // layers. The first touches nothing live and works on every system.
@@ -20,9 +20,9 @@ import (
 	"tare/internal/target"
 )
 
-// Command is the first argument that makes tare's binary a keeper. The program
-// must pass the rest of its arguments to Main.
-const Command = "lab-keeper"
+// Command is the first argument that makes tare's binary a lab's init process.
+// The program must pass the rest of its arguments to Main.
+const Command = "lab-init"
 
 // A kind names the way in which pods are joined to their node and to each other.
 type kind string
@@ -74,7 +74,7 @@ func Kinds() []target.Kind {
 	return all
 }
 
-// A spec is all that a keeper is told of the subject to build.
+// A spec is all that an init process is told of the subject to build.
 type spec struct {
 	Kind    kind
 	Options param.Values // with defaults filled in

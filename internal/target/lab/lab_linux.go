@@ -49,7 +49,7 @@ var datapaths = map[kind]func(context.Context, *lab) error{
 	cniKind:     joinWithPlugins,
 }
 
-// A lab is a lab as its keeper sees it.
+// A lab is a lab as its init process sees it.
 type lab struct {
 	spec
 	layout layout
@@ -72,7 +72,7 @@ type lab struct {
 	expected map[vocab.Path][]expectation
 	before   snapshot
 
-	// atExit undoes, last first, what would outlive the keeper's namespaces.
+	// atExit undoes, last first, what would outlive the init process's namespaces.
 	// All other processes have ended by then.
 	atExit []func() error
 }
@@ -85,7 +85,7 @@ type stack struct {
 	// dev holds addr. A node's is its end of the wire.
 	dev    netns.Device
 	nft    *nftables.Conn // opened on first use
-	cgroup *cgroup.Group  // of the processes in it; nil for the keeper's
+	cgroup *cgroup.Group  // of the processes in it; nil for the init process's
 }
 
 type node struct {

@@ -16,7 +16,7 @@ func needsLinux() error {
 	return target.Unsupported("the lab needs Linux, and this is %s; %s", runtime.GOOS, useLinux)
 }
 
-// Main fails: keepers run on Linux.
+// Main fails: the lab needs Linux.
 func Main([]string) error { return needsLinux() }
 
 func open(context.Context, string, spec) (target.Subject, error) { return nil, needsLinux() }

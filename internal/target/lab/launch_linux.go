@@ -19,10 +19,10 @@ import (
 	"tare/internal/target"
 )
 
-// A keeperClient is the command line's connection to one keeper.
-type keeperClient struct {
+// An initClient is the command line's connection to one init process.
+type initClient struct {
 	*rpc.Conn
-	// fdSocket is a socket that carries descriptors to the keeper.
+	// fdSocket is a socket that carries descriptors to the init process.
 	fdSocket *os.File
 }
 
@@ -34,17 +34,17 @@ func self(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// launch starts a keeper, in a user namespace unless this process has the rights itself.
-func launch(ctx context.Context) (*keeperClient, error) {
+// launch starts an init process, in a user namespace unless this process has the rights itself.
+func launch(ctx context.Context) (*initClient, error) {
 	if os.Geteuid() == 0 {
-		if k, err := launchAs(ctx, false); !errors.Is(err, errors.ErrUnsupported) {
-			return k, err
+		if c, err := launchAs(ctx, false); !errors.Is(err, errors.ErrUnsupported) {
+			return c, err
 		}
 	}
 	return launchAs(ctx, true)
 }
 
-func launchAs(ctx context.Context, rootless bool) (*keeperClient, error) {
+func launchAs(ctx context.Context, rootless bool) (*initClient, error) {
 	fdSocket, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
@@ -58,12 +58,12 @@ func launchAs(ctx context.Context, rootless bool) (*keeperClient, error) {
 	}
 	conn, err := rpc.Dial(ctx, stream)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start the lab's keeper: %w", err), fdSocket.Close())
+		return nil, errors.Join(fmt.Errorf("start the lab's init process: %w", err), fdSocket.Close())
 	}
-	return &keeperClient{conn, fdSocket}, nil
+	return &initClient{conn, fdSocket}, nil
 }
 
-// isolation gives the keeper its namespaces, and a session of its own so that
+// isolation gives the init process its namespaces, and a session of its own so that
 // Ctrl-C reaches only the command line.
 func isolation(rootless bool) *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID}
@@ -73,12 +73,14 @@ func isolation(rootless bool) *syscall.SysProcAttr {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE}
+		attr.AmbientCaps = []uintptr{
+			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE,
+		}
 	}
 	return attr
 }
 
-// explainDenial explains a failure to make or use the keeper's namespaces.
+// explainDenial explains a failure to make or use the init process's namespaces.
 func explainDenial(action string, err error) error {
 	if !isAny(err, unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EINVAL, unix.EROFS) {
 		return fmt.Errorf("%s: %w", action, err)
@@ -113,20 +115,20 @@ func socketPair(socketType int) (a, b *os.File, err error) {
 	return os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket"), nil
 }
 
-// Close ends the keeper and waits until all its processes have gone.
-func (k *keeperClient) Close() error { return errors.Join(k.Conn.Close(), k.fdSocket.Close()) }
+// Close ends the init process and waits until all its processes have gone.
+func (c *initClient) Close() error { return errors.Join(c.Conn.Close(), c.fdSocket.Close()) }
 
-// startAgent returns a new agent, whose messages do not pass through the keeper.
-func (k *keeperClient) startAgent(ctx context.Context, at stackName) (*agent.Client, error) {
+// startAgent returns a new agent, whose messages do not pass through the init process.
+func (c *initClient) startAgent(ctx context.Context, at stackName) (*agent.Client, error) {
 	stream, theirs, err := newAgentStream()
 	if err != nil {
 		return nil, err
 	}
-	// The name lets the keeper drop descriptors whose call was cancelled.
-	err = unix.Sendmsg(int(k.fdSocket.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil,
+	// The name lets the init process drop descriptors whose call was cancelled.
+	err = unix.Sendmsg(int(c.fdSocket.Fd()), []byte(at), unix.UnixRights(int(theirs[0].Fd()), int(theirs[1].Fd())), nil,
 		unix.MSG_NOSIGNAL)
 	if err = errors.Join(err, theirs[0].Close(), theirs[1].Close()); err == nil {
-		_, err = opStartAgent.Call(ctx, k.Conn, at)
+		_, err = opStartAgent.Call(ctx, c.Conn, at)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start agent in %s: %w", at, err), stream.Close())

@@ -19,7 +19,7 @@ import (
 	"tare/internal/workload"
 )
 
-// TestMain lets the test binary stand in for tare's as keeper and agent.
+// TestMain lets the test binary stand in for tare's as init process and agent.
 func TestMain(m *testing.M) {
 	var err error
 	switch args := append(os.Args[1:], ""); args[0] {
@@ -91,29 +91,32 @@ func try(t *testing.T, pair *target.Group, text string, slice probe.Slice) (work
 	return instance.Trial(t.Context(), slice)
 }
 
-// witnessed loads one pair under the eyes of another, which is usually the same.
-func witnessed(t *testing.T, watched, loaded *target.Group, text string) (target.PathReport, target.Traffic) {
+// loadAndProve loads one pair and reads the path counters of another, which is usually the same.
+func loadAndProve(t *testing.T, watched, loaded *target.Group, text string) (target.PathReport, target.Traffic) {
 	t.Helper()
-	testify, err := watched.WatchPath(t.Context())
+	readPath, err := watched.WatchPath(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	// A busy machine can leave a short slice all but empty.
+	// The proofs need some traffic, and a busy machine takes longer to move it. Every trial counts.
 	var traffic target.Traffic
 	for slice := brief; traffic.Sent+traffic.Returned < 10_000; slice.Duration *= 2 {
 		outcome, err := try(t, loaded, text, slice)
 		if err != nil || slice.Duration > 5*time.Second {
 			t.Fatalf("%s moved %+v: %v", text, traffic, err)
 		}
-		traffic = outcome.Traffic
+		traffic.Sent += outcome.Traffic.Sent
+		traffic.Returned += outcome.Traffic.Returned
+		traffic.Connections += outcome.Traffic.Connections
+		traffic.Datagrams = outcome.Traffic.Datagrams
 	}
-	testimony, err := testify(t.Context(), traffic)
+	report, err := readPath(t.Context(), traffic)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return testimony, traffic
+	return report, traffic
 }
 
-func failed(testimony target.PathReport) []record.Proof {
-	return slices.DeleteFunc(slices.Clone(testimony.Proofs), record.Proof.Holds)
+func failed(report target.PathReport) []record.Proof {
+	return slices.DeleteFunc(slices.Clone(report.Proofs), record.Proof.Holds)
 }

@@ -47,7 +47,7 @@ func primePaths(ctx context.Context, l *lab) error {
 
 func (l *lab) primes(path vocab.Path) bool {
 	if path == vocab.Service && l.balancer() == ebpfBalancer {
-		return false // The keeper is outside the pods' cgroup, and the packets are the pod path's.
+		return false // The init process is outside the pods' cgroup, and the packets are the pod path's.
 	}
 	// A user's plugins need serve only the paths that are measured.
 	return !l.is(cniKind) || slices.Contains(l.Needs.Paths, path) ||

@@ -22,9 +22,10 @@ func TestTrialsOnTheirPathAreProven(t *testing.T) {
 			for path := range s.layout.Paths {
 				pair := pairOf(t, s, path)
 				for _, work := range []string{"tcp-stream,direction=both", "udp-stream", "tcp-crr"} {
-					report, traffic := witnessed(t, pair, pair, work)
+					report, traffic := loadAndProve(t, pair, pair, work)
 					if bad := failed(report); len(bad) > 0 || len(report.Proofs) == 0 {
-						t.Errorf("%s on %s moved %+v: of %d proofs these fail: %+v", work, path, traffic, len(report.Proofs), bad)
+						t.Errorf("%s on %s moved %+v: of %d proofs these fail: %+v",
+							work, path, traffic, len(report.Proofs), bad)
 					}
 				}
 			}
@@ -41,7 +42,7 @@ func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
 				{vocab.Pod, vocab.Host}, {vocab.Pod, vocab.SameNode}, {vocab.Service, vocab.Pod},
 				{vocab.SameNode, vocab.Pod}, {vocab.Host, vocab.SameNode},
 			} {
-				report, _ := witnessed(t, pairOf(t, s, c.claimed), pairOf(t, s, c.taken), "udp-stream")
+				report, _ := loadAndProve(t, pairOf(t, s, c.claimed), pairOf(t, s, c.taken), "udp-stream")
 				if len(failed(report)) == 0 {
 					t.Errorf("traffic on %s passed for %s: %+v", c.taken, c.claimed, report.Proofs)
 				}
@@ -53,7 +54,7 @@ func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
 func TestNoTrafficFailsNoProof(t *testing.T) {
 	s := openLab(t, "vxlan,offload=off,link=1Gbit,filter=1")
 	for path := range s.layout.Paths {
-		read, err := s.keeper.watchPath(path)(t.Context())
+		read, err := s.initProc.watchPath(path)(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,11 +11,11 @@ import (
 
 var protocol = new(rpc.Protocol)
 
-// The operations of a keeper.
+// The operations of an init process.
 var (
 	// opBuild comes first, and once.
 	opBuild = rpc.NewOp[spec, layout](protocol, "build")
-	// opStartAgent follows the agent's descriptors, which go by keeperClient.fdSocket.
+	// opStartAgent follows the agent's descriptors, which go by initClient.fdSocket.
 	opStartAgent = rpc.NewOp[stackName, rpc.None](protocol, "start-agent")
 	// opWatchPath notes the counters of a path, and opReadPath says how they have moved.
 	opWatchPath = rpc.NewOp[vocab.Path, rpc.None](protocol, "watch-path")
@@ -33,7 +33,7 @@ const (
 	neighbourPod stackName = "neighbour pod" // on the client's node
 )
 
-// A layout is what the keeper tells of the lab that it built.
+// A layout is what the init process tells of the lab that it built.
 type layout struct {
 	Paths map[vocab.Path]pair
 	// Nodes holds the client's and the server's node, with their addresses on the wire.

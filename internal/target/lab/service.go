@@ -15,7 +15,8 @@ const (
 )
 
 var (
-	balancerKey = param.Choice("balancer", "what serves the service path (default nftables, and ebpf for the kind ebpf)",
+	balancerKey = param.Choice("balancer",
+		"what serves the service path (default nftables, and ebpf for the kind ebpf)",
 		nftablesBalancer, ebpfBalancer, ipvsBalancer).About(param.Network)
 	servicesKey = param.Int("services", "other services in the balancer's table", 0, 20000).About(param.Network)
 	shortcutKey = param.Choice("shortcut", "hand TCP data from socket to socket on the same-node path", "sockmap").

@@ -15,7 +15,8 @@ const (
 )
 
 var (
-	dirKey  = param.File("dir", "a folder on the disk to measure; with disk=, where its image lies").About(param.Storage)
+	dirKey = param.File("dir", "a folder on the disk to measure; with disk=, where its image lies").
+		About(param.Storage)
 	diskKey = param.Choice("disk", "make an ext4 disk on a loop device, plain or encrypted (needs root)",
 		plainDisk, fscryptDisk, dmCryptDisk).About(param.Storage)
 )

@@ -15,7 +15,7 @@ import (
 
 var _ target.Storage = (*subject)(nil)
 
-// diskHome is a folder that every Linux has, in the keeper's own /proc. Mounts
+// diskHome is a folder that every Linux has, in the init process's own /proc. Mounts
 // over it hide nothing that a program needs, and no folder has to be removed.
 const diskHome = "/proc/fs"
 

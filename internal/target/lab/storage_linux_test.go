@@ -31,7 +31,8 @@ func TestDiskHidesAMarkerOnlyWhenEncrypted(t *testing.T) {
 			}
 			marker := rand.Text()
 			exit, err := agent.Run.Call(t.Context(), volume.Conn, agent.Program{
-				Dir: volume.Dir, Args: []string{"sh", "-c", `echo "$0" >marked && sync -f marked && cat marked`, marker},
+				Dir:  volume.Dir,
+				Args: []string{"sh", "-c", `echo "$0" >marked && sync -f marked && cat marked`, marker},
 			})
 			if err != nil || strings.TrimSpace(exit.Stdout) != marker {
 				t.Fatalf("got %+v, %v", exit, err)

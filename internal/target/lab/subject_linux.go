@@ -22,7 +22,7 @@ type subject struct {
 
 	mu        sync.Mutex
 	closed    bool
-	keeper    *keeperClient
+	initProc  *initClient
 	layout    layout
 	agents    map[stackName]*agent.Client // started on first use
 	endpoints map[endpoint]*target.Endpoint
@@ -51,22 +51,22 @@ func open(ctx context.Context, name string, spec spec) (target.Subject, error) {
 	return s, nil
 }
 
-// ensureBuilt builds the lab unless its keeper is alive. The caller holds mu.
+// ensureBuilt builds the lab unless its init process is alive. The caller holds mu.
 func (s *subject) ensureBuilt(ctx context.Context) error {
 	if s.closed {
 		return errors.New("the lab has been closed")
 	}
-	if s.keeper != nil && s.keeper.Err() == nil {
+	if s.initProc != nil && s.initProc.Err() == nil {
 		return nil
 	}
 	if err := s.tearDown(); err != nil {
 		return err
 	}
 	var err error
-	if s.keeper, err = launch(ctx); err != nil {
+	if s.initProc, err = launch(ctx); err != nil {
 		return err
 	}
-	if s.layout, err = opBuild.Call(ctx, s.keeper.Conn, s.spec); err != nil {
+	if s.layout, err = opBuild.Call(ctx, s.initProc.Conn, s.spec); err != nil {
 		return errors.Join(err, s.tearDown())
 	}
 	s.agents, s.endpoints = map[stackName]*agent.Client{}, map[endpoint]*target.Endpoint{}
@@ -75,20 +75,20 @@ func (s *subject) ensureBuilt(ctx context.Context) error {
 }
 
 func (s *subject) tearDown() error {
-	if s.keeper == nil {
+	if s.initProc == nil {
 		return nil
 	}
 	var agents sync.WaitGroup
 	for _, a := range s.agents {
-		agents.Go(func() { _ = a.Close() }) // What is left of it ends with the keeper.
+		agents.Go(func() { _ = a.Close() }) // What is left of it ends with the init process.
 	}
 	agents.Wait()
-	err := s.keeper.Close()
+	err := s.initProc.Close()
 	if s.layout.Cgroup != "" {
-		// The keeper has removed it, unless it was killed.
+		// The init process has removed it, unless it was killed.
 		err = errors.Join(err, cgroup.Remove(s.layout.Cgroup))
 	}
-	s.keeper, s.agents = nil, nil
+	s.initProc, s.agents = nil, nil
 	return err
 }
 
@@ -105,7 +105,7 @@ func (s *subject) endpoint(ctx context.Context, at endpoint) (*target.Endpoint, 
 	client := s.agents[at.Stack]
 	if client == nil || client.Err() != nil {
 		var err error
-		if client, err = s.keeper.startAgent(ctx, at.Stack); err != nil {
+		if client, err = s.initProc.startAgent(ctx, at.Stack); err != nil {
 			return nil, err
 		}
 		if err := target.ProveSSBD(ctx, client, s.spec.Options); err != nil {
@@ -143,19 +143,20 @@ func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Gr
 	}
 	if p := s.pairs[path]; p == nil || p.Client() != client || p.Server() != server {
 		s.pairs[path] = &target.Group{
-			Clients: []*target.Endpoint{client}, Servers: []*target.Endpoint{server}, Dial: c.Dial, InFlight: c.InFlight,
-			Congestion: congestionKey.Of(s.spec.Options), WatchPath: s.keeper.watchPath(path),
+			Clients: []*target.Endpoint{client}, Servers: []*target.Endpoint{server},
+			Dial: c.Dial, InFlight: c.InFlight, Congestion: congestionKey.Of(s.spec.Options),
+			WatchPath: s.initProc.watchPath(path),
 		}
 	}
 	return s.pairs[path], nil
 }
 
-func (k *keeperClient) watchPath(path vocab.Path) func(context.Context) (target.ReadPath, error) {
+func (c *initClient) watchPath(path vocab.Path) func(context.Context) (target.ReadPath, error) {
 	read := func(ctx context.Context, traffic target.Traffic) (target.PathReport, error) {
-		return opReadPath.Call(ctx, k.Conn, traffic)
+		return opReadPath.Call(ctx, c.Conn, traffic)
 	}
 	return func(ctx context.Context) (target.ReadPath, error) {
-		_, err := opWatchPath.Call(ctx, k.Conn, path)
+		_, err := opWatchPath.Call(ctx, c.Conn, path)
 		return read, err
 	}
 }
@@ -192,8 +193,9 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	if err != nil {
 		return env, err
 	}
+	roles := [...]string{"client", "server"}
 	for i, e := range []*target.Endpoint{group.Client(), group.Server()} {
-		node := record.Node{Role: [...]string{"client", "server"}[i], Name: e.Node, Address: s.layout.Nodes[i].Addr.String()}
+		node := record.Node{Role: roles[i], Name: e.Node, Address: s.layout.Nodes[i].Addr.String()}
 		if node.Machine, err = agent.Describe.Call(ctx, e.Conn, rpc.None{}); err != nil {
 			return env, fmt.Errorf("describe %s: %w", e.Node, err)
 		}

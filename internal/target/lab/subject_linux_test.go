@@ -80,13 +80,14 @@ func TestLabIsIsolated(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The keeper, which is process 1, has no device but loopback either.
+	// The init process, which is process 1, has no device but loopback either.
 	pair := pairOf(t, s, vocab.Host)
 	got := shell(t, pair.Client(), "readlink /proc/self/ns/net /proc/1/ns/net")
 	if strings.Count(got, "net:") != 2 || strings.Contains(got, own) {
 		t.Errorf("the lab runs in %q, and the test in %s", got, own)
 	}
-	if routes := shell(t, pair.Client(), "cut -f2 /proc/net/route"); slices.Contains(strings.Fields(routes), "00000000") {
+	routes := shell(t, pair.Client(), "cut -f2 /proc/net/route")
+	if slices.Contains(strings.Fields(routes), "00000000") {
 		t.Errorf("a node has a default route: %s", routes)
 	}
 	if _, err := machine.InterfaceOf(pair.Client().Addr); err == nil {
@@ -106,7 +107,7 @@ func TestNeighboursAreFixedBeforeTheFirstTrial(t *testing.T) {
 	}
 }
 
-func TestDeadAgentsAndKeepersAreReplaced(t *testing.T) {
+func TestDeadAgentsAndInitProcessesAreReplaced(t *testing.T) {
 	s := openLab(t, "routed")
 	first := pairOf(t, s, vocab.Pod)
 	if pairOf(t, s, vocab.Pod) != first {
@@ -119,12 +120,12 @@ func TestDeadAgentsAndKeepersAreReplaced(t *testing.T) {
 	if second.Client() != first.Client() || second.Server() == first.Server() {
 		t.Error("want a new server and the same client")
 	}
-	if err := s.keeper.Conn.Close(); err != nil {
+	if err := s.initProc.Conn.Close(); err != nil {
 		t.Fatal(err)
 	}
 	third := pairOf(t, s, vocab.Pod)
-	if report, _ := witnessed(t, third, third, "tcp-rr"); len(failed(report)) > 0 {
-		t.Errorf("after a new keeper: %+v", report)
+	if report, _ := loadAndProve(t, third, third, "tcp-rr"); len(failed(report)) > 0 {
+		t.Errorf("after a new init process: %+v", report)
 	}
 	if err := s.Close(t.Context()); err != nil {
 		t.Fatal(err)
@@ -137,7 +138,7 @@ func TestDeadAgentsAndKeepersAreReplaced(t *testing.T) {
 func TestBlackHoleSwallowsLargePacketsSilently(t *testing.T) {
 	for _, text := range []string{"vxlan,pod-mtu=1500", "routed,mtu=1450,pod-mtu=1500"} {
 		pair := pairOf(t, openLab(t, text), vocab.Pod)
-		witnessed(t, pair, pair, "udp-stream,size=1422")
+		loadAndProve(t, pair, pair, "udp-stream,size=1422")
 		if outcome, err := try(t, pair, "udp-stream,size=1423", brief); err == nil && outcome.Traffic.Sent > 0 {
 			t.Errorf("%s delivered %d bytes in datagrams that do not fit", text, outcome.Traffic.Sent)
 		}
@@ -153,7 +154,7 @@ func TestTunnelCPUIsChargedToItsPaths(t *testing.T) {
 	s := openLab(t, "routed,encrypt=wireguard-go")
 	for path, tunnelled := range map[vocab.Path]bool{vocab.Pod: true, vocab.Host: false, vocab.SameNode: false} {
 		pair := pairOf(t, s, path)
-		if report, _ := witnessed(t, pair, pair, "tcp-stream"); (report.TunnelCPU > 0) != tunnelled {
+		if report, _ := loadAndProve(t, pair, pair, "tcp-stream"); (report.TunnelCPU > 0) != tunnelled {
 			t.Errorf("the tunnels used %v on the %s path", report.TunnelCPU, path)
 		}
 	}
@@ -165,7 +166,7 @@ func TestShortcutSkipsThePodsInterfaces(t *testing.T) {
 	if pair.InFlight == 0 || pairOf(t, s, vocab.Pod).InFlight != 0 {
 		t.Error("want the bytes in flight bounded on the same-node path alone")
 	}
-	_, traffic := witnessed(t, pair, pair, "tcp-stream")
+	_, traffic := loadAndProve(t, pair, pair, "tcp-stream")
 	arrived, err := strconv.ParseInt(shell(t, pair.Server(),
 		`while read -r name bytes _; do [ $name = eth0: ] && echo $bytes; done </proc/net/dev`), 10, 64)
 	if err != nil || arrived > traffic.Sent/2 {
@@ -180,11 +181,11 @@ func TestCgroupIsSparedWhileItLivesAndThenGone(t *testing.T) {
 	if err != nil || !slices.Contains(lines, "spared cgroup "+s.layout.Cgroup+": its run is alive") {
 		t.Errorf("clean: %q, %v", lines, err)
 	}
-	if err := s.keeper.Conn.Close(); err != nil {
+	if err := s.initProc.Conn.Close(); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(s.layout.Cgroup); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("the keeper left its cgroup: %v", err)
+		t.Errorf("the init process left its cgroup: %v", err)
 	}
 }
 
@@ -196,9 +197,10 @@ func TestUnknownCongestionControlIsUnsupported(t *testing.T) {
 	}
 }
 
-func TestKeeperRefusesToRunOutsideItsNamespaces(t *testing.T) {
+func TestInitProcessRefusesToRunOutsideItsNamespaces(t *testing.T) {
 	testenv.Linux(t)
-	if out, err := self(Command).CombinedOutput(); err == nil || !strings.Contains(string(out), "started by tare itself") {
+	out, err := self(Command).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "started by tare itself") {
 		t.Errorf("got %v: %s", err, out)
 	}
 }

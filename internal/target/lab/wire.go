@@ -31,7 +31,9 @@ func describeWire(s spec, p *target.Profile) error {
 		// be longer to hold as many packets and to outlast the shaper's queue.
 		const accurate, longest = 200e6, 20
 		scale := min(max(accurate/float64(rate), 1), longest)
-		stretch := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale).Round(time.Millisecond) }
+		stretch := func(d time.Duration) time.Duration {
+			return time.Duration(float64(d) * scale).Round(time.Millisecond)
+		}
 		p.Rated.Link, p.Duration, p.Warmup = rate, stretch(p.Duration), stretch(p.Warmup)
 	}
 	if s.crossesRouter() && s.is(routedKind, bridgeKind, ebpfKind, cniKind) && s.encryption() == "" {

@@ -82,7 +82,8 @@ func disableOffload(_ context.Context, l *lab) error {
 	var errs []error
 	for _, d := range append([]netns.Device{l.nodes[0].dev, l.nodes[1].dev}, l.routerPorts...) {
 		errs = append(errs, d.SetFeatures(func(name string) (on, change bool) {
-			whole := name == "tx-gso-list" || strings.HasSuffix(name, "-segmentation") && name != "tx-generic-segmentation"
+			whole := name == "tx-gso-list" ||
+				strings.HasSuffix(name, "-segmentation") && name != "tx-generic-segmentation"
 			return name == "rx-gro", whole || name == "rx-gro"
 		}))
 	}

@@ -106,7 +106,8 @@ func (l *lab) startWireGuardGo(n *node, c wg.Config) (netns.Device, error) {
 	length, _ := io.ReadFull(ours, output) // A short read is reported next.
 	if string(output) != tunnelReady {
 		rest, _ := io.ReadAll(ours) // It has failed either way.
-		return netns.Device{}, fmt.Errorf("wireguard-go ended: %s", strings.TrimSpace(string(output[:length])+string(rest)))
+		message := strings.TrimSpace(string(output[:length]) + string(rest))
+		return netns.Device{}, fmt.Errorf("wireguard-go ended: %s", message)
 	}
 	l.tunnels = append(l.tunnels, pid)
 	return n.Device(wg.Device)

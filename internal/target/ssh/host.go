@@ -32,11 +32,12 @@ type host struct {
 
 // hostsOf returns the client, and the server if there is one.
 func hostsOf(options param.Values) []*host {
-	hosts := []*host{{role: "client", destination: clientKey.Of(options), options: options, addressKey: clientAddressKey}}
-	if server := serverKey.Of(options); server != "" {
-		hosts = append(hosts, &host{role: "server", destination: server, options: options, addressKey: serverAddressKey})
+	client := &host{role: "client", destination: clientKey.Of(options), options: options, addressKey: clientAddressKey}
+	server := &host{role: "server", destination: serverKey.Of(options), options: options, addressKey: serverAddressKey}
+	if server.destination == "" {
+		return []*host{client}
 	}
-	return hosts
+	return []*host{client, server}
 }
 
 // hostsFor leaves the server alone unless the request has a use for it.
@@ -153,8 +154,8 @@ func checkAddresses(client, server *host) error {
 	for _, h := range []*host{client, server} {
 		_, stated := h.addressKey.Lookup(h.options)
 		if !stated && !h.addr.IsGlobalUnicast() {
-			return fmt.Errorf("ssh reaches %v at an address that its peer cannot use (%v), as through a tunnel; give %s=",
-				h, h.addr, h.addressKey.Name())
+			return fmt.Errorf("ssh reaches %v at an address that its peer cannot use (%v), as through a tunnel; "+
+				"give %s=", h, h.addr, h.addressKey.Name())
 		}
 	}
 	if client.addr.Is4() != server.addr.Is4() {
@@ -162,8 +163,8 @@ func checkAddresses(client, server *host) error {
 			client.addr, server.addr, clientAddressKey.Name(), serverAddressKey.Name())
 	}
 	if client.addr == server.addr && client.destination != server.destination {
-		return fmt.Errorf("%v and %v both have the address %v, so the load would not leave the client; give %s= and %s=",
-			client, server, client.addr, clientAddressKey.Name(), serverAddressKey.Name())
+		return fmt.Errorf("%v and %v both have the address %v, so the load would not leave the client; "+
+			"give %s= and %s=", client, server, client.addr, clientAddressKey.Name(), serverAddressKey.Name())
 	}
 	return nil
 }

@@ -45,8 +45,8 @@ func (s *session) start(ctx context.Context) error {
 	}
 	sample, _ := agent.Sample.Call(ctx, client.Conn, rpc.None{}) // Without it a restart goes unnoticed.
 	if s.boot != "" && sample.Boot != "" && sample.Boot != s.boot {
-		return errors.Join(target.Abort("%v has restarted, so it may no longer be the set-up that was described", s.host),
-			client.Close())
+		err := target.Abort("%v has restarted, so it may no longer be the set-up that was described", s.host)
+		return errors.Join(err, client.Close())
 	}
 	if sample.Boot != "" {
 		s.boot = sample.Boot

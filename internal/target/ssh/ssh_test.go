@@ -25,8 +25,8 @@ func TestDestinations(t *testing.T) {
 		}
 	}
 	for _, bad := range []string{
-		"-v", "-oProxyCommand=true", "me@-v", "ssh://-v", "db1 -v", "db1;true", "$(true)", "`true`", "db1\n", "me:secret@db1",
-		"ssh://me:secret@db1", "%h", "@",
+		"-v", "-oProxyCommand=true", "me@-v", "ssh://-v", "db1 -v", "db1;true", "$(true)", "`true`", "db1\n",
+		"me:secret@db1", "ssh://me:secret@db1", "%h", "@",
 	} {
 		if checkDestination(bad) == nil {
 			t.Errorf("%q passed", bad)
@@ -89,8 +89,8 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 	s := opened.(*subject)
 	defer s.Close(t.Context())
 	env, err := s.Environment(t.Context())
-	if err != nil || len(env.Nodes) != 2 || env.Nodes[0].Address != hosts.One.Addr || env.Nodes[1].Machine.Kernel == "" ||
-		env.Network.Interface != "eth0" || env.Storage.Filesystem == "" {
+	if err != nil || len(env.Nodes) != 2 || env.Nodes[0].Address != hosts.One.Addr ||
+		env.Nodes[1].Machine.Kernel == "" || env.Network.Interface != "eth0" || env.Storage.Filesystem == "" {
 		t.Errorf("got %+v, %v", env, err)
 	}
 	if _, _, err := s.Nodes(t.Context()); !errors.Is(err, errors.ErrUnsupported) {

@@ -61,11 +61,12 @@ func open(ctx context.Context, req target.Request) (target.Subject, error) {
 }
 
 func connectAll(ctx context.Context, hosts []*host, req target.Request) (*subject, error) {
-	s := &subject{name: req.Name, options: req.Options, capture: req.Needs.Capture, sessions: make([]*session, len(hosts))}
-	all, shared := errgroup.WithContext(ctx)
+	s := &subject{name: req.Name, options: req.Options, capture: req.Needs.Capture}
+	s.sessions = make([]*session, len(hosts))
+	all, allCtx := errgroup.WithContext(ctx)
 	for i, h := range hosts {
 		all.Go(func() (err error) {
-			s.sessions[i], err = connect(shared, h, req)
+			s.sessions[i], err = connect(allCtx, h, req)
 			return err
 		})
 	}
@@ -84,7 +85,8 @@ func (s *subject) tryNetwork(ctx context.Context) error {
 	// The client comes last, so its view is the one that is kept.
 	for _, pair := range [][2]*session{{server, client}, {client, server}} {
 		from := pair[0]
-		network, err := agent.DescribeRoute.Call(ctx, from.current.Conn, machine.Route{From: from.addr, To: pair[1].addr})
+		route := machine.Route{From: from.addr, To: pair[1].addr}
+		network, err := agent.DescribeRoute.Call(ctx, from.current.Conn, route)
 		if err != nil {
 			return fmt.Errorf("%v: %w; check %s=", from.host, err, from.addressKey.Name())
 		}

@@ -35,8 +35,10 @@ type Protocol struct {
 // one priming request, which opens it all the way to the server.
 func RunTCP(ctx context.Context, spec Spec, protocol Protocol, hold func() error) (Tally, error) {
 	return Run(ctx, spec, func(l *Loop) Client {
-		c := &tcpClient{Loop: l, Protocol: protocol, buffer: make([]byte, 128<<10), slots: make([]slot, spec.Connections)}
-		c.free = make([]*slot, spec.Connections)
+		c := &tcpClient{
+			Loop: l, Protocol: protocol, buffer: make([]byte, 128<<10),
+			slots: make([]slot, spec.Connections), free: make([]*slot, spec.Connections),
+		}
 		for i := range c.slots {
 			c.slots[i] = slot{number: i, Stream: Stream{FD: -1}, codec: protocol.NewCodec()}
 			c.release(&c.slots[i])

@@ -155,7 +155,8 @@ func TestTooLittleSpace(t *testing.T) {
 	dir, l := t.TempDir(), small
 	l.Size = 1 << 50
 	_, err := new(Files).Hold(t.Context(), Layout{dir, l}, func(File) { t.Fatal("ready") })
-	if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), "not enough free space") || len(left) > 0 {
+	left, _ := os.ReadDir(dir)
+	if err == nil || !strings.Contains(err.Error(), "not enough free space") || len(left) > 0 {
 		t.Errorf("got %v, and left %v", err, left)
 	}
 }

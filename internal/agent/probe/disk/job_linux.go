@@ -60,7 +60,9 @@ type job struct {
 }
 
 func newJob(t Trial, index int) (*job, error) {
-	j := &job{Load: t.Load, order: newOrder(t.Load, index), stamp: rand.Uint64(), slots: make([]operation, t.Load.Depth)}
+	j := &job{
+		Load: t.Load, order: newOrder(t.Load, index), stamp: rand.Uint64(), slots: make([]operation, t.Load.Depth),
+	}
 	for _, kind := range []*tally{&j.reads, &j.writes, &j.syncs} {
 		kind.latency = probe.NewRecorder()
 	}
@@ -119,8 +121,8 @@ func (j *job) run(clock *probe.Clock) error {
 		}
 		n, errno := uintptr(0), unix.EINTR
 		for errno == unix.EINTR {
-			n, _, errno = unix.RawSyscall6(call, uintptr(j.fd), uintptr(unsafe.Pointer(&op.buffer[0])), uintptr(j.Block),
-				uintptr(op.offset), 0, 0)
+			n, _, errno = unix.RawSyscall6(call, uintptr(j.fd), uintptr(unsafe.Pointer(&op.buffer[0])),
+				uintptr(j.Block), uintptr(op.offset), 0, 0)
 		}
 		result := int64(n)
 		if errno != 0 {

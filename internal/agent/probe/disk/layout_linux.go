@@ -142,8 +142,8 @@ func dropCache(f *os.File) {
 func (f *file) tryDirect(block int64) (string, error) {
 	direct, err := os.OpenFile(f.path, os.O_RDONLY|unix.O_DIRECT, 0)
 	if errors.Is(err, unix.EINVAL) {
-		return "", fmt.Errorf("this filesystem refuses direct I/O, and direct=off measures it through the page cache: %w",
-			errors.ErrUnsupported)
+		return "", fmt.Errorf("this filesystem refuses direct I/O, "+
+			"and direct=off measures it through the page cache: %w", errors.ErrUnsupported)
 	} else if err != nil {
 		return "", err
 	}

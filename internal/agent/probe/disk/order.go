@@ -27,7 +27,8 @@ func newOrder(l Load, job int) order {
 	blocks := uint64(l.Size / l.Block)
 	width := bits.Len64(blocks)
 	return order{
-		block: l.Block, blocks: blocks, at: rand.Uint64(), mask: 1<<width - 1, step: rand.Uint64() | 1, half: (width + 1) / 2,
+		block: l.Block, blocks: blocks, at: rand.Uint64(),
+		mask: 1<<width - 1, step: rand.Uint64() | 1, half: (width + 1) / 2,
 	}
 }
 

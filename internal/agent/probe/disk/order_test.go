@@ -5,7 +5,8 @@ import "testing"
 func TestOrderVisitsEachBlockOnce(t *testing.T) {
 	for _, pattern := range []Pattern{Read, RandRead} {
 		for _, blocks := range []int64{1, 2, 3, 255, 256, 257, 5000} {
-			o, seen := newOrder(Load{Pattern: pattern, Block: 512, Size: blocks*512 + 100, Jobs: 1}, 0), map[int64]bool{}
+			o := newOrder(Load{Pattern: pattern, Block: 512, Size: blocks*512 + 100, Jobs: 1}, 0)
+			seen := map[int64]bool{}
 			for range blocks {
 				offset := o.next()
 				if seen[offset] || offset%512 != 0 || offset < 0 || offset >= blocks*512 {

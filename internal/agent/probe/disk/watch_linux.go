@@ -93,7 +93,8 @@ func parseDiskstats(stats string) []deviceStats {
 	for line := range strings.Lines(stats) {
 		var d deviceStats
 		var other uint64
-		_, err := fmt.Sscan(line, &d.major, &d.minor, &d.name, &other, &other, &d.Read, &other, &other, &other, &d.Written)
+		_, err := fmt.Sscan(line, &d.major, &d.minor, &d.name,
+			&other, &other, &d.Read, &other, &other, &other, &d.Written)
 		if err == nil {
 			d.Read, d.Written = d.Read*sector, d.Written*sector
 			devices = append(devices, d)

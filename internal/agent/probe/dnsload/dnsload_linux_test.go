@@ -147,7 +147,8 @@ func TestParseResolver(t *testing.T) {
 	for want, text := range map[string]string{
 		"fd00::a k8s.test": "search a.svc.k8s.test svc.k8s.test k8s.test corp.test\n" +
 			"nameserver fd00::a\nnameserver 10.0.0.1\n",
-		"10.0.0.9 k8s.test":                     "nameserver 10.0.0.9\nsearch svc.svc.k8s.test. svc.k8s.test.\noptions ndots:5",
+		"10.0.0.9 k8s.test": "nameserver 10.0.0.9\nsearch svc.svc.k8s.test. svc.k8s.test.\n" +
+			"options ndots:5",
 		"its search list has no cluster domain": "nameserver 10.0.0.9\nsearch corp.test svc.corp.test",
 		"it names no nameserver":                "#nameserver 10.0.0.9\nsearch a.svc.k8s.test svc.k8s.test",
 	} {

@@ -72,13 +72,14 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 	for _, identity := range []Identity{{}, newIdentity(t)} {
 		for _, size := range []int64{0, 1000, 3 << 20} {
 			for keepAlive, connections := range map[bool]int64{true: 3, false: 40} {
-				t.Run(fmt.Sprint("tls=", identity.Key != "", ",size=", size, ",keep-alive=", keepAlive), func(t *testing.T) {
+				name := fmt.Sprint("tls=", identity.Key != "", ",size=", size, ",keep-alive=", keepAlive)
+				t.Run(name, func(t *testing.T) {
 					at := serve(t, ServerRequest{Size: size, Identity: identity})
 					got, err := run(t, ClientRequest{
 						Spec: paced(at), Size: size, KeepAlive: keepAlive, Certificate: identity.Certificate,
 					})
-					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size || got.Flows > connections ||
-						!keepAlive && got.Flows != 40 {
+					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size ||
+						got.Flows > connections || !keepAlive && got.Flows != 40 {
 						t.Errorf("got %+v, %v", got, err)
 					}
 				})

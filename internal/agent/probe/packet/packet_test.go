@@ -50,7 +50,8 @@ var (
 	here4, there4 = netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")
 	here6, there6 = netip.MustParseAddr("2001:db8::1"), netip.MustParseAddr("2001:db8::2")
 	watch         = Watch{
-		Marker: Marker([]byte("0123456789abcdef")), Here: []netip.Addr{here4, here6}, There: []netip.Addr{there4, there6},
+		Marker: Marker([]byte("0123456789abcdef")),
+		Here:   []netip.Addr{here4, here6}, There: []netip.Addr{there4, there6},
 	}
 )
 
@@ -68,10 +69,14 @@ func TestCount(t *testing.T) {
 		head     []byte
 		want     Sighting
 	}{
-		"sealed":        {true, packet(here4, there4, 17, "noise"), Sighting{Out: Flow{Bytes: 100}}},
-		"marked":        {false, packet(there6, here6, 6, "..0123456789abcdef.."), Sighting{In: Flow{Bytes: 100, Marked: 1}}},
-		"ESP":           {false, packet(there6, here6, 50, "noise"), Sighting{In: Flow{Bytes: 100, ESP: 100}}},
-		"ESP in UDP":    {true, packet(here4, there4, 17, "\x00\x01\x11\x94"), Sighting{Out: Flow{Bytes: 100, ESP: 100}}},
+		"sealed": {true, packet(here4, there4, 17, "noise"), Sighting{Out: Flow{Bytes: 100}}},
+		"marked": {
+			false, packet(there6, here6, 6, "..0123456789abcdef.."), Sighting{In: Flow{Bytes: 100, Marked: 1}},
+		},
+		"ESP": {false, packet(there6, here6, 50, "noise"), Sighting{In: Flow{Bytes: 100, ESP: 100}}},
+		"ESP in UDP": {
+			true, packet(here4, there4, 17, "\x00\x01\x11\x94"), Sighting{Out: Flow{Bytes: 100, ESP: 100}},
+		},
 		"to a stranger": {true, packet(here4, there4.Next(), 17, "0123456789abcdef"), Sighting{Out: Flow{Marked: 1}}},
 		"the wrong way": {true, packet(there4, here4, 17, "noise"), Sighting{}},
 	} {

@@ -54,7 +54,8 @@ func (p *Poller) Watch(fd FD, events uint32, number int) error {
 func (p *Poller) SetAlarm(d time.Duration) {
 	when := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(max(d, 1)))}
 	// It fails only on bad arguments.
-	_, _, _ = syscall.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(p.timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(p.timer), 0,
+		uintptr(unsafe.Pointer(&when)), 0, 0, 0)
 }
 
 // Wait blocks for at most Tick. The events are valid until the next call.
@@ -87,6 +88,7 @@ func (a *Address) OpenPolled(kind int) (FD, error) {
 
 // AcceptPolled takes a connection as a non-blocking socket.
 func (fd FD) AcceptPolled() (FD, syscall.Errno) {
-	conn, _, errno := syscall.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd), 0, 0, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0, 0)
+	const flags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
+	conn, _, errno := syscall.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd), 0, 0, flags, 0, 0)
 	return FD(conn), errno
 }

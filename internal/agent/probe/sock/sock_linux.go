@@ -109,7 +109,8 @@ func AddressOf(ap netip.AddrPort) *Address {
 	a.raw.Family, a.raw.Addr = unix.AF_INET6, ap.Addr().As16()
 	if ap.Addr().Is4() {
 		a.size = unix.SizeofSockaddrInet4
-		*(*unix.RawSockaddrInet4)(unsafe.Pointer(&a.raw)) = unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: ap.Addr().As4()}
+		raw4 := (*unix.RawSockaddrInet4)(unsafe.Pointer(&a.raw))
+		*raw4 = unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: ap.Addr().As4()}
 	}
 	*(*[2]byte)(unsafe.Pointer(&a.raw.Port)) = [2]byte{byte(ap.Port() >> 8), byte(ap.Port())}
 	return a

@@ -93,7 +93,10 @@ func onStack(r asm.Register, offset int32) asm.Instructions {
 
 // copyToStack copies a 32-bit field of the context, and overwrites R1.
 func copyToStack(offset, field int16) asm.Instructions {
-	return asm.Instructions{asm.LoadMem(asm.R1, context, field, asm.Word), asm.StoreMem(asm.RFP, offset, asm.R1, asm.Word)}
+	return asm.Instructions{
+		asm.LoadMem(asm.R1, context, field, asm.Word),
+		asm.StoreMem(asm.RFP, offset, asm.R1, asm.Word),
+	}
 }
 
 // exit ends a program with a verdict, under the label "exit".

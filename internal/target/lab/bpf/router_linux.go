@@ -83,7 +83,8 @@ func (r Route) follow(label string, bytes Counter) asm.Instructions {
 
 // attachAtIngress uses TCX, or a clsact filter on kernels before 6.6.
 func (l *Loader) attachAtIngress(d netns.Device, program *ebpf.Program) error {
-	attached, err := link.AttachTCX(link.TCXOptions{Interface: d.Index(), Program: program, Attach: ebpf.AttachTCXIngress})
+	options := link.TCXOptions{Interface: d.Index(), Program: program, Attach: ebpf.AttachTCXIngress}
+	attached, err := link.AttachTCX(options)
 	if err == nil {
 		l.held = append(l.held, attached)
 	}

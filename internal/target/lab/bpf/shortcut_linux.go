@@ -62,7 +62,8 @@ func withKey(helper asm.BuiltinFunc, known *ebpf.Map, own, peer socketFields, fl
 	var code asm.Instructions
 	for i, fields := range []socketFields{own, peer} {
 		at := int16(stackKey + 8*i)
-		code = append(append(code, copyToStack(at, fields.addr)...), asm.LoadMem(asm.R1, context, fields.port, asm.Word))
+		code = append(code, copyToStack(at, fields.addr)...)
+		code = append(code, asm.LoadMem(asm.R1, context, fields.port, asm.Word))
 		if fields.networkOrder {
 			code = append(code, asm.HostTo(asm.BE, asm.R1, asm.Word))
 		}

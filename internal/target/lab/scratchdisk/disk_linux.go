@@ -74,8 +74,8 @@ func missingFeature(feature, module string, err error, errnos ...unix.Errno) err
 	}
 	for _, errno := range errnos {
 		if errors.Is(err, errno) {
-			return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, or a distribution's own kernel",
-				feature, err, module)
+			return target.Unsupported("this kernel has no %s (%w); try `sudo modprobe %s`, "+
+				"or a distribution's own kernel", feature, err, module)
 		}
 	}
 	return fmt.Errorf("set up %s: %w", feature, err)
@@ -135,7 +135,8 @@ func applyFscrypt(path string) error {
 	}
 	policy := &unix.FscryptPolicyV2{
 		Version: unix.FSCRYPT_POLICY_V2, Flags: unix.FSCRYPT_POLICY_FLAGS_PAD_32,
-		Contents_encryption_mode: unix.FSCRYPT_MODE_AES_256_XTS, Filenames_encryption_mode: unix.FSCRYPT_MODE_AES_256_CTS,
+		Contents_encryption_mode:  unix.FSCRYPT_MODE_AES_256_XTS,
+		Filenames_encryption_mode: unix.FSCRYPT_MODE_AES_256_CTS,
 	}
 	copy(policy.Master_key_identifier[:], add.Key_spec.U[:])
 	if err := ioctl(dir, unix.FS_IOC_SET_ENCRYPTION_POLICY, unsafe.Pointer(policy)); err != nil {

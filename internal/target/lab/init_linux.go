@@ -16,23 +16,23 @@ import (
 	"tare/internal/version"
 )
 
-// fdSocketFD is where the keeper finds its end of keeperClient.hatch.
+// fdSocketFD is where the init process finds its end of initClient.fdSocket.
 const fdSocketFD = 3
 
-// A keeper serves one lab.
-type keeper struct {
+// An initProcess serves one lab.
+type initProcess struct {
 	// mu is held by each operation and by the reaper, so that the reaper never collects a
 	// child that an operation is waiting for.
 	mu  sync.Mutex
 	lab lab
 }
 
-// Main runs a keeper until its standard input ends. args follow Command.
+// Main runs an init process until its standard input ends. args follow Command.
 func Main(args []string) error {
 	if slices.Equal(args, []string{tunnelCommand}) && os.Getppid() == 1 {
 		return serveTunnel()
 	}
-	// A keeper mounts file systems and signals every process that it can see.
+	// An init process mounts file systems and signals every process that it can see.
 	if len(args) > 0 || os.Getpid() != 1 || !isFDSocket(fdSocketFD) {
 		return errors.New(Command + " is started by tare itself, in namespaces of its own; try `tare run`")
 	}
@@ -40,16 +40,16 @@ func Main(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
 	defer stop()
 
-	k := &keeper{}
-	go k.reap()
+	p := &initProcess{}
+	go p.reap()
 	err := rpc.Serve(ctx, os.Stdin, os.Stdout, rpc.Hello{Protocol: protocol.Fingerprint(), Version: version.String()},
-		handle(k, opBuild, (*lab).build),
-		handle(k, opStartAgent, (*lab).startAgent),
-		handle(k, opWatchPath, (*lab).watchPath),
-		handle(k, opReadPath, (*lab).readPath),
-		handle(k, opAttach, (*lab).attach),
+		handle(p, opBuild, (*lab).build),
+		handle(p, opStartAgent, (*lab).startAgent),
+		handle(p, opWatchPath, (*lab).watchPath),
+		handle(p, opReadPath, (*lab).readPath),
+		handle(p, opAttach, (*lab).attach),
 	)
-	return errors.Join(err, k.shutDown())
+	return errors.Join(err, p.shutDown())
 }
 
 func isFDSocket(fd int) bool {
@@ -58,23 +58,23 @@ func isFDSocket(fd int) bool {
 }
 
 func handle[Req, Resp any](
-	k *keeper, op rpc.Op[Req, Resp], method func(*lab, context.Context, Req) (Resp, error),
+	p *initProcess, op rpc.Op[Req, Resp], method func(*lab, context.Context, Req) (Resp, error),
 ) rpc.Handler {
 	return op.Handle(func(ctx context.Context, req Req) (Resp, error) {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		return method(&k.lab, ctx, req)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return method(&p.lab, ctx, req)
 	})
 }
 
 // reap collects agents and orphans, as a namespace's first process must.
-func (k *keeper) reap() {
+func (p *initProcess) reap() {
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, unix.SIGCHLD)
 	for range ended {
-		k.mu.Lock()
+		p.mu.Lock()
 		childrenLeft()
-		k.mu.Unlock()
+		p.mu.Unlock()
 	}
 }
 
@@ -87,30 +87,30 @@ func childrenLeft() bool {
 	}
 }
 
-// shutDown ends every other process of the keeper's PID namespace, first gently so
+// shutDown ends every other process of the init process's PID namespace, first gently so
 // that agents remove their files, and undoes what would outlive the namespaces.
-func (k *keeper) shutDown() error {
+func (p *initProcess) shutDown() error {
 	for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
 		_ = unix.Kill(-1, sig) // There may be none.
 		for limit := time.Now().Add(2 * time.Second); childrenLeft() && time.Now().Before(limit); {
 			time.Sleep(2 * time.Millisecond)
 		}
 	}
-	if !k.mu.TryLock() {
+	if !p.mu.TryLock() {
 		// The reaper holds the lock only briefly. A stuck operation must not block the exit.
 		time.Sleep(100 * time.Millisecond)
-		if !k.mu.TryLock() {
+		if !p.mu.TryLock() {
 			return errors.New("an operation did not end")
 		}
 	}
 	var errs []error
-	for i := len(k.lab.atExit) - 1; i >= 0; i-- {
-		errs = append(errs, k.lab.atExit[i]())
+	for i := len(p.lab.atExit) - 1; i >= 0; i-- {
+		errs = append(errs, p.lab.atExit[i]())
 	}
 	return errors.Join(errs...)
 }
 
-// isolateMounts keeps the keeper's mounts from the machine, and shows it its own processes.
+// isolateMounts keeps the init process's mounts from the machine, and shows it its own processes.
 func isolateMounts(context.Context, *lab) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return explainDenial("keep its mounts private", err)
