@@ -100,6 +100,7 @@ func TestPacedLoadArrivesAtItsRate(t *testing.T) {
 }
 
 func TestPaceBoundsRequestsAndIsNoPartOfTheirLatency(t *testing.T) {
+	t.Parallel()
 	const pace, interval = 5, time.Second / 5
 	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
 		t.Run(string(mode), func(t *testing.T) {
@@ -206,12 +207,22 @@ func TestServerThatEndsEarlyFailsTheTrial(t *testing.T) {
 // pausingRelay forwards TCP, and pauses each connection once it has carried 2000 bytes to the server.
 func pausingRelay(t *testing.T, server netip.AddrPort, pause time.Duration) netip.AddrPort {
 	t.Helper()
+	return relay(t, server, func(out, in net.Conn) {
+		time.Sleep(pause)
+		_, _ = io.Copy(out, in)
+	})
+}
+
+// relay forwards TCP. Once a connection has carried 2000 bytes to the server, as only one under
+// load does, the rest of that direction is left to forward.
+func relay(t *testing.T, server netip.AddrPort, forward func(out, in net.Conn)) netip.AddrPort {
+	t.Helper()
 	listener, err := ListenTCP(t.Context(), netip.AddrPortFrom(loopback, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	relay := func(in net.Conn) {
+	carry := func(in net.Conn) {
 		defer in.Close()
 		out, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(server))
 		if err != nil {
@@ -219,9 +230,9 @@ func pausingRelay(t *testing.T, server netip.AddrPort, pause time.Duration) neti
 		}
 		defer out.Close()
 		go func() {
-			_, _ = io.CopyN(out, in, 2000)
-			time.Sleep(pause)
-			_, _ = io.Copy(out, in)
+			if _, err := io.CopyN(out, in, 2000); err == nil {
+				forward(out, in)
+			}
 		}()
 		_, _ = io.Copy(in, out)
 	}
@@ -231,7 +242,7 @@ func pausingRelay(t *testing.T, server netip.AddrPort, pause time.Duration) neti
 			if err != nil {
 				return
 			}
-			go relay(in)
+			go carry(in)
 		}
 	}()
 	return listener.Addr().(*net.TCPAddr).AddrPort()
@@ -261,6 +272,7 @@ func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
 }
 
 func TestUDPStreamFindsInjectedLoss(t *testing.T) {
+	t.Parallel()
 	spec := Spec{Mode: UDPStream, Slice: Slice{Duration: time.Second}, Size: 64, Pace: 300}
 	_, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort { return lossyRelay(t, at) })
 	if loss := float64(server.Lost) / float64(server.Lost+server.Messages); math.Abs(loss-0.2) > 0.02 {

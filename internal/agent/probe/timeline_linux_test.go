@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"io"
+	"net"
 	"net/netip"
 	"slices"
 	"testing"
@@ -16,6 +18,10 @@ func total(work []int64) (sum int64) {
 	}
 	return sum
 }
+
+// median is what the tests ask of some steps. A busy machine's delay only moves work
+// from one step to the next, and so leaves the median alone.
+func median(work []int64) int64 { return slices.Sorted(slices.Values(work))[len(work)/2] }
 
 func TestTimelineHasWholeEqualSteps(t *testing.T) {
 	const ms = time.Millisecond
@@ -40,6 +46,7 @@ func TestTimelineHasWholeEqualSteps(t *testing.T) {
 }
 
 func TestPacedStreamGivesEvenSteps(t *testing.T) {
+	t.Parallel()
 	for _, spec := range []Spec{
 		{Mode: TCPStream, Slice: longSlice, Size: 1000, Forward: 2, Pace: 100_000},
 		{Mode: UDPStream, Slice: longSlice, Size: 1000, Pace: 200},
@@ -47,16 +54,43 @@ func TestPacedStreamGivesEvenSteps(t *testing.T) {
 		t.Run(string(spec.Mode), func(t *testing.T) {
 			t.Parallel()
 			_, server := trial(t, spec, nil)
-			// A delay only moves work to the next step, so the median holds on a busy machine.
-			work := slices.Sorted(slices.Values(server.Timeline.Work))
-			if median := work[len(work)/2]; median < 15_000 || median > 25_000 || total(work) > server.AllBytes {
+			work := server.Timeline.Work
+			if median(work) < 15_000 || median(work) > 25_000 || total(work) > server.AllBytes {
 				t.Errorf("%d bytes give %v, want steps of 20000", server.AllBytes, server.Timeline)
 			}
 		})
 	}
 }
 
+func TestTimelineShowsAStepInRateAndAddsUpToTheTotal(t *testing.T) {
+	t.Parallel()
+	// The relay passes 200 kB/s for 2 s, then 50 kB/s for 2 s, and then nothing for the rest of the slice.
+	spec := Spec{Mode: TCPStream, Slice: Slice{Duration: 6400 * time.Millisecond}, Size: 1000, Forward: 1}
+	_, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort {
+		return relay(t, at, func(out, in net.Conn) {
+			due := time.Now()
+			for _, chunk := range []int64{4000, 1000} {
+				for range 100 {
+					_, _ = io.CopyN(out, in, chunk)
+					due = due.Add(20 * time.Millisecond)
+					time.Sleep(time.Until(due))
+				}
+			}
+		})
+	})
+	work := server.Timeline.Work
+	before, after := median(work[:10]), median(work[10:20])
+	if before < 30_000 || before > 50_000 || after < 7_500 || after > 12_500 {
+		t.Errorf("got %v, want ten steps of 40000 and ten of 10000", server.Timeline)
+	}
+	// Of the first 2000 bytes, the token and the connection's number are no load.
+	if want := int64(2000 - len(Token{}) - 2 + 500_000); total(work) != want || server.AllBytes != want {
+		t.Errorf("the timeline holds %d bytes and the tally %d, want %d", total(work), server.AllBytes, want)
+	}
+}
+
 func TestPauseLeavesAHoleInTheTimeline(t *testing.T) {
+	t.Parallel()
 	for _, spec := range []Spec{
 		{Mode: TCPStream, Slice: longSlice, Size: 1000, Forward: 1, Pace: 100_000},
 		{Mode: TCPRR, Slice: longSlice, Size: 1000, Pace: 100},

@@ -50,6 +50,7 @@ func slowRequests(duration time.Duration) probe.Spec {
 }
 
 func TestEachWorkerHasItsOwnCPUAccount(t *testing.T) {
+	t.Parallel()
 	clients, servers := startAgent(t), startAgent(t)
 	stream := probe.Spec{Mode: probe.TCPStream, Slice: probe.Slice{Duration: 2 * time.Second}, Size: 64, Forward: 1}
 	heavyRequest, _ := serveNetwork(t, servers.Conn, stream)
@@ -89,6 +90,7 @@ func (a testAgent) children(t *testing.T) (pids []int) {
 }
 
 func TestRenewReplacesEveryWorkerAndNoneOutlivesTheAgent(t *testing.T) {
+	t.Parallel()
 	for _, how := range []string{"closed", "killed"} {
 		a := startAgent(t)
 		before := a.useWorkers(t)
@@ -110,6 +112,7 @@ func TestRenewReplacesEveryWorkerAndNoneOutlivesTheAgent(t *testing.T) {
 }
 
 func TestEveryWorkerKeepsTheAgentsCPU(t *testing.T) {
+	t.Parallel()
 	testenv.TwoCPUs(t)
 	runtime.LockOSThread() // The pinned thread ends with the test.
 	var pinned unix.CPUSet
@@ -132,6 +135,7 @@ func TestEveryWorkerKeepsTheAgentsCPU(t *testing.T) {
 }
 
 func TestEveryWorkerHasSSBD(t *testing.T) {
+	t.Parallel()
 	testenv.SSBD(t)
 	a := startAgent(t, agent.SSBDFlag)
 	for number := range 3 {
@@ -150,6 +154,7 @@ func pacedSpec(to net.Addr) ask.Spec {
 }
 
 func TestSlowLoadDoesNotStartTheOthersEarly(t *testing.T) {
+	t.Parallel()
 	a, b := startAgent(t), startAgent(t)
 	var requests, queries atomic.Int64
 	web := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
@@ -204,7 +209,39 @@ func TestSlowLoadDoesNotStartTheOthersEarly(t *testing.T) {
 	}
 }
 
+func TestReleasedLoadsOverlap(t *testing.T) {
+	t.Parallel()
+	a, b := startAgent(t), startAgent(t)
+	conns := []*rpc.Conn{a.Conn, a.Worker(1), b.Conn}
+	// No server answers its load's first counted request until every load has sent one.
+	var sent sync.WaitGroup
+	sent.Add(len(conns))
+	loads, tallies := make([]agent.Load, len(conns)), make([]ask.Tally, len(conns))
+	for i, conn := range conns {
+		var requests atomic.Int64
+		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			if requests.Add(1) == 2 {
+				sent.Done()
+				sent.Wait()
+			}
+		}))
+		// Close would wait for a handler that a failure has left waiting.
+		defer server.Config.Close()
+		request := httpload.ClientRequest{Spec: pacedSpec(server.Listener.Addr()), KeepAlive: true}
+		loads[i] = agent.NewLoad("load "+strconv.Itoa(i), agent.RunHTTP, conn, request, &tallies[i])
+	}
+	ready, err := agent.Prepare(t.Context(), loads...)
+	check(t, err)
+	check(t, ready.Run(t.Context()))
+	for i, tally := range tallies {
+		if tally.Good != 10 {
+			t.Errorf("load %d had %d good replies, want 10", i, tally.Good)
+		}
+	}
+}
+
 func TestLoadThatFailsCancelsTheRest(t *testing.T) {
+	t.Parallel()
 	for _, when := range []string{"getting ready", "waiting", "running"} {
 		t.Run(when, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestReferencePluginsCarryEveryPath(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "/usr/lib/cni/bridge")
 	for _, name := range []string{"bridge.conflist", "ptp.conf", "macvlan.conf", "bandwidth.conflist"} {
 		t.Run(name, func(t *testing.T) {
@@ -33,6 +34,7 @@ func TestReferencePluginsCarryEveryPath(t *testing.T) {
 }
 
 func TestPluginFailuresShowTheirOutput(t *testing.T) {
+	t.Parallel()
 	openLab(t, "host")
 	testenv.Program(t, "/usr/lib/cni/ptp")
 	const ptp = "exec env CNI_PATH=/usr/lib/cni /usr/lib/cni/ptp"

@@ -86,12 +86,32 @@ func TestProfiles(t *testing.T) {
 	}
 }
 
-// Without its aspect, an option that differs between subjects would be missed by the warnings.
-func TestEveryOptionSaysWhatItIsAbout(t *testing.T) {
+// The warnings compare labs by their options' aspects, and redaction hides the private values.
+func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
+	want := param.Meanings{
+		"config": {About: param.Network, Private: param.FilePath},
+		"bin":    {About: param.Network, Private: param.FilePath},
+		"dir":    {About: param.Storage, Private: param.FilePath},
+	}
+	for aspect, names := range map[param.Aspect]string{
+		param.Network:    "plugin-timeout subnet filter balancer services shortcut encrypt",
+		param.MTU:        "mtu pod-mtu",
+		param.Link:       "link offload",
+		param.Congestion: "congestion",
+		param.Placement:  "cpu",
+		param.Kernel:     "ssbd",
+		param.Storage:    "disk",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			want[name] = param.Meaning{About: aspect}
+		}
+	}
 	for _, k := range Kinds() {
 		for _, decl := range k.Options {
-			if decl.About == "" {
-				t.Errorf("%s's option %s= has no aspect; declare one with About", k.Name, decl.Name)
+			got := param.Meaning{Private: decl.Private, About: decl.About}
+			if got.About == "" || got != want[decl.Name] {
+				t.Errorf("%s's option %s= means %+v, want %+v; declare its aspect with About, and list it here",
+					k.Name, decl.Name, got, want[decl.Name])
 			}
 		}
 	}

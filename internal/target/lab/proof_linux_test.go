@@ -8,6 +8,7 @@ import (
 )
 
 func TestTrialsOnTheirPathAreProven(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{
 		"host", "host,link=50Mbit,subnet=cross", "routed,filter=250,services=700", "bridge,filter=1",
 		"vxlan", "vxlan,subnet=cross,offload=off,link=1Gbit", "macvlan,link=200Mbit",
@@ -34,6 +35,7 @@ func TestTrialsOnTheirPathAreProven(t *testing.T) {
 }
 
 func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{"routed", "vxlan", "macvlan", "ebpf"} {
 		t.Run(text, func(t *testing.T) {
 			t.Parallel()
@@ -52,6 +54,7 @@ func TestTrafficOnAnotherPathIsCaught(t *testing.T) {
 }
 
 func TestNoTrafficFailsNoProof(t *testing.T) {
+	t.Parallel()
 	s := openLab(t, "vxlan,offload=off,link=1Gbit,filter=1")
 	for path := range s.layout.Paths {
 		read, err := s.initProc.watchPath(path)(t.Context())

@@ -16,6 +16,7 @@ import (
 )
 
 func TestDiskHidesAMarkerOnlyWhenEncrypted(t *testing.T) {
+	t.Parallel()
 	testenv.Root(t)
 	for kind, encryption := range map[string]string{"ext4": "none", "fscrypt": "fscrypt"} {
 		t.Run(kind, func(t *testing.T) {

@@ -40,6 +40,7 @@ func environmentOf(t *testing.T, s *subject) record.Environment {
 }
 
 func TestEnvironmentShowsTheMTUThatFits(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]record.Network{
 		"host,mtu=9000":              {MTU: 9000, NodeMTU: 9000, Encryption: "none"},
 		"vxlan":                      {MTU: 1450, NodeMTU: 1500, Encryption: "none"},
@@ -56,7 +57,28 @@ func TestEnvironmentShowsTheMTUThatFits(t *testing.T) {
 	}
 }
 
+// A trial is saved with its endpoints' nodes, which must be those of the environment.
+func TestEndpointsNameTheirNodes(t *testing.T) {
+	t.Parallel()
+	s := openLab(t, "routed")
+	nodes := environmentOf(t, s).Nodes
+	if nodes[0].Name != "node-a" || nodes[1].Name != "node-b" {
+		t.Errorf("the environment has the nodes %q and %q", nodes[0].Name, nodes[1].Name)
+	}
+	for path, server := range map[vocab.Path]string{
+		vocab.Host: "node-b", vocab.Pod: "node-b", vocab.Service: "node-b", vocab.SameNode: "node-a",
+	} {
+		if pair := pairOf(t, s, path); pair.Client().Node != "node-a" || pair.Server().Node != server {
+			t.Errorf("the %s path runs from %q to %q", path, pair.Client().Node, pair.Server().Node)
+		}
+	}
+	if alone, err := s.Endpoint(t.Context(), 0); err != nil || alone.Node != "node-a" {
+		t.Errorf("the endpoint without a peer is %+v, %v", alone, err)
+	}
+}
+
 func TestEndpointsArePinned(t *testing.T) {
+	t.Parallel()
 	testenv.TwoCPUs(t)
 	allowed := func(text string) (client, server string) {
 		nodes := environmentOf(t, openLab(t, text)).Nodes
@@ -75,6 +97,7 @@ func TestEndpointsArePinned(t *testing.T) {
 }
 
 func TestLabIsIsolated(t *testing.T) {
+	t.Parallel()
 	s := openLab(t, "routed")
 	own, err := os.Readlink("/proc/self/ns/net")
 	if err != nil {
@@ -96,6 +119,7 @@ func TestLabIsIsolated(t *testing.T) {
 }
 
 func TestNeighboursAreFixedBeforeTheFirstTrial(t *testing.T) {
+	t.Parallel()
 	s := openLab(t, "vxlan")
 	for _, path := range []vocab.Path{vocab.Host, vocab.Pod} {
 		// The flag 0x4 is ATF_PERM.
@@ -108,6 +132,7 @@ func TestNeighboursAreFixedBeforeTheFirstTrial(t *testing.T) {
 }
 
 func TestDeadAgentsAndInitProcessesAreReplaced(t *testing.T) {
+	t.Parallel()
 	s := openLab(t, "routed")
 	first := pairOf(t, s, vocab.Pod)
 	if pairOf(t, s, vocab.Pod) != first {
@@ -136,6 +161,7 @@ func TestDeadAgentsAndInitProcessesAreReplaced(t *testing.T) {
 }
 
 func TestBlackHoleSwallowsLargePacketsSilently(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{"vxlan,pod-mtu=1500", "routed,mtu=1450,pod-mtu=1500"} {
 		pair := pairOf(t, openLab(t, text), vocab.Pod)
 		loadAndProve(t, pair, pair, "udp-stream,size=1422")
@@ -151,6 +177,7 @@ func TestBlackHoleSwallowsLargePacketsSilently(t *testing.T) {
 }
 
 func TestTunnelCPUIsChargedToItsPaths(t *testing.T) {
+	t.Parallel()
 	s := openLab(t, "routed,encrypt=wireguard-go")
 	for path, tunnelled := range map[vocab.Path]bool{vocab.Pod: true, vocab.Host: false, vocab.SameNode: false} {
 		pair := pairOf(t, s, path)
@@ -161,6 +188,7 @@ func TestTunnelCPUIsChargedToItsPaths(t *testing.T) {
 }
 
 func TestShortcutSkipsThePodsInterfaces(t *testing.T) {
+	t.Parallel()
 	s := openLab(t, "routed,shortcut=sockmap")
 	pair := pairOf(t, s, vocab.SameNode)
 	if pair.InFlight == 0 || pairOf(t, s, vocab.Pod).InFlight != 0 {
@@ -174,6 +202,7 @@ func TestShortcutSkipsThePodsInterfaces(t *testing.T) {
 	}
 }
 
+// This test is not parallel, because it cleans up after every lab on the machine.
 func TestCgroupIsSparedWhileItLivesAndThenGone(t *testing.T) {
 	s := openLab(t, "routed,balancer=ebpf")
 	pairOf(t, s, vocab.Service)
@@ -190,6 +219,7 @@ func TestCgroupIsSparedWhileItLivesAndThenGone(t *testing.T) {
 }
 
 func TestUnknownCongestionControlIsUnsupported(t *testing.T) {
+	t.Parallel()
 	openLab(t, "host,congestion=reno")
 	_, err := open(t.Context(), "", specOf("host,congestion=nonesuch"))
 	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "reno") {
@@ -198,6 +228,7 @@ func TestUnknownCongestionControlIsUnsupported(t *testing.T) {
 }
 
 func TestInitProcessRefusesToRunOutsideItsNamespaces(t *testing.T) {
+	t.Parallel()
 	testenv.Linux(t)
 	out, err := self(Command).CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "started by tare itself") {
@@ -206,6 +237,7 @@ func TestInitProcessRefusesToRunOutsideItsNamespaces(t *testing.T) {
 }
 
 func TestRemedyNamesTheLimitInForce(t *testing.T) {
+	t.Parallel()
 	sysctls := t.TempDir()
 	if remedy := namespaceRemedy(sysctls); !strings.Contains(remedy, "--privileged") {
 		t.Errorf("with no known limit: %s", remedy)

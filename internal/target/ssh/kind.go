@@ -14,6 +14,8 @@ import (
 	"tare/internal/vocab"
 )
 
+// The options that only say which hosts to use belong to no aspect. Hosts are
+// compared by the facts that their agents read, and not by their names.
 var (
 	clientKey = param.String("client", "the host that makes the load: a name from your ssh configuration, "+
 		"user@host or ssh://user@host:port").Check(checkDestination).Required().Private(param.HostName)
@@ -22,7 +24,8 @@ var (
 	clientAddressKey = addressKey("client")
 	serverAddressKey = addressKey("server")
 	configKey        = param.File("config", "an ssh configuration file to use in place of ~/.ssh/config")
-	dirKey           = param.String("dir", "a folder on the client, on the disk to measure").Private(param.FilePath)
+	dirKey           = param.String("dir", "a folder on the client, on the disk to measure").
+				Private(param.FilePath).About(param.Storage)
 )
 
 // Kinds lists the one kind of this package.

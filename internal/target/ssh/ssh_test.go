@@ -34,6 +34,25 @@ func TestDestinations(t *testing.T) {
 	}
 }
 
+func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
+	want := param.Meanings{
+		"client":         {Private: param.HostName},
+		"server":         {Private: param.HostName},
+		"client-address": {Private: param.Address},
+		"server-address": {Private: param.Address},
+		"config":         {Private: param.FilePath},
+		"dir":            {Private: param.FilePath, About: param.Storage},
+		"ssbd":           {About: param.Kernel},
+		"max-load":       {About: target.MaxLoad.Decl().About},
+	}
+	for _, decl := range Kinds()[0].Options {
+		got := param.Meaning{Private: decl.Private, About: decl.About}
+		if meaning, listed := want[decl.Name]; !listed || got != meaning {
+			t.Errorf("the option %s= means %+v, want %+v; a new option must be listed here", decl.Name, got, meaning)
+		}
+	}
+}
+
 func TestCommandEndsItsOptionsBeforeTheHost(t *testing.T) {
 	args := (&host{destination: "db1"}).command(t.Context(), "echo", "it's").Args
 	if want := []string{"--", "db1", `exec 'echo' 'it'\''s'`}; !slices.Equal(args[len(args)-3:], want) {
@@ -79,6 +98,7 @@ func request(t *testing.T, hosts testssh.Hosts, text string) target.Request {
 }
 
 func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	hosts := testssh.Start(t)
 	req := request(t, hosts, "client=one,server=tunnelled,server-address=192.0.2.2,max-load=1Gbit,dir="+hosts.One.Home)
 	req.Needs.Capture = true
@@ -91,7 +111,7 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 	env, err := s.Environment(t.Context())
 	if err != nil || len(env.Nodes) != 2 || env.Nodes[0].Address != hosts.One.Addr ||
 		env.Nodes[1].Machine.Kernel == "" || env.Network.Interface != "eth0" || env.Storage.Filesystem == "" {
-		t.Errorf("got %+v, %v", env, err)
+		t.Fatalf("got %+v, %v", env, err)
 	}
 	if _, _, err := s.Nodes(t.Context()); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("a plain user's view of packets: %v", err)
@@ -115,6 +135,12 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 	if first != pair() || first.Dial.String() != hosts.Two.Addr {
 		t.Errorf("got %+v", first)
 	}
+	// A trial is saved with its endpoints' nodes, which must be those of the environment.
+	for i, e := range []*target.Endpoint{first.Client(), first.Server()} {
+		if want := []string{"one", "tunnelled"}[i]; e.Node != want || env.Nodes[i].Name != want {
+			t.Errorf("an endpoint is on %q and the environment has %q, want %q", e.Node, env.Nodes[i].Name, want)
+		}
+	}
 	cut(first)
 	second := pair()
 	if second.Client() != first.Client() || second.Server() == first.Server() || second.Server().Err() != nil {
@@ -132,6 +158,7 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
 	hosts := testssh.Start(t)
 	hosts.One.Run(t, "ip", "address", "add", "192.0.2.3/24", "dev", "eth0")
 	hosts.One.Run(t, "ip", "rule", "add", "from", "192.0.2.3", "ipproto", "tcp", "prohibit")
@@ -156,6 +183,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 }
 
 func TestCleanRemovesALeftoverDataFile(t *testing.T) {
+	t.Parallel()
 	hosts := testssh.Start(t)
 	leftover := hosts.One.Home + "/tare-" + strings.Repeat("A", 26) + ".data"
 	if err := errors.Join(os.WriteFile(leftover, nil, 0o600), os.Chmod(leftover, 0o666)); err != nil {

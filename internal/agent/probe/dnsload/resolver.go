@@ -34,7 +34,8 @@ func ParseResolver(text string) (r Resolver, err error) {
 	}
 	for i := 1; i < len(search); i++ {
 		if domain, ok := strings.CutPrefix(search[i], "svc."); ok && strings.HasSuffix(search[i-1], "."+search[i]) {
-			if r.Domain = strings.Trim(domain, "."); r.Domain != "" {
+			r.Domain = strings.Trim(domain, ".")
+			if r.Domain != "" {
 				return r, nil
 			}
 		}

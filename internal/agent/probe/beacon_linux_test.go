@@ -2,23 +2,16 @@ package probe
 
 import (
 	"context"
-	"net"
 	"net/netip"
 	"strings"
 	"testing"
 	"time"
 )
 
-func knockingAtFreePort(t *testing.T) Knocking {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
+// knockingAt needs a port that no other test of this package uses.
+func knockingAt(port uint16) Knocking {
 	return Knocking{
-		To: netip.MustParseAddrPort(listener.Addr().String()), Token: NewToken(), Every: 10 * time.Millisecond,
-		Timeout: time.Minute,
+		To: netip.AddrPortFrom(loopback, port), Token: NewToken(), Every: 10 * time.Millisecond, Timeout: time.Minute,
 	}
 }
 
@@ -32,7 +25,7 @@ func runBeacon(ctx context.Context, t *testing.T, k Knocking) {
 func TestKnockFindsWhenABeaconStartsAndStops(t *testing.T) {
 	t.Parallel()
 	const delay = 300 * time.Millisecond
-	k := knockingAtFreePort(t)
+	k := knockingAt(ports.Last + 1)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 
@@ -56,7 +49,7 @@ func TestKnockFindsWhenABeaconStartsAndStops(t *testing.T) {
 
 func TestBeaconWantsTheToken(t *testing.T) {
 	t.Parallel()
-	k := knockingAtFreePort(t)
+	k := knockingAt(ports.Last + 2)
 	go runBeacon(t.Context(), t, k)
 	if got, err := Knock(t.Context(), k); err != nil || !got.Happened {
 		t.Fatalf("with the token: %+v, %v", got, err)
