@@ -16,8 +16,6 @@ import (
 type Access interface {
 	// Config returns a copy of the client configuration, with no client-side throttle.
 	Config() *rest.Config
-	// Namespace is where namespaced objects go.
-	Namespace() string
 	// Meta returns the metadata for a new object: a name that is unique to
 	// this run and subject and ends in suffix, the namespace, and the labels by
 	// which Close and `tare clean` find it. Pods, services, deployments, claims,
@@ -31,6 +29,4 @@ type Access interface {
 	// Agent starts an agent in a running pod that was made from Pod. The
 	// caller closes it, and deletes the pod.
 	Agent(ctx context.Context, pod *corev1.Pod) (*agent.Client, error)
-	// Explain says from a pod's status and events why it is not running.
-	Explain(ctx context.Context, pod *corev1.Pod) string
 }

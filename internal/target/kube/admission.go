@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/pods"
 )
 
 // standingClass is the PriorityClass that an administrator provides for users who may not make one.
@@ -22,7 +21,7 @@ func (c *client) admit(ctx context.Context, b *blueprint, pod *corev1.Pod) (*cor
 	if err == nil && assignedID(pod, bare) {
 		return pod, nil
 	}
-	if err != nil && !refused(err) {
+	if err != nil && !pods.IsRefusal(err) {
 		return nil, err
 	}
 	pod = withIDs(pod)
@@ -47,47 +46,25 @@ func assignedID(sent, admitted *corev1.Pod) bool {
 	return user(sent) == nil && user(admitted) != nil
 }
 
-// dryRun waits out the moments in which admission has not yet seen what was just made.
+// dryRun allows for admission not yet having seen the run's own PriorityClass or namespace.
 func (c *client) dryRun(ctx context.Context, b *blueprint, pod *corev1.Pod) (*corev1.Pod, error) {
-	early := func(err error) bool {
-		text := err.Error()
-		return passing(err) || strings.Contains(text, "no PriorityClass with name "+b.stem()) ||
-			strings.Contains(text, `serviceaccount "default" not found`) || strings.Contains(text, "status unknown for quota") ||
-			b.ownNamespace && strings.Contains(text, "unable to find annotation openshift.io/")
+	lagging := []string{"no PriorityClass with name " + b.stem()}
+	if b.ownNamespace {
+		lagging = append(lagging, "unable to find annotation openshift.io/")
 	}
-	return persist(ctx, early, func() (*corev1.Pod, error) {
-		return c.core.Pods(b.namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	})
+	return c.DryRun(ctx, pod, lagging...)
 }
 
 // admitAny finds the first of the classes under which the cluster takes tare's
 // pods, leaves it in the blueprint, and returns such a pod.
 func (c *client) admitAny(ctx context.Context, b *blueprint, classes ...string) (pod *corev1.Pod, err error) {
 	for _, b.priorityClass = range classes {
-		if pod, err = c.admit(ctx, b, b.idlePod("trial")); !refused(err) {
+		if pod, err = c.admit(ctx, b, b.idlePod("trial")); !pods.IsRefusal(err) {
 			break
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("ask whether namespace %s takes tare's pods: %w", b.namespace, advise(err))
+		return nil, fmt.Errorf("ask whether namespace %s takes tare's pods: %w", b.namespace, pods.WithAdvice(err))
 	}
 	return pod, nil
-}
-
-// advise adds what to try to the API server's refusal.
-func advise(err error) error {
-	var advice string
-	switch text := err.Error(); {
-	case strings.Contains(text, "must specify limits"):
-		advice = "tare sets no limits, as they would throttle the load; give generous ones in a pod-template"
-	case strings.Contains(text, "exceeded quota"):
-		advice = "raise the quota, or ask for less in a pod-template"
-	case strings.Contains(text, "PreemptionPolicy"):
-		advice = "tare's pods never preempt, so the template's PriorityClass needs preemptionPolicy: Never"
-	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):
-		advice = "`tare doctor` lists the missing rights, and docs/kubernetes.md has a Role that grants them"
-	default:
-		return err
-	}
-	return fmt.Errorf("%w (%s)", err, advice)
 }

@@ -91,9 +91,6 @@ func (o owner) labels() labels.Set {
 	return labels.Set{managedByLabel: manager, runLabel: o.run, subjectLabel: o.subject}
 }
 
-// Namespace implements cluster.Access.
-func (b *blueprint) Namespace() string { return b.namespace }
-
 // Meta implements cluster.Access.
 func (b *blueprint) Meta(suffix string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: b.stem() + "-" + suffix, Namespace: b.namespace, Labels: b.labels()}

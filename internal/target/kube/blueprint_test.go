@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"tare/internal/param"
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -141,7 +142,7 @@ spec:
 		"has the pull secret":              len(spec.ImagePullSecrets) == 1,
 		"keeps the template's user":        *spec.SecurityContext.RunAsUser == 1234 && *spec.SecurityContext.FSGroup == userID,
 		"keeps tare's security":            *spec.SecurityContext.RunAsNonRoot && !*spec.AutomountServiceAccountToken && *spec.PreemptionPolicy == corev1.PreemptNever,
-		"has tare's container first":       ours.Name == containerName && ours.Image == defaultImage && slices.Equal(sidecars(pod), []string{"helper"}),
+		"has tare's container first":       ours.Name == pods.ContainerName && ours.Image == defaultImage && slices.Equal(sidecars(pod), []string{"helper"}),
 		"asks for no more than its limit":  ours.Resources.Requests.Cpu().String() == "50m" && !ours.Resources.Requests.Memory().IsZero(),
 		"has the selector":                 spec.NodeSelector["pool"] == "blue",
 		"is pinned in each alternative":    len(terms) == 2 && terms[0].MatchFields[0].Values[0] == "n1" && terms[1].MatchFields[0].Values[0] == "n1" && spec.NodeName == "",

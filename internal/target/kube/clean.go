@@ -12,8 +12,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 )
+
+// sweepTimeout bounds the removal of what a subject has created.
+const sweepTimeout = 3 * time.Minute
 
 // anyRun selects what any run has made, and nothing that merely names tare as its manager.
 const anyRun = managedByLabel + "=" + manager + "," + runLabel + "," + subjectLabel
@@ -24,13 +28,13 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 		return nil, err
 	}
 	namespace := givenNamespace(req)
-	found, err := c.find(ctx, anyRun, namespace)
+	found, err := c.Find(ctx, pods.Everything(namespace, anyRun))
 	if apierrors.IsForbidden(err) && namespace == "" {
-		if c.home == "" {
+		if c.contextNamespace == "" {
 			return nil, fmt.Errorf("%w (name a namespace with --namespace)", err)
 		}
-		namespace = c.home
-		found, err = c.find(ctx, anyRun, namespace)
+		namespace = c.contextNamespace
+		found, err = c.Find(ctx, pods.Everything(namespace, anyRun))
 	}
 	if err != nil {
 		return nil, err
@@ -54,12 +58,13 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 	var sweeps sync.WaitGroup
 	for i, o := range owners {
 		if alive[o] {
-			lines[i] = []string{fmt.Sprintf("spared run %s, which is alive: %s", o.run, some(left[o]))}
+			lines[i] = []string{fmt.Sprintf("spared run %s, which is alive: %s", o.run, pods.FirstFew(left[o]))}
 			continue
 		}
 		sweeps.Go(func() {
-			if lines[i], failures[i] = c.sweep(ctx, o.labels(), namespace); failures[i] == nil {
-				lines[i] = slices.Insert(lines[i], 0, fmt.Sprintf("removed what run %s left: %s", o.run, some(left[o])))
+			lines[i], failures[i] = c.Sweep(ctx, pods.Everything(namespace, o.labels().String()))
+			if failures[i] == nil {
+				lines[i] = slices.Insert(lines[i], 0, fmt.Sprintf("removed what run %s left: %s", o.run, pods.FirstFew(left[o])))
 			}
 		})
 	}
@@ -67,18 +72,18 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 	return slices.Concat(lines...), errors.Join(failures...)
 }
 
-func ownerOf(o object) owner { return owner{o.Labels[runLabel], o.Labels[subjectLabel]} }
+func ownerOf(o pods.Object) owner { return owner{o.Labels[runLabel], o.Labels[subjectLabel]} }
 
 // byOwner groups objects. Within one namespace it leaves out the runs that have
 // nothing there, since their leases are out of sight.
-func byOwner(objects []object, namespace string) map[owner][]object {
-	groups := map[owner][]object{}
+func byOwner(objects []pods.Object, namespace string) map[owner][]pods.Object {
+	groups := map[owner][]pods.Object{}
 	for _, o := range objects {
 		groups[ownerOf(o)] = append(groups[ownerOf(o)], o)
 	}
-	maps.DeleteFunc(groups, func(_ owner, group []object) bool {
-		return namespace != "" && !slices.ContainsFunc(group, func(o object) bool {
-			return o.Namespace == namespace || o.kind == namespaceKind && o.Name == namespace
+	maps.DeleteFunc(groups, func(_ owner, group []pods.Object) bool {
+		return namespace != "" && !slices.ContainsFunc(group, func(o pods.Object) bool {
+			return o.Namespace == namespace || o.Resource == pods.Namespaces && o.Name == namespace
 		})
 	})
 	return groups
@@ -92,7 +97,7 @@ func (c *client) living(ctx context.Context, owners []owner, namespace string) (
 	alive := map[owner]bool{}
 	for {
 		asked := time.Now()
-		leases, err := c.list(ctx, leaseKind, anyRun, namespace)
+		leases, err := c.Find(ctx, pods.Query{Resources: []pods.Resource{pods.Leases}, Namespace: namespace, Selector: anyRun})
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +114,7 @@ func (c *client) living(ctx context.Context, owners []owner, namespace string) (
 		if asked.Sub(since) > leaseTerm || !slices.ContainsFunc(owners, func(o owner) bool { return !alive[o] }) {
 			return alive, nil
 		}
-		if err := pause(ctx, retryEvery); err != nil {
+		if err := pods.Sleep(ctx, pods.RetryInterval); err != nil {
 			return nil, err
 		}
 	}

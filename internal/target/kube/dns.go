@@ -31,11 +31,11 @@ var _ target.ClusterDNS = (*subject)(nil)
 // ServiceName implements target.ClusterDNS.
 func (s *subject) ServiceName(pair *target.Group) (string, error) {
 	for _, l := range s.links[vocab.Service] {
-		if l.pair == pair {
+		if l.service != nil && l.server.endpoint == pair.Server() {
 			return l.service.Name + "." + s.namespace + ".svc", nil
 		}
 	}
-	return "", errors.New("the pair has no Service")
+	return "", errors.New("no Service leads to the group's server")
 }
 
 // DNSUsage implements target.ClusterDNS with CoreDNS's own metrics. The
@@ -51,16 +51,16 @@ func (s *subject) DNSUsage(ctx context.Context) (map[string]target.DNSUsage, err
 }
 
 func (c *client) dnsUsage(ctx context.Context) (map[string]target.DNSUsage, error) {
-	pods, err := c.core.Pods(metav1.NamespaceSystem).List(ctx,
+	list, err := c.Core.Pods(metav1.NamespaceSystem).List(ctx,
 		metav1.ListOptions{ResourceVersion: "0", LabelSelector: dnsLabel, FieldSelector: "status.phase=Running"})
 	if err != nil {
 		return nil, fmt.Errorf("list the DNS pods: %w", err)
 	}
-	if len(pods.Items) == 0 {
+	if len(list.Items) == 0 {
 		return nil, target.Unsupported("no running pod in %s is labelled %s", metav1.NamespaceSystem, dnsLabel)
 	}
 	usage := map[string]target.DNSUsage{}
-	for _, pod := range pods.Items {
+	for _, pod := range list.Items {
 		if usage[string(pod.UID)], err = c.scrapeDNS(ctx, &pod); err != nil {
 			return nil, fmt.Errorf("read the metrics of pod %s: %w", pod.Name, err)
 		}
@@ -70,7 +70,7 @@ func (c *client) dnsUsage(ctx context.Context) (map[string]target.DNSUsage, erro
 
 func (c *client) scrapeDNS(ctx context.Context, pod *corev1.Pod) (target.DNSUsage, error) {
 	// Compressing the page would cost the server more of the CPU that is being read.
-	page, err := c.core.RESTClient().Get().Namespace(pod.Namespace).Resource("pods").Name(net.JoinHostPort(pod.Name, dnsMetricsPort)).
+	page, err := c.Core.RESTClient().Get().Namespace(pod.Namespace).Resource("pods").Name(net.JoinHostPort(pod.Name, dnsMetricsPort)).
 		SubResource("proxy").Suffix("metrics").SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").DoRaw(ctx)
 	if err != nil {
 		return target.DNSUsage{}, err

@@ -4,42 +4,41 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
 
-// A right is some verbs on one resource.
-type right struct{ group, resource, verbs string }
-
-// A grant is the rights that one thing takes.
+// A grant is the rights that one purpose takes.
 type grant struct {
-	purpose                string
-	rights                 []right
-	clusterWide, essential bool
+	purpose   string
+	rights    []pods.Right
+	essential bool
 }
 
-// grants within a namespace add up to deploy/role.yaml.
+// grants add up to deploy/role.yaml and deploy/cluster.yaml. Each lies wholly in one of them.
 var grants = []grant{
-	{purpose: "run pods", essential: true, rights: []right{
-		{"", "pods", "create get list delete"}, {"", "pods/exec", "create get"}, {"coordination.k8s.io", "leases", "create get list patch delete"},
-	}},
-	{purpose: "measure the service path", rights: []right{{"", "services", "create get list delete"}}},
-	{purpose: "measure a storage class", rights: []right{{"", "persistentvolumeclaims", "create get list delete"}}},
-	{purpose: "explain failures", rights: []right{{"", "events", "list"}, {"networking.k8s.io", "networkpolicies", "list"}}},
-	{purpose: "choose and watch nodes", clusterWide: true, rights: []right{{"", "nodes", "get list"}, {"", "pods", "list"}}},
-	{purpose: "describe the cluster", clusterWide: true, rights: []right{
-		{"apps", "daemonsets", "list"}, {"storage.k8s.io", "storageclasses", "list"}, {"", "persistentvolumes", "get"}, {"node.k8s.io", "runtimeclasses", "get"},
-	}},
+	{purpose: "run pods", essential: true, rights: slices.Concat(
+		pods.Pods.Rights("create", "get", "list", "delete"), pods.Pods.Sub("exec").Rights("create", "get"),
+		pods.Leases.Rights("create", "get", "list", "patch", "delete"))},
+	{purpose: "measure the service path", rights: pods.Services.Rights("create", "get", "list", "delete")},
+	{purpose: "measure a storage class", rights: pods.Claims.Rights("create", "get", "list", "delete")},
+	{purpose: "explain failures", rights: slices.Concat(pods.Events.Rights("list"), pods.NetworkPolicies.Rights("list"))},
+	{purpose: "choose and watch nodes", rights: slices.Concat(
+		pods.Nodes.Rights("get", "list"), pods.Pods.Everywhere().Rights("list"))},
+	{purpose: "describe the cluster", rights: slices.Concat(
+		pods.DaemonSets.Rights("list"), pods.StorageClasses.Rights("list"),
+		pods.Volumes.Rights("get"), pods.RuntimeClasses.Rights("get"))},
 }
 
 var (
-	namespaceGrant = grant{purpose: "make a namespace", clusterWide: true, essential: true, rights: []right{{"", "namespaces", "create list delete"}}}
-	classGrant     = grant{clusterWide: true, rights: []right{{"scheduling.k8s.io", "priorityclasses", "create list delete"}}}
+	namespaceGrant = grant{purpose: "make a namespace", essential: true, rights: pods.Namespaces.OwnerRights()}
+	classGrant     = grant{rights: pods.PriorityClasses.OwnerRights()}
 )
 
 // doctor makes nothing: it asks by access review and dry run.
@@ -81,31 +80,22 @@ func (c *client) checkGrant(ctx context.Context, g grant, namespace string) targ
 	name, remedy := "rights to "+g.purpose, "grant the Role in deploy/role.yaml"
 	switch {
 	case g.purpose == namespaceGrant.purpose:
-		namespace, remedy = "", "name an existing one with --namespace"
-	case g.clusterWide:
-		namespace, remedy = "", "grant the ClusterRole in deploy/cluster.yaml"
+		remedy = "name an existing one with --namespace"
+	case g.rights[0].On.ClusterWide:
+		remedy = "grant the ClusterRole in deploy/cluster.yaml"
 	}
-	var missing []string
-	for _, r := range g.rights {
-		resource, subresource, _ := strings.Cut(r.resource, "/")
-		for verb := range strings.FieldsSeq(r.verbs) {
-			review, err := c.authorization.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-				Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-					Namespace: namespace, Verb: verb, Group: r.group, Resource: resource, Subresource: subresource,
-				}},
-			}, metav1.CreateOptions{})
-			if err != nil {
-				return target.Finding{Name: name, Status: vocab.Unknown, Detail: err.Error()}
-			}
-			if !review.Status.Allowed {
-				missing = append(missing, verb+" "+r.resource)
-			}
-		}
+	missing, err := c.MissingRights(ctx, namespace, g.rights)
+	if err != nil {
+		return target.Finding{Name: name, Status: vocab.Unknown, Detail: err.Error()}
 	}
-	if len(missing) > 0 {
-		return finding(name, "", fmt.Errorf("you may not %s", strings.Join(missing, ", ")), remedy, g.essential)
+	var names []string
+	for _, r := range missing {
+		names = append(names, r.Verb+" "+r.On.RuleName())
 	}
-	return finding(name, "", nil, "", g.essential)
+	if len(names) > 0 {
+		err = fmt.Errorf("you may not %s", strings.Join(names, ", "))
+	}
+	return finding(name, "", err, remedy, g.essential)
 }
 
 func (c *client) checkNodes(ctx context.Context, b *blueprint) []target.Finding {
@@ -126,7 +116,7 @@ func (c *client) checkNodes(ctx context.Context, b *blueprint) []target.Finding 
 func (c *client) checkAdmission(ctx context.Context, b *blueprint) []target.Finding {
 	own := b.ownNamespace
 	if own {
-		b.namespace, b.ownNamespace = cmp.Or(c.home, metav1.NamespaceDefault), false
+		b.namespace, b.ownNamespace = cmp.Or(c.contextNamespace, metav1.NamespaceDefault), false
 	}
 	classes := []string{standingClass, ""}
 	if b.template.Spec.PriorityClassName != "" {

@@ -57,12 +57,12 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 
 func (s *subject) recognise(ctx context.Context) cni.Network {
 	evidence := cni.Evidence{ConfigMap: func(namespace, name string) map[string]string {
-		if found, err := s.api.core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
+		if found, err := s.api.Core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
 			return found.Data
 		}
 		return nil
 	}}
-	if sets, err := s.api.apps.DaemonSets("").List(ctx, metav1.ListOptions{}); err == nil {
+	if sets, err := s.api.Apps.DaemonSets("").List(ctx, metav1.ListOptions{}); err == nil {
 		evidence.DaemonSets = sets.Items
 	}
 	if node := s.survey.node(s.couples[0].client.node); node != nil {
@@ -183,7 +183,7 @@ func (s *subject) describeStorage(ctx context.Context) (*record.Storage, error) 
 		return &storage, nil
 	}
 	storage.Class, storage.ClaimToMounted = storageClassKey.Of(s.Options), unit.SecondsOf(s.claimToMounted)
-	if claim, err := s.api.core.PersistentVolumeClaims(s.namespace).Get(ctx, s.claim().Name, metav1.GetOptions{}); err == nil {
+	if claim, err := s.api.Core.PersistentVolumeClaims(s.namespace).Get(ctx, s.claim().Name, metav1.GetOptions{}); err == nil {
 		storage.Size = cmp.Or(unit.Size(claim.Status.Capacity.Storage().Value()), storage.Size)
 	}
 	if class := s.survey.class; class != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"tare/internal/agent/rpc"
+	"tare/internal/pods"
 )
 
 // lastWords is how long a program gets to end after its input has closed.
@@ -23,9 +25,9 @@ const lastWords = 6 * time.Second
 // exec runs a command in tare's container until it ends. As kubectl does,
 // it tries a WebSocket and then SPDY. Its errors hold the command's last words.
 func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, stdin io.Reader, stdout io.Writer) error {
-	url := c.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").Timeout(0).
+	url := c.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").Timeout(0).
 		VersionedParams(&corev1.PodExecOptions{
-			Container: containerName, Command: command,
+			Container: pods.ContainerName, Command: command,
 			Stdin: stdin != nil, Stdout: true, Stderr: true,
 		}, scheme.ParameterCodec).URL()
 	modern, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
@@ -57,7 +59,7 @@ var errCutShort = errors.New("the exec stream ended early")
 
 // output runs a shell script to its end and returns the little that it printed.
 func (c *client) output(ctx context.Context, pod *corev1.Pod, script string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, pods.CallTimeout)
 	defer cancel()
 	var stdout rpc.Tail
 	if err := c.exec(ctx, pod, []string{"sh", "-c", script + " && echo " + endMarker}, nil, &stdout); err != nil {

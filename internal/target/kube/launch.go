@@ -12,12 +12,15 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/embed"
+	"tare/internal/pods"
 	"tare/internal/target"
 )
 
 const (
 	// uploadTimeout allows for a slow line to the cluster.
 	uploadTimeout = 5 * time.Minute
+	// slowUpload is how long an upload may take before the user is told of it.
+	slowUpload = 10 * time.Second
 	// execTries is how often an agent is sent whose stream fails.
 	execTries = 3
 )
@@ -91,12 +94,12 @@ func (s *subject) Agent(ctx context.Context, pod *corev1.Pod) (client *agent.Cli
 			err = fmt.Errorf("%w (the image needs a shell and its basic tools, as busybox has)", err)
 			break
 		}
-		if err == nil || refused(err) || pause(ctx, retryEvery) != nil {
+		if err == nil || pods.IsRefusal(err) || pods.Sleep(ctx, pods.RetryInterval) != nil {
 			break
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("pod %s: %w", pod.Name, advise(err))
+		return nil, fmt.Errorf("pod %s: %w", pod.Name, pods.WithAdvice(err))
 	}
 	if err := target.ProveSSBD(ctx, client, s.Options); err != nil {
 		return nil, errors.Join(err, client.Close())
@@ -115,7 +118,7 @@ func (s *subject) launch(ctx context.Context, pod *corev1.Pod) (*agent.Client, e
 	}
 	stream := s.api.stream(ctx, pod, append([]string{"sh", "-c", prelude, "tare"}, binary.Command(target.AgentArgs(s.Options)...)...))
 	binary.Send(stream)
-	defer time.AfterFunc(quietStart, func() {
+	defer time.AfterFunc(slowUpload, func() {
 		s.Log(fmt.Sprintf("still sending the agent (%s, %d MB) to pod %s", binary.Source, len(binary.Data)/1e6, pod.Name))
 	}).Stop()
 	return agent.Connect(ctx, stream)

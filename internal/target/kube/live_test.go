@@ -126,11 +126,11 @@ func TestAccessStartsNoPodAndRemovesWhatItsUsersMade(t *testing.T) {
 
 	spec := s.Pod("").Spec
 	spec.ActiveDeadlineSeconds, spec.RestartPolicy = nil, ""
-	must(s.api.apps.Deployments(s.Namespace()).Create(ctx, &appsv1.Deployment{ObjectMeta: s.Meta("app"), Spec: appsv1.DeploymentSpec{
+	must(s.api.Apps.Deployments(s.Namespace()).Create(ctx, &appsv1.Deployment{ObjectMeta: s.Meta("app"), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: s.labels()},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: s.labels()}, Spec: spec},
 	}}, metav1.CreateOptions{}))(t)
-	pod := must(s.api.core.Pods(s.Namespace()).Create(ctx, s.Pod("mine"), metav1.CreateOptions{}))(t)
+	pod := must(s.api.Core.Pods(s.Namespace()).Create(ctx, s.Pod("mine"), metav1.CreateOptions{}))(t)
 	if *pod.Spec.PreemptionPolicy != corev1.PreemptNever {
 		t.Errorf("the pod was admitted with the policy %s", *pod.Spec.PreemptionPolicy)
 	}

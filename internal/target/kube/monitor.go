@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 )
 
@@ -39,7 +40,7 @@ func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease)
 	m := &monitor{api: api, lease: lease, stop: func() { cancel(); running.Wait() }}
 	for _, duty := range []func(context.Context){m.renew, m.look} {
 		running.Go(func() {
-			for pause(ctx, beatEvery) == nil {
+			for pods.Sleep(ctx, beatEvery) == nil {
 				// A call on a dead connection must not use up the lease's term.
 				bounded, cancel := context.WithTimeout(ctx, leaseTerm/3)
 				duty(bounded)
@@ -59,7 +60,7 @@ func (m *monitor) renew(ctx context.Context) {
 
 func (c *client) renew(ctx context.Context, lease *coordinationv1.Lease) error {
 	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
-	_, err := c.coordination.Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := c.Coordination.Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
@@ -76,7 +77,7 @@ func (m *monitor) look(ctx context.Context) {
 	nodes := m.nodes
 	m.mu.Unlock()
 	for _, name := range nodes {
-		if node, err := m.api.core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && ailment(node) != "" {
+		if node, err := m.api.Core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && ailment(node) != "" {
 			m.raise(target.Abort("node %s %s, so tare stops loading it", name, ailment(node)))
 		}
 	}

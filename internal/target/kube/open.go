@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 )
 
@@ -75,18 +75,18 @@ func (s *subject) makeHome(ctx context.Context) error {
 	}
 	s.made = true
 	lease := s.lease()
-	if _, err := create(ctx, s.api.coordination.Leases(s.namespace), lease); err != nil {
-		return fmt.Errorf("create the lease that marks the run as alive: %w", advise(err))
+	if _, err := pods.Create(ctx, s.api.Coordination.Leases(s.namespace), lease); err != nil {
+		return fmt.Errorf("create the lease that marks the run as alive: %w", pods.WithAdvice(err))
 	}
-	if err := s.api.renew(ctx, lease); refused(err) {
-		return fmt.Errorf("renew the lease that marks the run as alive: %w", advise(err))
+	if err := s.api.renew(ctx, lease); pods.IsRefusal(err) {
+		return fmt.Errorf("renew the lease that marks the run as alive: %w", pods.WithAdvice(err))
 	}
 	s.monitor = startMonitor(ctx, s.api, lease)
 
 	classes := []string{s.priorityClass}
 	if s.priorityClass == s.stem() {
-		switch _, err := create(ctx, s.api.scheduling.PriorityClasses(), s.priorityClassObject()); {
-		case refused(err):
+		switch _, err := pods.Create(ctx, s.api.Scheduling.PriorityClasses(), s.priorityClassObject()); {
+		case pods.IsRefusal(err):
 			classes = []string{standingClass, ""}
 		case err != nil:
 			return fmt.Errorf("create a PriorityClass: %w", err)
@@ -110,16 +110,16 @@ const noClassNote = "tare can use no PriorityClass here, so on a full node its p
 
 func (s *subject) makeNamespace(ctx context.Context) error {
 	namespace := s.namespaceObject()
-	_, err := create(ctx, s.api.core.Namespaces(), namespace)
-	if refused(err) && namespace.Labels[podSecurityLabel] != "" { // The run goes on without the host's network.
+	_, err := pods.Create(ctx, s.api.Core.Namespaces(), namespace)
+	if pods.IsRefusal(err) && namespace.Labels[podSecurityLabel] != "" { // The run goes on without the host's network.
 		delete(namespace.Labels, podSecurityLabel)
-		_, err = create(ctx, s.api.core.Namespaces(), namespace)
+		_, err = pods.Create(ctx, s.api.Core.Namespaces(), namespace)
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("create a namespace: %w (name one that you may use with --namespace%s)", err, suchAs(s.api.home))
+		return fmt.Errorf("create a namespace: %w (name one that you may use with --namespace%s)", err, suchAs(s.api.contextNamespace))
 	case err != nil:
-		s.made = passing(err)
+		s.made = pods.IsTransient(err)
 		return fmt.Errorf("create a namespace: %w", err)
 	}
 	return nil
@@ -166,19 +166,19 @@ func (s *subject) startMembers(ctx context.Context) error {
 // createMember makes a member's first pod and learns its seat's node, or notes a refusal that the run can bear.
 func (s *subject) createMember(ctx context.Context, m *member) error {
 	if m.duty == claimedDisk {
-		if _, err := create(ctx, s.api.core.PersistentVolumeClaims(s.namespace), s.claim()); err != nil {
-			return fmt.Errorf("claim a volume: %w", advise(err))
+		if _, err := pods.Create(ctx, s.api.Core.PersistentVolumeClaims(s.namespace), s.claim()); err != nil {
+			return fmt.Errorf("claim a volume: %w", pods.WithAdvice(err))
 		}
 	}
 	err := s.createPod(ctx, m)
-	if refused(err) && m.duty.onHost() {
+	if pods.IsRefusal(err) && m.duty.onHost() {
 		m.refused = target.Unsupported("the cluster refuses pods on the host network: %v", errors.Unwrap(err))
 		return nil
 	}
 	if err != nil || m.seat.node != "" || m.duty == claimedDisk && m.seat.near != nil {
 		return err
 	}
-	pod, err := s.await(ctx, m.pod, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
+	pod, err := s.api.Await(ctx, m.pod, pods.IsScheduled, s.Log)
 	if err == nil {
 		m.seat.node = pod.Spec.NodeName
 	}

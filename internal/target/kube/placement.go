@@ -11,10 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
+	"tare/internal/pods/capacity"
 	"tare/internal/spell"
 	"tare/internal/target"
 )
@@ -184,7 +182,7 @@ func objection(node *corev1.Node, pod *corev1.Pod) string {
 			return fmt.Sprintf("lacks the label %s=%s", key, pod.Spec.NodeSelector[key])
 		}
 	}
-	if fits, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node); !fits { // A broken term matches nothing.
+	if !capacity.Selects(pod, node) {
 		return "does not match the template's node affinity"
 	}
 	if ailment := ailment(node); ailment != "" {
@@ -193,9 +191,10 @@ func objection(node *corev1.Node, pod *corev1.Pod) string {
 	if node.Spec.Unschedulable {
 		return "is cordoned"
 	}
-	binding := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
-	if taint, ok := scheduling.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations, binding, true); ok {
-		return fmt.Sprintf("has the taint %s (a pod-template can tolerate it)", taint.ToString())
+	for _, taint := range node.Spec.Taints {
+		if !capacity.Tolerates(pod, taint) {
+			return fmt.Sprintf("has the taint %s (a pod-template can tolerate it)", taint.ToString())
+		}
 	}
 	return ""
 }

@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"tare/internal/pods"
 	"tare/internal/unit"
 )
 
 const (
-	containerName = "tare"
 	// userID is that of the user "nonroot" in the tools image and in distroless ones.
 	userID = 65532
 
@@ -33,7 +33,7 @@ func (b *blueprint) sleeper(suffix string, selector labels.Set) *corev1.Pod {
 		ObjectMeta: b.Meta(suffix),
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{
-				Name:  containerName,
+				Name:  pods.ContainerName,
 				Image: b.image,
 				// A bare sleep as the first process would ignore SIGTERM and reap no orphans.
 				Command: []string{"sh", "-c", fmt.Sprintf("trap 'exit 0' TERM; sleep %d & wait", seconds)},
@@ -163,39 +163,30 @@ func withIDs(pod *corev1.Pod) *corev1.Pod {
 // nodeName would leave a claim that waits for its first consumer unbound, and
 // the hostname label need not be the name.
 func (b *blueprint) place(pod *corev1.Pod, s *seat) {
-	if pod.Spec.Affinity == nil {
-		pod.Spec.Affinity = &corev1.Affinity{}
-	}
-	affinity := pod.Spec.Affinity
-	if affinity.NodeAffinity == nil {
-		affinity.NodeAffinity = &corev1.NodeAffinity{}
-	}
-	switch nodes := affinity.NodeAffinity; {
+	switch {
 	case s.node != "":
-		require(nodes, byName(corev1.NodeSelectorOpIn, s.node))
+		pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpIn, s.node))
 	case s.near != nil && s.near.node != "":
-		nodes.PreferredDuringSchedulingIgnoredDuringExecution = append(nodes.PreferredDuringSchedulingIgnoredDuringExecution,
-			corev1.PreferredSchedulingTerm{Weight: 100, Preference: byName(corev1.NodeSelectorOpIn, s.near.node)})
+		terms := &pods.Ensure(&pods.Affinity(pod).NodeAffinity).PreferredDuringSchedulingIgnoredDuringExecution
+		preference := pods.NodeName(corev1.NodeSelectorOpIn, s.near.node)
+		*terms = append(*terms, corev1.PreferredSchedulingTerm{Weight: 100, Preference: preference})
 	case s.apart != nil:
-		b.placeApart(affinity, s)
-	}
-	if *affinity == (corev1.Affinity{NodeAffinity: affinity.NodeAffinity}) && affinity.NodeAffinity.Size() == 0 {
-		pod.Spec.Affinity = nil
+		b.placeApart(pod, s)
 	}
 }
 
 // placeApart leaves the choice to the scheduler, for a user who may not read nodes.
-func (b *blueprint) placeApart(affinity *corev1.Affinity, s *seat) {
+func (b *blueprint) placeApart(pod *corev1.Pod, s *seat) {
 	placement := placementKey.Of(b.Options)
 	if placement == crossZone {
-		require(affinity.NodeAffinity, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+		pods.RequireNode(pod, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
 			{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpExists},
 		}})
 	}
 	for _, other := range b.couples {
 		for _, taken := range []string{other.client.node, other.server.node} {
 			if taken != "" {
-				require(affinity.NodeAffinity, byName(corev1.NodeSelectorOpNotIn, taken))
+				pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpNotIn, taken))
 			}
 		}
 	}
@@ -204,39 +195,16 @@ func (b *blueprint) placeApart(affinity *corev1.Affinity, s *seat) {
 		return
 	}
 	zone := corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: b.selector(peers[0])}}
-	if affinity.PodAffinity == nil {
-		affinity.PodAffinity = &corev1.PodAffinity{}
-	}
-	if affinity.PodAntiAffinity == nil {
-		affinity.PodAntiAffinity = &corev1.PodAntiAffinity{}
-	}
-	switch with, without := affinity.PodAffinity, affinity.PodAntiAffinity; placement {
+	affinity := pods.Affinity(pod)
+	switch placement {
 	case sameZone:
-		with.RequiredDuringSchedulingIgnoredDuringExecution = append(with.RequiredDuringSchedulingIgnoredDuringExecution, zone)
+		terms := &pods.Ensure(&affinity.PodAffinity).RequiredDuringSchedulingIgnoredDuringExecution
+		*terms = append(*terms, zone)
 	case crossZone:
-		without.RequiredDuringSchedulingIgnoredDuringExecution = append(without.RequiredDuringSchedulingIgnoredDuringExecution, zone)
+		terms := &pods.Ensure(&affinity.PodAntiAffinity).RequiredDuringSchedulingIgnoredDuringExecution
+		*terms = append(*terms, zone)
 	default:
-		with.PreferredDuringSchedulingIgnoredDuringExecution = append(with.PreferredDuringSchedulingIgnoredDuringExecution,
-			corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: zone})
-	}
-}
-
-func byName(operator corev1.NodeSelectorOperator, node string) corev1.NodeSelectorTerm {
-	return corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: operator, Values: []string{node}}}}
-}
-
-// require adds a condition to each of the alternatives that the template gives.
-func require(nodes *corev1.NodeAffinity, condition corev1.NodeSelectorTerm) {
-	if nodes.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		nodes.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{}
-	}
-	required := nodes.RequiredDuringSchedulingIgnoredDuringExecution
-	if len(required.NodeSelectorTerms) == 0 {
-		required.NodeSelectorTerms = []corev1.NodeSelectorTerm{{}}
-	}
-	for i := range required.NodeSelectorTerms {
-		term := &required.NodeSelectorTerms[i]
-		term.MatchFields = append(term.MatchFields, condition.MatchFields...)
-		term.MatchExpressions = append(term.MatchExpressions, condition.MatchExpressions...)
+		terms := &pods.Ensure(&affinity.PodAffinity).PreferredDuringSchedulingIgnoredDuringExecution
+		*terms = append(*terms, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: zone})
 	}
 }

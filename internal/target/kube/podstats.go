@@ -38,29 +38,29 @@ func (s *subject) noteCNIAtRest(ctx context.Context) {
 
 // SampleCNI implements target.CNIMeter.
 func (s *subject) SampleCNI(ctx context.Context) ([]target.PodSample, error) {
-	var pods []corev1.Pod
+	var candidates []corev1.Pod
 	for _, node := range s.usedNodes() {
-		list, err := s.api.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+		list, err := s.api.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
 		if err != nil {
 			return nil, fmt.Errorf("list the pods on %s: %w", node, err)
 		}
-		pods = append(pods, list.Items...)
+		candidates = append(candidates, list.Items...)
 	}
-	return s.api.samplePods(ctx, cniPods(pods))
+	return s.api.samplePods(ctx, cniPods(candidates))
 }
 
-func cniPods(pods []corev1.Pod) []corev1.Pod {
-	return slices.DeleteFunc(pods, func(p corev1.Pod) bool { return p.Status.Phase != corev1.PodRunning || !cni.Owns(p) })
+func cniPods(candidates []corev1.Pod) []corev1.Pod {
+	return slices.DeleteFunc(candidates, func(p corev1.Pod) bool { return p.Status.Phase != corev1.PodRunning || !cni.Owns(p) })
 }
 
 // samplePods fails unless it finds every pod, as a sum over some would look like the whole.
-func (c *client) samplePods(ctx context.Context, pods []corev1.Pod) ([]target.PodSample, error) {
+func (c *client) samplePods(ctx context.Context, candidates []corev1.Pod) ([]target.PodSample, error) {
 	var samples []target.PodSample
 	byNode := map[string]map[string]target.PodSample{}
-	for _, pod := range pods {
+	for _, pod := range candidates {
 		node := pod.Spec.NodeName
 		if byNode[node] == nil {
-			body, err := c.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").
+			body, err := c.Core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").
 				Suffix("stats", "summary").Param("only_cpu_and_memory", "true").Do(ctx).Raw()
 			if err == nil {
 				byNode[node], err = parsePodStats(node, body)

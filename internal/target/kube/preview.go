@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"tare/internal/pods"
 	"tare/internal/target"
+	"tare/internal/text"
 	"tare/internal/vocab"
 )
 
@@ -67,9 +69,10 @@ func (b *blueprint) notice(s *survey) []string {
 		}
 	}
 	if len(b.links) > 0 {
-		load := "streams run at full speed; max-load= caps them"
+		load := "workloads send at full speed; max-load= caps them"
 		if limit, ok := target.MaxLoad.Lookup(b.Options); ok {
-			load = "streams are capped at " + limit.String()
+			load = "the load is capped at " + limit.String() +
+				": a workload that cannot keep to that is skipped, and one that exceeds it is given up"
 		}
 		lines = append(lines, fmt.Sprintf("listens on ports %d to %d; %s", target.Ports.First, target.Ports.Last, load))
 	}
@@ -89,16 +92,16 @@ func (b *blueprint) seatNotice(seat *seat, s *survey) string {
 			names = append(names, m.name)
 		}
 	}
-	pods := "pods " + strings.Join(names, ", ")
+	list := "pods " + strings.Join(names, ", ")
 	switch {
 	case seat.vacant != nil:
-		return fmt.Sprintf("no %s: %v", pods, seat.vacant)
+		return fmt.Sprintf("no %s: %v", list, seat.vacant)
 	case seat.node == "" && seat.near != nil && seat.near.node != "":
-		return fmt.Sprintf("%s on %s if the class has a volume there", pods, b.nodeNotice(seat.near.node, s))
+		return fmt.Sprintf("%s on %s if the class has a volume there", list, b.nodeNotice(seat.near.node, s))
 	case seat.node == "":
-		return pods + " on a node that is yet to be chosen"
+		return list + " on a node that is yet to be chosen"
 	}
-	return pods + " on " + b.nodeNotice(seat.node, s)
+	return list + " on " + b.nodeNotice(seat.node, s)
 }
 
 func (b *blueprint) nodeNotice(name string, s *survey) string {
@@ -117,7 +120,7 @@ func (b *blueprint) nodeNotice(name string, s *survey) string {
 		for _, pod := range tenants {
 			namespaces[pod.Namespace] = true
 		}
-		others = fmt.Sprintf("other pods: %d, in %s", len(tenants), some(slices.Sorted(maps.Keys(namespaces))))
+		others = fmt.Sprintf("other pods: %d, in %s", len(tenants), pods.FirstFew(slices.Sorted(maps.Keys(namespaces))))
 	}
 	return fmt.Sprintf("node %s (%s; %s)", name, strings.Join(facts, ", "), others)
 }

@@ -5,18 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tare/internal/agent"
 	"tare/internal/agent/probe"
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
@@ -34,9 +32,6 @@ func (s *subject) join(ctx context.Context, l *link) (*target.Group, error) {
 			return nil, err
 		}
 	}
-	if l.pair != nil && l.pair.Client() == l.client.endpoint && l.pair.Server() == l.server.endpoint {
-		return l.pair, nil
-	}
 	pair := target.Pair(l.client.endpoint, l.server.endpoint)
 	if l.path == vocab.Service {
 		var err error
@@ -44,10 +39,13 @@ func (s *subject) join(ctx context.Context, l *link) (*target.Group, error) {
 			return nil, err
 		}
 	}
+	if l.pair != nil && l.pair.Client() == pair.Client() && l.pair.Server() == pair.Server() {
+		return pair, nil
+	}
 	err := reach(ctx, pair, reachTimeout[l.path])
 	switch {
 	case err == nil:
-		l.pair = pair
+		l.pair = target.Pair(pair.Client(), pair.Server())
 		return pair, nil
 	case ctx.Err() != nil || pair.Client().Err() != nil || pair.Server().Err() != nil:
 		return nil, err
@@ -67,9 +65,9 @@ func (s *subject) join(ctx context.Context, l *link) (*target.Group, error) {
 // serviceAddress makes the link's Service if need be, in the family of its server's address.
 func (s *subject) serviceAddress(ctx context.Context, l *link) (netip.Addr, error) {
 	if l.service == nil {
-		service, err := create(ctx, s.api.core.Services(s.namespace), s.service(l.server, familyOf(l.server.endpoint.Addr)))
-		if refused(err) {
-			l.refused = target.Unsupported("the cluster refuses a Service: %v", advise(err))
+		service, err := pods.Create(ctx, s.api.Core.Services(s.namespace), s.service(l.server, familyOf(l.server.endpoint.Addr)))
+		if pods.IsRefusal(err) {
+			l.refused = target.Unsupported("the cluster refuses a Service: %v", pods.WithAdvice(err))
 			return netip.Addr{}, l.refused
 		}
 		if err != nil {
@@ -91,11 +89,11 @@ func reach(ctx context.Context, pair *target.Group, timeout time.Duration) error
 	if err != nil {
 		return fmt.Errorf("listen: %w", err)
 	}
-	attempt := probe.Attempt{Dial: probe.Dial{From: pair.Client().Addr, To: netip.AddrPortFrom(pair.Dial, port), Token: token}, Timeout: pollEvery}
+	attempt := probe.Attempt{Dial: probe.Dial{From: pair.Client().Addr, To: netip.AddrPortFrom(pair.Dial, port), Token: token}, Timeout: pods.PollInterval}
 	for end := time.Now().Add(timeout); ; {
 		attempt.Timeout = min(2*attempt.Timeout, 3*time.Second)
 		_, err = agent.Reach.Call(ctx, pair.Client().Conn, attempt)
-		if err == nil || time.Now().After(end) || pair.Client().Err() != nil || pause(ctx, pollEvery) != nil {
+		if err == nil || time.Now().After(end) || pair.Client().Err() != nil || pods.Sleep(ctx, pods.PollInterval) != nil {
 			_, stopErr := answering.Stop(ctx)
 			return errors.Join(err, stopErr)
 		}
@@ -108,9 +106,12 @@ func (s *subject) likelyCause(ctx context.Context, l *link) string {
 	if l.path == vocab.Host {
 		return "a firewall or security group between the nodes may block " + ports
 	}
-	if names := s.policiesOver(ctx, l.client.pod, l.server.pod); len(names) > 0 {
+	// Policies that the user may not read leave the other causes to be named.
+	egress, _ := s.api.PoliciesSelecting(ctx, l.client.pod, networkingv1.PolicyTypeEgress, "")
+	ingress, _ := s.api.PoliciesSelecting(ctx, l.server.pod, networkingv1.PolicyTypeIngress, "")
+	if names := sets.List(sets.New(egress...).Insert(ingress...)); len(names) > 0 {
 		return fmt.Sprintf("the likely cause is NetworkPolicy %s, which selects tare's pods: allow %s between pods labelled %s=%s",
-			some(names), ports, managedByLabel, manager)
+			pods.FirstFew(names), ports, managedByLabel, manager)
 	}
 	if names := sidecars(l.server.pod); len(names) > 0 {
 		return fmt.Sprintf("the likely cause is the sidecar %s: turn injection off in a pod-template, or have the mesh pass %s", strings.Join(names, ", "), ports)
@@ -119,27 +120,6 @@ func (s *subject) likelyCause(ctx context.Context, l *link) string {
 		return "if the pod path works, kube-proxy or its replacement does not serve this node"
 	}
 	return "a network policy of the whole cluster, or a firewall between the nodes, may block " + ports + " or the CNI's tunnel"
-}
-
-// policiesOver returns the NetworkPolicies that isolate the client's egress or the server's ingress, as far as they can be read.
-func (s *subject) policiesOver(ctx context.Context, client, server *corev1.Pod) []string {
-	var policies networkingv1.NetworkPolicyList
-	body, err := s.api.core.RESTClient().Get().AbsPath("/apis/networking.k8s.io/v1/namespaces", s.namespace, "networkpolicies").
-		SetHeader("Accept", "application/json").Do(ctx).Raw()
-	if err != nil || json.Unmarshal(body, &policies) != nil {
-		return nil
-	}
-	var names []string
-	for _, policy := range policies.Items {
-		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
-		isolates := func(pod *corev1.Pod, way networkingv1.PolicyType) bool {
-			return err == nil && slices.Contains(policy.Spec.PolicyTypes, way) && selector.Matches(labels.Set(pod.Labels))
-		}
-		if isolates(client, networkingv1.PolicyTypeEgress) || isolates(server, networkingv1.PolicyTypeIngress) {
-			names = append(names, policy.Name)
-		}
-	}
-	return names
 }
 
 // sidecars names the other containers that run beside tare's.

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 )
 
@@ -67,7 +68,7 @@ func (s *subject) recover(ctx context.Context, m *member) error {
 		if cause == nil || bounded.Err() == nil {
 			cause = err
 		}
-		switch stopped := pause(bounded, retryEvery); {
+		switch stopped := pods.Sleep(bounded, pods.RetryInterval); {
 		case ctx.Err() != nil:
 			return errors.Join(context.Cause(ctx), cause)
 		case stopped != nil:
@@ -79,17 +80,17 @@ func (s *subject) recover(ctx context.Context, m *member) error {
 // mend starts a new agent: in the old pod if that still runs, and else in a new one.
 func (s *subject) mend(ctx context.Context, m *member) error {
 	if m.pod != nil {
-		pod, err := s.api.core.Pods(s.namespace).Get(ctx, m.pod.Name, metav1.GetOptions{})
+		pod, err := s.api.Core.Pods(s.namespace).Get(ctx, m.pod.Name, metav1.GetOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
-		if err == nil && isRunning(pod) && pod.Spec.NodeName == m.seat.node {
+		if err == nil && pods.IsRunning(pod) && pod.Spec.NodeName == m.seat.node {
 			m.pod = pod
 			return s.startAgent(ctx, m)
 		}
 		why := "it was deleted"
 		if err == nil {
-			why = s.api.diagnose(ctx, pod).text
+			why = s.api.Diagnose(ctx, pod).Text
 		}
 		s.Log(fmt.Sprintf("replacing pod %s: %s", m.pod.Name, why))
 		if err := s.removePod(ctx, m); err != nil {

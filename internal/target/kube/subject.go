@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/target/cluster"
 	"tare/internal/vocab"
@@ -111,11 +112,6 @@ func (s *subject) Pod(suffix string) *corev1.Pod {
 	return withIDs(s.idlePod(suffix))
 }
 
-// Explain implements cluster.Access.
-func (s *subject) Explain(ctx context.Context, pod *corev1.Pod) string {
-	return s.api.diagnose(ctx, pod).text
-}
-
 // usedNodes returns the nodes that have, or are about to have, an agent.
 func (s *subject) usedNodes() []string {
 	var names []string
@@ -146,7 +142,7 @@ func (s *subject) Close(ctx context.Context) error {
 		return nil
 	}
 	s.made = false
-	notes, err := s.api.sweep(ctx, s.labels(), s.namespace)
+	notes, err := s.api.Sweep(ctx, pods.Everything(s.namespace, s.labels().String()))
 	for _, note := range notes {
 		s.Log(note)
 	}

@@ -10,8 +10,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	resources "k8s.io/component-helpers/resource"
 
+	"tare/internal/pods"
+	"tare/internal/pods/capacity"
 	"tare/internal/spell"
 )
 
@@ -37,7 +38,7 @@ func (s *survey) node(name string) *corev1.Node {
 func (c *client) look(ctx context.Context, b *blueprint) (*survey, error) {
 	s := &survey{tenants: map[string][]corev1.Pod{}}
 	if !b.ownNamespace {
-		if _, err := c.core.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		if _, err := c.Core.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("the namespace %q does not exist; create it, or leave it out and tare makes one", b.namespace)
 		}
 	}
@@ -67,14 +68,14 @@ func (c *client) look(ctx context.Context, b *blueprint) (*survey, error) {
 func (c *client) newChooser(ctx context.Context, b *blueprint) (*chooser, error) {
 	var runtime *nodev1.Scheduling
 	if name := b.idlePod("").Spec.RuntimeClassName; name != nil {
-		switch class, err := c.node.RuntimeClasses().Get(ctx, *name, metav1.GetOptions{}); {
+		switch class, err := c.Node.RuntimeClasses().Get(ctx, *name, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
 			return nil, fmt.Errorf("the cluster has no RuntimeClass %q", *name)
 		case err == nil:
 			runtime = class.Scheduling
 		}
 	}
-	nodes, err := persist(ctx, passing, func() (*corev1.NodeList, error) { return c.core.Nodes().List(ctx, metav1.ListOptions{}) })
+	nodes, err := pods.Retry(ctx, pods.IsTransient, func() (*corev1.NodeList, error) { return c.Core.Nodes().List(ctx, metav1.ListOptions{}) })
 	switch {
 	case apierrors.IsForbidden(err):
 		return nil, nil //nolint:nilnil // The scheduler chooses instead.
@@ -86,7 +87,7 @@ func (c *client) newChooser(ctx context.Context, b *blueprint) (*chooser, error)
 
 // storageClass returns nil where the user may not list classes.
 func (c *client) storageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
-	classes, err := c.storage.StorageClasses().List(ctx, metav1.ListOptions{})
+	classes, err := c.Storage.StorageClasses().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, nil //nolint:nilerr,nilnil // The claim's events then say what is wrong.
 	}
@@ -108,46 +109,22 @@ func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 		if node == nil || seat.vacant != nil {
 			continue
 		}
-		pods, err := c.core.Pods("").List(ctx, metav1.ListOptions{
+		list, err := c.Core.Pods("").List(ctx, metav1.ListOptions{
 			FieldSelector: "spec.nodeName=" + node.Name + ",status.phase!=Succeeded,status.phase!=Failed",
 			LabelSelector: managedByLabel + "!=" + manager,
 		})
 		if err != nil {
 			continue
 		}
-		s.tenants[node.Name] = pods.Items
-		all := slices.Clone(pods.Items)
+		s.tenants[node.Name] = list.Items
+		all := slices.Clone(list.Items)
 		for _, m := range s.chooser.on(seat) {
 			all = append(all, *s.chooser.unplacedPod(m))
 		}
-		if name := shortage(node, all); name != "" {
-			s.chooser.full[node.Name], room = fmt.Sprintf("has too little %s left", name), false
+		if name := capacity.Shortage(node, all); name != "" {
+			s.chooser.full[node.Name] = fmt.Sprintf("has too little of the resource %q left", name)
+			room = false
 		}
 	}
 	return room
-}
-
-// shortage returns a resource of which the pods request more than the node has.
-func shortage(node *corev1.Node, pods []corev1.Pod) corev1.ResourceName {
-	if int64(len(pods)) > node.Status.Allocatable.Pods().Value() {
-		return "room for pods"
-	}
-	for name, sum := range requested(pods) {
-		if has, ok := node.Status.Allocatable[name]; ok && sum.Cmp(has) > 0 {
-			return name
-		}
-	}
-	return ""
-}
-
-func requested(pods []corev1.Pod) corev1.ResourceList {
-	sums := corev1.ResourceList{}
-	for i := range pods {
-		for name, amount := range resources.PodRequests(&pods[i], resources.PodResourcesOptions{}) {
-			sum := sums[name]
-			sum.Add(amount)
-			sums[name] = sum
-		}
-	}
-	return sums
 }

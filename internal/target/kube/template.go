@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,9 +10,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"sigs.k8s.io/yaml"
+
+	"tare/internal/pods"
 )
 
 // A template is the user's part of every pod. The zero one changes nothing.
@@ -42,7 +44,7 @@ func parseTemplate(data []byte) (template, error) {
 	}
 	for i := range t.Spec.Containers {
 		if c := &t.Spec.Containers[i]; c.Name == "" {
-			c.Name = containerName
+			c.Name = pods.ContainerName
 		}
 	}
 	return t, t.check()
@@ -67,8 +69,8 @@ func (t template) check() error {
 		refuse(strings.HasPrefix(v.Name, "tare-"), "the volume name %s is tare's own", v.Name)
 	}
 	for _, c := range t.Spec.Containers {
-		ours := c.Name == containerName
-		refuse(!ours && c.Image == "", "container %q has no image; to change tare's container, name it %q", c.Name, containerName)
+		ours := c.Name == pods.ContainerName
+		refuse(!ours && c.Image == "", "container %q has no image; to change tare's container, name it %q", c.Name, pods.ContainerName)
 		refuse(ours && c.Image != "", "set the image of tare's container with the option image")
 		refuse(ours && len(c.Command)+len(c.Args) > 0, "the command of tare's container cannot be changed")
 	}
@@ -86,24 +88,14 @@ func (t template) merge(pod *corev1.Pod) (*corev1.Pod, error) {
 	if over.Spec.Containers == nil {
 		over.Spec.Containers = []corev1.Container{} // A null would delete the pod's own.
 	}
-	base, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&over)
-	if err != nil {
-		return nil, err
-	}
-	merged, err := strategicpatch.StrategicMergeMapPatch(base, patch, corev1.Pod{})
-	if err != nil {
-		return nil, err
-	}
-	data, err := json.Marshal(merged)
-	if err != nil {
+	base, baseErr := json.Marshal(pod)
+	patch, patchErr := json.Marshal(&over)
+	merged, err := strategicpatch.StrategicMergePatch(base, patch, corev1.Pod{})
+	if err := cmp.Or(baseErr, patchErr, err); err != nil {
 		return nil, err
 	}
 	result := new(corev1.Pod)
-	if err := json.Unmarshal(data, result); err != nil {
+	if err := json.Unmarshal(merged, result); err != nil {
 		return nil, err
 	}
 	containers := result.Spec.Containers
@@ -113,4 +105,4 @@ func (t template) merge(pod *corev1.Pod) (*corev1.Pod, error) {
 	return result, nil
 }
 
-func isOurs(c corev1.Container) bool { return c.Name == containerName }
+func isOurs(c corev1.Container) bool { return c.Name == pods.ContainerName }

@@ -12,9 +12,11 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/workload"
 )
@@ -75,7 +77,7 @@ func apiOf(values param.Values) apiLoad {
 }
 
 func (a apiLoad) profile() (workload.Profile, error) {
-	if a.verb == verbScale && a.kind != deployments {
+	if a.verb == verbScale && a.kind != pods.Deployments {
 		return workload.Profile{}, target.Unsupported("%s cannot be scaled; verb=scale needs resource=deployments", a.kind.Resource)
 	}
 	objective := float64(callObjective)
@@ -87,16 +89,16 @@ func (a apiLoad) profile() (workload.Profile, error) {
 	return p, nil
 }
 
-func (a apiLoad) rights() [][]right {
-	rights := [][]right{a.kind.owned(), quotas.rights("list")}
+func (a apiLoad) rights() [][]pods.Right {
+	rights := [][]pods.Right{a.kind.OwnerRights(), pods.Quotas.Rights("list")}
 	switch a.verb {
 	case verbGet, verbUpdate:
-		rights = append(rights, a.kind.rights(string(a.verb)))
+		rights = append(rights, a.kind.Rights(string(a.verb)))
 	case verbScale:
-		rights = append(rights, a.kind.sub("scale").rights("update"))
+		rights = append(rights, a.kind.Sub("scale").Rights("update"))
 	}
-	if a.kind == deployments {
-		rights = append(rights, deployments.rights("watch"))
+	if a.kind == pods.Deployments {
+		rights = append(rights, pods.Deployments.Rights("watch"))
 	}
 	return rights
 }
@@ -148,7 +150,7 @@ type apiTrial struct {
 func (t *apiTrial) run(ctx context.Context, slice probe.Slice, out *workload.Outcome) (err error) {
 	defer t.sweepAfter(ctx, &err, t.kind)
 	t.stock = make([]metav1.Object, t.objects)
-	err = inParallel(ctx, t.objects, setUpWidth, func(ctx context.Context, i int) (err error) {
+	err = pods.InParallel(ctx, t.objects, pods.Parallelism, func(ctx context.Context, i int) (err error) {
 		t.stock[i], err = t.create(ctx, t.group, t.build(t.group, strconv.Itoa(i)))
 		return err
 	})
@@ -173,7 +175,7 @@ func (t *apiTrial) run(ctx context.Context, slice probe.Slice, out *workload.Out
 
 // settle waits for the controller that these objects have set to work, if any.
 func (t *apiTrial) settle(ctx context.Context) error {
-	if t.kind != deployments {
+	if t.kind != pods.Deployments {
 		return nil
 	}
 	return t.awaitDeploymentController(ctx)
@@ -193,7 +195,7 @@ func (t *apiTrial) worker(i int) worker {
 		own.SetResourceVersion("")
 		own.SetManagedFields(nil)
 		return t.writer(t.path(t.kind)+"/"+own.GetName(), func(turn int) metav1.Object {
-			own.SetLabels(merged(own.GetLabels(), map[string]string{turnLabel: strconv.Itoa(turn)}))
+			own.SetLabels(labels.Merge(own.GetLabels(), map[string]string{turnLabel: strconv.Itoa(turn)}))
 			return own
 		})
 	default:
@@ -206,8 +208,8 @@ func (t *apiTrial) worker(i int) worker {
 	}
 }
 
-func (g group) listCall(kind resource) request {
-	return request{method: http.MethodGet, path: g.path(kind), query: "labelSelector=" + url.QueryEscape(g.selector().LabelSelector)}
+func (g group) listCall(kind pods.Resource) request {
+	return request{method: http.MethodGet, path: g.path(kind), query: "labelSelector=" + url.QueryEscape(g.selector())}
 }
 
 // repeater makes the same call every time.

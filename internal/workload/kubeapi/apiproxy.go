@@ -8,6 +8,7 @@ import (
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
 	"tare/internal/workload"
 )
 
@@ -24,7 +25,7 @@ func apiProxyKind() workload.Kind {
 }
 
 func startAPIProxy(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
-	c, err := connect(ctx, site, stationRights(), pods.sub("proxy").rights("get"))
+	c, err := connect(ctx, site, stationRights(), pods.Pods.Sub("proxy").Rights("get"))
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func startAPIProxy(ctx context.Context, site workload.Site, values param.Values)
 	}
 	get := request{
 		method: http.MethodGet,
-		path:   fmt.Sprintf("%s/%s:%d/proxy/", c.path(pods), s.all[0].pod.Name, beaconPorts.First),
+		path:   fmt.Sprintf("%s/%s:%d/proxy/", c.path(pods.Pods), s.all[0].pod.Name, beaconPorts.First),
 		header: http.Header{probe.BeaconHeader: {c.token.BeaconValue()}},
 	}
 	newWorker := func(int) worker {

@@ -10,14 +10,15 @@ import (
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
 	"tare/internal/workload"
 )
 
 var (
 	reviewKey = param.Choice("review", "whose access to ask about: self, or a user who has no rights", "self", "other").Default("self")
 
-	selfReviews  = resourceOf(authzv1.GroupName, "selfsubjectaccessreviews").everywhere()
-	localReviews = resourceOf(authzv1.GroupName, "localsubjectaccessreviews")
+	selfReviews  = pods.NewResource(authzv1.GroupName, "selfsubjectaccessreviews", "review").Everywhere()
+	localReviews = pods.NewResource(authzv1.GroupName, "localsubjectaccessreviews", "review")
 )
 
 func authzKind() workload.Kind {
@@ -37,18 +38,18 @@ func startAuthz(ctx context.Context, site workload.Site, values param.Values) (w
 	if reviewKey.Of(values) == "other" {
 		kind = localReviews
 	}
-	c, err := connect(ctx, site, kind.rights("create"))
+	c, err := connect(ctx, site, kind.Rights("create"))
 	if err != nil {
 		return nil, err
 	}
 	review := request{method: http.MethodPost, path: c.path(kind)}
-	question := &authzv1.ResourceAttributes{Namespace: c.Namespace(), Verb: "get", Resource: "pods"}
+	question := &authzv1.ResourceAttributes{Namespace: c.namespace, Verb: "get", Resource: "pods"}
 	if kind == selfReviews {
 		review.body, err = json.Marshal(authzv1.SelfSubjectAccessReview{Spec: authzv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question}})
 	} else {
 		// To deny this user the server must go through every binding and authorizer.
 		review.body, err = json.Marshal(authzv1.LocalSubjectAccessReview{
-			ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace()},
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace},
 			Spec:       authzv1.SubjectAccessReviewSpec{User: "tare-nobody", Groups: []string{"system:authenticated"}, ResourceAttributes: question},
 		})
 	}

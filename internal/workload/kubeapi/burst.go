@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"time"
 
@@ -16,10 +15,11 @@ import (
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
+	"tare/internal/pods/capacity"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/workload"
-	"tare/internal/workload/kubeapi/room"
 )
 
 const (
@@ -32,8 +32,6 @@ const (
 	burstWidth = 50
 	// listPause is the time from one list call's answer to the next call.
 	listPause = 250 * time.Millisecond
-	// pageSize keeps the lists of a large cluster out of tare's memory.
-	pageSize = 500
 )
 
 var appsKey = param.Int("apps", "deployments of one pod each, all created at once", 1, 500).Default(50)
@@ -51,7 +49,7 @@ func burstKind() workload.Kind {
 				Needs:   needsAPI(),
 				Allow:   workload.Disruptive,
 				Untimed: 5*time.Second + apps*500*time.Millisecond,
-				Timeout: 2*podPatience + apps*10*time.Second,
+				Timeout: 2*pods.WatchTimeout + apps*10*time.Second,
 			}, nil
 		},
 		Start: startBurst,
@@ -61,15 +59,15 @@ func burstKind() workload.Kind {
 type burst struct {
 	*client
 	size   int
-	demand room.Demand
+	demand capacity.Demand
 	// repeated is set once a burst has been repeated because nodes lacked the image.
 	repeated bool
 }
 
 func startBurst(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
 	c, err := connect(ctx, site,
-		deployments.owned("watch"), replicaSets.rights("list", "delete"), pods.owned("watch"),
-		events.rights("list"), quotas.rights("list"), nodes.rights("list"), pods.everywhere().rights("list"))
+		pods.Deployments.OwnerRights("watch"), pods.ReplicaSets.Rights("list", "delete"), pods.Pods.OwnerRights("watch"),
+		pods.Events.Rights("list"), pods.Quotas.Rights("list"), pods.Nodes.Rights("list"), pods.Pods.Everywhere().Rights("list"))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +75,7 @@ func startBurst(ctx context.Context, site workload.Site, values param.Values) (w
 	if err != nil {
 		return nil, err
 	}
-	b := &burst{client: c, size: appsKey.Of(values), demand: room.Demand{Pod: pod, Objects: []string{deployments.String(), replicaSets.String()}}}
+	b := &burst{client: c, size: appsKey.Of(values), demand: capacity.Demand{Pod: pod, Objects: []string{pods.Deployments.String(), pods.ReplicaSets.String()}}}
 	if err := b.checkRoom(ctx, 0); err != nil {
 		return nil, err
 	}
@@ -89,42 +87,25 @@ func (b *burst) checkRoom(ctx context.Context, patience time.Duration) error {
 	if _, err := b.awaitQuota(ctx, b.demand, b.size, "apps", patience); err != nil {
 		return err
 	}
-	survey := room.NewSurvey(b.demand.Pod)
-	if err := b.eachNode(ctx, survey.AddNode); err != nil {
+	counter := capacity.NewCounter(b.demand.Pod)
+	if err := b.eachNode(ctx, counter.AddNode); err != nil {
 		return err
 	}
-	options := metav1.ListOptions{Limit: pageSize, FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
-	for {
-		page, err := b.core.Pods(metav1.NamespaceAll).List(ctx, options)
-		if err != nil {
-			return fmt.Errorf("list pods: %w", err)
-		}
-		for i := range page.Items {
-			survey.AddPod(&page.Items[i])
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			break
-		}
+	running := metav1.ListOptions{FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
+	if err := pods.Each(ctx, b.Core.Pods(metav1.NamespaceAll).List, running, counter.AddPod); err != nil {
+		return fmt.Errorf("list pods: %w", err)
 	}
-	if free := survey.Room(); free.Fits < b.size {
+	if free := counter.Free(); free.Fits < b.size {
 		return target.Unsupported("it needs room for %d pods, and the nodes have room for %d: %s", b.size, free.Fits, free.Why)
 	}
 	return nil
 }
 
 func (c *client) eachNode(ctx context.Context, visit func(*corev1.Node)) error {
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := c.core.Nodes().List(ctx, options)
-		if err != nil {
-			return fmt.Errorf("list nodes: %w", err)
-		}
-		for i := range page.Items {
-			visit(&page.Items[i])
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return nil
-		}
+	if err := pods.Each(ctx, c.Core.Nodes().List, metav1.ListOptions{}, visit); err != nil {
+		return fmt.Errorf("list nodes: %w", err)
 	}
+	return nil
 }
 
 func (b *burst) trial(ctx context.Context, _ probe.Slice, out *workload.Outcome) error {
@@ -146,19 +127,19 @@ func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, e
 		return false, err
 	}
 	g := b.newGroup("burst")
-	defer g.sweepAfter(ctx, &err, deployments, replicaSets, pods)
+	defer g.sweepAfter(ctx, &err, pods.Deployments, pods.ReplicaSets, pods.Pods)
 
 	var times []time.Duration
 	var lists probe.Latency
 	// The watch on pods is there to end the burst at once when one cannot start.
 	running := firsts{}
 	err = g.watchPods(func(pod *corev1.Pod, at time.Time) bool {
-		if isReady(pod) {
+		if pods.IsReady(pod) {
 			running.note(pod.Labels[memberLabel], at)
 		}
 		return len(running) == b.size
-	}).during(ctx, g, func(ctx context.Context) (err error) {
-		lists, err = g.timeMeanwhile(ctx, g.listCall(deployments), func(ctx context.Context) (err error) {
+	}).During(ctx, func(ctx context.Context) (err error) {
+		lists, err = g.timeMeanwhile(ctx, g.listCall(pods.Deployments), func(ctx context.Context) (err error) {
 			times, err = b.deploy(ctx, g)
 			return err
 		})
@@ -178,13 +159,12 @@ func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, e
 
 // deploy returns, in order, the times from the first create call until each deployment was ready.
 func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
-	api := g.apps.Deployments(g.Namespace())
+	api := g.Apps.Deployments(g.namespace)
 	var began time.Time
 	ready := firsts{}
-	err := watcher[*appsv1.Deployment]{
-		open:     api.Watch,
-		patience: podPatience,
-		see: func(d *appsv1.Deployment, at time.Time) (bool, error) {
+	err := pods.Watch[*appsv1.Deployment]{
+		Open: api.Watch, Selector: g.selector(), Reopened: &g.watchReopened,
+		OnChange: func(d *appsv1.Deployment, at time.Time) (bool, error) {
 			for _, c := range d.Status.Conditions {
 				if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
 					return false, fmt.Errorf("deployment %s gets no pod: %s", d.Name, c.Message)
@@ -195,9 +175,9 @@ func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
 			}
 			return len(ready) == b.size, nil
 		},
-	}.during(ctx, g, func(ctx context.Context) error {
+	}.During(ctx, func(ctx context.Context) error {
 		began = time.Now()
-		return inParallel(ctx, b.size, burstWidth, func(ctx context.Context, i int) error {
+		return pods.InParallel(ctx, b.size, burstWidth, func(ctx context.Context, i int) error {
 			_, err := api.Create(ctx, g.deployment(g.pod(strconv.Itoa(i)), 1), metav1.CreateOptions{})
 			return err
 		})
@@ -206,21 +186,6 @@ func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
 		return nil, fmt.Errorf("with %d of %d apps ready: %w", len(ready), b.size, err)
 	}
 	return ready.since(began), nil
-}
-
-// since returns the times in order, counted from start.
-func (f firsts) since(start time.Time) []time.Duration {
-	times := make([]time.Duration, 0, len(f))
-	for _, at := range f {
-		times = append(times, at.Sub(start))
-	}
-	slices.Sort(times)
-	return times
-}
-
-// timeUntil returns when at least that percentage of the sorted times had passed.
-func timeUntil(times []time.Duration, percent int) time.Duration {
-	return times[(len(times)*percent+99)/100-1]
 }
 
 // timeMeanwhile polls with one call at a time for as long as work runs. Calls
@@ -234,7 +199,7 @@ func (c *client) timeMeanwhile(ctx context.Context, r request, work func(context
 		return work(ctx)
 	})
 	both.Go(func() error {
-		for sleep(working, listPause) == nil {
+		for pods.Sleep(working, listPause) == nil {
 			began := time.Now()
 			if err := c.send(ctx, r, io.Discard); err == nil {
 				latencies.Add(time.Since(began))

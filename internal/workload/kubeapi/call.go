@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/pods"
 )
 
 var errThrottled = errors.New("too many requests")
@@ -25,12 +26,24 @@ type request struct {
 	body   []byte
 }
 
+// path returns where the objects of r are served.
+func (c *client) path(r pods.Resource) string {
+	path := "/apis/" + r.Group + "/" + r.Version
+	if r.Group == "" {
+		path = "/api/" + r.Version
+	}
+	if !r.ClusterWide {
+		path += "/namespaces/" + c.namespace
+	}
+	return path + "/" + r.Resource
+}
+
 // send makes exactly one call, and returns when the whole answer has been
 // copied to reply. Status 429 gives errThrottled.
 func (c *client) send(ctx context.Context, r request, reply io.Writer) error {
 	if r.method != http.MethodGet {
 		var cancel context.CancelFunc
-		ctx, cancel = uninterrupted(ctx)
+		ctx, cancel = pods.Uninterrupted(ctx)
 		defer cancel()
 	}
 	address := c.base.JoinPath(r.path)
@@ -81,16 +94,10 @@ func (c *client) insist(ctx context.Context, r request, reply io.Writer) error {
 		if !errors.Is(err, errThrottled) || pause > giveUp {
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := pods.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
-}
-
-// uninterrupted returns the context for a write. One that was abandoned in
-// flight could land after the clean-up that follows an interrupt.
-func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 }
 
 // bareCall is answered from memory, and open to every user.
@@ -114,29 +121,9 @@ func (c *client) bareRoundTrip(ctx context.Context) (time.Duration, error) {
 	return median(times), nil
 }
 
-// median returns 0 for no times.
-func median(times []time.Duration) time.Duration {
-	if len(times) == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(times))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // warm opens as many connections as that many calls at once need. Over HTTP/2 one may do.
 func (c *client) warm(ctx context.Context, calls int) error {
-	return inParallel(ctx, calls, calls, func(ctx context.Context, _ int) error {
+	return pods.InParallel(ctx, calls, calls, func(ctx context.Context, _ int) error {
 		return c.insist(ctx, bareCall, io.Discard)
 	})
 }

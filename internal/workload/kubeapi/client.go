@@ -2,23 +2,20 @@ package kubeapi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
-	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
-	authzclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"tare/internal/agent/probe"
+	"tare/internal/pods"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/target/cluster"
@@ -29,24 +26,20 @@ import (
 // calls use send. The typed clients, which retry in silence, do the rest.
 type client struct {
 	cluster.Access
-	token probe.Token
+	*pods.Client
+	namespace string
+	token     probe.Token
 
 	http      *http.Client
 	transport *countingTransport
 	base      *url.URL
 
-	core       *coreclient.CoreV1Client
-	apps       *appsclient.AppsV1Client
-	authz      *authzclient.AuthorizationV1Client
-	networking *networkingclient.NetworkingV1Client
-	metadata   metadata.Interface
-
-	// rewatched is set when a watch had to be opened again during a trial.
-	rewatched atomic.Bool
+	// watchReopened is set when a timed watch had to be opened again during a trial.
+	watchReopened atomic.Bool
 }
 
 // connect makes a client, and fails unless the user has all the rights.
-func connect(ctx context.Context, site workload.Site, rights ...[]right) (*client, error) {
+func connect(ctx context.Context, site workload.Site, rights ...[]pods.Right) (*client, error) {
 	access, ok := site.Subject.(cluster.Access)
 	if !ok {
 		return nil, target.Unsupported("it has no %s", target.HasKubernetes)
@@ -56,7 +49,7 @@ func connect(ctx context.Context, site workload.Site, rights ...[]right) (*clien
 		return nil, fmt.Errorf("make API client: %w", err)
 	}
 	c.token = site.Token
-	if err := c.require(ctx, rights...); err != nil {
+	if err := c.require(ctx, slices.Concat(rights...)); err != nil {
 		c.hangUp()
 		return nil, err
 	}
@@ -75,16 +68,30 @@ func newClient(access cluster.Access) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{Access: access, transport: &countingTransport{inner: inner}}
+	c := &client{Access: access, namespace: access.Meta("").Namespace, transport: &countingTransport{inner: inner}}
 	c.http = &http.Client{Transport: c.transport}
-	var errs [6]error
-	c.base, _, errs[0] = rest.DefaultServerUrlFor(config)
-	c.core, errs[1] = coreclient.NewForConfigAndClient(config, c.http)
-	c.apps, errs[2] = appsclient.NewForConfigAndClient(config, c.http)
-	c.authz, errs[3] = authzclient.NewForConfigAndClient(config, c.http)
-	c.networking, errs[4] = networkingclient.NewForConfigAndClient(config, c.http)
-	c.metadata, errs[5] = metadata.NewForConfigAndClient(config, c.http)
-	return c, errors.Join(errs[:]...)
+	if c.base, _, err = rest.DefaultServerUrlFor(config); err != nil {
+		return nil, err
+	}
+	c.Client, err = pods.NewClient(config, c.http)
+	return c, err
+}
+
+// require names every right that the user lacks, before anything is created.
+func (c *client) require(ctx context.Context, rights []pods.Right) error {
+	missing, err := c.MissingRights(ctx, c.namespace, rights)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	var names []string
+	for _, r := range missing {
+		where := "namespace " + c.namespace
+		if r.On.ClusterWide {
+			where = "the whole cluster"
+		}
+		names = append(names, fmt.Sprintf("%s %s in %s", r.Verb, r.On, where))
+	}
+	return target.Unsupported("this user lacks the right to %s", strings.Join(names, ", "))
 }
 
 // hangUp closes the connections. The next call opens a new one.
@@ -120,7 +127,7 @@ type instance struct {
 func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outcome, error) {
 	in.hangUp()
 	in.transport.throttled.Store(0)
-	in.rewatched.Store(false)
+	in.watchReopened.Store(false)
 
 	var out workload.Outcome
 	bare, err := in.bareRoundTrip(ctx)
@@ -139,7 +146,7 @@ func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outco
 		doubt(&out, "throttled", "the API server refused calls with status 429, so this also measures its flow control; "+
 			"lower the load, or see which FlowSchema this user falls under")
 	}
-	if in.rewatched.Load() {
+	if in.watchReopened.Load() {
 		doubt(&out, "watch-broken", "a watch broke and was opened again, so some times are late; "+
 			"the API server may be overloaded, or a balancer may cut long requests")
 	}

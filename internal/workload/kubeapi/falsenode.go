@@ -11,12 +11,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	quantity "k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"tare/internal/pods"
+	"tare/internal/pods/capacity"
 	"tare/internal/target"
-	"tare/internal/workload/kubeapi/room"
 )
 
 const (
@@ -35,7 +37,7 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 	now := metav1.Now()
 	node := &corev1.Node{ObjectMeta: g.meta(member)}
 	node.Namespace = ""
-	node.Labels = merged(node.Labels, map[string]string{
+	node.Labels = labels.Merge(node.Labels, map[string]string{
 		simulated:              "true",
 		corev1.LabelHostname:   node.Name,
 		corev1.LabelOSStable:   "linux",
@@ -59,24 +61,24 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 			LastHeartbeatTime: now, LastTransitionTime: now,
 		})
 	}
-	capacity := corev1.ResourceList{
-		corev1.ResourcePods:   *quantity.NewQuantity(podsPerNode, quantity.DecimalSI),
-		corev1.ResourceCPU:    quantity.MustParse("32"),
-		corev1.ResourceMemory: quantity.MustParse("128Gi"),
+	allocatable := corev1.ResourceList{
+		corev1.ResourcePods:   *resource.NewQuantity(podsPerNode, resource.DecimalSI),
+		corev1.ResourceCPU:    resource.MustParse("32"),
+		corev1.ResourceMemory: resource.MustParse("128Gi"),
 	}
 	for name, amount := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
-		if amount.Mul(podsPerNode); amount.Cmp(capacity[name]) > 0 {
-			capacity[name] = amount
+		if amount.Mul(podsPerNode); amount.Cmp(allocatable[name]) > 0 {
+			allocatable[name] = amount
 		}
 	}
-	node.Status.Capacity, node.Status.Allocatable = capacity, capacity
+	node.Status.Capacity, node.Status.Allocatable = allocatable, allocatable
 	return node
 }
 
 // addFalseNodes returns when the controllers have finished with the new nodes.
 func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error {
-	err := inParallel(ctx, n, setUpWidth, func(ctx context.Context, i int) error {
-		_, err := g.core.Nodes().Create(ctx, falseNode(g, strconv.Itoa(i), pod), metav1.CreateOptions{})
+	err := pods.InParallel(ctx, n, pods.Parallelism, func(ctx context.Context, i int) error {
+		_, err := g.Core.Nodes().Create(ctx, falseNode(g, strconv.Itoa(i), pod), metav1.CreateOptions{})
 		return err
 	})
 	if err != nil {
@@ -93,19 +95,19 @@ func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error 
 func (g group) settleNodes(ctx context.Context, n int) error {
 	idle := func(context.Context) error { return nil }
 	seen := firsts{}
-	w := watcher[*corev1.Node]{open: g.core.Nodes().Watch, patience: podPatience, untimed: true}
-	w.see = func(node *corev1.Node, at time.Time) (bool, error) {
+	w := pods.Watch[*corev1.Node]{Open: g.Core.Nodes().Watch, Selector: g.selector()}
+	w.OnChange = func(node *corev1.Node, at time.Time) (bool, error) {
 		if !hasTaint(node, corev1.TaintNodeNotReady) {
 			seen.note(node.Name, at)
 		}
 		return len(seen) == n, checkNoRange(node)
 	}
-	if err := w.during(ctx, g, idle); err != nil {
+	if err := w.During(ctx, idle); err != nil {
 		return err
 	}
-	w.patience = nodesQuiet
-	w.see = func(node *corev1.Node, _ time.Time) (bool, error) { return false, checkNoRange(node) }
-	if err := w.during(ctx, g, idle); !errors.Is(err, errQuiet) {
+	w.IdleTimeout = nodesQuiet
+	w.OnChange = func(node *corev1.Node, _ time.Time) (bool, error) { return false, checkNoRange(node) }
+	if err := w.During(ctx, idle); !errors.Is(err, pods.ErrIdle) {
 		return err
 	}
 	return nil
@@ -128,7 +130,7 @@ func (c *client) refuseHarm(ctx context.Context, like *corev1.Node) error {
 	if err := c.eachNode(ctx, found.inNode); err != nil {
 		return err
 	}
-	sets, err := c.apps.DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	sets, err := c.Apps.DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("list daemon sets: %w", err)
 	}
@@ -165,7 +167,7 @@ func (h *harms) inNode(node *corev1.Node) {
 // given tolerations for most of Kubernetes' taints.
 func (h *harms) inDaemonSet(set *appsv1.DaemonSet, like *corev1.Node) {
 	pod := &corev1.Pod{Spec: set.Spec.Template.Spec}
-	if room.Tolerates(pod, simulatedTaint) && room.Selects(pod, like) {
+	if capacity.Tolerates(pod, simulatedTaint) && capacity.Selects(pod, like) {
 		h.daemonSets = append(h.daemonSets, set.Namespace+"/"+set.Name)
 	}
 }

@@ -4,28 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/rand"
+
+	"tare/internal/pods"
 )
 
 const (
 	groupLabel  = "tare/group"
 	memberLabel = "tare/member"
 
-	// setUpWidth is how many calls are in flight while objects are made or removed.
-	setUpWidth = 16
-	// sweepTime bounds the removal of a group.
-	sweepTime = 10 * time.Minute
-	// pollPause is the time between looks at something that is not being timed.
-	pollPause = 100 * time.Millisecond
+	// sweepTimeout bounds the removal of a set.
+	sweepTimeout = 10 * time.Minute
 )
 
 // A group is a set of objects that are made, watched and removed together.
@@ -36,11 +31,9 @@ type group struct {
 
 func (c *client) newGroup(purpose string) group { return group{c, purpose + "-" + rand.String(5)} }
 
-// selector matches the group's objects. It has the run's labels too, so that
+// selector matches the set's objects. It has the run's labels too, so that
 // nothing of anyone else's can match.
-func (g group) selector() metav1.ListOptions {
-	return metav1.ListOptions{LabelSelector: labels.FormatLabels(merged(g.Meta(g.id).Labels, g.labels()))}
-}
+func (g group) selector() string { return labels.Merge(g.Meta(g.id).Labels, g.labels()).String() }
 
 func (g group) labels() map[string]string { return map[string]string{groupLabel: g.id} }
 
@@ -51,13 +44,13 @@ func (g group) member(name string) map[string]string {
 
 func (g group) meta(member string) metav1.ObjectMeta {
 	meta := g.Meta(g.id + "-" + member)
-	meta.Labels = merged(meta.Labels, g.member(member))
+	meta.Labels = labels.Merge(meta.Labels, g.member(member))
 	return meta
 }
 
 func (g group) pod(member string) *corev1.Pod {
 	pod := g.Pod(g.id + "-" + member)
-	pod.Labels = merged(pod.Labels, g.member(member))
+	pod.Labels = labels.Merge(pod.Labels, g.member(member))
 	return pod
 }
 
@@ -86,82 +79,30 @@ func longLived(pod *corev1.Pod) *corev1.Pod {
 }
 
 // sweepAfter is sweep for a defer. It works after an interrupt too.
-func (g group) sweepAfter(ctx context.Context, err *error, kinds ...resource) {
-	*err = errors.Join(*err, g.sweep(context.WithoutCancel(ctx), kinds...))
+func (g group) sweepAfter(ctx context.Context, err *error, resources ...pods.Resource) {
+	*err = errors.Join(*err, g.sweep(context.WithoutCancel(ctx), resources...))
 }
 
-// sweep deletes the group's objects and waits until they are gone. Give owners
-// before what they own, which is then deleted without waiting for the garbage
-// collector.
-func (g group) sweep(ctx context.Context, kinds ...resource) error {
-	ctx, cancel := context.WithTimeout(ctx, sweepTime)
+// sweep deletes the set's objects of these resources, in this order, and waits until they have gone.
+func (g group) sweep(ctx context.Context, resources ...pods.Resource) error {
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	for {
-		found := 0
-		for _, kind := range kinds {
-			n, err := g.deleteAll(ctx, kind)
-			if err != nil {
-				return fmt.Errorf("remove %s with the label %s=%s: %w", kind, groupLabel, g.id, err)
-			}
-			found += n
-		}
-		if found == 0 {
-			return nil
-		}
-		// Long lists are asked for less often.
-		if err := sleep(ctx, min(pollPause/4+time.Duration(found)*10*time.Millisecond, time.Second)); err != nil {
-			return fmt.Errorf("wait for %d objects with the label %s=%s to go: %w", found, groupLabel, g.id, err)
-		}
+	_, err := g.Sweep(ctx, pods.Query{Resources: resources, Namespace: g.namespace, Selector: g.selector()})
+	if err != nil {
+		return fmt.Errorf("remove the objects with the label %s=%s: %w", groupLabel, g.id, err)
+	}
+	return nil
+}
+
+// watchPods returns a timed watch that fails as soon as a pod cannot start.
+func (g group) watchPods(done func(*corev1.Pod, time.Time) bool) pods.Watch[*corev1.Pod] {
+	return pods.Watch[*corev1.Pod]{
+		Open: g.Core.Pods(g.namespace).Watch, Selector: g.selector(), Reopened: &g.watchReopened,
+		OnChange: func(pod *corev1.Pod, at time.Time) (bool, error) { return done(pod, at), pods.CheckStarting(pod) },
 	}
 }
 
-// deleteAll returns how many objects it found, those on their way out included.
-func (g group) deleteAll(ctx context.Context, kind resource) (int, error) {
-	objects := g.metadata.Resource(kind.GroupVersionResource).Namespace(g.namespaceOf(kind))
-	options, found := g.selector(), 0
-	for options.Limit = pageSize; ; {
-		page, err := objects.List(ctx, options)
-		if err != nil {
-			return 0, err
-		}
-		found += len(page.Items)
-		err = inParallel(ctx, len(page.Items), setUpWidth, func(ctx context.Context, i int) error {
-			if page.Items[i].DeletionTimestamp != nil {
-				return nil
-			}
-			err := objects.Delete(ctx, page.Items[i].Name, metav1.DeleteOptions{})
-			if apierrors.IsNotFound(err) {
-				return nil
-			}
-			return err
-		})
-		if options.Continue = page.Continue; err != nil || options.Continue == "" {
-			return found, err
-		}
-	}
-}
-
-// inParallel calls fn for 0 to n-1, width at a time. After an error or an
-// interrupt it begins no more calls, and lets those in flight finish.
-func inParallel(ctx context.Context, n, width int, fn func(ctx context.Context, i int) error) error {
-	calls, running := errgroup.WithContext(ctx)
-	calls.SetLimit(width)
-	for i := 0; i < n && running.Err() == nil; i++ {
-		calls.Go(func() error {
-			ctx, cancel := uninterrupted(ctx)
-			defer cancel()
-			return fn(ctx, i)
-		})
-	}
-	if err := calls.Wait(); err != nil {
-		return err
-	}
-	return context.Cause(ctx)
-}
-
-func merged(a, b map[string]string) map[string]string {
-	both := make(map[string]string, len(a)+len(b))
-	maps.Copy(both, a)
-	maps.Copy(both, b)
-	return both
+// explained adds the diagnosis of a pod to the error of a watch that fell idle.
+func (g group) explained(ctx context.Context, err error) error {
+	return g.ExplainIdle(ctx, err, g.namespace, g.selector())
 }

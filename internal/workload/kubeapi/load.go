@@ -12,6 +12,7 @@ import (
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
 	"tare/internal/record"
 	"tare/internal/unit"
 	"tare/internal/workload"
@@ -205,7 +206,7 @@ func (t *tally) pacedLoop(ctx context.Context, w worker) error {
 		if time.Since(due) > giveUp {
 			return fmt.Errorf("the API server cannot keep up with offered=%v: calls are over %v late with %d in flight", t.offered, giveUp, t.workers)
 		}
-		if err := sleep(ctx, time.Until(due)); err != nil {
+		if err := pods.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		if _, err := t.attempt(ctx, w, due, measured); err != nil {
@@ -237,7 +238,7 @@ func (t *tally) attempt(ctx context.Context, w worker, since time.Time, measured
 		if t.noteRefusal(measured) {
 			return false, fmt.Errorf("the API server refused every call for %v with status 429: %w", giveUp, err)
 		}
-		return false, sleep(ctx, throttlePause)
+		return false, pods.Sleep(ctx, throttlePause)
 	case err != nil:
 		return false, err
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tare/internal/agent/probe"
+	"tare/internal/pods"
 	"tare/internal/record"
 	"tare/internal/workload"
 )
@@ -30,7 +31,7 @@ func runLoad(t *testing.T, l load, newWorker func() worker) (out workload.Outcom
 }
 
 func taking(d time.Duration) func(context.Context) error {
-	return func(ctx context.Context) error { return sleep(ctx, d) }
+	return func(ctx context.Context) error { return pods.Sleep(ctx, d) }
 }
 
 func wantNear(t *testing.T, out workload.Outcome, name record.MetricName, want float64) {
@@ -106,7 +107,7 @@ func TestRefusalsAreNoLatencies(t *testing.T) {
 				if calls.Add(1)%3 != 0 {
 					return errThrottled
 				}
-				return sleep(ctx, 20*time.Millisecond)
+				return pods.Sleep(ctx, 20*time.Millisecond)
 			}}
 		})
 		if err != nil || out.Counts["refused"] < out.Counts["requests"] {
@@ -134,8 +135,8 @@ func TestAnInterruptLetsWritesFinish(t *testing.T) {
 		defer interrupt()
 		var mu sync.Mutex
 		var results []error
-		err := inParallel(ctx, 100, 2, func(ctx context.Context, _ int) error {
-			err := sleep(ctx, time.Second)
+		err := pods.InParallel(ctx, 100, 2, func(ctx context.Context, _ int) error {
+			err := pods.Sleep(ctx, time.Second)
 			mu.Lock()
 			defer mu.Unlock()
 			results = append(results, err)

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
 	"tare/internal/record"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -40,9 +40,9 @@ var stages = []struct {
 	afterPull bool
 }{
 	{podCreated, func(*corev1.Pod) bool { return true }, false},
-	{podScheduled, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }, false},
+	{podScheduled, pods.IsScheduled, false},
 	{podStarted, hasStarted, true},
-	{podReady, isReady, true},
+	{podReady, pods.IsReady, true},
 }
 
 var (
@@ -77,7 +77,7 @@ func describePodStart(values param.Values) (workload.Profile, error) {
 		Metrics: withServerMetrics(metrics...),
 		Needs:   needsAPI(),
 		Untimed: (count + 1) * 3 * time.Second,
-		Timeout: podPatience + servicePatience + count*time.Minute,
+		Timeout: pods.WatchTimeout + servicePatience + count*time.Minute,
 	}, nil
 }
 
@@ -93,9 +93,9 @@ type podStart struct {
 }
 
 func startPodStart(ctx context.Context, site workload.Site, values param.Values) (_ workload.Instance, err error) {
-	rights := [][]right{pods.owned("watch"), events.rights("list")}
+	rights := [][]pods.Right{pods.Pods.OwnerRights("watch"), pods.Events.Rights("list")}
 	if serviceKey.Of(values) {
-		rights = append(rights, stationRights(), services.owned())
+		rights = append(rights, stationRights(), pods.Services.OwnerRights())
 	}
 	c, err := connect(ctx, site, rights...)
 	if err != nil {
@@ -117,7 +117,7 @@ func startPodStart(ctx context.Context, site workload.Site, values param.Values)
 
 func (p *podStart) chooseNode(ctx context.Context) (err error) {
 	g := p.newGroup("start")
-	defer g.sweepAfter(ctx, &err, pods)
+	defer g.sweepAfter(ctx, &err, pods.Pods)
 	first, err := g.startPods(ctx, "first")
 	if err != nil {
 		return err
@@ -170,9 +170,11 @@ func (p *podStart) trial(ctx context.Context, _ probe.Slice, out *workload.Outco
 // and that of image pulls where it is known.
 func (p *podStart) startOne(ctx context.Context, member string) (times map[record.MetricName]time.Duration, err error) {
 	g := p.newGroup("start")
-	defer g.sweepAfter(ctx, &err, pods)
+	defer g.sweepAfter(ctx, &err, pods.Pods)
 	pod := g.pod(member)
-	pin(pod, p.node)
+	// The node has met the template's own affinity before, so only its name is left to match.
+	pods.Affinity(pod).NodeAffinity = nil
+	pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpIn, p.node))
 
 	var began time.Time
 	var latest *corev1.Pod
@@ -185,7 +187,7 @@ func (p *podStart) startOne(ctx context.Context, member string) (times map[recor
 			}
 		}
 		return len(reached) == len(stages)
-	}).during(ctx, g, func(ctx context.Context) error {
+	}).During(ctx, func(ctx context.Context) error {
 		began = time.Now()
 		return g.createPod(ctx, pod)
 	})
@@ -213,18 +215,6 @@ func (p *podStart) startOne(ctx context.Context, member string) (times map[recor
 	return times, nil
 }
 
-// pin lets the scheduler choose only one node, which has met the pod's other demands before.
-func pin(pod *corev1.Pod, node string) {
-	if pod.Spec.Affinity == nil {
-		pod.Spec.Affinity = &corev1.Affinity{}
-	}
-	pod.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
-		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
-			{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
-		}}},
-	}}
-}
-
 func hasStarted(pod *corev1.Pod) bool {
 	running := 0
 	for _, c := range pod.Status.ContainerStatuses {
@@ -243,17 +233,15 @@ func (p *podStart) timeService(ctx context.Context, out *workload.Outcome) (err 
 		family = corev1.IPv6Protocol
 	}
 	g := p.newGroup("start")
-	defer g.sweepAfter(ctx, &err, services)
+	defer g.sweepAfter(ctx, &err, pods.Services)
 	service := &corev1.Service{ObjectMeta: g.meta("service"), Spec: corev1.ServiceSpec{
 		Selector:   p.peers.member("server"),
 		IPFamilies: []corev1.IPFamily{family},
 		Ports:      []corev1.ServicePort{{Port: int32(beaconPorts.First)}},
 	}}
 
-	writing, cancel := uninterrupted(ctx)
-	defer cancel()
 	began := time.Now()
-	if service, err = p.core.Services(p.Namespace()).Create(writing, service, metav1.CreateOptions{}); err != nil {
+	if service, err = pods.CreateOnce(ctx, p.Core.Services(p.namespace), service); err != nil {
 		return fmt.Errorf("create service: %w", err)
 	}
 	addr, err := netip.ParseAddr(service.Spec.ClusterIP)

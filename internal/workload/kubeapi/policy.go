@@ -5,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"tare/internal/agent/probe"
+	"tare/internal/pods"
 	"tare/internal/record"
 	"tare/internal/vocab"
 	"tare/internal/workload"
@@ -87,7 +87,7 @@ func (p policyTest) rules() ([]rule, []grant) {
 	}
 	return rules, []grant{
 		{friend, port(0)},
-		{inNamespace(p.id), port(1)}, {inNamespace(p.Namespace()), port(2)},
+		{inNamespace(p.id), port(1)}, {inNamespace(p.namespace), port(2)},
 		{nil, port(4)},
 		{block, port(5)},
 	}
@@ -110,7 +110,7 @@ func (p policyTest) policy(direction networkingv1.PolicyType, grants []grant) *n
 }
 
 func runPolicy(ctx context.Context, site workload.Site) (answers []record.Check, err error) {
-	c, err := connect(ctx, site, stationRights(), networkPolicies.owned())
+	c, err := connect(ctx, site, stationRights(), pods.NetworkPolicies.OwnerRights())
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func runPolicy(ctx context.Context, site workload.Site) (answers []record.Check,
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.close(context.WithoutCancel(ctx))) }()
-	defer s.sweepAfter(ctx, &err, networkPolicies)
+	defer s.sweepAfter(ctx, &err, pods.NetworkPolicies)
 
 	p := policyTest{s, s.all[0], s.all[1], s.all[2]}
 	directions := []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress}
@@ -166,10 +166,8 @@ func (p policyTest) requireOpen(ctx context.Context, direction networkingv1.Poli
 
 func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType) (vocab.Status, string, error) {
 	rules, grants := p.rules()
-	writing, cancel := uninterrupted(ctx)
-	defer cancel()
 	began := time.Now()
-	if _, err := p.networking.NetworkPolicies(p.Namespace()).Create(writing, p.policy(direction, grants), metav1.CreateOptions{}); err != nil {
+	if _, err := pods.CreateOnce(ctx, p.Networking.NetworkPolicies(p.namespace), p.policy(direction, grants)); err != nil {
 		return "", "", fmt.Errorf("create network policy: %w", err)
 	}
 	findings := make([]finding, len(rules))
@@ -183,7 +181,8 @@ func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType)
 	if err := trying.Wait(); err != nil {
 		return "", "", err
 	}
-	others, err := p.otherPolicies(ctx, direction)
+	// Policies add up, so those of others may allow what tare's blocks.
+	others, err := p.PoliciesSelecting(ctx, p.selected.pod, direction, groupLabel+"!="+p.id)
 	if err != nil {
 		return "", "", err
 	}
@@ -213,26 +212,6 @@ func (p policyTest) try(ctx context.Context, direction networkingv1.PolicyType, 
 	leak, err := knock(r.denied, probe.Knocking{Timeout: time.Second})
 	f.shut, f.after, f.controlOpen = leak.IsZero(), shut.Sub(began), !control.IsZero()
 	return f, err
-}
-
-// otherPolicies names the policies of others that grant the selected pod
-// something in this direction. Policies add up, so they may open what ours shuts.
-func (p policyTest) otherPolicies(ctx context.Context, direction networkingv1.PolicyType) ([]string, error) {
-	list, err := p.networking.NetworkPolicies(p.Namespace()).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("list network policies: %w", err)
-	}
-	var names []string
-	for _, policy := range list.Items {
-		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
-		if err != nil {
-			return nil, fmt.Errorf("read network policy %s: %w", policy.Name, err)
-		}
-		if policy.Labels[groupLabel] != p.id && slices.Contains(policy.Spec.PolicyTypes, direction) && selector.Matches(labels.Set(p.selected.pod.Labels)) {
-			names = append(names, policy.Name)
-		}
-	}
-	return names, nil
 }
 
 // A finding is what became of one rule.

@@ -35,7 +35,7 @@ func parsePull(message string) (d time.Duration, ok bool) {
 }
 
 func (c *client) podEvents(ctx context.Context, fields string) ([]corev1.Event, error) {
-	list, err := c.core.Events(c.Namespace()).List(ctx, metav1.ListOptions{FieldSelector: fields})
+	list, err := c.Core.Events(c.namespace).List(ctx, metav1.ListOptions{FieldSelector: fields})
 	if err != nil {
 		return nil, fmt.Errorf("list events: %w", err)
 	}

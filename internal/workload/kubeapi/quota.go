@@ -9,8 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/pods"
+	"tare/internal/pods/capacity"
 	"tare/internal/target"
-	"tare/internal/workload/kubeapi/room"
 )
 
 // quotaLag is how long the quota controller gets to notice deleted objects. The
@@ -20,44 +21,44 @@ const quotaLag = 30 * time.Second
 // admit returns a pod as the server would store it, with the requests of a
 // LimitRange and any sidecar. It creates nothing.
 func (c *client) admit(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
-	admitted, err := c.core.Pods(c.Namespace()).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	admitted, err := c.DryRun(ctx, pod)
 	if err != nil {
-		return nil, fmt.Errorf("try a pod by dry run: %w", err)
+		return nil, fmt.Errorf("try a pod by dry run: %w", pods.WithAdvice(err))
 	}
 	return admitted, nil
 }
 
 // awaitFreeQuota returns the free quota as soon as it holds n, or else when patience is up.
-func (c *client) awaitFreeQuota(ctx context.Context, demand room.Demand, n int, patience time.Duration) (room.Room, error) {
+func (c *client) awaitFreeQuota(ctx context.Context, demand capacity.Demand, n int, patience time.Duration) (capacity.Free, error) {
 	for deadline := time.Now().Add(patience); ; {
-		list, err := c.core.ResourceQuotas(c.Namespace()).List(ctx, metav1.ListOptions{})
+		list, err := c.Core.ResourceQuotas(c.namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
-			return room.Room{}, fmt.Errorf("list resource quotas: %w", err)
+			return capacity.Free{}, fmt.Errorf("list resource quotas: %w", err)
 		}
-		if free := room.InQuotas(list.Items, demand); free.Fits >= n || time.Now().After(deadline) {
+		if free := capacity.InQuotas(list.Items, demand); free.Fits >= n || time.Now().After(deadline) {
 			return free, nil
 		}
-		if err := sleep(ctx, pollPause); err != nil {
-			return room.Room{}, err
+		if err := pods.Sleep(ctx, pods.PollInterval); err != nil {
+			return capacity.Free{}, err
 		}
 	}
 }
 
 // awaitQuota fails with the numbers unless n of the things fit in the free
 // quota within patience. It reports whether any quota limits them.
-func (c *client) awaitQuota(ctx context.Context, demand room.Demand, n int, things string, patience time.Duration) (limited bool, err error) {
+func (c *client) awaitQuota(ctx context.Context, demand capacity.Demand, n int, things string, patience time.Duration) (limited bool, err error) {
 	free, err := c.awaitFreeQuota(ctx, demand, n, patience)
 	if err == nil && free.Fits < n {
 		err = target.Unsupported("it needs room for %d %s, and the quota has room for %d: %s", n, things, free.Fits, free.Why)
 	}
-	return free.Fits != room.Unlimited, err
+	return free.Fits != capacity.Unlimited, err
 }
 
 // An allowance keeps quick creating and deleting from filling a quota with
 // objects that are gone but still counted. A nil allowance has no limit.
 type allowance struct {
 	*client
-	demand  room.Demand
+	demand  capacity.Demand
 	workers int
 
 	mu      sync.Mutex

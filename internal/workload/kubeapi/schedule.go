@@ -12,12 +12,13 @@ import (
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/pods"
+	"tare/internal/pods/capacity"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
-	"tare/internal/workload/kubeapi/room"
 )
 
 const createRate record.MetricName = "create-rate"
@@ -33,7 +34,7 @@ var (
 type schedule struct {
 	*client
 	nodes, tenants, pods int
-	demand               room.Demand
+	demand               capacity.Demand
 }
 
 func scheduleOf(values param.Values) schedule {
@@ -72,13 +73,13 @@ func (s schedule) profile() (workload.Profile, error) {
 		Needs:   needsAPI(),
 		Allow:   workload.ClusterWide,
 		Untimed: 5*time.Second + objects*30*time.Millisecond,
-		Timeout: 2*podPatience + objects*time.Second,
+		Timeout: 2*pods.WatchTimeout + objects*time.Second,
 	}, nil
 }
 
 func (s schedule) start(ctx context.Context, site workload.Site) (_ workload.Instance, err error) {
-	s.client, err = connect(ctx, site, pods.owned("watch"), deployments.owned("watch"), quotas.rights("list"),
-		nodes.owned("watch"), daemonSets.everywhere().rights("list"))
+	s.client, err = connect(ctx, site, pods.Pods.OwnerRights("watch"), pods.Deployments.OwnerRights("watch"), pods.Quotas.Rights("list"),
+		pods.Nodes.OwnerRights("watch"), pods.DaemonSets.Rights("list"))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (s schedule) check(ctx context.Context, g group, patience time.Duration) er
 	if _, err := s.awaitQuota(ctx, s.demand, s.pods, "pods", patience); err != nil {
 		return err
 	}
-	_, err := s.awaitQuota(ctx, room.Demand{Objects: []string{deployments.String()}}, s.tenants+1, "deployments", patience)
+	_, err := s.awaitQuota(ctx, capacity.Demand{Objects: []string{pods.Deployments.String()}}, s.tenants+1, "deployments", patience)
 	return err
 }
 
@@ -110,7 +111,7 @@ func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcom
 	if err := s.check(ctx, g, quotaLag); err != nil {
 		return err
 	}
-	defer g.sweepAfter(ctx, &err, pods, deployments, nodes)
+	defer g.sweepAfter(ctx, &err, pods.Pods, pods.Deployments, pods.Nodes)
 	if err := g.addFalseNodes(ctx, s.nodes, s.demand.Pod); err != nil {
 		return err
 	}
@@ -122,10 +123,9 @@ func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcom
 	var began time.Time
 	created, bound := firsts{}, firsts{}
 	prefix := g.meta("").Name
-	err = watcher[*corev1.Pod]{
-		open:     g.core.Pods(g.Namespace()).Watch,
-		patience: podPatience,
-		see: func(pod *corev1.Pod, at time.Time) (bool, error) {
+	err = pods.Watch[*corev1.Pod]{
+		Open: g.Core.Pods(g.namespace).Watch, Selector: g.selector(), Reopened: &g.watchReopened,
+		OnChange: func(pod *corev1.Pod, at time.Time) (bool, error) {
 			created.note(pod.Name, at)
 			switch node := pod.Spec.NodeName; {
 			case node == "":
@@ -136,7 +136,7 @@ func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcom
 			}
 			return len(bound) == s.pods, nil
 		},
-	}.during(ctx, g, func(ctx context.Context) error {
+	}.During(ctx, func(ctx context.Context) error {
 		began = time.Now()
 		return s.submit(ctx, g, owners)
 	})
@@ -150,8 +150,8 @@ func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcom
 // pods. Its own rate limit would otherwise be all that is measured.
 func (s schedule) addTenants(ctx context.Context, g group) ([]metav1.OwnerReference, error) {
 	owners := make([]metav1.OwnerReference, s.tenants)
-	err := inParallel(ctx, s.tenants, setUpWidth, func(ctx context.Context, i int) error {
-		d, err := g.apps.Deployments(g.Namespace()).Create(ctx, inertDeployment(g, "tenant-"+strconv.Itoa(i)), metav1.CreateOptions{})
+	err := pods.InParallel(ctx, s.tenants, pods.Parallelism, func(ctx context.Context, i int) error {
+		d, err := g.Apps.Deployments(g.namespace).Create(ctx, inertDeployment(g, "tenant-"+strconv.Itoa(i)), metav1.CreateOptions{})
 		if err != nil {
 			return fmt.Errorf("create tenant: %w", err)
 		}
@@ -166,7 +166,7 @@ func (s schedule) addTenants(ctx context.Context, g group) ([]metav1.OwnerRefere
 
 // submit creates the pods, dealt out to the tenants, with one call in flight for each tenant.
 func (s schedule) submit(ctx context.Context, g group, owners []metav1.OwnerReference) error {
-	return inParallel(ctx, s.pods, s.tenants, func(ctx context.Context, i int) error {
+	return pods.InParallel(ctx, s.pods, s.tenants, func(ctx context.Context, i int) error {
 		tenant := i % s.tenants
 		pod := confined(g, strconv.Itoa(i), strconv.Itoa(tenant))
 		pod.OwnerReferences = []metav1.OwnerReference{owners[tenant]}

@@ -14,21 +14,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"tare/internal/workload/kubeapi/room"
+	"tare/internal/pods"
+	"tare/internal/pods/capacity"
 )
 
 // A specimen is a kind of object for api to work on. Its objects are inert:
 // they start no container, take no address and give no autoscaler a reason to act.
 type specimen struct {
-	kind  resource
+	kind  pods.Resource
 	build func(g group, member string) metav1.Object
 	blank func() metav1.Object
 }
 
 var specimens = []specimen{
-	{pods, func(g group, m string) metav1.Object { return inertPod(g, m) }, func() metav1.Object { return &corev1.Pod{} }},
-	{services, func(g group, m string) metav1.Object { return inertService(g, m) }, func() metav1.Object { return &corev1.Service{} }},
-	{deployments, func(g group, m string) metav1.Object { return inertDeployment(g, m) }, func() metav1.Object { return &appsv1.Deployment{} }},
+	{pods.Pods, func(g group, m string) metav1.Object { return inertPod(g, m) }, func() metav1.Object { return &corev1.Pod{} }},
+	{pods.Services, func(g group, m string) metav1.Object { return inertService(g, m) }, func() metav1.Object { return &corev1.Service{} }},
+	{pods.Deployments, func(g group, m string) metav1.Object { return inertDeployment(g, m) }, func() metav1.Object { return &appsv1.Deployment{} }},
 }
 
 func specimenNames() []string {
@@ -82,30 +83,26 @@ func (s specimen) create(ctx context.Context, g group, object metav1.Object) (me
 }
 
 // demand returns what one object takes from a quota.
-func (s specimen) demand(ctx context.Context, g group) (room.Demand, error) {
-	if s.kind != pods {
-		return room.Demand{Objects: []string{s.kind.String()}}, nil
+func (s specimen) demand(ctx context.Context, g group) (capacity.Demand, error) {
+	if s.kind != pods.Pods {
+		return capacity.Demand{Objects: []string{s.kind.String()}}, nil
 	}
 	pod, err := g.admit(ctx, inertPod(g, "0"))
-	return room.Demand{Pod: pod}, err
+	return capacity.Demand{Pod: pod}, err
 }
 
 // awaitDeploymentController returns when the controller has worked off its
 // queue: it takes work in order, so it gets to a new deployment last.
 func (g group) awaitDeploymentController(ctx context.Context) error {
-	api := g.apps.Deployments(g.Namespace())
+	api := g.Apps.Deployments(g.namespace)
 	last := inertDeployment(g, "last-"+rand.String(4))
-	err := watcher[*appsv1.Deployment]{
-		open:     api.Watch,
-		patience: podPatience,
-		untimed:  true,
-		see: func(d *appsv1.Deployment, _ time.Time) (bool, error) {
+	err := pods.Watch[*appsv1.Deployment]{
+		Open: api.Watch, Selector: g.selector(),
+		OnChange: func(d *appsv1.Deployment, _ time.Time) (bool, error) {
 			return d.Name == last.Name && d.Status.ObservedGeneration >= d.Generation, nil
 		},
-	}.during(ctx, g, func(ctx context.Context) error {
-		ctx, cancel := uninterrupted(ctx)
-		defer cancel()
-		_, err := api.Create(ctx, last, metav1.CreateOptions{})
+	}.During(ctx, func(ctx context.Context) error {
+		_, err := pods.CreateOnce(ctx, api, last)
 		return err
 	})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/probe"
+	"tare/internal/pods"
 	"tare/internal/target"
 )
 
@@ -33,8 +34,8 @@ type stations struct {
 	all []*station
 }
 
-func stationRights() []right {
-	return slices.Concat(pods.owned("watch"), pods.sub("exec").rights("create"))
+func stationRights() []pods.Right {
+	return slices.Concat(pods.Pods.OwnerRights("watch"), pods.Pods.Sub("exec").Rights("create"))
 }
 
 // startPods runs one pod for each member, on different nodes where it can,
@@ -42,12 +43,12 @@ func stationRights() []right {
 func (g group) startPods(ctx context.Context, members ...string) ([]*corev1.Pod, error) {
 	ready := make([]*corev1.Pod, len(members))
 	err := g.watchPods(func(pod *corev1.Pod, _ time.Time) bool {
-		if i := slices.Index(members, pod.Labels[memberLabel]); i >= 0 && isReady(pod) {
+		if i := slices.Index(members, pod.Labels[memberLabel]); i >= 0 && pods.IsReady(pod) {
 			ready[i] = pod
 		}
 		return !slices.Contains(ready, nil)
-	}).during(ctx, g, func(ctx context.Context) error {
-		return inParallel(ctx, len(members), 1, func(ctx context.Context, i int) error {
+	}).During(ctx, func(ctx context.Context) error {
+		return pods.InParallel(ctx, len(members), 1, func(ctx context.Context, i int) error {
 			pod := g.pod(members[i])
 			if i > 0 {
 				keepAway(pod, g.member(members[0]))
@@ -59,9 +60,7 @@ func (g group) startPods(ctx context.Context, members ...string) ([]*corev1.Pod,
 }
 
 func (c *client) createPod(ctx context.Context, pod *corev1.Pod) error {
-	ctx, cancel := uninterrupted(ctx)
-	defer cancel()
-	if _, err := c.core.Pods(c.Namespace()).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+	if _, err := pods.CreateOnce(ctx, c.Core.Pods(c.namespace), pod); err != nil {
 		return fmt.Errorf("create pod: %w", err)
 	}
 	return nil
@@ -69,13 +68,7 @@ func (c *client) createPod(ctx context.Context, pod *corev1.Pod) error {
 
 // keepAway makes a pod prefer a node that has no pod with those labels.
 func keepAway(pod *corev1.Pod, labels map[string]string) {
-	if pod.Spec.Affinity == nil {
-		pod.Spec.Affinity = &corev1.Affinity{}
-	}
-	if pod.Spec.Affinity.PodAntiAffinity == nil {
-		pod.Spec.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{}
-	}
-	terms := &pod.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	terms := &pods.Ensure(&pods.Affinity(pod).PodAntiAffinity).PreferredDuringSchedulingIgnoredDuringExecution
 	*terms = append(*terms, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
 		TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: labels},
 	}})
@@ -120,7 +113,7 @@ func (s stations) close(ctx context.Context) error {
 			_ = st.agent.Close() // Its pod is about to go.
 		}
 	}
-	return s.sweep(ctx, pods)
+	return s.sweep(ctx, pods.Pods)
 }
 
 // knock returns when the awaited thing happened, on tare's clock and late by

@@ -9,7 +9,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"tare/internal/pods/capacity"
 )
 
 // None is the encryption of a plugin that is known to have it off.
@@ -121,7 +122,7 @@ func (e Evidence) find(set, container string) (install, bool) {
 }
 
 func (e Evidence) runs(d *appsv1.DaemonSet) bool {
-	fits, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.Spec.Template.Spec}).Match(&e.Node) // A broken term matches nothing.
+	fits := capacity.Selects(&corev1.Pod{Spec: d.Spec.Template.Spec}, &e.Node)
 	return d.Status.DesiredNumberScheduled > 0 && (fits || e.Node.Name == "")
 }
 

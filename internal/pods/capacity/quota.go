@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"fmt"
@@ -18,20 +18,20 @@ type Demand struct {
 }
 
 // InQuotas returns how many of the thing fit in what is free of all the quotas.
-func InQuotas(quotas []corev1.ResourceQuota, demand Demand) Room {
-	room := Room{Fits: Unlimited}
+func InQuotas(quotas []corev1.ResourceQuota, demand Demand) Free {
+	least := Free{Fits: Unlimited}
 	for _, quota := range quotas {
 		usage := demand.usage(quota.Spec)
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
 			hard, used, each := quota.Spec.Hard[name], quota.Status.Used[name], usage[name]
 			free := hard.DeepCopy()
 			free.Sub(used)
-			if n := times(each, free); n < room.Fits {
-				room = Room{n, fmt.Sprintf("ResourceQuota %s allows %s of %s, %s is in use, and each takes %s", quota.Name, &hard, name, &used, &each)}
+			if n := quotient(each, free); n < least.Fits {
+				least = Free{n, fmt.Sprintf("ResourceQuota %s allows %s of %s, %s is in use, and each takes %s", quota.Name, &hard, name, &used, &each)}
 			}
 		}
 	}
-	return room
+	return least
 }
 
 // usage returns what a quota charges for the thing, under every name that it may use.

@@ -1,4 +1,4 @@
-package room
+package capacity
 
 import (
 	"strings"
@@ -23,7 +23,7 @@ func podOn(node, requests string) *corev1.Pod {
 	}}}
 }
 
-func TestSurvey(t *testing.T) {
+func TestCounter(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*corev1.Node, *corev1.Pod)
 		fits   int
@@ -50,11 +50,11 @@ func TestSurvey(t *testing.T) {
 		node.Name = "worker"
 		pod := podOn("", "cpu=300m")
 		c.change(node, pod)
-		survey := NewSurvey(pod)
-		survey.AddNode(node)
-		survey.AddPod(podOn("worker", "cpu=1"))
-		survey.AddPod(podOn("elsewhere", "cpu=1"))
-		if got := survey.Room(); got.Fits != c.fits || !strings.Contains(got.Why, c.why) {
+		counter := NewCounter(pod)
+		counter.AddNode(node)
+		counter.AddPod(podOn("worker", "cpu=1"))
+		counter.AddPod(podOn("elsewhere", "cpu=1"))
+		if got := counter.Free(); got.Fits != c.fits || !strings.Contains(got.Why, c.why) {
 			t.Errorf("%s: got %+v, want %d and %q", name, got, c.fits, c.why)
 		}
 	}

@@ -1,0 +1,154 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// outageTimeout bounds a sweep that cannot reach the cluster.
+	outageTimeout = 30 * time.Second
+	// forceAfter is how long a deleted pod may wait for a kubelet that is gone or never existed.
+	forceAfter = 20 * time.Second
+)
+
+// A Query selects objects by their labels, in one namespace or in all, and outside any.
+type Query struct {
+	// Resources are deleted in this order. Give owners before what they own,
+	// which then need not wait for the garbage collector.
+	Resources           []Resource
+	Namespace, Selector string
+	// Force deletes a pod from the API even if its kubelet does not confirm its end in time.
+	// Its containers may then still run, so do not force before a measurement.
+	Force bool
+	// SkipForbidden leaves out the resources, other than pods, that the user may not list.
+	SkipForbidden bool
+}
+
+// Everything returns the query for all that a run may have created.
+func Everything(namespace, selector string) Query {
+	return Query{Namespace: namespace, Selector: selector, Force: true, SkipForbidden: true, Resources: []Resource{
+		Deployments, ReplicaSets, Namespaces, Pods, Services, Claims, NetworkPolicies, Nodes, PriorityClasses, Leases,
+	}}
+}
+
+// An Object is the metadata of one thing that a Query found.
+type Object struct {
+	Resource Resource
+	metav1.ObjectMeta
+}
+
+func (o Object) String() string { return o.Resource.noun + " " + path.Join(o.Namespace, o.Name) }
+
+// Find lists the objects of a query, in the order of its resources.
+func (c *Client) Find(ctx context.Context, q Query) ([]Object, error) {
+	found := make([][]Object, len(q.Resources))
+	lists, ctx := errgroup.WithContext(ctx)
+	for i, r := range q.Resources {
+		lists.Go(func() error {
+			api := c.metadata.Resource(r.GroupVersionResource).Namespace(r.scope(q.Namespace))
+			err := Each(ctx, api.List, metav1.ListOptions{LabelSelector: q.Selector}, func(o *metav1.PartialObjectMetadata) {
+				o.ManagedFields, o.Annotations = nil, nil // They are most of an object's size.
+				found[i] = append(found[i], Object{r, o.ObjectMeta})
+			})
+			// Every run may list pods, so that refusal comes from a server that is starting and forbids everything.
+			if err == nil || q.SkipForbidden && r != Pods && apierrors.IsForbidden(err) {
+				return nil
+			}
+			return fmt.Errorf("list %s: %w", r.Resource, err)
+		})
+	}
+	err := lists.Wait()
+	return slices.Concat(found...), err
+}
+
+// Sweep deletes the objects of a query and waits until they have gone, or ctx
+// ends. It returns a note on each volume or namespace that stays.
+func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error) {
+	var volumes []string
+	start, answered := time.Now(), time.Now()
+	for {
+		left, err := c.Find(ctx, q)
+		if err == nil {
+			volumes = append(volumes, c.volumesOf(ctx, left)...)
+			if len(left) == 0 {
+				return c.volumeNotes(ctx, volumes), nil
+			}
+			if time.Since(start) > 2*forceAfter && onlyTerminatingNamespaces(left) {
+				// An API extension that is down holds up every namespace's deletion.
+				return append(c.volumeNotes(ctx, volumes), fmt.Sprintf("%v is empty and still terminating", left[0])), nil
+			}
+			err = c.deleteAll(ctx, q.Resources, left, q.Force && time.Since(start) > forceAfter)
+			if IsRefusal(err) {
+				return c.volumeNotes(ctx, volumes), err
+			}
+			answered = time.Now()
+		}
+		// Long lists are asked for less often.
+		pause := min(PollInterval/4+time.Duration(len(left))*10*time.Millisecond, time.Second)
+		if err != nil {
+			pause = RetryInterval
+		}
+		if time.Since(answered) > outageTimeout || Sleep(ctx, pause) != nil {
+			return nil, cmp.Or(err, fmt.Errorf("still there: %s", FirstFew(left)))
+		}
+	}
+}
+
+func onlyTerminatingNamespaces(objects []Object) bool {
+	return !slices.ContainsFunc(objects, func(o Object) bool { return o.Resource != Namespaces || o.DeletionTimestamp == nil })
+}
+
+// deleteAll starts the deletion of objects, one resource after another.
+func (c *Client) deleteAll(ctx context.Context, order []Resource, objects []Object, force bool) error {
+	var failures []error
+	for _, r := range order {
+		var deletes errgroup.Group
+		deletes.SetLimit(Parallelism)
+		forced := force && r == Pods
+		for _, o := range objects {
+			if o.Resource == r && (forced || o.DeletionTimestamp == nil) {
+				deletes.Go(func() error { return c.delete(ctx, o, forced) })
+			}
+		}
+		failures = append(failures, deletes.Wait())
+	}
+	return errors.Join(failures...)
+}
+
+func (c *Client) delete(ctx context.Context, o Object, force bool) error {
+	options := metav1.DeleteOptions{
+		PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{UID: &o.UID},
+	}
+	if force {
+		options.GracePeriodSeconds = new(int64(0))
+	}
+	err := c.metadata.Resource(o.Resource.GroupVersionResource).Namespace(o.Namespace).Delete(ctx, o.Name, options)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("delete %v: %w", o, err)
+	}
+	return nil
+}
+
+// FirstFew names the first few items.
+func FirstFew[T any](items []T) string {
+	const few = 5
+	var names []string
+	for _, item := range items[:min(len(items), few)] {
+		names = append(names, fmt.Sprint(item))
+	}
+	if len(items) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-few)
+	}
+	return strings.Join(names, ", ")
+}
