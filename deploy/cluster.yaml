@@ -16,7 +16,7 @@ kind: ClusterRole
 metadata:
   name: tare
 rules:
-  # To choose nodes, show what else runs there, and stop when one ails.
+  # To choose nodes, show what else runs there, and stop when one is unhealthy.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list]

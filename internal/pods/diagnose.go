@@ -48,7 +48,8 @@ func (c *Client) Diagnose(ctx context.Context, pod *corev1.Pod) Diagnosis {
 	selectors := []string{"involvedObject.kind=Pod,involvedObject.name=" + pod.Name}
 	for _, v := range pod.Spec.Volumes {
 		if claim := v.PersistentVolumeClaim; claim != nil && pod.Spec.NodeName == "" {
-			selectors = append(selectors, "involvedObject.kind=PersistentVolumeClaim,involvedObject.name="+claim.ClaimName)
+			const claimEvents = "involvedObject.kind=PersistentVolumeClaim,involvedObject.name="
+			selectors = append(selectors, claimEvents+claim.ClaimName)
 		}
 	}
 	var events []corev1.Event
@@ -79,7 +80,9 @@ func diagnose(pod *corev1.Pod, events []corev1.Event) Diagnosis {
 	if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
 		return Diagnosis{Text: joinLine("it ended as "+string(pod.Status.Phase), pod.Status.Message), grace: noGrace}
 	}
-	events = slices.DeleteFunc(slices.Clone(events), func(e corev1.Event) bool { return e.Reason == "FailedScheduling" || e.Reason == "Scheduled" })
+	events = slices.DeleteFunc(slices.Clone(events), func(e corev1.Event) bool {
+		return e.Reason == "FailedScheduling" || e.Reason == "Scheduled"
+	})
 	if pod.Spec.NodeName == "" {
 		return schedulingFault(pod, events)
 	}

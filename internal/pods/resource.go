@@ -23,7 +23,8 @@ type Resource struct {
 
 // NewResource returns a namespaced resource of version v1.
 func NewResource(group, plural, noun string) Resource {
-	return Resource{GroupVersionResource: schema.GroupVersion{Group: group, Version: "v1"}.WithResource(plural), noun: noun}
+	version := schema.GroupVersion{Group: group, Version: "v1"}
+	return Resource{GroupVersionResource: version.WithResource(plural), noun: noun}
 }
 
 // The resources that tare creates or reads.

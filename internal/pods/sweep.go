@@ -57,7 +57,8 @@ func (c *Client) Find(ctx context.Context, q Query) ([]Object, error) {
 	for i, r := range q.Resources {
 		lists.Go(func() error {
 			api := c.metadata.Resource(r.GroupVersionResource).Namespace(r.scope(q.Namespace))
-			err := Each(ctx, api.List, metav1.ListOptions{LabelSelector: q.Selector}, func(o *metav1.PartialObjectMetadata) {
+			options := metav1.ListOptions{LabelSelector: q.Selector}
+			err := Each(ctx, api.List, options, func(o *metav1.PartialObjectMetadata) {
 				o.ManagedFields, o.Annotations = nil, nil // They are most of an object's size.
 				found[i] = append(found[i], Object{r, o.ObjectMeta})
 			})
@@ -86,7 +87,8 @@ func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error)
 			}
 			if time.Since(start) > 2*forceAfter && onlyTerminatingNamespaces(left) {
 				// An API extension that is down holds up every namespace's deletion.
-				return append(c.volumeNotes(ctx, volumes), fmt.Sprintf("%v is empty and still terminating", left[0])), nil
+				note := fmt.Sprintf("%v is empty and still terminating", left[0])
+				return append(c.volumeNotes(ctx, volumes), note), nil
 			}
 			err = c.deleteAll(ctx, q.Resources, left, q.Force && time.Since(start) > forceAfter)
 			if IsRefusal(err) {
@@ -94,8 +96,8 @@ func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error)
 			}
 			answered = time.Now()
 		}
-		// Long lists are asked for less often.
-		pause := min(PollInterval/4+time.Duration(len(left))*10*time.Millisecond, time.Second)
+		// The more lists there are, and the longer, the less often they are asked for.
+		pause := min(time.Duration(25*len(q.Resources)+10*len(left))*time.Millisecond, time.Second)
 		if err != nil {
 			pause = RetryInterval
 		}
@@ -106,7 +108,9 @@ func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error)
 }
 
 func onlyTerminatingNamespaces(objects []Object) bool {
-	return !slices.ContainsFunc(objects, func(o Object) bool { return o.Resource != Namespaces || o.DeletionTimestamp == nil })
+	return !slices.ContainsFunc(objects, func(o Object) bool {
+		return o.Resource != Namespaces || o.DeletionTimestamp == nil
+	})
 }
 
 // deleteAll starts the deletion of objects, one resource after another.

@@ -51,8 +51,10 @@ func (c *Client) awaitVolumeDeletion(ctx context.Context, name string) string {
 		case err != nil:
 			return "stays if its class retains volumes; tare cannot read it to find out"
 		case volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete:
-			return "stays, and may cost money: its reclaim policy is " + string(volume.Spec.PersistentVolumeReclaimPolicy)
-		case volume.Status.Phase == corev1.VolumeFailed || time.Now().After(deadline) || Sleep(ctx, RetryInterval) != nil:
+			policy := volume.Spec.PersistentVolumeReclaimPolicy
+			return "stays, and may cost money: its reclaim policy is " + string(policy)
+		case volume.Status.Phase == corev1.VolumeFailed || time.Now().After(deadline) ||
+			Sleep(ctx, RetryInterval) != nil:
 			return joinLine("stays until its provisioner has deleted it", volume.Status.Message)
 		}
 	}

@@ -112,7 +112,9 @@ func (c *Client) ExplainIdle(ctx context.Context, err error, namespace, selector
 		return errors.Join(err, listErr)
 	}
 	// A pod with no node sorts first, and has the most to tell.
-	slices.SortStableFunc(list.Items, func(a, b corev1.Pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
+	slices.SortStableFunc(list.Items, func(a, b corev1.Pod) int {
+		return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName)
+	})
 	for _, pod := range list.Items {
 		if !IsReady(&pod) {
 			return fmt.Errorf("%w: pod %s is not ready: %s", err, pod.Name, c.Diagnose(ctx, &pod).Text)

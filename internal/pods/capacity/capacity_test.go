@@ -29,12 +29,19 @@ func TestCounter(t *testing.T) {
 		fits   int
 		why    string
 	}{
-		"cpu":       {func(*corev1.Node, *corev1.Pod) {}, 3, "1 limited by free cpu at 300m a pod"},
-		"slots":     {func(n *corev1.Node, _ *corev1.Pod) { n.Status.Allocatable = amounts("cpu=9 pods=3") }, 2, "free pods"},
-		"overfull":  {func(n *corev1.Node, _ *corev1.Pod) { n.Status.Allocatable = amounts("cpu=500m pods=9") }, 0, "free cpu"},
+		"cpu": {func(*corev1.Node, *corev1.Pod) {}, 3, "1 limited by free cpu at 300m a pod"},
+		"slots": {
+			func(n *corev1.Node, _ *corev1.Pod) { n.Status.Allocatable = amounts("cpu=9 pods=3") }, 2, "free pods",
+		},
+		"overfull": {
+			func(n *corev1.Node, _ *corev1.Pod) { n.Status.Allocatable = amounts("cpu=500m pods=9") }, 0, "free cpu",
+		},
 		"cordoned":  {func(n *corev1.Node, _ *corev1.Pod) { n.Spec.Unschedulable = true }, 0, "1 cordoned"},
 		"not ready": {func(n *corev1.Node, _ *corev1.Pod) { n.Status.Conditions = nil }, 0, "not ready"},
-		"selector":  {func(_ *corev1.Node, p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"a": "b"} }, 0, "1 not selected"},
+		"selector": {
+			func(_ *corev1.Node, p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"a": "b"} }, 0,
+			"1 not selected",
+		},
 		"tainted": {func(n *corev1.Node, _ *corev1.Pod) {
 			n.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
 		}, 0, "1 tainted"},
@@ -56,6 +63,18 @@ func TestCounter(t *testing.T) {
 		counter.AddPod(podOn("elsewhere", "cpu=1"))
 		if got := counter.Free(); got.Fits != c.fits || !strings.Contains(got.Why, c.why) {
 			t.Errorf("%s: got %+v, want %d and %q", name, got, c.fits, c.why)
+		}
+	}
+}
+
+func TestShortage(t *testing.T) {
+	for _, c := range []struct {
+		allocatable string
+		want        corev1.ResourceName
+	}{{"cpu=200m pods=2", ""}, {"cpu=199m pods=2", "cpu"}, {"cpu=1 pods=1", "pods"}, {"cpu=1", "pods"}} {
+		node := &corev1.Node{Status: corev1.NodeStatus{Allocatable: amounts(c.allocatable)}}
+		if got := Shortage(node, []corev1.Pod{*podOn("", "cpu=100m"), *podOn("", "cpu=100m")}); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.allocatable, got, c.want)
 		}
 	}
 }

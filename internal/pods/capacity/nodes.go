@@ -99,9 +99,8 @@ func Selects(pod *corev1.Pod, node *corev1.Node) bool {
 
 // Tolerates reports whether a taint lets a pod onto its node.
 func Tolerates(pod *corev1.Pod, taint corev1.Taint) bool {
-	return taint.Effect == corev1.TaintEffectPreferNoSchedule || slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-		return t.ToleratesTaint(klog.Logger{}, &taint, true)
-	})
+	tolerates := func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Logger{}, &taint, true) }
+	return taint.Effect == corev1.TaintEffectPreferNoSchedule || slices.ContainsFunc(pod.Spec.Tolerations, tolerates)
 }
 
 // requests returns what a pod takes on a node, its slot included.

@@ -27,7 +27,8 @@ func InQuotas(quotas []corev1.ResourceQuota, demand Demand) Free {
 			free := hard.DeepCopy()
 			free.Sub(used)
 			if n := quotient(each, free); n < least.Fits {
-				least = Free{n, fmt.Sprintf("ResourceQuota %s allows %s of %s, %s is in use, and each takes %s", quota.Name, &hard, name, &used, &each)}
+				least = Free{n, fmt.Sprintf("ResourceQuota %s allows %s of %s, %s is in use, and each takes %s",
+					quota.Name, &hard, name, &used, &each)}
 			}
 		}
 	}
@@ -42,7 +43,8 @@ func (d Demand) usage(quota corev1.ResourceQuotaSpec) corev1.ResourceList {
 	if len(scopes) > 0 {
 		objects = nil // A quota with a scope counts only what is in it.
 	}
-	if d.Pod != nil && !slices.ContainsFunc(scopes, func(s corev1.ScopedResourceSelectorRequirement) bool { return !inScope(d.Pod, s) }) {
+	excludesPod := func(s corev1.ScopedResourceSelectorRequirement) bool { return !inScope(d.Pod, s) }
+	if d.Pod != nil && !slices.ContainsFunc(scopes, excludesPod) {
 		objects = append([]string{"pods"}, objects...)
 		for name, amount := range resourcehelper.PodRequests(d.Pod, resourcehelper.PodResourcesOptions{}) {
 			usage[name], usage["requests."+name] = amount, amount
@@ -60,7 +62,8 @@ func (d Demand) usage(quota corev1.ResourceQuotaSpec) corev1.ResourceList {
 func scopesOf(quota corev1.ResourceQuotaSpec) []corev1.ScopedResourceSelectorRequirement {
 	var scopes []corev1.ScopedResourceSelectorRequirement
 	for _, name := range quota.Scopes {
-		scopes = append(scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: name, Operator: corev1.ScopeSelectorOpExists})
+		scopes = append(scopes,
+			corev1.ScopedResourceSelectorRequirement{ScopeName: name, Operator: corev1.ScopeSelectorOpExists})
 	}
 	if quota.ScopeSelector != nil {
 		scopes = append(scopes, quota.ScopeSelector.MatchExpressions...)

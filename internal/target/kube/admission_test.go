@@ -14,13 +14,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/testenv"
 )
+
+func clientOf(t *testing.T, server *httptest.Server) *client {
+	t.Helper()
+	config := &rest.Config{Host: server.URL, QPS: -1}
+	config.ContentType = "application/json"
+	return &client{Client: must(pods.NewClient(config, server.Client()))(t), config: config}
+}
 
 // admitting returns the client of a server whose admission changes a pod, or refuses it with a reason.
 func admitting(t *testing.T, admit func(*corev1.Pod) (refusal string)) *client {
@@ -33,13 +40,14 @@ func admitting(t *testing.T, admit func(*corev1.Pod) (refusal string)) *client {
 		w.Header().Set("Content-Type", "application/json")
 		if refusal := admit(&pod); refusal != "" {
 			w.WriteHeader(http.StatusForbidden)
-			fmt.Fprintf(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": "Forbidden", "code": 403, "message": %q}`, refusal)
+			fmt.Fprintf(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": "Forbidden",
+				"code": 403, "message": %q}`, refusal)
 		} else if err := json.NewEncoder(w).Encode(&pod); err != nil {
 			t.Error(err)
 		}
 	}))
 	t.Cleanup(server.Close)
-	return &client{core: coreclient.NewForConfigOrDie(&rest.Config{Host: server.URL, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"}})}
+	return clientOf(t, server)
 }
 
 func TestUserIDsAreSetOnlyWhereTheClusterDoesNot(t *testing.T) {
@@ -62,12 +70,13 @@ func TestUserIDsAreSetOnlyWhereTheClusterDoesNot(t *testing.T) {
 			return ""
 		}, false},
 	} {
-		b := draw(t, target.Needs{})
+		b := mustBuilder(t, target.Needs{})
 		pod, err := admitting(t, c.admit).admit(t.Context(), b, b.idlePod("x"))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if security := pod.Spec.SecurityContext; (security.RunAsUser != nil) != c.wantIDs || (security.FSGroup != nil) != c.wantIDs {
+		security := pod.Spec.SecurityContext
+		if (security.RunAsUser != nil) != c.wantIDs || (security.FSGroup != nil) != c.wantIDs {
 			t.Errorf("%s: got %v", name, security)
 		}
 	}
@@ -76,24 +85,25 @@ func TestUserIDsAreSetOnlyWhereTheClusterDoesNot(t *testing.T) {
 func TestANewNamespaceGetsTimeForItsServiceAccount(t *testing.T) {
 	calls := 0
 	c := admitting(t, func(*corev1.Pod) string {
-		if calls++; calls < 3 {
+		calls++
+		if calls < 3 {
 			return `error looking up service account x/default: serviceaccount "default" not found`
 		}
 		return ""
 	})
-	if _, err := c.admitAny(t.Context(), draw(t, target.Needs{}), ""); err != nil {
+	if _, err := c.admitAny(t.Context(), mustBuilder(t, target.Needs{}), ""); err != nil {
 		t.Error(err)
 	}
 }
 
-func TestTheStandingClassServesWhereOthersAreRefused(t *testing.T) {
+func TestTheAdminsClassServesWhereOthersAreRefused(t *testing.T) {
 	c := admitting(t, func(pod *corev1.Pod) string {
-		if pod.Spec.PriorityClassName != standingClass {
+		if pod.Spec.PriorityClassName != adminClass {
 			return "that class is not allowed"
 		}
 		return ""
 	})
-	pod, err := c.admitAny(t.Context(), draw(t, target.Needs{}), "own", standingClass, "")
+	pod, err := c.admitAny(t.Context(), mustBuilder(t, target.Needs{}), "own", adminClass, "")
 	if err != nil || *pod.Spec.PreemptionPolicy != corev1.PreemptNever {
 		t.Errorf("got %v, %v", pod, err)
 	}
@@ -112,18 +122,21 @@ func TestDoctorAsksForWhatTheManifestsGrant(t *testing.T) {
 		var granted, asked []string
 		for _, rule := range role.Rules {
 			if len(rule.ResourceNames) == 0 {
-				granted = append(granted, fmt.Sprint(right{strings.Join(rule.APIGroups, " "), strings.Join(rule.Resources, " "), strings.Join(rule.Verbs, " ")}))
+				for _, verb := range rule.Verbs {
+					granted = append(granted, fmt.Sprint(verb, rule.APIGroups, rule.Resources))
+				}
 			}
 		}
 		for _, g := range grants {
 			for _, r := range g.rights {
-				if g.clusterWide == clusterWide {
-					asked = append(asked, fmt.Sprint(r))
+				if r.On.ClusterWide == clusterWide {
+					asked = append(asked, fmt.Sprint(r.Verb, []string{r.On.Group}, []string{r.On.RuleName()}))
 				}
 			}
 		}
 		slices.Sort(granted)
-		if slices.Sort(asked); !slices.Equal(granted, asked) {
+		slices.Sort(asked)
+		if !slices.Equal(granted, asked) {
 			t.Errorf("%s grants %v, and the doctor asks for %v", file, granted, asked)
 		}
 	}

@@ -44,10 +44,12 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 		return nil, nil
 	}
 	if req.Log != nil {
-		req.Log(fmt.Sprintf("waiting up to %v for signs of life from the runs that have objects here", leaseTerm))
+		req.Log(fmt.Sprintf("waiting up to %v to see which of the runs with objects here are alive", leaseDuration))
 	}
-	owners := slices.SortedFunc(maps.Keys(left), func(a, b owner) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.subject, b.subject)) })
-	alive, err := c.living(ctx, owners, namespace)
+	owners := slices.SortedFunc(maps.Keys(left), func(a, b owner) int {
+		return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.subject, b.subject))
+	})
+	alive, err := c.liveOwners(ctx, owners, namespace)
 	if err != nil {
 		return nil, fmt.Errorf("tell live runs from dead ones: %w", err)
 	}
@@ -64,7 +66,8 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 		sweeps.Go(func() {
 			lines[i], failures[i] = c.Sweep(ctx, pods.Everything(namespace, o.labels().String()))
 			if failures[i] == nil {
-				lines[i] = slices.Insert(lines[i], 0, fmt.Sprintf("removed what run %s left: %s", o.run, pods.FirstFew(left[o])))
+				removed := fmt.Sprintf("removed what run %s left: %s", o.run, pods.FirstFew(left[o]))
+				lines[i] = slices.Insert(lines[i], 0, removed)
 			}
 		})
 	}
@@ -89,15 +92,16 @@ func byOwner(objects []pods.Object, namespace string) map[owner][]pods.Object {
 	return groups
 }
 
-// living watches the leases for one term, and returns the owners of those that
+// liveOwners watches the leases for leaseDuration, and returns the owners of those that
 // changed. It compares no times, as the clocks of two machines may differ.
-func (c *client) living(ctx context.Context, owners []owner, namespace string) (map[owner]bool, error) {
+func (c *client) liveOwners(ctx context.Context, owners []owner, namespace string) (map[owner]bool, error) {
 	var first map[owner]string
 	var since time.Time
 	alive := map[owner]bool{}
 	for {
 		asked := time.Now()
-		leases, err := c.Find(ctx, pods.Query{Resources: []pods.Resource{pods.Leases}, Namespace: namespace, Selector: anyRun})
+		query := pods.Query{Resources: []pods.Resource{pods.Leases}, Namespace: namespace, Selector: anyRun}
+		leases, err := c.Find(ctx, query)
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +115,7 @@ func (c *client) living(ctx context.Context, owners []owner, namespace string) (
 		for o, version := range versions {
 			alive[o] = version != first[o]
 		}
-		if asked.Sub(since) > leaseTerm || !slices.ContainsFunc(owners, func(o owner) bool { return !alive[o] }) {
+		if asked.Sub(since) > leaseDuration || !slices.ContainsFunc(owners, func(o owner) bool { return !alive[o] }) {
 			return alive, nil
 		}
 		if err := pods.Sleep(ctx, pods.RetryInterval); err != nil {

@@ -36,7 +36,7 @@ var silenceLibrary = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.Dis
 // newClient reads the configuration, and sends nothing.
 func newClient(req target.Request) (*client, error) {
 	silenceLibrary()
-	config, home, err := loadConfig(req)
+	config, namespace, err := loadConfig(req)
 	if err != nil {
 		return nil, err
 	}
@@ -49,11 +49,11 @@ func newClient(req target.Request) (*client, error) {
 		return nil, fmt.Errorf("use the cluster's credentials: %w", err)
 	}
 	api, err := pods.NewClient(bounded, shared)
-	return &client{api, config, home}, err
+	return &client{api, config, namespace}, err
 }
 
 // loadConfig follows kubectl's rules, but never takes the current context.
-func loadConfig(req target.Request) (config *rest.Config, home string, err error) {
+func loadConfig(req target.Request) (config *rest.Config, namespace string, err error) {
 	if inClusterKey.Of(req.Options) {
 		if config, err = rest.InClusterConfig(); err != nil {
 			return nil, "", fmt.Errorf("in-cluster works only in a pod with a service account token: %w", err)
@@ -71,11 +71,13 @@ func loadConfig(req target.Request) (config *rest.Config, home string, err error
 	case err != nil:
 		return nil, "", fmt.Errorf("read kubeconfig: %w", err)
 	case len(file.Contexts) == 0:
-		return nil, "", fmt.Errorf("find context %q: the kubeconfig has no contexts; set --kubeconfig or KUBECONFIG", name)
+		return nil, "", fmt.Errorf("find context %q: the kubeconfig has no contexts; set --kubeconfig or KUBECONFIG",
+			name)
 	case file.Contexts[name] == nil:
 		return nil, "", spell.Unknown("context", name, slices.Sorted(maps.Keys(file.Contexts)))
 	}
-	config, err = clientcmd.NewNonInteractiveClientConfig(*file, name, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	loader := clientcmd.NewNonInteractiveClientConfig(*file, name, &clientcmd.ConfigOverrides{}, rules)
+	config, err = loader.ClientConfig()
 	if err != nil {
 		return nil, "", fmt.Errorf("use context %q: %w", name, err)
 	}

@@ -22,17 +22,17 @@ import (
 const (
 	dnsLabel       = "k8s-app=kube-dns"
 	dnsMetricsPort = "9153"
-	// dnsPatience bounds one reading of all servers, which is part of a trial.
-	dnsPatience = 8 * time.Second
+	// dnsTimeout bounds one reading of all servers, which is part of a trial.
+	dnsTimeout = 8 * time.Second
 )
 
 var _ target.ClusterDNS = (*subject)(nil)
 
 // ServiceName implements target.ClusterDNS.
-func (s *subject) ServiceName(pair *target.Group) (string, error) {
-	for _, l := range s.links[vocab.Service] {
-		if l.service != nil && l.server.endpoint == pair.Server() {
-			return l.service.Name + "." + s.namespace + ".svc", nil
+func (s *subject) ServiceName(group *target.Group) (string, error) {
+	for _, p := range s.paths[vocab.Service] {
+		if p.service != nil && p.server.live == group.Server() {
+			return p.service.Name + "." + s.namespace + ".svc", nil
 		}
 	}
 	return "", errors.New("no Service leads to the group's server")
@@ -41,11 +41,12 @@ func (s *subject) ServiceName(pair *target.Group) (string, error) {
 // DNSUsage implements target.ClusterDNS with CoreDNS's own metrics. The
 // kubelet's statistics are older than a trial is long.
 func (s *subject) DNSUsage(ctx context.Context) (map[string]target.DNSUsage, error) {
-	ctx, cancel := context.WithTimeout(ctx, dnsPatience)
+	ctx, cancel := context.WithTimeout(ctx, dnsTimeout)
 	defer cancel()
 	usage, err := s.api.dnsUsage(ctx)
 	if apierrors.IsForbidden(err) {
-		return nil, target.Unsupported("it needs the rights to list pods and to get pods/proxy in %s", metav1.NamespaceSystem)
+		return nil, target.Unsupported("it needs the rights to list pods and to get pods/proxy in %s",
+			metav1.NamespaceSystem)
 	}
 	return usage, err
 }
@@ -70,8 +71,9 @@ func (c *client) dnsUsage(ctx context.Context) (map[string]target.DNSUsage, erro
 
 func (c *client) scrapeDNS(ctx context.Context, pod *corev1.Pod) (target.DNSUsage, error) {
 	// Compressing the page would cost the server more of the CPU that is being read.
-	page, err := c.Core.RESTClient().Get().Namespace(pod.Namespace).Resource("pods").Name(net.JoinHostPort(pod.Name, dnsMetricsPort)).
-		SubResource("proxy").Suffix("metrics").SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").DoRaw(ctx)
+	page, err := c.Core.RESTClient().Get().Namespace(pod.Namespace).Resource("pods").
+		Name(net.JoinHostPort(pod.Name, dnsMetricsPort)).SubResource("proxy").Suffix("metrics").
+		SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").DoRaw(ctx)
 	if err != nil {
 		return target.DNSUsage{}, err
 	}
@@ -91,12 +93,12 @@ func parseDNSMetrics(page string) (target.DNSUsage, error) {
 		text, _, _ := strings.Cut(strings.TrimSpace(line[max(len(name), strings.LastIndexByte(line, '}')+1):]), " ")
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) {
-			return target.DNSUsage{}, fmt.Errorf("%s is %.40q, which is no total", name, text)
+			return target.DNSUsage{}, fmt.Errorf("%s is %.40q, which is not the value of a counter", name, text)
 		}
 		sums[name] += value
 	}
 	if _, ok := sums[cpu]; !ok || sums[build] == 0 {
-		return target.DNSUsage{}, target.Unsupported("they are not those of CoreDNS")
+		return target.DNSUsage{}, target.Unsupported("the metrics are not those of CoreDNS")
 	}
 	return target.DNSUsage{CPU: unit.Seconds(sums[cpu]).Duration(), Queries: int64(sums[queries])}, nil
 }

@@ -17,7 +17,8 @@ process_cpu_seconds_total 12.5
 `
 
 func TestParseDNSMetrics(t *testing.T) {
-	if got, err := parseDNSMetrics(corednsPage); err != nil || got != (target.DNSUsage{CPU: 12500 * time.Millisecond, Queries: 1500007}) {
+	want := target.DNSUsage{CPU: 12500 * time.Millisecond, Queries: 1500007}
+	if got, err := parseDNSMetrics(corednsPage); err != nil || got != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := parseDNSMetrics("process_cpu_seconds_total 1\n"); !errors.Is(err, errors.ErrUnsupported) {

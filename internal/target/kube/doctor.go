@@ -28,7 +28,8 @@ var grants = []grant{
 		pods.Leases.Rights("create", "get", "list", "patch", "delete"))},
 	{purpose: "measure the service path", rights: pods.Services.Rights("create", "get", "list", "delete")},
 	{purpose: "measure a storage class", rights: pods.Claims.Rights("create", "get", "list", "delete")},
-	{purpose: "explain failures", rights: slices.Concat(pods.Events.Rights("list"), pods.NetworkPolicies.Rights("list"))},
+	{purpose: "explain failures", rights: slices.Concat(
+		pods.Events.Rights("list"), pods.NetworkPolicies.Rights("list"))},
 	{purpose: "choose and watch nodes", rights: slices.Concat(
 		pods.Nodes.Rights("get", "list"), pods.Pods.Everywhere().Rights("list"))},
 	{purpose: "describe the cluster", rights: slices.Concat(
@@ -45,7 +46,7 @@ var (
 func doctor(ctx context.Context, req target.Request) []target.Finding {
 	req.Run = cmp.Or(req.Run, "doctor")
 	req.Needs = req.Needs.Plus(target.Needs{Paths: []vocab.Path{vocab.Host, vocab.Pod}})
-	b, err := newBlueprint(req)
+	b, err := newBuilder(req)
 	if err != nil {
 		return []target.Finding{finding("options", "", err, "see `tare list`", true)}
 	}
@@ -54,7 +55,9 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 		return []target.Finding{finding("kubeconfig", "", err, "see `kubectl config get-contexts`", true)}
 	}
 	version, err := c.version(ctx)
-	findings := []target.Finding{finding("API server", "Kubernetes "+version, err, "check that kubectl reaches the same context", true)}
+	findings := []target.Finding{
+		finding("API server", "Kubernetes "+version, err, "check that kubectl reaches the same context", true),
+	}
 	if err != nil {
 		return findings
 	}
@@ -98,50 +101,63 @@ func (c *client) checkGrant(ctx context.Context, g grant, namespace string) targ
 	return finding(name, "", err, remedy, g.essential)
 }
 
-func (c *client) checkNodes(ctx context.Context, b *blueprint) []target.Finding {
-	s, err := c.look(ctx, b)
+func (c *client) checkNodes(ctx context.Context, b *builder) []target.Finding {
+	s, err := c.survey(ctx, b)
 	switch {
 	case err != nil:
-		return []target.Finding{finding("placement", "", err, "change the subject's options, or tolerate taints in a pod-template", true)}
+		const remedy = "change the subject's options, or tolerate taints in a pod-template"
+		return []target.Finding{finding("placement", "", err, remedy, true)}
 	case s.chooser == nil:
-		return []target.Finding{{Name: "placement", Status: vocab.Unknown, Detail: "you may not list nodes, so the scheduler will choose"}}
+		return []target.Finding{{
+			Name: "placement", Status: vocab.Unknown, Detail: "you may not list nodes, so the scheduler will choose",
+		}}
 	}
-	first := b.couples[0]
-	nodes := finding("placement", fmt.Sprintf("client on %s, server on %s", first.client.node, first.server.node), first.server.vacant, "add a node, or run with --path same-node", false)
+	first := b.pairs[0]
+	chosen := fmt.Sprintf("client on %s, server on %s", first.client.node, first.server.node)
+	nodes := finding("placement", chosen, first.server.noNode, "add a node, or run with --path same-node", false)
 	binaries := agents{explicit: b.Agent}
-	return []target.Finding{nodes, finding("agent", "a static one fits the nodes", binaries.check(s), "", true)}
+	return []target.Finding{
+		nodes, finding("agent", "this tare has an agent for the nodes' architecture", binaries.check(s), "", true),
+	}
 }
 
-// checkAdmission asks in a stand-in for a namespace that does not exist yet, whose answer need not hold for that one.
-func (c *client) checkAdmission(ctx context.Context, b *blueprint) []target.Finding {
+// checkAdmission tries pods by dry run. Where tare would make the namespace it
+// asks in an existing one, whose answers may differ.
+func (c *client) checkAdmission(ctx context.Context, b *builder) []target.Finding {
 	own := b.ownNamespace
 	if own {
 		b.namespace, b.ownNamespace = cmp.Or(c.contextNamespace, metav1.NamespaceDefault), false
 	}
-	classes := []string{standingClass, ""}
+	classes := []string{adminClass, ""}
 	if b.template.Spec.PriorityClassName != "" {
 		classes = []string{b.priorityClass}
 	}
 	where := "by dry run in namespace " + b.namespace
 	_, err := c.admitAny(ctx, b, classes...)
-	pods := finding("admission of pods", where, err, "meet the cluster's demands in a pod-template", !own)
+	admitted := finding("admission of pods", where, err, "meet the cluster's demands in a pod-template", !own)
 	if err != nil {
-		return []target.Finding{pods}
+		return []target.Finding{admitted}
 	}
 
-	_, err = c.admit(ctx, b, b.agentPod(b.links[vocab.Host][0].client))
+	_, err = c.admit(ctx, b, b.placedPod(b.paths[vocab.Host][0].client))
 	host := finding("admission of the host network", where, err,
 		"runs go on without the host path; it takes a namespace labelled "+podSecurityLabel+"=privileged", false)
 	if own && err != nil && strings.Contains(err.Error(), "violates PodSecurity") {
-		host = target.Finding{Name: host.Name, Status: vocab.Unknown, Detail: "Pod Security refuses it in namespace " + b.namespace + "; tare will label its own to allow it"}
+		host = target.Finding{
+			Name: host.Name, Status: vocab.Unknown,
+			Detail: "Pod Security refuses it in namespace " + b.namespace + "; tare will label its own to allow it",
+		}
 	}
 
-	preemption := target.Finding{Name: "pods never preempt", Status: vocab.Yes, Detail: "by the PriorityClass " + b.priorityClass}
+	preemption := target.Finding{
+		Name: "pods never preempt", Status: vocab.Yes, Detail: "by the PriorityClass " + b.priorityClass,
+	}
 	switch {
 	case c.checkGrant(ctx, classGrant, "").Status == vocab.Yes && b.template.Spec.PriorityClassName == "":
 		preemption.Detail = "each run makes a PriorityClass"
 	case b.priorityClass == "":
-		preemption.Status, preemption.Detail, preemption.Remedy = vocab.No, "you may not make a PriorityClass", "create the one in deploy/cluster.yaml"
+		preemption.Status, preemption.Detail = vocab.No, "you may not make a PriorityClass"
+		preemption.Remedy = "create the one in deploy/cluster.yaml"
 	}
-	return []target.Finding{pods, host, preemption}
+	return []target.Finding{admitted, host, preemption}
 }

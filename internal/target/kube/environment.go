@@ -24,7 +24,7 @@ import (
 
 // Environment implements target.Subject. What the user may not read stays empty.
 func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
-	live := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return m.refused != nil })
+	live := slices.DeleteFunc(slices.Clone(s.endpoints), func(e *endpoint) bool { return e.refused != nil })
 	if err := s.ensure(ctx, live...); err != nil {
 		return record.Environment{}, err
 	}
@@ -65,7 +65,7 @@ func (s *subject) recognise(ctx context.Context) cni.Network {
 	if sets, err := s.api.Apps.DaemonSets("").List(ctx, metav1.ListOptions{}); err == nil {
 		evidence.DaemonSets = sets.Items
 	}
-	if node := s.survey.node(s.couples[0].client.node); node != nil {
+	if node := s.survey.node(s.pairs[0].client.node); node != nil {
 		evidence.Node = *node
 	}
 	return cni.Recognise(evidence)
@@ -77,10 +77,11 @@ func (s *subject) describePod(ctx context.Context, pod *corev1.Pod, c *record.Cl
 	if pod.Spec.Resources != nil && !pod.Spec.Resources.Limits.Cpu().IsZero() {
 		c.CPULimit = pod.Spec.Resources.Limits.Cpu().String()
 	}
-	if i := slices.IndexFunc(pod.Spec.Containers, isOurs); i >= 0 {
-		ours := pod.Spec.Containers[i]
-		if c.Image = ours.Image; !ours.Resources.Limits.Cpu().IsZero() {
-			c.CPULimit = ours.Resources.Limits.Cpu().String()
+	if i := slices.IndexFunc(pod.Spec.Containers, isTareContainer); i >= 0 {
+		own := pod.Spec.Containers[i]
+		c.Image = own.Image
+		if !own.Resources.Limits.Cpu().IsZero() {
+			c.CPULimit = own.Resources.Limits.Cpu().String()
 		}
 	}
 	if pod.Spec.RuntimeClassName != nil {
@@ -112,17 +113,18 @@ func resolver(conf string) string {
 }
 
 // describeNodes asks the first agent of each node and role. Under a runtime class that is the sandbox's view.
-func (s *subject) describeNodes(ctx context.Context, members []*member) ([]record.Node, error) {
+func (s *subject) describeNodes(ctx context.Context, endpoints []*endpoint) ([]record.Node, error) {
 	var nodes []record.Node
-	for _, m := range members {
-		if slices.ContainsFunc(nodes, func(n record.Node) bool { return n.Name == m.endpoint.Node && n.Role == m.seat.role }) {
+	for _, e := range endpoints {
+		isSame := func(n record.Node) bool { return n.Name == e.live.Node && n.Role == e.slot.role }
+		if slices.ContainsFunc(nodes, isSame) {
 			continue
 		}
-		facts, err := agent.Describe.Call(ctx, m.endpoint.Conn, rpc.None{})
+		facts, err := agent.Describe.Call(ctx, e.live.Conn, rpc.None{})
 		if err != nil {
-			return nil, fmt.Errorf("describe node %s: %w", m.endpoint.Node, err)
+			return nil, fmt.Errorf("describe node %s: %w", e.live.Node, err)
 		}
-		n := record.Node{Role: m.seat.role, Name: m.endpoint.Node, Address: m.pod.Status.HostIP, Machine: facts}
+		n := record.Node{Role: e.slot.role, Name: e.live.Node, Address: e.pod.Status.HostIP, Machine: facts}
 		if node := s.survey.node(n.Name); node != nil {
 			n.Zone, n.InstanceType = zoneOf(node), node.Labels[corev1.LabelInstanceTypeStable]
 			n.Kubelet, n.Runtime = node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.ContainerRuntimeVersion
@@ -138,7 +140,8 @@ var azureConfidential = regexp.MustCompile(`^Standard_[DE]C\d+i?([ae])d?s_v\d+$`
 
 // confidentialByLabel serves where the guest's kernel does not show its state.
 func confidentialByLabel(labels map[string]string) string {
-	switch kind := strings.ToUpper(strings.ReplaceAll(labels["cloud.google.com/gke-confidential-nodes-instance-type"], "_", "-")); kind {
+	const gkeLabel = "cloud.google.com/gke-confidential-nodes-instance-type"
+	switch kind := strings.ToUpper(strings.ReplaceAll(labels[gkeLabel], "_", "-")); kind {
 	case machine.SEV, machine.SEVSNP, machine.TDX:
 		return kind
 	}
@@ -155,10 +158,10 @@ func confidentialByLabel(labels map[string]string) string {
 func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) {
 	var network *record.Network
 	for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode, vocab.Host} {
-		if len(s.links[path]) == 0 || network != nil && path != vocab.Host {
+		if len(s.paths[path]) == 0 || network != nil && path != vocab.Host {
 			continue
 		}
-		client, server := s.links[path][0].client.endpoint, s.links[path][0].server.endpoint
+		client, server := s.paths[path][0].client.live, s.paths[path][0].server.live
 		if client == nil || server == nil {
 			continue
 		}
@@ -166,7 +169,8 @@ func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) 
 		if err != nil {
 			return nil, fmt.Errorf("describe the %s path: %w", path, err)
 		}
-		if network = cmp.Or(network, &route); path == vocab.Host {
+		network = cmp.Or(network, &route)
+		if path == vocab.Host {
 			network.NodeMTU = route.MTU
 		}
 	}
@@ -174,16 +178,17 @@ func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) 
 }
 
 func (s *subject) describeStorage(ctx context.Context) (*record.Storage, error) {
-	storage, err := agent.DescribeVolume.Call(ctx, s.storage.endpoint.Conn, volumeDir)
+	storage, err := agent.DescribeVolume.Call(ctx, s.storage.live.Conn, volumeDir)
 	if err != nil {
 		return nil, fmt.Errorf("describe the volume: %w", err)
 	}
 	storage.Size = s.volumeSize
-	if s.storage.duty != claimedDisk {
+	if s.storage.podType != claimedDisk {
 		return &storage, nil
 	}
 	storage.Class, storage.ClaimToMounted = storageClassKey.Of(s.Options), unit.SecondsOf(s.claimToMounted)
-	if claim, err := s.api.Core.PersistentVolumeClaims(s.namespace).Get(ctx, s.claim().Name, metav1.GetOptions{}); err == nil {
+	claim, err := s.api.Core.PersistentVolumeClaims(s.namespace).Get(ctx, s.claim().Name, metav1.GetOptions{})
+	if err == nil {
 		storage.Size = cmp.Or(unit.Size(claim.Status.Capacity.Storage().Value()), storage.Size)
 	}
 	if class := s.survey.class; class != nil {
@@ -198,8 +203,8 @@ func parameters(class *storagev1.StorageClass) []string {
 	var list []string
 	for _, key := range slices.Sorted(maps.Keys(class.Parameters)) {
 		value := class.Parameters[key]
-		for _, mark := range []string{"pass", "secret", "token", "key", "credential"} {
-			if strings.Contains(strings.ToLower(key), mark) || strings.Contains(value, "@") {
+		for _, word := range []string{"pass", "secret", "token", "key", "credential"} {
+			if strings.Contains(strings.ToLower(key), word) || strings.Contains(value, "@") {
 				value = "(withheld)"
 			}
 		}

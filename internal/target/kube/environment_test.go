@@ -10,7 +10,8 @@ import (
 
 func TestResolver(t *testing.T) {
 	for conf, want := range map[string]string{
-		"search ns.svc.k8s.example svc.k8s.example k8s.example\n\nnameserver fd00::a\noptions timeout:1 ndots:2\n": "k8s.example, ndots:2",
+		"search ns.svc.k8s.example svc.k8s.example k8s.example\n\n" +
+			"nameserver fd00::a\noptions timeout:1 ndots:2\n": "k8s.example, ndots:2",
 		"search svc.cluster.local": "cluster.local, ndots:1",
 		"nameserver 192.0.2.1":     "",
 	} {
@@ -21,18 +22,24 @@ func TestResolver(t *testing.T) {
 }
 
 func TestConfidentialByLabel(t *testing.T) {
-	for size, want := range map[string]string{"Standard_DC4as_v5": "SEV-SNP", "Standard_EC8eds_v5": "TDX", "Standard_DC4s_v3": "", "Standard_DC4as_cc_v5": "", "m6a.large": ""} {
+	for size, want := range map[string]string{
+		"Standard_DC4as_v5": "SEV-SNP", "Standard_EC8eds_v5": "TDX", "Standard_DC4s_v3": "", "Standard_DC4as_cc_v5": "",
+		"m6a.large": "",
+	} {
 		if got := confidentialByLabel(map[string]string{corev1.LabelInstanceTypeStable: size}); got != want {
 			t.Errorf("%s: got %q, want %q", size, got, want)
 		}
 	}
-	if got := confidentialByLabel(map[string]string{"cloud.google.com/gke-confidential-nodes-instance-type": "SEV_SNP"}); got != "SEV-SNP" {
+	gke := map[string]string{"cloud.google.com/gke-confidential-nodes-instance-type": "SEV_SNP"}
+	if got := confidentialByLabel(gke); got != "SEV-SNP" {
 		t.Errorf("GKE: got %q", got)
 	}
 }
 
 func TestClassParametersHoldNoCredential(t *testing.T) {
-	class := &storagev1.StorageClass{Parameters: map[string]string{"type": "gp3", "encrypted": "true", "restuserkey": "hunter2", "url": "https://me:hunter2@example.com"}}
+	class := &storagev1.StorageClass{Parameters: map[string]string{
+		"type": "gp3", "encrypted": "true", "restuserkey": "hunter2", "url": "https://me:hunter2@example.com",
+	}}
 	want := []string{"encrypted=true", "restuserkey=(withheld)", "type=gp3", "url=(withheld)"}
 	if got := parameters(class); !slices.Equal(got, want) || classEncryption(class) == "" {
 		t.Errorf("got %v and encryption %q, want %v and some", got, classEncryption(class), want)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -19,26 +18,27 @@ import (
 	"tare/internal/pods"
 )
 
-// lastWords is how long a program gets to end after its input has closed.
-const lastWords = 6 * time.Second
+// exitTimeout is how long a program gets to end after its input has closed.
+const exitTimeout = 6 * time.Second
 
 // exec runs a command in tare's container until it ends. As kubectl does,
-// it tries a WebSocket and then SPDY. Its errors hold the command's last words.
+// it tries a WebSocket and then SPDY. Its errors hold the end of the command's stderr.
 func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, stdin io.Reader, stdout io.Writer) error {
-	url := c.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").Timeout(0).
+	url := c.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+		SubResource("exec").Timeout(0).
 		VersionedParams(&corev1.PodExecOptions{
 			Container: pods.ContainerName, Command: command,
 			Stdin: stdin != nil, Stdout: true, Stderr: true,
 		}, scheme.ParameterCodec).URL()
-	modern, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
+	webSocket, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
 	if err != nil {
 		return err
 	}
-	old, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
+	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
 	if err != nil {
 		return err
 	}
-	executor, err := remotecommand.NewFallbackExecutor(modern, old, func(err error) bool {
+	executor, err := remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	})
 	if err != nil {
@@ -46,8 +46,8 @@ func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, st
 	}
 	var stderr rpc.Tail
 	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &stderr})
-	if words := stderr.String(); err != nil && words != "" {
-		return fmt.Errorf("%w: %s", err, words)
+	if tail := stderr.String(); err != nil && tail != "" {
+		return fmt.Errorf("%w: %s", err, tail)
 	}
 	return err
 }
@@ -55,7 +55,7 @@ func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, st
 // endMarker closes a script's output, since a stream that is cut can end with the status 0.
 const endMarker = "tare-end"
 
-var errCutShort = errors.New("the exec stream ended early")
+var errStreamCut = errors.New("the exec stream ended early")
 
 // output runs a shell script to its end and returns the little that it printed.
 func (c *client) output(ctx context.Context, pod *corev1.Pod, script string) (string, error) {
@@ -67,7 +67,7 @@ func (c *client) output(ctx context.Context, pod *corev1.Pod, script string) (st
 	}
 	text, whole := strings.CutSuffix(stdout.String(), endMarker)
 	if !whole {
-		return "", errCutShort
+		return "", errStreamCut
 	}
 	return strings.TrimSpace(text), nil
 }
@@ -101,7 +101,7 @@ func (s *stream) Close() error {
 	go func() { _, _ = io.Copy(io.Discard, s.PipeReader) }() // The command cannot end while its output waits.
 	select {
 	case <-s.ended:
-	case <-time.After(lastWords):
+	case <-time.After(exitTimeout):
 	}
 	s.cancel()
 	return errors.Join(err, s.PipeReader.Close())

@@ -72,7 +72,7 @@ func (a *agents) check(s *survey) error {
 	if s.chooser == nil {
 		return nil
 	}
-	for _, c := range s.chooser.couples {
+	for _, c := range s.chooser.pairs {
 		for _, name := range []string{c.client.node, c.server.node} {
 			if node := s.chooser.node(name); node != nil {
 				if _, err := a.find(node.Status.NodeInfo.Architecture); err != nil {
@@ -90,7 +90,8 @@ func (s *subject) Agent(ctx context.Context, pod *corev1.Pod) (client *agent.Cli
 	defer cancel()
 	for range execTries {
 		var exit utilexec.ExitError
-		if client, err = s.launch(ctx, pod); errors.As(err, &exit) && exit.ExitStatus() == 127 {
+		client, err = s.launch(ctx, pod)
+		if errors.As(err, &exit) && exit.ExitStatus() == 127 {
 			err = fmt.Errorf("%w (the image needs a shell and its basic tools, as busybox has)", err)
 			break
 		}
@@ -116,10 +117,12 @@ func (s *subject) launch(ctx context.Context, pod *corev1.Pod) (*agent.Client, e
 	if err != nil {
 		return nil, err
 	}
-	stream := s.api.stream(ctx, pod, append([]string{"sh", "-c", prelude, "tare"}, binary.Command(target.AgentArgs(s.Options)...)...))
+	command := append([]string{"sh", "-c", prelude, "tare"}, binary.Command(target.AgentArgs(s.Options)...)...)
+	stream := s.api.stream(ctx, pod, command)
 	binary.Send(stream)
 	defer time.AfterFunc(slowUpload, func() {
-		s.Log(fmt.Sprintf("still sending the agent (%s, %d MB) to pod %s", binary.Source, len(binary.Data)/1e6, pod.Name))
+		s.Log(fmt.Sprintf("still sending the agent (%s, %d MB) to pod %s",
+			binary.Source, len(binary.Data)/1e6, pod.Name))
 	}).Stop()
 	return agent.Connect(ctx, stream)
 }

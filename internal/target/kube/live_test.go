@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tare/internal/agent"
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
@@ -22,12 +23,13 @@ import (
 
 // These tests use the capabilities on a real cluster. Those of test/e2e go through the built program.
 
-func liveRequest(t *testing.T, c testcluster.Cluster, needs target.Needs, pairs ...string) target.Request {
+func liveRequest(t *testing.T, c testcluster.Cluster, needs target.Needs, settings ...string) target.Request {
 	t.Helper()
 	return target.Request{
 		Name: "test", Run: strings.ToLower(rand.Text()[:8]), Needs: needs, Lifetime: 10 * time.Minute,
-		Options: options(t, append(pairs, "context="+c.Context)...), Kubeconfig: c.Kubeconfig, Agent: testenv.Agent(t),
-		Log: func(line string) { t.Log(line) },
+		Options: options(t, append(settings, "context="+c.Context)...), Kubeconfig: c.Kubeconfig,
+		Agent: testenv.Agent(t),
+		Log:   func(line string) { t.Log(line) },
 	}
 }
 
@@ -53,7 +55,8 @@ func openLive(t *testing.T, c testcluster.Cluster, req target.Request) *subject 
 
 func wantNothingLeft(t *testing.T, c testcluster.Cluster, run string) {
 	t.Helper()
-	if left := c.Kubectl(t, "get", "-A", "-o", "name", "-l", runLabel+"="+run, "ns,pods,svc,pvc,leases,priorityclasses,deploy,rs,netpol,nodes"); left != "" {
+	const resources = "ns,pods,svc,pvc,leases,priorityclasses,deploy,rs,netpol,nodes"
+	if left := c.Kubectl(t, "get", "-A", "-o", "name", "-l", runLabel+"="+run, resources); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
 }
@@ -62,22 +65,28 @@ func TestEveryCapability(t *testing.T) {
 	t.Parallel()
 	c, ctx := testcluster.First(t), t.Context()
 	needs := onPaths(vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode).
-		Plus(needing(target.HasCompute, target.HasStorage, target.HasNodes)).Plus(target.Needs{Volume: 64 * unit.MiB, Capture: true})
+		Plus(needing(target.HasCompute, target.HasStorage, target.HasNodes)).
+		Plus(target.Needs{Volume: 64 * unit.MiB, Capture: true})
 	s := openLive(t, c, liveRequest(t, c, needs, "max-load=100Mbit"))
 
-	pairs := map[vocab.Path]*target.Group{}
+	groups := map[vocab.Path]*target.Group{}
 	for _, path := range needs.Paths {
-		pair := must(s.Group(ctx, path, 0))(t)
-		if pairs[path] = pair; must(s.Group(ctx, path, 7))(t) != pair || pair.Congestion != "" {
-			t.Errorf("%s: got a new pair, or the wrong settings: %+v", path, pair)
+		group := must(s.Group(ctx, path, 0))(t)
+		groups[path] = group
+		if must(s.Group(ctx, path, 7))(t) != group || group.Congestion != "" {
+			t.Errorf("%s: got a new group, or the wrong settings: %+v", path, group)
 		}
-		if (pair.Client().Node == pair.Server().Node) != (path == vocab.SameNode) || (pair.Dial == pair.Server().Addr) == (path == vocab.Service) {
-			t.Errorf("%s: from %s to %s on %s by %s", path, pair.Client().Node, pair.Server().Addr, pair.Server().Node, pair.Dial)
+		if (group.Client().Node == group.Server().Node) != (path == vocab.SameNode) ||
+			(group.Dial == group.Server().Addr) == (path == vocab.Service) {
+			t.Errorf("%s: from %s to %s on %s by %s",
+				path, group.Client().Node, group.Server().Addr, group.Server().Node, group.Dial)
 		}
 	}
-	nodeAddresses := c.Kubectl(t, "get", "node", pairs[vocab.Pod].Client().Node, "-o", "jsonpath={.status.addresses[*].address}")
-	if !slices.Contains(strings.Fields(nodeAddresses), pairs[vocab.Host].Client().Addr.String()) {
-		t.Errorf("the host path starts at %s, and the pod's node has %s", pairs[vocab.Host].Client().Addr, nodeAddresses)
+	nodeAddresses := c.Kubectl(t, "get", "node", groups[vocab.Pod].Client().Node, "-o",
+		"jsonpath={.status.addresses[*].address}")
+	if !slices.Contains(strings.Fields(nodeAddresses), groups[vocab.Host].Client().Addr.String()) {
+		t.Errorf("the host path starts at %s, and the pod's node has %s",
+			groups[vocab.Host].Client().Addr, nodeAddresses)
 	}
 
 	const rights = "id -u; grep CapEff /proc/self/status; ls /var/run/secrets"
@@ -97,18 +106,49 @@ func TestEveryCapability(t *testing.T) {
 	}
 
 	env := must(s.Environment(ctx))(t)
-	if len(env.Nodes) != 2 || env.Nodes[1].Machine.Kernel == "" || env.Nodes[1].Kubelet == "" || env.Cluster.Version == "" ||
-		env.Cluster.CPULimit != "none" || env.Cluster.DNS == "" || env.Network.NodeMTU < env.Network.PathMTU || env.Network.Congestion == "" || env.Storage.Filesystem == "" {
+	if len(env.Nodes) != 2 || env.Nodes[1].Machine.Kernel == "" || env.Nodes[1].Kubelet == "" ||
+		env.Cluster.Version == "" || env.Cluster.CPULimit != "none" || env.Cluster.DNS == "" ||
+		env.Network.NodeMTU < env.Network.PathMTU || env.Network.Congestion == "" || env.Storage.Filesystem == "" {
 		t.Errorf("got %+v with %+v, %+v and %+v", env, env.Cluster, env.Network, env.Storage)
 	}
 
 	// An agent that dies comes back in the same pod.
-	old, pod := pairs[vocab.Service], s.links[vocab.Service][0].server.pod.UID
+	old, pod := groups[vocab.Service], s.paths[vocab.Service][0].server.pod.UID
 	if err := old.Server().Close(); err != nil {
 		t.Fatal(err)
 	}
-	if pair := must(s.Group(ctx, vocab.Service, 0))(t); pair.Server() == old.Server() || pair.Client() != old.Client() || s.links[vocab.Service][0].server.pod.UID != pod {
-		t.Errorf("got %+v after %+v", pair, old)
+	group := must(s.Group(ctx, vocab.Service, 0))(t)
+	samePod := s.paths[vocab.Service][0].server.pod.UID == pod
+	if group.Server() == old.Server() || group.Client() != old.Client() || !samePod {
+		t.Errorf("got %+v after %+v", group, old)
+	}
+}
+
+func TestEndpointsNameTheNodesOfEachPair(t *testing.T) {
+	t.Parallel()
+	c, ctx := testcluster.Start(t, testcluster.Options{Nodes: 4}), t.Context()
+	needs := onPaths(vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode).Plus(needing(target.HasCompute))
+	s := openLive(t, c, liveRequest(t, c, needs, "pairs=2"))
+	// The cluster says where an address is, and a pod on the host's network has its node's.
+	placed := c.Kubectl(t, "-n", s.namespace, "get", "pods", "-o",
+		`jsonpath={range .items[*]}{.status.podIP}={.spec.nodeName} {end}`)
+	for batch, pair := range map[int][2]string{1: {"node1", "node2"}, 2: {"node3", "node4"}, 3: {"node1", "node2"}} {
+		wantOn := func(e *target.Endpoint, node string) {
+			t.Helper()
+			if e.Node != node || !slices.Contains(strings.Fields(placed), e.Addr.String()+"="+node) {
+				t.Errorf("batch %d: %s names %s, want %s; the pods are %s", batch, e.Addr, e.Node, node, placed)
+			}
+		}
+		wantOn(must(s.Endpoint(ctx, batch))(t), pair[0])
+		for _, path := range needs.Paths {
+			group := must(s.Group(ctx, path, batch))(t)
+			wantOn(group.Client(), pair[0])
+			if path == vocab.SameNode {
+				wantOn(group.Server(), pair[0])
+			} else {
+				wantOn(group.Server(), pair[1])
+			}
+		}
 	}
 }
 
@@ -120,21 +160,22 @@ func TestAccessStartsNoPodAndRemovesWhatItsUsersMade(t *testing.T) {
 	c.Kubectl(t, "-n", req.Namespace, "create", "service", "clusterip", "theirs", "--tcp=80")
 	c.Kubectl(t, "-n", req.Namespace, "label", "service", "theirs", managedByLabel+"="+manager)
 	s := openLive(t, c, req)
-	if pods := c.Kubectl(t, "-n", req.Namespace, "get", "pods", "-o", "name"); pods != "" {
-		t.Errorf("got pods: %s", pods)
+	if names := c.Kubectl(t, "-n", req.Namespace, "get", "pods", "-o", "name"); names != "" {
+		t.Errorf("got pods: %s", names)
 	}
 
 	spec := s.Pod("").Spec
 	spec.ActiveDeadlineSeconds, spec.RestartPolicy = nil, ""
-	must(s.api.Apps.Deployments(s.Namespace()).Create(ctx, &appsv1.Deployment{ObjectMeta: s.Meta("app"), Spec: appsv1.DeploymentSpec{
+	deployments := s.api.Apps.Deployments(s.namespace)
+	must(deployments.Create(ctx, &appsv1.Deployment{ObjectMeta: s.Meta("app"), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: s.labels()},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: s.labels()}, Spec: spec},
 	}}, metav1.CreateOptions{}))(t)
-	pod := must(s.api.Core.Pods(s.Namespace()).Create(ctx, s.Pod("mine"), metav1.CreateOptions{}))(t)
+	pod := must(s.api.Core.Pods(s.namespace).Create(ctx, s.Pod("mine"), metav1.CreateOptions{}))(t)
 	if *pod.Spec.PreemptionPolicy != corev1.PreemptNever {
 		t.Errorf("the pod was admitted with the policy %s", *pod.Spec.PreemptionPolicy)
 	}
-	pod = must(s.await(ctx, pod, isRunning))(t)
+	pod = must(s.api.Await(ctx, pod, pods.IsRunning, s.Log))(t)
 
 	// A second agent ends the first, whose stream may only seem to be alive.
 	first, second := must(s.Agent(ctx, pod))(t), must(s.Agent(ctx, pod))(t)
@@ -169,5 +210,6 @@ func must[T any](v T, err error) func(*testing.T) T {
 // shell returns what a script prints beside an agent, as one line.
 func shell(t *testing.T, client *agent.Client, script string) string {
 	t.Helper()
-	return words(must(agent.Run.Call(t.Context(), client.Conn, agent.Program{Args: []string{"sh", "-c", script}}))(t).Stdout)
+	ran := must(agent.Run.Call(t.Context(), client.Conn, agent.Program{Args: []string{"sh", "-c", script}}))(t)
+	return strings.Join(strings.Fields(ran.Stdout), " ")
 }

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// beatEvery is how often a run renews its lease and looks at its nodes.
-	beatEvery = 2 * time.Second
-	// leaseTerm is how long a lease must stand still for its run to count as dead.
-	leaseTerm = 15 * time.Second
+	// heartbeatInterval is how often a run renews its lease and looks at its nodes.
+	heartbeatInterval = 2 * time.Second
+	// leaseDuration is how long a lease must stay unchanged for its run to count as dead.
+	leaseDuration = 15 * time.Second
 )
 
 // A monitor shows the cluster that the run is alive, and notices when the run must stop.
@@ -38,12 +38,12 @@ func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	m := &monitor{api: api, lease: lease, stop: func() { cancel(); running.Wait() }}
-	for _, duty := range []func(context.Context){m.renew, m.look} {
+	for _, task := range []func(context.Context){m.renew, m.checkNodes} {
 		running.Go(func() {
-			for pods.Sleep(ctx, beatEvery) == nil {
-				// A call on a dead connection must not use up the lease's term.
-				bounded, cancel := context.WithTimeout(ctx, leaseTerm/3)
-				duty(bounded)
+			for pods.Sleep(ctx, heartbeatInterval) == nil {
+				// A call on a dead connection must not outlast the lease.
+				bounded, cancel := context.WithTimeout(ctx, leaseDuration/3)
+				task(bounded)
 				cancel()
 			}
 		})
@@ -51,7 +51,7 @@ func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease)
 	return m
 }
 
-// renew raises the alarm if the lease has gone, and leaves any other failure to the next beat.
+// renew raises the alarm if the lease has gone, and leaves any other failure to the next heartbeat.
 func (m *monitor) renew(ctx context.Context) {
 	if apierrors.IsNotFound(m.api.renew(ctx, m.lease)) {
 		m.raise(target.Abort("someone removed the run's objects from namespace %s", m.lease.Namespace))
@@ -60,7 +60,8 @@ func (m *monitor) renew(ctx context.Context) {
 
 func (c *client) renew(ctx context.Context, lease *coordinationv1.Lease) error {
 	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
-	_, err := c.Coordination.Leases(lease.Namespace).Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	leases := c.Coordination.Leases(lease.Namespace)
+	_, err := leases.Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
@@ -71,14 +72,14 @@ func (m *monitor) follow(nodes []string) {
 	m.nodes = nodes
 }
 
-// look reads the nodes' conditions. A node that cannot be read raises no alarm.
-func (m *monitor) look(ctx context.Context) {
+// checkNodes reads the nodes' conditions. A node that cannot be read raises no alarm.
+func (m *monitor) checkNodes(ctx context.Context) {
 	m.mu.Lock()
 	nodes := m.nodes
 	m.mu.Unlock()
 	for _, name := range nodes {
-		if node, err := m.api.Core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && ailment(node) != "" {
-			m.raise(target.Abort("node %s %s, so tare stops loading it", name, ailment(node)))
+		if node, err := m.api.Core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && nodeFault(node) != "" {
+			m.raise(target.Abort("node %s %s, so tare stops loading it", name, nodeFault(node)))
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func open(ctx context.Context, req target.Request) (target.Subject, error) {
-	b, err := newBlueprint(req)
+	b, err := newBuilder(req)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +22,7 @@ func open(ctx context.Context, req target.Request) (target.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{blueprint: b, api: c, agents: agents{explicit: req.Agent}}
+	s := &subject{builder: b, api: c, agents: agents{explicit: req.Agent}}
 	if err := s.check(ctx); err != nil {
 		return nil, err
 	}
@@ -38,36 +38,36 @@ func (s *subject) check(ctx context.Context) (err error) {
 	if s.version, err = s.api.version(ctx); err != nil {
 		return err
 	}
-	if s.survey, err = s.api.look(ctx, s.blueprint); err != nil {
+	if s.survey, err = s.api.survey(ctx, s.builder); err != nil {
 		return err
 	}
 	return s.agents.check(s.survey)
 }
 
 func (s *subject) setUp(ctx context.Context) error {
-	if err := s.makeHome(ctx); err != nil {
+	if err := s.createPrerequisites(ctx); err != nil {
 		return err
 	}
-	if err := s.startMembers(ctx); err != nil {
+	if err := s.startEndpoints(ctx); err != nil {
 		return err
 	}
 	s.agents.release()
 	s.monitor.follow(s.usedNodes())
-	group, ctx := errgroup.WithContext(ctx)
-	for _, l := range s.allLinks() {
-		group.Go(func() error {
-			if _, err := s.join(ctx, l); !errors.Is(err, errors.ErrUnsupported) {
+	tasks, ctx := errgroup.WithContext(ctx)
+	for _, p := range s.allPaths() {
+		tasks.Go(func() error {
+			if _, err := s.connect(ctx, p); !errors.Is(err, errors.ErrUnsupported) {
 				return err
 			}
 			return nil
 		})
 	}
-	return group.Wait()
+	return tasks.Wait()
 }
 
-// makeHome makes what the pods need: a namespace, the lease that guards them
+// createPrerequisites makes what the pods need: a namespace, the lease that guards them
 // from `tare clean`, and a class that keeps them from preempting.
-func (s *subject) makeHome(ctx context.Context) error {
+func (s *subject) createPrerequisites(ctx context.Context) error {
 	if s.ownNamespace {
 		if err := s.makeNamespace(ctx); err != nil {
 			return err
@@ -84,17 +84,17 @@ func (s *subject) makeHome(ctx context.Context) error {
 	s.monitor = startMonitor(ctx, s.api, lease)
 
 	classes := []string{s.priorityClass}
-	if s.priorityClass == s.stem() {
+	if s.priorityClass == s.namePrefix() {
 		switch _, err := pods.Create(ctx, s.api.Scheduling.PriorityClasses(), s.priorityClassObject()); {
 		case pods.IsRefusal(err):
-			classes = []string{standingClass, ""}
+			classes = []string{adminClass, ""}
 		case err != nil:
 			return fmt.Errorf("create a PriorityClass: %w", err)
 		default:
-			classes = append(classes, standingClass, "") // A policy may allow only some classes.
+			classes = append(classes, adminClass, "") // A policy may allow only some classes.
 		}
 	}
-	pod, err := s.api.admitAny(ctx, s.blueprint, classes...)
+	pod, err := s.api.admitAny(ctx, s.builder, classes...)
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func (s *subject) makeHome(ctx context.Context) error {
 	return nil
 }
 
-const noClassNote = "tare can use no PriorityClass here, so on a full node its pods could displace pods of less than the default priority; " +
-	"docs/kubernetes.md has a class that prevents it"
+const noClassNote = "tare can use no PriorityClass here, so on a full node its pods could displace pods " +
+	"of less than the default priority; docs/kubernetes.md has a class that prevents it"
 
 func (s *subject) makeNamespace(ctx context.Context) error {
 	namespace := s.namespaceObject()
@@ -117,7 +117,8 @@ func (s *subject) makeNamespace(ctx context.Context) error {
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("create a namespace: %w (name one that you may use with --namespace%s)", err, suchAs(s.api.contextNamespace))
+		return fmt.Errorf("create a namespace: %w (name one that you may use with --namespace%s)",
+			err, suchAs(s.api.contextNamespace))
 	case err != nil:
 		s.made = pods.IsTransient(err)
 		return fmt.Errorf("create a namespace: %w", err)
@@ -132,55 +133,56 @@ func suchAs(example string) string {
 	return ", such as " + example
 }
 
-// startMembers creates the pods one after another, as each may depend on where
+// startEndpoints creates the pods one after another, as each may depend on where
 // the last went, and does the slow rest side by side.
-func (s *subject) startMembers(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		for _, m := range s.members {
-			if m.refused = m.seat.vacant; m.refused != nil {
+func (s *subject) startEndpoints(ctx context.Context) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		for _, e := range s.endpoints {
+			e.refused = e.slot.noNode
+			if e.refused != nil {
 				continue
 			}
 			claimed := time.Now()
-			if err := s.createMember(ctx, m); err != nil {
+			if err := s.createFirstPod(ctx, e); err != nil {
 				return err
 			}
-			if m.refused != nil {
+			if e.refused != nil {
 				continue
 			}
-			group.Go(func() error {
-				if err := s.awaitRunning(ctx, m); err != nil {
+			tasks.Go(func() error {
+				if err := s.awaitRunning(ctx, e); err != nil {
 					return err
 				}
-				if m.duty == claimedDisk {
+				if e.podType == claimedDisk {
 					s.claimToMounted = time.Since(claimed)
 				}
-				return s.startAgent(ctx, m)
+				return s.startAgent(ctx, e)
 			})
 		}
 		return nil
 	})
-	return group.Wait()
+	return tasks.Wait()
 }
 
-// createMember makes a member's first pod and learns its seat's node, or notes a refusal that the run can bear.
-func (s *subject) createMember(ctx context.Context, m *member) error {
-	if m.duty == claimedDisk {
+// createFirstPod makes an endpoint's first pod and learns its slot's node, or notes a refusal that the run survives.
+func (s *subject) createFirstPod(ctx context.Context, e *endpoint) error {
+	if e.podType == claimedDisk {
 		if _, err := pods.Create(ctx, s.api.Core.PersistentVolumeClaims(s.namespace), s.claim()); err != nil {
 			return fmt.Errorf("claim a volume: %w", pods.WithAdvice(err))
 		}
 	}
-	err := s.createPod(ctx, m)
-	if pods.IsRefusal(err) && m.duty.onHost() {
-		m.refused = target.Unsupported("the cluster refuses pods on the host network: %v", errors.Unwrap(err))
+	err := s.createPod(ctx, e)
+	if pods.IsRefusal(err) && e.podType.onHost() {
+		e.refused = target.Unsupported("the cluster refuses pods on the host network: %v", errors.Unwrap(err))
 		return nil
 	}
-	if err != nil || m.seat.node != "" || m.duty == claimedDisk && m.seat.near != nil {
+	if err != nil || e.slot.node != "" || e.podType == claimedDisk && e.slot.near != nil {
 		return err
 	}
-	pod, err := s.api.Await(ctx, m.pod, pods.IsScheduled, s.Log)
+	pod, err := s.api.Await(ctx, e.pod, pods.IsScheduled, s.Log)
 	if err == nil {
-		m.seat.node = pod.Spec.NodeName
+		e.slot.node = pod.Spec.NodeName
 	}
 	return err
 }

@@ -17,11 +17,11 @@ import (
 	"tare/internal/target"
 )
 
-// A chooser gives nodes to seats. The same cluster always gives the same
+// A chooser gives nodes to slots. The same cluster always gives the same
 // choice, so that the notice shows the nodes that are then used, and two
 // subjects of one cluster differ only in what the user made differ.
 type chooser struct {
-	*blueprint
+	*builder
 	nodes []*corev1.Node
 	// runtime narrows the nodes as admission will. It may be nil.
 	runtime *nodev1.Scheduling
@@ -29,8 +29,8 @@ type chooser struct {
 	full map[string]string
 }
 
-func newChooser(b *blueprint, nodes []corev1.Node, runtime *nodev1.Scheduling) *chooser {
-	c := &chooser{blueprint: b, runtime: runtime, full: map[string]string{}}
+func newChooser(b *builder, nodes []corev1.Node, runtime *nodev1.Scheduling) *chooser {
+	c := &chooser{builder: b, runtime: runtime, full: map[string]string{}}
 	for i := range nodes {
 		c.nodes = append(c.nodes, &nodes[i])
 	}
@@ -40,66 +40,68 @@ func newChooser(b *blueprint, nodes []corev1.Node, runtime *nodev1.Scheduling) *
 	return c
 }
 
-// choose sets the node of every seat that needs one.
+// choose sets the node of every slot that needs one.
 func (c *chooser) choose() error {
 	var taken []string
-	for i, couple := range c.couples {
-		if len(c.on(couple.client)) == 0 && (i > 0 || c.storage == nil) {
+	for i, pair := range c.pairs {
+		if len(c.inSlot(pair.client)) == 0 && (i > 0 || c.storage == nil) {
 			continue
 		}
-		if err := c.chooseCouple(couple, taken); err != nil {
+		if err := c.choosePair(pair, taken); err != nil {
 			if i > 0 {
-				return fmt.Errorf("pairs=%d, and the cluster has nodes for %d: %w", len(c.couples), i, err)
+				return fmt.Errorf("pairs=%d, and the cluster has nodes for %d: %w", len(c.pairs), i, err)
 			}
 			return err
 		}
-		taken = append(taken, couple.client.node, couple.server.node)
+		taken = append(taken, pair.client.node, pair.server.node)
 	}
 	return nil
 }
 
-func (c *chooser) chooseCouple(couple couple, taken []string) error {
-	clients, err := c.candidates(couple.client, taken)
+func (c *chooser) choosePair(pair pair, taken []string) error {
+	clients, err := c.candidates(pair.client, taken)
 	if err != nil {
 		return err
 	}
-	couple.server.vacant = nil
-	if len(c.on(couple.server)) == 0 {
-		couple.client.node = workersFirst(clients)[0].Name
+	pair.server.noNode = nil
+	if len(c.inSlot(pair.server)) == 0 {
+		pair.client.node = workersFirst(clients)[0].Name
 		return nil
 	}
-	servers, err := c.candidates(couple.server, taken)
+	servers, err := c.candidates(pair.server, taken)
 	if err != nil {
 		return err
 	}
 	placement := placementKey.Of(c.Options)
 	if client, server := match(clients, servers, placement); client != nil {
-		couple.client.node, couple.server.node = client.Name, server.Name
+		pair.client.node, pair.server.node = client.Name, server.Name
 		return nil
 	}
 	if placement != "" {
-		return fmt.Errorf("placement=%s: no two of the usable nodes lie so, by their label %s", placement, corev1.LabelTopologyZone)
+		return fmt.Errorf("placement=%s: no two of the usable nodes meet it, by their label %s",
+			placement, corev1.LabelTopologyZone)
 	}
-	_, err = c.candidates(couple.server, append(slices.Clone(taken), clients[0].Name))
-	if len(c.couples) > 1 || couple.server.narrowed {
+	_, err = c.candidates(pair.server, append(slices.Clone(taken), clients[0].Name))
+	if len(c.pairs) > 1 || pair.server.constrained {
 		return err
 	}
-	couple.client.node = clients[0].Name
-	couple.server.vacant = target.Unsupported("it takes two nodes, so use the path same-node: %v", err)
+	pair.client.node = clients[0].Name
+	pair.server.noNode = target.Unsupported("it takes two nodes, so use the path same-node: %v", err)
 	return nil
 }
 
 // match prefers workers to the control plane, and then one zone to two.
-func match(clients, servers []*corev1.Node, placement spread) (client, server *corev1.Node) {
-	orders := []spread{placement}
+func match(clients, servers []*corev1.Node, placement zoneRule) (client, server *corev1.Node) {
+	orders := []zoneRule{placement}
 	if placement == "" {
-		orders = []spread{sameZone, ""}
+		orders = []zoneRule{sameZone, ""}
 	}
 	for _, onlyWorkers := range []bool{true, false} {
 		for _, order := range orders {
 			for _, client := range clients {
 				for _, server := range servers {
-					if client != server && order.holds(client, server) && (!onlyWorkers || isWorker(client) && isWorker(server)) {
+					allowed := !onlyWorkers || isWorker(client) && isWorker(server)
+					if allowed && client != server && order.holds(client, server) {
 						return client, server
 					}
 				}
@@ -109,7 +111,7 @@ func match(clients, servers []*corev1.Node, placement spread) (client, server *c
 	return nil, nil
 }
 
-func (s spread) holds(a, b *corev1.Node) bool {
+func (s zoneRule) holds(a, b *corev1.Node) bool {
 	switch s {
 	case sameZone:
 		return zoneOf(a) == zoneOf(b)
@@ -126,9 +128,9 @@ func workersFirst(nodes []*corev1.Node) []*corev1.Node {
 	return nodes
 }
 
-// candidates returns the nodes that a seat could have, or says why there is none.
-func (c *chooser) candidates(s *seat, taken []string) ([]*corev1.Node, error) {
-	pod := c.unplacedPod(&member{seat: s})
+// candidates returns the nodes that a slot could have, or says why there is none.
+func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error) {
+	pod := c.unplacedPod(&endpoint{slot: s})
 	if c.runtime != nil {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, c.runtime.NodeSelector)
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, c.runtime.Tolerations...)
@@ -137,10 +139,11 @@ func (c *chooser) candidates(s *seat, taken []string) ([]*corev1.Node, error) {
 	var names []string
 	unfit := map[string][]string{}
 	for _, node := range c.nodes {
-		if names = append(names, node.Name); s.named && node.Name != s.node {
+		names = append(names, node.Name)
+		if s.named && node.Name != s.node {
 			continue
 		}
-		reason := cmp.Or(objection(node, pod), c.full[node.Name])
+		reason := cmp.Or(whyUnfit(node, pod), c.full[node.Name])
 		if slices.Contains(taken, node.Name) {
 			reason = "is already in use"
 		}
@@ -156,7 +159,8 @@ func (c *chooser) candidates(s *seat, taken []string) ([]*corev1.Node, error) {
 	case len(c.nodes) == 0:
 		return nil, errors.New("the cluster has no nodes")
 	case len(unfit) == 0:
-		return nil, fmt.Errorf("%s-node: no such node: %w", s.role, spell.Unknown("node", s.node, names[:min(len(names), 50)]))
+		return nil, fmt.Errorf("%s-node: no such node: %w",
+			s.role, spell.Unknown("node", s.node, names[:min(len(names), 50)]))
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(unfit)) {
@@ -169,8 +173,8 @@ func (c *chooser) candidates(s *seat, taken []string) ([]*corev1.Node, error) {
 	return nil, fmt.Errorf("find a node for the %s: %s", s.role, strings.Join(reasons, "; "))
 }
 
-// objection says why a pod must not go to a node, worded to follow the node's name.
-func objection(node *corev1.Node, pod *corev1.Pod) string {
+// whyUnfit says why a pod must not go to a node, worded to follow the node's name.
+func whyUnfit(node *corev1.Node, pod *corev1.Pod) string {
 	if system := node.Labels[corev1.LabelOSStable]; system != "linux" {
 		return "does not run Linux"
 	}
@@ -185,8 +189,8 @@ func objection(node *corev1.Node, pod *corev1.Pod) string {
 	if !capacity.Selects(pod, node) {
 		return "does not match the template's node affinity"
 	}
-	if ailment := ailment(node); ailment != "" {
-		return ailment
+	if fault := nodeFault(node); fault != "" {
+		return fault
 	}
 	if node.Spec.Unschedulable {
 		return "is cordoned"
@@ -199,8 +203,8 @@ func objection(node *corev1.Node, pod *corev1.Pod) string {
 	return ""
 }
 
-// ailment says why a node must not be loaded, or nothing.
-func ailment(node *corev1.Node) string {
+// nodeFault says why a node must not be loaded, or nothing.
+func nodeFault(node *corev1.Node) string {
 	ready := false
 	for _, condition := range node.Status.Conditions {
 		switch holds := condition.Status == corev1.ConditionTrue; condition.Type {
@@ -225,7 +229,8 @@ func isVirtual(node *corev1.Node) bool {
 }
 
 func isWorker(node *corev1.Node) bool {
-	return !labels.Set(node.Labels).Has("node-role.kubernetes.io/control-plane") && !labels.Set(node.Labels).Has("node-role.kubernetes.io/master")
+	set := labels.Set(node.Labels)
+	return !set.Has("node-role.kubernetes.io/control-plane") && !set.Has("node-role.kubernetes.io/master")
 }
 
 func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }
@@ -233,9 +238,11 @@ func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZ
 // alike reports whether one node can stand in for another in the middle of a run.
 func alike(a, b *corev1.Node) bool {
 	x, y := a.Status.NodeInfo, b.Status.NodeInfo
-	return zoneOf(a) == zoneOf(b) && a.Labels[corev1.LabelInstanceTypeStable] == b.Labels[corev1.LabelInstanceTypeStable] &&
+	return zoneOf(a) == zoneOf(b) &&
+		a.Labels[corev1.LabelInstanceTypeStable] == b.Labels[corev1.LabelInstanceTypeStable] &&
 		a.Status.Capacity.Cpu().Equal(*b.Status.Capacity.Cpu()) &&
-		x.Architecture == y.Architecture && x.KernelVersion == y.KernelVersion && x.ContainerRuntimeVersion == y.ContainerRuntimeVersion
+		x.Architecture == y.Architecture && x.KernelVersion == y.KernelVersion &&
+		x.ContainerRuntimeVersion == y.ContainerRuntimeVersion
 }
 
 func (c *chooser) node(name string) *corev1.Node {

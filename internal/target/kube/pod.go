@@ -20,13 +20,13 @@ const (
 
 	scratchDir = "/tmp"
 	volumeDir  = "/data"
-	// agentRoom is the disk that the agent and its scratch files may take beside the volume.
-	agentRoom = 512 * unit.MiB
+	// agentDisk is the disk that the agent and its scratch files may take beside the volume.
+	agentDisk = 512 * unit.MiB
 )
 
-// sleeper returns a pod that passes the restricted Pod Security level and
+// basePod returns a pod that passes the restricted Pod Security level and
 // ends by itself. It has no user ids, which some clusters assign.
-func (b *blueprint) sleeper(suffix string, selector labels.Set) *corev1.Pod {
+func (b *builder) basePod(suffix string, selector labels.Set) *corev1.Pod {
 	seconds := int64(b.Lifetime/time.Second) + 1
 	pod := &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
@@ -71,58 +71,60 @@ func (b *blueprint) sleeper(suffix string, selector labels.Set) *corev1.Pod {
 }
 
 // idlePod returns a pod that holds no agent.
-func (b *blueprint) idlePod(suffix string) *corev1.Pod {
+func (b *builder) idlePod(suffix string) *corev1.Pod {
 	selector := labels.Merge(nodeSelectorKey.Of(b.Options), nil)
 	if zone := zoneKey.Of(b.Options); zone != "" {
 		selector[corev1.LabelTopologyZone] = zone
 	}
-	pod := b.sleeper(suffix, selector)
+	pod := b.basePod(suffix, selector)
 	request(pod, corev1.ResourceCPU, resource.MustParse("1m"))
 	request(pod, corev1.ResourceMemory, quantity(16*unit.MiB))
 	return pod
 }
 
-// agentPod returns the next pod of a member.
-func (b *blueprint) agentPod(m *member) *corev1.Pod {
-	pod := b.unplacedPod(m)
-	b.place(pod, m.seat)
+// placedPod returns the next pod of an endpoint.
+func (b *builder) placedPod(e *endpoint) *corev1.Pod {
+	pod := b.unplacedPod(e)
+	b.place(pod, e.slot)
 	return pod
 }
 
-// unplacedPod returns a member's pod before any node is chosen for it.
-func (b *blueprint) unplacedPod(m *member) *corev1.Pod {
-	suffix := m.name
-	if m.pods > 0 {
-		suffix = fmt.Sprintf("%s-again%d", m.name, m.pods)
+// unplacedPod returns an endpoint's pod before any node is chosen for it.
+func (b *builder) unplacedPod(e *endpoint) *corev1.Pod {
+	suffix := e.name
+	if e.pods > 0 {
+		suffix = fmt.Sprintf("%s-again%d", e.name, e.pods)
 	}
-	pod := b.sleeper(suffix, m.seat.selector)
-	pod.Labels[roleLabel] = m.name
+	pod := b.basePod(suffix, e.slot.selector)
+	pod.Labels[roleLabel] = e.name
 	request(pod, corev1.ResourceCPU, resource.MustParse("100m"))
 	request(pod, corev1.ResourceMemory, quantity(128*unit.MiB))
 
 	container := &pod.Spec.Containers[0]
-	switch m.duty {
+	switch e.podType {
 	case ownDisk:
-		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(quantity(b.volumeSize))}})
+		disk := &corev1.EmptyDirVolumeSource{SizeLimit: new(quantity(b.volumeSize))}
+		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{EmptyDir: disk})
 		if container.Resources.Limits == nil {
 			container.Resources.Limits = corev1.ResourceList{}
 		}
-		container.Resources.Limits[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentRoom)
-		container.Resources.Requests[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentRoom)
+		container.Resources.Limits[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentDisk)
+		container.Resources.Requests[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentDisk)
 	case claimedDisk:
-		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claim().Name}})
+		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claim().Name}
+		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: claim})
 	case capture: // An added capability takes effect only for root.
 		container.SecurityContext.Capabilities.Add = append(container.SecurityContext.Capabilities.Add, "NET_RAW")
 		container.SecurityContext.RunAsUser, container.SecurityContext.RunAsNonRoot = new(int64(0)), new(false)
 	case podNetwork, hostNetwork:
 	}
-	if m.duty.onHost() { // A sandbox has a network of its own, and the baseline is the node itself.
+	if e.podType.onHost() { // A sandbox has a network of its own, and the baseline is the node itself.
 		pod.Spec.HostNetwork, pod.Spec.RuntimeClassName = true, nil
 	}
 	return pod
 }
 
-// request asks for a resource unless the template speaks of it. A limit alone sets the request too.
+// request asks for a resource unless the template sets it. A limit alone sets the request too.
 func request(pod *corev1.Pod, name corev1.ResourceName, amount resource.Quantity) {
 	resources := &pod.Spec.Containers[0].Resources
 	if resources.Requests == nil {
@@ -139,7 +141,8 @@ func request(pod *corev1.Pod, name corev1.ResourceName, amount resource.Quantity
 // mount adds a volume. Only the scratch folder may come from the template instead.
 func mount(pod *corev1.Pod, name, path string, source corev1.VolumeSource) {
 	container := &pod.Spec.Containers[0]
-	if path == scratchDir && slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path }) {
+	atPath := func(m corev1.VolumeMount) bool { return m.MountPath == path }
+	if path == scratchDir && slices.ContainsFunc(container.VolumeMounts, atPath) {
 		return
 	}
 	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
@@ -147,7 +150,7 @@ func mount(pod *corev1.Pod, name, path string, source corev1.VolumeSource) {
 }
 
 // withIDs returns the pod with a user and groups wherever it has none. The
-// last of them lets it write to a volume.
+// fsGroup lets it write to a volume.
 func withIDs(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	security := pod.Spec.SecurityContext
@@ -159,10 +162,10 @@ func withIDs(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
-// place ties a pod to its seat. It uses affinity to the node's own name:
+// place ties a pod to its slot. It uses affinity to the node's own name:
 // nodeName would leave a claim that waits for its first consumer unbound, and
 // the hostname label need not be the name.
-func (b *blueprint) place(pod *corev1.Pod, s *seat) {
+func (b *builder) place(pod *corev1.Pod, s *nodeSlot) {
 	switch {
 	case s.node != "":
 		pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpIn, s.node))
@@ -176,25 +179,27 @@ func (b *blueprint) place(pod *corev1.Pod, s *seat) {
 }
 
 // placeApart leaves the choice to the scheduler, for a user who may not read nodes.
-func (b *blueprint) placeApart(pod *corev1.Pod, s *seat) {
+func (b *builder) placeApart(pod *corev1.Pod, s *nodeSlot) {
 	placement := placementKey.Of(b.Options)
 	if placement == crossZone {
 		pods.RequireNode(pod, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
 			{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpExists},
 		}})
 	}
-	for _, other := range b.couples {
+	for _, other := range b.pairs {
 		for _, taken := range []string{other.client.node, other.server.node} {
 			if taken != "" {
 				pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpNotIn, taken))
 			}
 		}
 	}
-	peers := b.on(s.apart)
+	peers := b.inSlot(s.apart)
 	if len(peers) == 0 || peers[0].pod == nil {
 		return
 	}
-	zone := corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: b.selector(peers[0])}}
+	zone := corev1.PodAffinityTerm{
+		TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: b.selector(peers[0])},
+	}
 	affinity := pods.Affinity(pod)
 	switch placement {
 	case sameZone:

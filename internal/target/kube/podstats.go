@@ -23,12 +23,13 @@ func (s *subject) CNIAtRest() []target.PodSample { return s.cniAtRest }
 
 // noteCNIAtRest comes before the subject's own pods give the CNI work.
 func (s *subject) noteCNIAtRest(ctx context.Context) {
-	var tenants []corev1.Pod
+	var otherPods []corev1.Pod
 	for _, node := range s.usedNodes() {
-		tenants = append(tenants, s.survey.tenants[node]...)
+		otherPods = append(otherPods, s.survey.otherPods[node]...)
 	}
 	var err error
-	switch s.cniAtRest, err = s.api.samplePods(ctx, cniPods(tenants)); {
+	s.cniAtRest, err = s.api.samplePods(ctx, cniPods(otherPods))
+	switch {
 	case apierrors.IsForbidden(err):
 		s.Log("what the CNI's pods use is left out, as that takes the right to get nodes/proxy")
 	case err != nil:
@@ -50,7 +51,9 @@ func (s *subject) SampleCNI(ctx context.Context) ([]target.PodSample, error) {
 }
 
 func cniPods(candidates []corev1.Pod) []corev1.Pod {
-	return slices.DeleteFunc(candidates, func(p corev1.Pod) bool { return p.Status.Phase != corev1.PodRunning || !cni.Owns(p) })
+	return slices.DeleteFunc(candidates, func(p corev1.Pod) bool {
+		return p.Status.Phase != corev1.PodRunning || !cni.Owns(p)
+	})
 }
 
 // samplePods fails unless it finds every pod, as a sum over some would look like the whole.

@@ -18,49 +18,49 @@ import (
 // recoveryTimeout is how long the run waits for an agent that has gone.
 const recoveryTimeout = 2 * time.Minute
 
-// ensure brings back those of the members whose agents have gone, and fails where the run must stop.
-func (s *subject) ensure(ctx context.Context, members ...*member) error {
+// ensure brings back those of the endpoints whose agents have gone, and fails where the run must stop.
+func (s *subject) ensure(ctx context.Context, endpoints ...*endpoint) error {
 	if err := s.monitor.alarm(); err != nil {
 		return err
 	}
-	for _, m := range members {
-		if m.refused != nil {
-			return m.refused
+	for _, e := range endpoints {
+		if e.refused != nil {
+			return e.refused
 		}
 	}
-	// Mending one member can move its seat, and so unsettle another.
+	// Recovering one endpoint can move its slot to another node, which the others in that slot must follow.
 	for {
-		i := slices.IndexFunc(members, func(m *member) bool { return !m.inPlace() })
+		i := slices.IndexFunc(endpoints, func(e *endpoint) bool { return !e.inPlace() })
 		if i < 0 {
 			return nil
 		}
-		if err := s.recover(ctx, members[i]); err != nil {
+		if err := s.recover(ctx, endpoints[i]); err != nil {
 			return err
 		}
 	}
 }
 
-func (m *member) inPlace() bool {
-	return m.endpoint != nil && m.endpoint.Err() == nil && m.endpoint.Node == m.seat.node
+func (e *endpoint) inPlace() bool {
+	return e.live != nil && e.live.Err() == nil && e.live.Node == e.slot.node
 }
 
-// recover tries until the member has an agent again. It then gives the whole
+// recover tries until the endpoint has an agent again. It then gives the whole
 // run up, since every further trial would wait as long.
-func (s *subject) recover(ctx context.Context, m *member) error {
-	if m.endpoint != nil {
-		_ = m.endpoint.Close() // It has ended, or its place is no longer the right one.
-		m.endpoint = nil
-		s.Log(fmt.Sprintf("lost the %s's agent; bringing it back", m.name))
+func (s *subject) recover(ctx context.Context, e *endpoint) error {
+	if e.live != nil {
+		_ = e.live.Close() // It has ended, or its place is no longer the right one.
+		e.live = nil
+		s.Log(fmt.Sprintf("lost the %s's agent; bringing it back", e.name))
 	}
 	bounded, cancel := context.WithTimeout(ctx, recoveryTimeout)
 	defer cancel()
 	var cause error
 	for {
-		s.monitor.look(bounded)
+		s.monitor.checkNodes(bounded)
 		if err := s.monitor.alarm(); err != nil {
 			return err
 		}
-		err := s.mend(bounded, m)
+		err := s.restartAgent(bounded, e)
 		if err == nil {
 			s.monitor.follow(s.usedNodes())
 			return nil
@@ -72,69 +72,70 @@ func (s *subject) recover(ctx context.Context, m *member) error {
 		case ctx.Err() != nil:
 			return errors.Join(context.Cause(ctx), cause)
 		case stopped != nil:
-			return target.Abort("the %s's agent did not come back within %v: %v", m.name, recoveryTimeout, cause)
+			return target.Abort("the %s's agent did not come back within %v: %v", e.name, recoveryTimeout, cause)
 		}
 	}
 }
 
-// mend starts a new agent: in the old pod if that still runs, and else in a new one.
-func (s *subject) mend(ctx context.Context, m *member) error {
-	if m.pod != nil {
-		pod, err := s.api.Core.Pods(s.namespace).Get(ctx, m.pod.Name, metav1.GetOptions{})
+// restartAgent starts a new agent: in the old pod if that still runs, and else in a new one.
+func (s *subject) restartAgent(ctx context.Context, e *endpoint) error {
+	if e.pod != nil {
+		pod, err := s.api.Core.Pods(s.namespace).Get(ctx, e.pod.Name, metav1.GetOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
-		if err == nil && pods.IsRunning(pod) && pod.Spec.NodeName == m.seat.node {
-			m.pod = pod
-			return s.startAgent(ctx, m)
+		if err == nil && pods.IsRunning(pod) && pod.Spec.NodeName == e.slot.node {
+			e.pod = pod
+			return s.startAgent(ctx, e)
 		}
 		why := "it was deleted"
 		if err == nil {
 			why = s.api.Diagnose(ctx, pod).Text
 		}
-		s.Log(fmt.Sprintf("replacing pod %s: %s", m.pod.Name, why))
-		if err := s.removePod(ctx, m); err != nil {
+		s.Log(fmt.Sprintf("replacing pod %s: %s", e.pod.Name, why))
+		if err := s.removePod(ctx, e); err != nil {
 			return err
 		}
 	}
-	if err := s.reseat(ctx, m.seat); err != nil {
+	if err := s.relocate(ctx, e.slot); err != nil {
 		return err
 	}
-	if err := s.createPod(ctx, m); err != nil {
+	if err := s.createPod(ctx, e); err != nil {
 		return err
 	}
-	if err := s.awaitRunning(ctx, m); err != nil {
+	if err := s.awaitRunning(ctx, e); err != nil {
 		return err
 	}
-	return s.startAgent(ctx, m)
+	return s.startAgent(ctx, e)
 }
 
-// reseat moves a seat whose node is being drained, or has gone, to one just like it.
-func (s *subject) reseat(ctx context.Context, seat *seat) error {
-	if s.survey.chooser == nil || seat.named {
+// relocate moves a slot whose node is being drained, or has gone, to one just like it.
+func (s *subject) relocate(ctx context.Context, slot *nodeSlot) error {
+	if s.survey.chooser == nil || slot.named {
 		return nil
 	}
-	old := s.survey.chooser.node(seat.node)
-	now, err := s.api.newChooser(ctx, s.blueprint)
+	old := s.survey.chooser.node(slot.node)
+	now, err := s.api.newChooser(ctx, s.builder)
 	if err != nil || now == nil || old == nil {
 		return err
 	}
-	taken := slices.DeleteFunc(s.usedNodes(), func(name string) bool { return name == seat.node })
-	fit, err := now.candidates(seat, taken)
+	taken := slices.DeleteFunc(s.usedNodes(), func(name string) bool { return name == slot.node })
+	fit, err := now.candidates(slot, taken)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(fit, func(n *corev1.Node) bool { return n.Name == seat.node }) {
+	if slices.ContainsFunc(fit, func(n *corev1.Node) bool { return n.Name == slot.node }) {
 		return nil
 	}
 	i := slices.IndexFunc(fit, func(n *corev1.Node) bool { return alike(old, n) })
 	if i < 0 {
-		return fmt.Errorf("node %s takes no more pods, and no other has its zone, type and kernel", seat.node)
+		return fmt.Errorf("node %s takes no more pods, and no other has its zone, type and kernel", slot.node)
 	}
-	s.Log(fmt.Sprintf("node %s takes no more pods; the %s moves to %s, of the same zone, type and kernel", seat.node, seat.role, fit[i].Name))
+	s.Log(fmt.Sprintf("node %s takes no more pods; the %s moves to %s, of the same zone, type and kernel",
+		slot.node, slot.role, fit[i].Name))
 	if s.survey.chooser.node(fit[i].Name) == nil {
 		s.survey.chooser.nodes = append(s.survey.chooser.nodes, fit[i])
 	}
-	seat.node = fit[i].Name
+	slot.node = fit[i].Name
 	return nil
 }

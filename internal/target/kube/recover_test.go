@@ -10,15 +10,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
 
-// seated returns a subject whose nodes were chosen among some, on a cluster that now has others.
-func seated(t *testing.T, before, now []corev1.Node, pairs ...string) *subject {
+// placedSubject returns a subject whose nodes were chosen among some, on a cluster that now has others.
+func placedSubject(t *testing.T, before, now []corev1.Node, settings ...string) *subject {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -36,8 +34,8 @@ func seated(t *testing.T, before, now []corev1.Node, pairs ...string) *subject {
 		}
 	}))
 	t.Cleanup(server.Close)
-	b := draw(t, onPaths(vocab.Pod), pairs...)
-	s := &subject{blueprint: b, api: &client{core: coreclient.NewForConfigOrDie(&rest.Config{Host: server.URL})}, survey: &survey{chooser: newChooser(b, before, nil)}}
+	b := mustBuilder(t, onPaths(vocab.Pod), settings...)
+	s := &subject{builder: b, api: clientOf(t, server), survey: &survey{chooser: newChooser(b, before, nil)}}
 	if err := s.survey.chooser.choose(); err != nil {
 		t.Fatal(err)
 	}
@@ -45,22 +43,26 @@ func seated(t *testing.T, before, now []corev1.Node, pairs ...string) *subject {
 	return s
 }
 
-func TestAnAilingNodeAbortsTheNextCall(t *testing.T) {
-	for state, want := range map[string]string{"b lost": "node b is NotReady", "b pressure": "node b reports DiskPressure"} {
-		s := seated(t, nodes("a", "b"), nodes("a", state))
-		s.monitor.look(t.Context())
+func TestAnUnhealthyNodeAbortsTheNextCall(t *testing.T) {
+	for state, want := range map[string]string{
+		"b lost": "node b is NotReady", "b pressure": "node b reports DiskPressure",
+	} {
+		s := placedSubject(t, nodes("a", "b"), nodes("a", state))
+		s.monitor.checkNodes(t.Context())
 		_, err := s.Group(t.Context(), vocab.Pod, 1)
-		if wantError(t, err, want); !errors.Is(err, target.ErrAbort) {
+		wantError(t, err, want)
+		if !errors.Is(err, target.ErrAbort) {
 			t.Errorf("%v does not abort the run", err)
 		}
 	}
-	s := seated(t, nodes("a", "b", "c"), nodes("a cordoned", "c lost"))
-	if s.monitor.look(t.Context()); s.monitor.alarm() != nil {
+	s := placedSubject(t, nodes("a", "b", "c"), nodes("a cordoned", "c lost"))
+	s.monitor.checkNodes(t.Context())
+	if s.monitor.alarm() != nil {
 		t.Errorf("a cordoned, a removed or an unused node raised %v", s.monitor.alarm())
 	}
 }
 
-func TestASeatMovesOnlyToANodeLikeItsOwn(t *testing.T) {
+func TestASlotMovesOnlyToANodeLikeItsOwn(t *testing.T) {
 	const large = " " + corev1.LabelInstanceTypeStable + "=large"
 	for _, c := range []struct {
 		now     []corev1.Node
@@ -72,9 +74,10 @@ func TestASeatMovesOnlyToANodeLikeItsOwn(t *testing.T) {
 		{now: nodes("a", "c"+large, "d zone=2")},
 		{now: nodes("a", "b cordoned", "c"), options: []string{"server-node=b"}, want: "b"},
 	} {
-		s := seated(t, nodes("a", "b"), c.now, c.options...)
-		server := s.couples[0].server
-		if err := s.reseat(t.Context(), server); (err != nil) != (c.want == "") || err == nil && server.node != c.want {
+		s := placedSubject(t, nodes("a", "b"), c.now, c.options...)
+		server := s.pairs[0].server
+		err := s.relocate(t.Context(), server)
+		if (err != nil) != (c.want == "") || err == nil && server.node != c.want {
 			t.Errorf("got %s, %v; want %q", server.node, err, c.want)
 		}
 	}

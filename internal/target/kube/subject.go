@@ -16,9 +16,9 @@ import (
 	"tare/internal/vocab"
 )
 
-// A subject is a blueprint made real.
+// A subject holds the live objects that were created from its builder's manifests.
 type subject struct {
-	*blueprint
+	*builder
 	api     *client
 	version string
 	survey  *survey
@@ -30,7 +30,7 @@ type subject struct {
 	assignsIDs     bool
 	claimToMounted time.Duration
 	cniAtRest      []target.PodSample
-	// placed guards the members' pods and the seats' nodes while pods start side by side.
+	// placed guards the endpoints' pods and the slots' nodes while pods start side by side.
 	placed sync.Mutex
 	volume *target.Volume
 }
@@ -48,42 +48,42 @@ func (s *subject) Group(ctx context.Context, path vocab.Path, batch int) (*targe
 	if path == vocab.Proxy {
 		path = vocab.Pod
 	}
-	links := s.links[path]
-	if len(links) == 0 {
+	paths := s.paths[path]
+	if len(paths) == 0 {
 		return nil, fmt.Errorf("the subject was opened without the path %q", path)
 	}
-	l := inTurn(links, batch)
-	if err := s.ensure(ctx, l.client, l.server); err != nil {
+	p := forBatch(paths, batch)
+	if err := s.ensure(ctx, p.client, p.server); err != nil {
 		return nil, err
 	}
-	return s.join(ctx, l)
+	return s.connect(ctx, p)
 }
 
-// inTurn gives the first batch the first pair, which is the one that Nodes shows.
-func inTurn[T any](pairs []T, batch int) T { return pairs[max(batch-1, 0)%len(pairs)] }
+// forBatch gives the first batch the first pair, which is the one that Nodes shows.
+func forBatch[T any](pairs []T, batch int) T { return pairs[max(batch-1, 0)%len(pairs)] }
 
 // Endpoint implements target.Compute.
 func (s *subject) Endpoint(ctx context.Context, batch int) (*target.Endpoint, error) {
 	if len(s.compute) == 0 {
-		return nil, unasked(target.HasCompute)
+		return nil, notOpenedWith(target.HasCompute)
 	}
-	m := inTurn(s.compute, batch)
-	if err := s.ensure(ctx, m); err != nil {
+	e := forBatch(s.compute, batch)
+	if err := s.ensure(ctx, e); err != nil {
 		return nil, err
 	}
-	return m.endpoint, nil
+	return e.live, nil
 }
 
 // Volume implements target.Storage.
 func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
 	if s.storage == nil {
-		return nil, unasked(target.HasStorage)
+		return nil, notOpenedWith(target.HasStorage)
 	}
 	if err := s.ensure(ctx, s.storage); err != nil {
 		return nil, err
 	}
-	if s.volume == nil || s.volume.Endpoint != s.storage.endpoint {
-		s.volume = &target.Volume{Endpoint: s.storage.endpoint, Dir: volumeDir}
+	if s.volume == nil || s.volume.Endpoint != s.storage.live {
+		s.volume = &target.Volume{Endpoint: s.storage.live, Dir: volumeDir}
 	}
 	return s.volume, nil
 }
@@ -91,15 +91,17 @@ func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
 // Nodes implements target.Nodes.
 func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, err error) {
 	if s.nodes == nil {
-		return nil, nil, unasked(target.HasNodes)
+		return nil, nil, notOpenedWith(target.HasNodes)
 	}
 	if err := s.ensure(ctx, s.nodes...); err != nil {
 		return nil, nil, err
 	}
-	return s.nodes[0].endpoint, s.nodes[1].endpoint, nil
+	return s.nodes[0].live, s.nodes[1].live, nil
 }
 
-func unasked(c target.Capability) error { return fmt.Errorf("the subject was opened with no %s", c) }
+func notOpenedWith(c target.Capability) error {
+	return fmt.Errorf("the subject was opened with no %s", c)
+}
 
 // Config implements cluster.Access.
 func (s *subject) Config() *rest.Config { return rest.CopyConfig(s.api.config) }
@@ -115,9 +117,9 @@ func (s *subject) Pod(suffix string) *corev1.Pod {
 // usedNodes returns the nodes that have, or are about to have, an agent.
 func (s *subject) usedNodes() []string {
 	var names []string
-	for _, m := range s.members {
-		if m.refused == nil && m.seat.node != "" && !slices.Contains(names, m.seat.node) {
-			names = append(names, m.seat.node)
+	for _, e := range s.endpoints {
+		if e.refused == nil && e.slot.node != "" && !slices.Contains(names, e.slot.node) {
+			names = append(names, e.slot.node)
 		}
 	}
 	return names
@@ -128,9 +130,9 @@ func (s *subject) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout)
 	defer cancel()
 	var agents sync.WaitGroup
-	for _, m := range s.members {
-		if m.endpoint != nil {
-			agents.Go(func() { _ = m.endpoint.Close() }) // Its pod goes next.
+	for _, e := range s.endpoints {
+		if e.live != nil {
+			agents.Go(func() { _ = e.live.Close() }) // Its pod goes next.
 		}
 	}
 	agents.Wait()

@@ -16,14 +16,14 @@ import (
 	"tare/internal/spell"
 )
 
-// A survey is what a look at the cluster found, before anything is made.
+// A survey holds what was read of the cluster before anything is created.
 // What the user may not read is absent from it.
 type survey struct {
 	// chooser is nil where nodes cannot be listed, or none is needed.
 	chooser *chooser
-	// tenants are the pods of others on each chosen node.
-	tenants map[string][]corev1.Pod
-	class   *storagev1.StorageClass
+	// otherPods are the pods of others on each chosen node.
+	otherPods map[string][]corev1.Pod
+	class     *storagev1.StorageClass
 }
 
 // node returns nil for one that the survey did not see.
@@ -34,21 +34,22 @@ func (s *survey) node(name string) *corev1.Node {
 	return s.chooser.node(name)
 }
 
-// look checks what the options name, and chooses the nodes.
-func (c *client) look(ctx context.Context, b *blueprint) (*survey, error) {
-	s := &survey{tenants: map[string][]corev1.Pod{}}
+// survey checks what the options name, and chooses the nodes.
+func (c *client) survey(ctx context.Context, b *builder) (*survey, error) {
+	s := &survey{otherPods: map[string][]corev1.Pod{}}
 	if !b.ownNamespace {
 		if _, err := c.Core.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("the namespace %q does not exist; create it, or leave it out and tare makes one", b.namespace)
+			return nil, fmt.Errorf("the namespace %q does not exist; create it, or leave it out and tare makes one",
+				b.namespace)
 		}
 	}
 	var err error
-	if b.storage != nil && b.storage.duty == claimedDisk {
+	if b.storage != nil && b.storage.podType == claimedDisk {
 		if s.class, err = c.storageClass(ctx, storageClassKey.Of(b.Options)); err != nil {
 			return nil, err
 		}
 	}
-	if len(b.members) == 0 {
+	if len(b.endpoints) == 0 {
 		return s, nil
 	}
 	if s.chooser, err = c.newChooser(ctx, b); err != nil || s.chooser == nil {
@@ -65,7 +66,7 @@ func (c *client) look(ctx context.Context, b *blueprint) (*survey, error) {
 }
 
 // newChooser returns nil where the user may not list nodes.
-func (c *client) newChooser(ctx context.Context, b *blueprint) (*chooser, error) {
+func (c *client) newChooser(ctx context.Context, b *builder) (*chooser, error) {
 	var runtime *nodev1.Scheduling
 	if name := b.idlePod("").Spec.RuntimeClassName; name != nil {
 		switch class, err := c.Node.RuntimeClasses().Get(ctx, *name, metav1.GetOptions{}); {
@@ -75,7 +76,9 @@ func (c *client) newChooser(ctx context.Context, b *blueprint) (*chooser, error)
 			runtime = class.Scheduling
 		}
 	}
-	nodes, err := pods.Retry(ctx, pods.IsTransient, func() (*corev1.NodeList, error) { return c.Core.Nodes().List(ctx, metav1.ListOptions{}) })
+	nodes, err := pods.Retry(ctx, pods.IsTransient, func() (*corev1.NodeList, error) {
+		return c.Core.Nodes().List(ctx, metav1.ListOptions{})
+	})
 	switch {
 	case apierrors.IsForbidden(err):
 		return nil, nil //nolint:nilnil // The scheduler chooses instead.
@@ -101,12 +104,12 @@ func (c *client) storageClass(ctx context.Context, name string) (*storagev1.Stor
 	return nil, spell.Unknown("storage class", name, names)
 }
 
-// haveRoom reads the chosen nodes' tenants, and marks the nodes that cannot take the pods.
+// haveRoom lists the other pods on the chosen nodes, and marks the nodes that cannot take the pods.
 func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 	room := true
-	for _, seat := range s.chooser.seats() {
-		node := s.chooser.node(seat.node)
-		if node == nil || seat.vacant != nil {
+	for _, slot := range s.chooser.slots() {
+		node := s.chooser.node(slot.node)
+		if node == nil || slot.noNode != nil {
 			continue
 		}
 		list, err := c.Core.Pods("").List(ctx, metav1.ListOptions{
@@ -116,13 +119,16 @@ func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 		if err != nil {
 			continue
 		}
-		s.tenants[node.Name] = list.Items
+		s.otherPods[node.Name] = list.Items
 		all := slices.Clone(list.Items)
-		for _, m := range s.chooser.on(seat) {
-			all = append(all, *s.chooser.unplacedPod(m))
+		for _, e := range s.chooser.inSlot(slot) {
+			all = append(all, *s.chooser.unplacedPod(e))
 		}
 		if name := capacity.Shortage(node, all); name != "" {
-			s.chooser.full[node.Name] = fmt.Sprintf("has too little of the resource %q left", name)
+			if name == corev1.ResourcePods {
+				name = "room for pods"
+			}
+			s.chooser.full[node.Name] = fmt.Sprintf("has too little %s left", name)
 			room = false
 		}
 	}

@@ -59,9 +59,10 @@ func (t template) check() error {
 		}
 	}
 	refuse(t.Kind != "" && t.Kind != "Pod", "it is a %s; want a Pod", t.Kind)
-	refuse(t.Spec.NodeName != "", "nodeName passes the scheduler by; use the options client-node and server-node")
+	refuse(t.Spec.NodeName != "", "nodeName bypasses the scheduler; use the options client-node and server-node")
 	refuse(t.Spec.HostNetwork, "hostNetwork would put the pod path on the host's network; use the path host")
-	refuse(t.Spec.AutomountServiceAccountToken != nil && *t.Spec.AutomountServiceAccountToken, "tare's pods mount no token; leave automountServiceAccountToken out")
+	refuse(t.Spec.AutomountServiceAccountToken != nil && *t.Spec.AutomountServiceAccountToken,
+		"tare's pods mount no token; leave automountServiceAccountToken out")
 	for key := range t.Labels {
 		refuse(key == managedByLabel || strings.HasPrefix(key, "tare/"), "the label %s is tare's own", key)
 	}
@@ -69,10 +70,11 @@ func (t template) check() error {
 		refuse(strings.HasPrefix(v.Name, "tare-"), "the volume name %s is tare's own", v.Name)
 	}
 	for _, c := range t.Spec.Containers {
-		ours := c.Name == pods.ContainerName
-		refuse(!ours && c.Image == "", "container %q has no image; to change tare's container, name it %q", c.Name, pods.ContainerName)
-		refuse(ours && c.Image != "", "set the image of tare's container with the option image")
-		refuse(ours && len(c.Command)+len(c.Args) > 0, "the command of tare's container cannot be changed")
+		own := c.Name == pods.ContainerName
+		refuse(!own && c.Image == "", "container %q has no image; to change tare's container, name it %q",
+			c.Name, pods.ContainerName)
+		refuse(own && c.Image != "", "set the image of tare's container with the option image")
+		refuse(own && len(c.Command)+len(c.Args) > 0, "the command of tare's container cannot be changed")
 	}
 	if mistakes == nil {
 		_, err := t.merge(&corev1.Pod{})
@@ -99,10 +101,10 @@ func (t template) merge(pod *corev1.Pod) (*corev1.Pod, error) {
 		return nil, err
 	}
 	containers := result.Spec.Containers
-	if i := slices.IndexFunc(containers, isOurs); i > 0 {
+	if i := slices.IndexFunc(containers, isTareContainer); i > 0 {
 		containers[0], containers[i] = containers[i], containers[0]
 	}
 	return result, nil
 }
 
-func isOurs(c corev1.Container) bool { return c.Name == pods.ContainerName }
+func isTareContainer(c corev1.Container) bool { return c.Name == pods.ContainerName }

@@ -32,14 +32,15 @@ const (
 	verbScale  verb = "scale"
 )
 
-// turnLabel changes with each update: the server stores no update that changes nothing.
-const turnLabel = "tare/turn"
+// revisionLabel changes with each update: the server stores no update that changes nothing.
+const revisionLabel = "tare/revision"
 
 var (
 	verbs       = []verb{verbCreate, verbGet, verbList, verbUpdate, verbDelete, verbScale}
 	verbKey     = param.Choice("verb", "the call to time; scale is for deployments", verbs...).Default(verbs...)
-	resourceKey = param.Choice("resource", "the kind of object", specimenNames()...).Default(specimenNames()...)
-	objectsKey  = param.Int("objects", "how many objects exist meanwhile, which is the length of a list", 1, 5000).Default(10)
+	resourceKey = param.Choice("resource", "the kind of object", objectTypeNames()...).Default(objectTypeNames()...)
+	objectsKey  = param.Int("objects", "how many objects exist meanwhile, which is the length of a list", 1, 5000).
+			Default(10)
 )
 
 func apiKind() workload.Kind {
@@ -59,17 +60,17 @@ func apiKind() workload.Kind {
 
 // An apiLoad is one verb on one kind of object.
 type apiLoad struct {
-	specimen
+	objectType
 	verb    verb
 	load    load
 	objects int
 }
 
 func apiOf(values param.Values) apiLoad {
-	a := apiLoad{specimenNamed(resourceKey.Of(values)), verbKey.Of(values), loadOf(values), objectsKey.Of(values)}
+	a := apiLoad{objectTypeNamed(resourceKey.Of(values)), verbKey.Of(values), loadOf(values), objectsKey.Of(values)}
 	switch a.verb {
 	case verbCreate, verbDelete:
-		a.load.chores = true
+		a.load.untimedCalls = true
 	case verbUpdate, verbScale:
 		a.objects = max(a.objects, a.load.workers) // Writers of one object would wait for each other.
 	}
@@ -78,7 +79,8 @@ func apiOf(values param.Values) apiLoad {
 
 func (a apiLoad) profile() (workload.Profile, error) {
 	if a.verb == verbScale && a.kind != pods.Deployments {
-		return workload.Profile{}, target.Unsupported("%s cannot be scaled; verb=scale needs resource=deployments", a.kind.Resource)
+		return workload.Profile{}, target.Unsupported("%s cannot be scaled; verb=scale needs resource=deployments",
+			a.kind.Resource)
 	}
 	objective := float64(callObjective)
 	if a.verb == verbList {
@@ -106,7 +108,7 @@ func (a apiLoad) rights() [][]pods.Right {
 // needed is the room in the quota that a trial takes.
 func (a apiLoad) needed() int {
 	const spare = 2 // so that the quota is never full
-	if a.load.chores {
+	if a.load.untimedCalls {
 		return a.objects + a.load.workers + spare
 	}
 	return a.objects + spare
@@ -117,7 +119,7 @@ func (a apiLoad) start(ctx context.Context, site workload.Site) (workload.Instan
 	if err != nil {
 		return nil, err
 	}
-	demand, err := a.demand(ctx, c.newGroup("api"))
+	demand, err := a.demand(ctx, c.newSet("api"))
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +131,7 @@ func (a apiLoad) start(ctx context.Context, site workload.Site) (workload.Instan
 		if err != nil {
 			return err
 		}
-		t := &apiTrial{apiLoad: a, group: c.newGroup("api")}
+		t := &apiTrial{apiLoad: a, objectSet: c.newSet("api")}
 		if limited {
 			t.allowance = &allowance{client: c, demand: demand, workers: a.load.workers}
 		}
@@ -137,21 +139,21 @@ func (a apiLoad) start(ctx context.Context, site workload.Site) (workload.Instan
 	}}, nil
 }
 
-// An apiTrial has objects of its own, so that no other workload's lie about while it runs.
+// An apiTrial has objects of its own, so that none exist while other workloads run.
 type apiTrial struct {
 	apiLoad
-	group
-	// stock holds the objects that exist throughout, as the server admitted them.
-	stock []metav1.Object
+	objectSet
+	// existing holds the objects that exist throughout, as the server admitted them.
+	existing []metav1.Object
 	// allowance is nil where no quota limits the objects.
 	allowance *allowance
 }
 
 func (t *apiTrial) run(ctx context.Context, slice probe.Slice, out *workload.Outcome) (err error) {
 	defer t.sweepAfter(ctx, &err, t.kind)
-	t.stock = make([]metav1.Object, t.objects)
+	t.existing = make([]metav1.Object, t.objects)
 	err = pods.InParallel(ctx, t.objects, pods.Parallelism, func(ctx context.Context, i int) (err error) {
-		t.stock[i], err = t.create(ctx, t.group, t.build(t.group, strconv.Itoa(i)))
+		t.existing[i], err = t.create(ctx, t.objectSet, t.build(t.objectSet, strconv.Itoa(i)))
 		return err
 	})
 	if err != nil {
@@ -167,8 +169,8 @@ func (t *apiTrial) run(ctx context.Context, slice probe.Slice, out *workload.Out
 		return err
 	}
 	if t.load.paced() && t.allowance.waited() {
-		doubt(out, "quota-wait", "calls waited for the quota controller to count deleted objects, which adds to their latency; "+
-			"raise the namespace's quota or lower offered")
+		doubt(out, "quota-wait", "calls waited for the quota controller to count deleted objects, "+
+			"which adds to their latency; raise the namespace's quota or lower offered")
 	}
 	return t.settle(ctx)
 }
@@ -182,66 +184,68 @@ func (t *apiTrial) settle(ctx context.Context) error {
 }
 
 func (t *apiTrial) worker(i int) worker {
-	own := t.stock[i%len(t.stock)]
+	own := t.existing[i%len(t.existing)]
 	switch t.verb {
 	case verbCreate, verbDelete:
-		return t.churner(i)
+		return t.createDeleteWorker(i)
 	case verbGet:
-		return t.repeater(request{method: http.MethodGet, path: t.path(t.kind) + "/" + own.GetName()})
+		return t.repeatWorker(request{method: http.MethodGet, path: t.path(t.kind) + "/" + own.GetName()})
 	case verbList:
-		return t.repeater(t.listCall(t.kind))
+		return t.repeatWorker(t.listCall(t.kind))
 	case verbUpdate:
 		// With no resource version a controller's write to the status causes no conflict.
 		own.SetResourceVersion("")
 		own.SetManagedFields(nil)
-		return t.writer(t.path(t.kind)+"/"+own.GetName(), func(turn int) metav1.Object {
-			own.SetLabels(labels.Merge(own.GetLabels(), map[string]string{turnLabel: strconv.Itoa(turn)}))
+		return t.updateWorker(t.path(t.kind)+"/"+own.GetName(), func(revision int) metav1.Object {
+			own.SetLabels(labels.Merge(own.GetLabels(), map[string]string{revisionLabel: strconv.Itoa(revision)}))
 			return own
 		})
 	default:
-		return t.writer(t.path(t.kind)+"/"+own.GetName()+"/scale", func(turn int) metav1.Object {
+		return t.updateWorker(t.path(t.kind)+"/"+own.GetName()+"/scale", func(revision int) metav1.Object {
 			return &autoscalingv1.Scale{
 				ObjectMeta: metav1.ObjectMeta{Name: own.GetName(), Namespace: own.GetNamespace()},
-				Spec:       autoscalingv1.ScaleSpec{Replicas: int32(1 + turn%2)},
+				Spec:       autoscalingv1.ScaleSpec{Replicas: int32(1 + revision%2)},
 			}
 		})
 	}
 }
 
-func (g group) listCall(kind pods.Resource) request {
-	return request{method: http.MethodGet, path: g.path(kind), query: "labelSelector=" + url.QueryEscape(g.selector())}
-}
-
-// repeater makes the same call every time.
-func (c *client) repeater(r request) worker {
-	return worker{call: func(ctx context.Context) error { return c.send(ctx, r, io.Discard) }}
-}
-
-// writer replaces one object with a new version each time.
-func (c *client) writer(path string, version func(turn int) metav1.Object) worker {
-	put, turn := request{method: http.MethodPut, path: path}, 0
-	return worker{
-		before: func(context.Context) (err error) {
-			put.body, err = json.Marshal(version(turn))
-			return err
-		},
-		call:  func(ctx context.Context) error { return c.send(ctx, put, io.Discard) },
-		after: func(context.Context) error { turn++; return nil },
+func (set objectSet) listCall(kind pods.Resource) request {
+	return request{
+		method: http.MethodGet, path: set.path(kind), query: "labelSelector=" + url.QueryEscape(set.selector()),
 	}
 }
 
-// churner creates an object and deletes it, and times one of the two. So a
+// repeatWorker makes the same call every time.
+func (c *client) repeatWorker(r request) worker {
+	return worker{call: func(ctx context.Context) error { return c.send(ctx, r, io.Discard) }}
+}
+
+// updateWorker replaces one object with a new version each time.
+func (c *client) updateWorker(path string, version func(revision int) metav1.Object) worker {
+	put, revision := request{method: http.MethodPut, path: path}, 0
+	return worker{
+		before: func(context.Context) (err error) {
+			put.body, err = json.Marshal(version(revision))
+			return err
+		},
+		call:  func(ctx context.Context) error { return c.send(ctx, put, io.Discard) },
+		after: func(context.Context) error { revision++; return nil },
+	}
+}
+
+// createDeleteWorker creates an object and deletes it, and times one of the two. So a
 // slice of any length holds no more objects than it has workers.
-func (t *apiTrial) churner(i int) worker {
+func (t *apiTrial) createDeleteWorker(i int) worker {
 	var post, remove request
-	turn, prepared := 0, false
+	count, prepared := 0, false
 	prepare := func(ctx context.Context) (err error) {
 		if prepared {
 			return nil
 		}
 		prepared = true
-		turn++
-		object := t.build(t.group, fmt.Sprintf("%d-%d", i, turn))
+		count++
+		object := t.build(t.objectSet, fmt.Sprintf("%d-%d", i, count))
 		post = request{method: http.MethodPost, path: t.path(t.kind)}
 		remove = request{method: http.MethodDelete, path: post.path + "/" + object.GetName()}
 		if post.body, err = json.Marshal(object); err != nil {
@@ -250,13 +254,16 @@ func (t *apiTrial) churner(i int) worker {
 		if err := t.allowance.take(ctx); err != nil || t.verb == verbCreate {
 			return err
 		}
-		return t.insist(ctx, post, io.Discard)
+		return t.sendUntilAccepted(ctx, post, io.Discard)
 	}
 	if t.verb == verbCreate {
 		return worker{
 			before: prepare,
 			call:   func(ctx context.Context) error { return t.send(ctx, post, io.Discard) },
-			after:  func(ctx context.Context) error { prepared = false; return t.insist(ctx, remove, io.Discard) },
+			after: func(ctx context.Context) error {
+				prepared = false
+				return t.sendUntilAccepted(ctx, remove, io.Discard)
+			},
 		}
 	}
 	return worker{

@@ -25,11 +25,11 @@ func apiProxyKind() workload.Kind {
 }
 
 func startAPIProxy(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
-	c, err := connect(ctx, site, stationRights(), pods.Pods.Sub("proxy").Rights("get"))
+	c, err := connect(ctx, site, endpointRights(), pods.Pods.Sub("proxy").Rights("get"))
 	if err != nil {
 		return nil, err
 	}
-	s, err := c.newGroup("proxy").openStations(ctx, "server")
+	s, err := c.newSet("proxy").openEndpoints(ctx, "server")
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	reviewKey = param.Choice("review", "whose access to ask about: self, or a user who has no rights", "self", "other").Default("self")
+	reviewKey = param.Choice("review", "whose access to ask about: self, or a user who has no rights", "self", "other").
+			Default("self")
 
 	selfReviews  = pods.NewResource(authzv1.GroupName, "selfsubjectaccessreviews", "review").Everywhere()
 	localReviews = pods.NewResource(authzv1.GroupName, "localsubjectaccessreviews", "review")
@@ -45,18 +46,22 @@ func startAuthz(ctx context.Context, site workload.Site, values param.Values) (w
 	review := request{method: http.MethodPost, path: c.path(kind)}
 	question := &authzv1.ResourceAttributes{Namespace: c.namespace, Verb: "get", Resource: "pods"}
 	if kind == selfReviews {
-		review.body, err = json.Marshal(authzv1.SelfSubjectAccessReview{Spec: authzv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question}})
+		spec := authzv1.SelfSubjectAccessReviewSpec{ResourceAttributes: question}
+		review.body, err = json.Marshal(authzv1.SelfSubjectAccessReview{Spec: spec})
 	} else {
 		// To deny this user the server must go through every binding and authorizer.
 		review.body, err = json.Marshal(authzv1.LocalSubjectAccessReview{
 			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace},
-			Spec:       authzv1.SubjectAccessReviewSpec{User: "tare-nobody", Groups: []string{"system:authenticated"}, ResourceAttributes: question},
+			Spec: authzv1.SubjectAccessReviewSpec{
+				User: "tare-nobody", Groups: []string{"system:authenticated"}, ResourceAttributes: question,
+			},
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return instance{client: c, trial: c.loading(loadOf(values), func(int) worker { return c.repeater(review) })}, nil
+	newWorker := func(int) worker { return c.repeatWorker(review) }
+	return instance{client: c, trial: c.loading(loadOf(values), newWorker)}, nil
 }
 
 // loading returns a trial that is nothing but a load.

@@ -28,8 +28,8 @@ const (
 	readyAll  record.MetricName = "ready-all"
 	listing   record.MetricName = "list-"
 
-	// burstWidth is how many deployments are being created at any time.
-	burstWidth = 50
+	// burstParallelism is how many deployments are being created at any time.
+	burstParallelism = 50
 	// listPause is the time from one list call's answer to the next call.
 	listPause = 250 * time.Millisecond
 )
@@ -43,7 +43,9 @@ func burstKind() workload.Kind {
 		Params:  param.List(appsKey),
 		Describe: func(values param.Values) (workload.Profile, error) {
 			apps := time.Duration(appsKey.Of(values))
-			metrics := []record.Metric{timeMetric(readyHalf).AsPrimary(), timeMetric(ready99), timeMetric(readyAll).AsPrimary()}
+			metrics := []record.Metric{
+				timeMetric(readyHalf).AsPrimary(), timeMetric(ready99), timeMetric(readyAll).AsPrimary(),
+			}
 			return workload.Profile{
 				Metrics: withServerMetrics(append(metrics, latencyMetrics(listing, listObjective, "")...)...),
 				Needs:   needsAPI(),
@@ -66,16 +68,18 @@ type burst struct {
 
 func startBurst(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
 	c, err := connect(ctx, site,
-		pods.Deployments.OwnerRights("watch"), pods.ReplicaSets.Rights("list", "delete"), pods.Pods.OwnerRights("watch"),
-		pods.Events.Rights("list"), pods.Quotas.Rights("list"), pods.Nodes.Rights("list"), pods.Pods.Everywhere().Rights("list"))
+		pods.Deployments.OwnerRights("watch"), pods.ReplicaSets.Rights("list", "delete"),
+		pods.Pods.OwnerRights("watch"), pods.Events.Rights("list"), pods.Quotas.Rights("list"),
+		pods.Nodes.Rights("list"), pods.Pods.Everywhere().Rights("list"))
 	if err != nil {
 		return nil, err
 	}
-	pod, err := c.admit(ctx, longLived(c.newGroup("burst").pod("0")))
+	pod, err := c.admit(ctx, longLived(c.newSet("burst").pod("0")))
 	if err != nil {
 		return nil, err
 	}
-	b := &burst{client: c, size: appsKey.Of(values), demand: capacity.Demand{Pod: pod, Objects: []string{pods.Deployments.String(), pods.ReplicaSets.String()}}}
+	demand := capacity.Demand{Pod: pod, Objects: []string{pods.Deployments.String(), pods.ReplicaSets.String()}}
+	b := &burst{client: c, size: appsKey.Of(values), demand: demand}
 	if err := b.checkRoom(ctx, 0); err != nil {
 		return nil, err
 	}
@@ -83,8 +87,8 @@ func startBurst(ctx context.Context, site workload.Site, values param.Values) (w
 }
 
 // checkRoom refuses a burst that would leave a pod pending, as that wakes an autoscaler.
-func (b *burst) checkRoom(ctx context.Context, patience time.Duration) error {
-	if _, err := b.awaitQuota(ctx, b.demand, b.size, "apps", patience); err != nil {
+func (b *burst) checkRoom(ctx context.Context, timeout time.Duration) error {
+	if _, err := b.awaitQuota(ctx, b.demand, b.size, "apps", timeout); err != nil {
 		return err
 	}
 	counter := capacity.NewCounter(b.demand.Pod)
@@ -96,7 +100,8 @@ func (b *burst) checkRoom(ctx context.Context, patience time.Duration) error {
 		return fmt.Errorf("list pods: %w", err)
 	}
 	if free := counter.Free(); free.Fits < b.size {
-		return target.Unsupported("it needs room for %d pods, and the nodes have room for %d: %s", b.size, free.Fits, free.Why)
+		return target.Unsupported("it needs room for %d pods, and the nodes have room for %d: %s",
+			b.size, free.Fits, free.Why)
 	}
 	return nil
 }
@@ -126,27 +131,27 @@ func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, e
 	if err := b.checkRoom(ctx, quotaLag); err != nil {
 		return false, err
 	}
-	g := b.newGroup("burst")
-	defer g.sweepAfter(ctx, &err, pods.Deployments, pods.ReplicaSets, pods.Pods)
+	set := b.newSet("burst")
+	defer set.sweepAfter(ctx, &err, pods.Deployments, pods.ReplicaSets, pods.Pods)
 
 	var times []time.Duration
 	var lists probe.Latency
 	// The watch on pods is there to end the burst at once when one cannot start.
-	running := firsts{}
-	err = g.watchPods(func(pod *corev1.Pod, at time.Time) bool {
+	running := firstSeen{}
+	err = set.watchPods(func(pod *corev1.Pod, at time.Time) bool {
 		if pods.IsReady(pod) {
-			running.note(pod.Labels[memberLabel], at)
+			running.note(pod.Labels[itemLabel], at)
 		}
 		return len(running) == b.size
 	}).During(ctx, func(ctx context.Context) (err error) {
-		lists, err = g.timeMeanwhile(ctx, g.listCall(pods.Deployments), func(ctx context.Context) (err error) {
-			times, err = b.deploy(ctx, g)
+		lists, err = set.timeMeanwhile(ctx, set.listCall(pods.Deployments), func(ctx context.Context) (err error) {
+			times, err = b.deploy(ctx, set)
 			return err
 		})
 		return err
 	})
 	if err != nil {
-		return false, g.explained(ctx, err)
+		return false, set.explained(ctx, err)
 	}
 	out.Set(readyHalf, timeUntil(times, 50).Seconds())
 	out.Set(ready99, timeUntil(times, 99).Seconds())
@@ -154,16 +159,16 @@ func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, e
 	out.SetLatencyAs(listing, lists)
 	out.Count("apps", int64(b.size))
 	out.Count("lists", lists.Count)
-	return g.pulledAny(ctx)
+	return set.pulledAny(ctx)
 }
 
 // deploy returns, in order, the times from the first create call until each deployment was ready.
-func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
-	api := g.Apps.Deployments(g.namespace)
+func (b *burst) deploy(ctx context.Context, set objectSet) ([]time.Duration, error) {
+	api := set.Apps.Deployments(set.namespace)
 	var began time.Time
-	ready := firsts{}
+	ready := firstSeen{}
 	err := pods.Watch[*appsv1.Deployment]{
-		Open: api.Watch, Selector: g.selector(), Reopened: &g.watchReopened,
+		Open: api.Watch, Selector: set.selector(), Reopened: &set.watchReopened,
 		OnChange: func(d *appsv1.Deployment, at time.Time) (bool, error) {
 			for _, c := range d.Status.Conditions {
 				if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
@@ -177,8 +182,8 @@ func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
 		},
 	}.During(ctx, func(ctx context.Context) error {
 		began = time.Now()
-		return pods.InParallel(ctx, b.size, burstWidth, func(ctx context.Context, i int) error {
-			_, err := api.Create(ctx, g.deployment(g.pod(strconv.Itoa(i)), 1), metav1.CreateOptions{})
+		return pods.InParallel(ctx, b.size, burstParallelism, func(ctx context.Context, i int) error {
+			_, err := pods.CreateOnce(ctx, api, set.deployment(set.pod(strconv.Itoa(i)), 1))
 			return err
 		})
 	})
@@ -190,7 +195,8 @@ func (b *burst) deploy(ctx context.Context, g group) ([]time.Duration, error) {
 
 // timeMeanwhile polls with one call at a time for as long as work runs. Calls
 // at a fixed rate would pile up on a slow server and choke the work itself.
-func (c *client) timeMeanwhile(ctx context.Context, r request, work func(context.Context) error) (probe.Latency, error) {
+func (c *client) timeMeanwhile(ctx context.Context, r request,
+	work func(context.Context) error) (probe.Latency, error) {
 	latencies := probe.NewRecorder()
 	both, ctx := errgroup.WithContext(ctx)
 	working, done := context.WithCancel(ctx)

@@ -87,11 +87,11 @@ func refusal(response *http.Response) error {
 	return fmt.Errorf("%s: %.200q", response.Status, body)
 }
 
-// insist sends a call that is not timed, again and again while it is throttled.
-func (c *client) insist(ctx context.Context, r request, reply io.Writer) error {
+// sendUntilAccepted sends a call that is not timed, again and again while it is throttled.
+func (c *client) sendUntilAccepted(ctx context.Context, r request, reply io.Writer) error {
 	for pause := throttlePause; ; pause *= 2 {
 		err := c.send(ctx, r, reply)
-		if !errors.Is(err, errThrottled) || pause > giveUp {
+		if !errors.Is(err, errThrottled) || pause > overloadTimeout {
 			return err
 		}
 		if err := pods.Sleep(ctx, pause); err != nil {
@@ -100,17 +100,17 @@ func (c *client) insist(ctx context.Context, r request, reply io.Writer) error {
 	}
 }
 
-// bareCall is answered from memory, and open to every user.
-var bareCall = request{method: http.MethodGet, path: "/version"}
+// versionCall is answered from memory, and open to every user.
+var versionCall = request{method: http.MethodGet, path: "/version"}
 
-// bareRoundTrip warms the connection and returns the median time of bareCall,
+// timeRoundTrip warms the connection and returns the median time of versionCall,
 // or 0 if every one was throttled.
-func (c *client) bareRoundTrip(ctx context.Context) (time.Duration, error) {
+func (c *client) timeRoundTrip(ctx context.Context) (time.Duration, error) {
 	const calls = 5
 	var times []time.Duration
 	for i := range calls + 1 {
 		began := time.Now()
-		switch err := c.send(ctx, bareCall, io.Discard); {
+		switch err := c.send(ctx, versionCall, io.Discard); {
 		case errors.Is(err, errThrottled):
 		case err != nil:
 			return 0, fmt.Errorf("reach the API server: %w", err)
@@ -124,6 +124,6 @@ func (c *client) bareRoundTrip(ctx context.Context) (time.Duration, error) {
 // warm opens as many connections as that many calls at once need. Over HTTP/2 one may do.
 func (c *client) warm(ctx context.Context, calls int) error {
 	return pods.InParallel(ctx, calls, calls, func(ctx context.Context, _ int) error {
-		return c.insist(ctx, bareCall, io.Discard)
+		return c.sendUntilAccepted(ctx, versionCall, io.Discard)
 	})
 }

@@ -50,7 +50,7 @@ func connect(ctx context.Context, site workload.Site, rights ...[]pods.Right) (*
 	}
 	c.token = site.Token
 	if err := c.require(ctx, slices.Concat(rights...)); err != nil {
-		c.hangUp()
+		c.closeConnections()
 		return nil, err
 	}
 	return c, nil
@@ -94,8 +94,8 @@ func (c *client) require(ctx context.Context, rights []pods.Right) error {
 	return target.Unsupported("this user lacks the right to %s", strings.Join(names, ", "))
 }
 
-// hangUp closes the connections. The next call opens a new one.
-func (c *client) hangUp() { utilnet.CloseIdleConnectionsFor(c.transport.inner) }
+// closeConnections closes the connections. The next call opens a new one.
+func (c *client) closeConnections() { utilnet.CloseIdleConnectionsFor(c.transport.inner) }
 
 // A countingTransport lies below client-go's retries, and so sees every 429.
 type countingTransport struct {
@@ -125,12 +125,12 @@ type instance struct {
 // Trial runs on a new connection, so that rounds spread over a cluster's API
 // servers, and adds the metrics that describe the way to the server.
 func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outcome, error) {
-	in.hangUp()
+	in.closeConnections()
 	in.transport.throttled.Store(0)
 	in.watchReopened.Store(false)
 
 	var out workload.Outcome
-	bare, err := in.bareRoundTrip(ctx)
+	bare, err := in.timeRoundTrip(ctx)
 	if err == nil {
 		err = in.trial(ctx, slice, &out)
 	}
@@ -143,8 +143,8 @@ func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outco
 	refusals := in.transport.throttled.Load()
 	out.Set(throttled, float64(refusals))
 	if refusals > 0 {
-		doubt(&out, "throttled", "the API server refused calls with status 429, so this also measures its flow control; "+
-			"lower the load, or see which FlowSchema this user falls under")
+		doubt(&out, "throttled", "the API server refused calls with status 429, so this also measures its flow "+
+			"control; lower the load, or see which FlowSchema this user falls under")
 	}
 	if in.watchReopened.Load() {
 		doubt(&out, "watch-broken", "a watch broke and was opened again, so some times are late; "+
@@ -155,7 +155,7 @@ func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outco
 
 // Close implements workload.Instance.
 func (in instance) Close(ctx context.Context) error {
-	defer in.hangUp()
+	defer in.closeConnections()
 	if in.release == nil {
 		return nil
 	}

@@ -56,12 +56,13 @@ func withServerMetrics(metrics ...record.Metric) []record.Metric {
 func latencyMetrics(prefix record.MetricName, objective float64, primary record.MetricName) []record.Metric {
 	metrics := workload.LatencyMetrics()
 	for i, m := range metrics {
-		if m.Name == record.LatencyP99 {
-			m.Objective = objective
+		if prefix != "" { // "median burst latency" would misname the latency of a list call.
+			metrics[i] = m.Renamed(prefix + m.Name)
 		}
-		m.Primary = m.Name == primary
-		m.Name = prefix + m.Name
-		metrics[i] = m
+		if m.Name == record.LatencyP99 {
+			metrics[i].Objective = objective
+		}
+		metrics[i].Primary = m.Name == primary
 	}
 	return metrics
 }

@@ -19,26 +19,30 @@ import (
 )
 
 const (
-	// leastCalls is enough for a median, so every trial has its primary metric.
-	leastCalls = 5
+	// minCalls is enough for a median, so every trial has its primary metric.
+	minCalls = 5
 	// pacedWorkers is how many calls may be in flight at a fixed rate.
 	pacedWorkers = 32
 	// throttlePause keeps a worker from hammering a server that has said 429.
 	throttlePause = 25 * time.Millisecond
-	// giveUp is how long a server may refuse every call, or lag behind the offered rate.
-	giveUp = 10 * time.Second
+	// overloadTimeout is how long a server may refuse every call, or lag behind the offered rate.
+	overloadTimeout = 10 * time.Second
 )
 
 var (
-	concurrencyKey = param.Int("concurrency", "calls in flight; with offered, the most in flight, and at least 32", 1, 256).Default(1)
-	offeredKey     = param.Rate("offered", "a fixed rate of calls, each timed from when it was due").Check(func(r unit.Rate) error {
-		if r < 0.1 || r > 10000 {
-			return errors.New("want 0.1/s to 10k/s")
-		}
-		return nil
-	})
-	callsKey = param.Int("calls", "the fewest timed calls in a trial, which runs on until it has them; 200 give a p99", leastCalls, 100000)
+	concurrencyKey = param.Int("concurrency",
+		"calls in flight; with offered, the most in flight, and at least 32", 1, 256).Default(1)
+	offeredKey = param.Rate("offered", "a fixed rate of calls, each timed from when it was due").Check(checkOffered)
+	callsKey   = param.Int("calls",
+		"the fewest timed calls in a trial, which runs on until it has them; 200 give a p99", minCalls, 100000)
 )
+
+func checkOffered(r unit.Rate) error {
+	if r < 0.1 || r > 10000 {
+		return errors.New("want 0.1/s to 10k/s")
+	}
+	return nil
+}
 
 func loadParams(more ...param.Declared) []param.Decl {
 	return param.List(append(more, concurrencyKey, offeredKey, callsKey)...)
@@ -49,13 +53,15 @@ type load struct {
 	workers int
 	offered unit.Rate // 0 for a closed loop
 	least   int
-	// chores is set where workers do untimed calls between the timed ones. A
-	// closed loop then has no rate worth the name.
-	chores bool
+	// untimedCalls is set where workers do untimed calls between the timed ones. A
+	// closed loop then has no meaningful rate.
+	untimedCalls bool
 }
 
 func loadOf(values param.Values) load {
-	l := load{workers: concurrencyKey.Of(values), offered: offeredKey.Of(values), least: max(callsKey.Of(values), leastCalls)}
+	l := load{
+		workers: concurrencyKey.Of(values), offered: offeredKey.Of(values), least: max(callsKey.Of(values), minCalls),
+	}
 	if l.paced() {
 		l.workers = max(l.workers, pacedWorkers)
 	}
@@ -63,7 +69,7 @@ func loadOf(values param.Values) load {
 }
 
 func (l load) paced() bool   { return l.offered > 0 }
-func (l load) hasRate() bool { return l.paced() || !l.chores }
+func (l load) hasRate() bool { return l.paced() || !l.untimedCalls }
 
 // due returns the time from the start to the ith call at a fixed rate.
 func (l load) due(i int) time.Duration {
@@ -89,7 +95,7 @@ func (l load) profile(objective float64, ratePrimary bool) workload.Profile {
 	p.Metrics = withServerMetrics(p.Metrics...)
 	if l.paced() {
 		p.Least.Duration = max(p.Least.Duration, l.due(l.least))
-	} else if !l.chores {
+	} else if !l.untimedCalls {
 		p.Concurrency = l.workers
 	}
 	return p
@@ -203,8 +209,9 @@ func (t *tally) pacedLoop(ctx context.Context, w worker) error {
 		if !ok {
 			return nil
 		}
-		if time.Since(due) > giveUp {
-			return fmt.Errorf("the API server cannot keep up with offered=%v: calls are over %v late with %d in flight", t.offered, giveUp, t.workers)
+		if time.Since(due) > overloadTimeout {
+			return fmt.Errorf("the API server cannot keep up with offered=%v: calls are over %v late with %d in flight",
+				t.offered, overloadTimeout, t.workers)
 		}
 		if err := pods.Sleep(ctx, time.Until(due)); err != nil {
 			return err
@@ -236,7 +243,8 @@ func (t *tally) attempt(ctx context.Context, w worker, since time.Time, measured
 	switch {
 	case errors.Is(err, errThrottled):
 		if t.noteRefusal(measured) {
-			return false, fmt.Errorf("the API server refused every call for %v with status 429: %w", giveUp, err)
+			return false, fmt.Errorf("the API server refused every call for %v with status 429: %w",
+				overloadTimeout, err)
 		}
 		return false, pods.Sleep(ctx, throttlePause)
 	case err != nil:
@@ -254,7 +262,7 @@ func (t *tally) noteRefusal(measured bool) bool {
 		t.refused++
 	}
 	t.refusedInARow++
-	return t.refusedInARow >= leastCalls && time.Since(t.lastAnswer) > giveUp
+	return t.refusedInARow >= minCalls && time.Since(t.lastAnswer) > overloadTimeout
 }
 
 func (t *tally) noteAnswer(since, done time.Time, measured bool) {

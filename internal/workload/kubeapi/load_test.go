@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -19,10 +18,10 @@ import (
 
 var testSlice = probe.Slice{Warmup: 100 * time.Millisecond, Duration: time.Second}
 
-// runLoad runs on a false clock, so that the expected figures are exact.
+// runLoad runs on a fake clock, so that the expected figures are exact.
 func runLoad(t *testing.T, l load, newWorker func() worker) (out workload.Outcome, err error) {
 	t.Helper()
-	l.least = max(l.least, leastCalls)
+	l.least = max(l.least, minCalls)
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorker()
 		err = l.run(t.Context(), testSlice, func(int) worker { return w }, &out)
@@ -63,9 +62,12 @@ func TestCallsLengthensTheSlice(t *testing.T) {
 	wantNear(t, out, record.LatencyP99, 1)
 }
 
-func TestChoresAreNotTimed(t *testing.T) {
-	out, err := runLoad(t, load{workers: 1, chores: true}, func() worker {
-		return worker{before: taking(7 * time.Millisecond), call: taking(10 * time.Millisecond), after: taking(9 * time.Millisecond)}
+func TestCallsBeforeAndAfterAreNotTimed(t *testing.T) {
+	out, err := runLoad(t, load{workers: 1, untimedCalls: true}, func() worker {
+		return worker{
+			before: taking(7 * time.Millisecond), call: taking(10 * time.Millisecond),
+			after: taking(9 * time.Millisecond),
+		}
 	})
 	if _, has := out.Values[record.Rate]; err != nil || has {
 		t.Fatalf("got %v, %v; want no rate", out.Values, err)
@@ -74,7 +76,9 @@ func TestChoresAreNotTimed(t *testing.T) {
 }
 
 func TestPacedLoadKeepsItsRate(t *testing.T) {
-	out, err := runLoad(t, load{workers: pacedWorkers, offered: 50}, func() worker { return worker{call: taking(400 * time.Millisecond)} })
+	out, err := runLoad(t, load{workers: pacedWorkers, offered: 50}, func() worker {
+		return worker{call: taking(400 * time.Millisecond)}
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +88,9 @@ func TestPacedLoadKeepsItsRate(t *testing.T) {
 
 func TestPacedLoadCountsTheQueue(t *testing.T) {
 	// The server does 100 calls a second and gets 200, so call i ends 5ms*i + 10ms after it was due.
-	out, err := runLoad(t, load{workers: 1, offered: 200}, func() worker { return worker{call: taking(10 * time.Millisecond)} })
+	out, err := runLoad(t, load{workers: 1, offered: 200}, func() worker {
+		return worker{call: taking(10 * time.Millisecond)}
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,23 +133,4 @@ func TestLoadFails(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestAnInterruptLetsWritesFinish(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, interrupt := context.WithTimeout(t.Context(), 1500*time.Millisecond)
-		defer interrupt()
-		var mu sync.Mutex
-		var results []error
-		err := pods.InParallel(ctx, 100, 2, func(ctx context.Context, _ int) error {
-			err := pods.Sleep(ctx, time.Second)
-			mu.Lock()
-			defer mu.Unlock()
-			results = append(results, err)
-			return err
-		})
-		if err == nil || len(results) > 6 || errors.Join(results...) != nil {
-			t.Errorf("got %v after the calls %v", err, results)
-		}
-	})
 }

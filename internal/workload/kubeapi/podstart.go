@@ -27,9 +27,9 @@ const (
 	imagePull    record.MetricName = "image-pull"
 	serviceReady record.MetricName = "service-ready"
 
-	// serviceKnock is the resolution of service-ready.
-	serviceKnock    = 10 * time.Millisecond
-	servicePatience = 2 * time.Minute
+	// servicePollInterval is the resolution of service-ready.
+	servicePollInterval = 10 * time.Millisecond
+	serviceTimeout      = 2 * time.Minute
 )
 
 // stages are the steps of a pod's start, in order.
@@ -77,7 +77,7 @@ func describePodStart(values param.Values) (workload.Profile, error) {
 		Metrics: withServerMetrics(metrics...),
 		Needs:   needsAPI(),
 		Untimed: (count + 1) * 3 * time.Second,
-		Timeout: pods.WatchTimeout + servicePatience + count*time.Minute,
+		Timeout: pods.WatchTimeout + serviceTimeout + count*time.Minute,
 	}, nil
 }
 
@@ -89,13 +89,13 @@ type podStart struct {
 	// firstPull is what that first pod spent pulling, until a trial has reported it.
 	firstPull time.Duration
 	// peers holds a server and a client for the Service, or nothing.
-	peers stations
+	peers endpoints
 }
 
 func startPodStart(ctx context.Context, site workload.Site, values param.Values) (_ workload.Instance, err error) {
 	rights := [][]pods.Right{pods.Pods.OwnerRights("watch"), pods.Events.Rights("list")}
 	if serviceKey.Of(values) {
-		rights = append(rights, stationRights(), pods.Services.OwnerRights())
+		rights = append(rights, endpointRights(), pods.Services.OwnerRights())
 	}
 	c, err := connect(ctx, site, rights...)
 	if err != nil {
@@ -107,7 +107,7 @@ func startPodStart(ctx context.Context, site workload.Site, values param.Values)
 	}
 	in := instance{client: c, trial: p.trial}
 	if serviceKey.Of(values) {
-		if p.peers, err = c.newGroup("peer").openStations(ctx, "server", "client"); err != nil {
+		if p.peers, err = c.newSet("peer").openEndpoints(ctx, "server", "client"); err != nil {
 			return nil, err
 		}
 		in.release = p.peers.close
@@ -116,9 +116,9 @@ func startPodStart(ctx context.Context, site workload.Site, values param.Values)
 }
 
 func (p *podStart) chooseNode(ctx context.Context) (err error) {
-	g := p.newGroup("start")
-	defer g.sweepAfter(ctx, &err, pods.Pods)
-	first, err := g.startPods(ctx, "first")
+	set := p.newSet("start")
+	defer set.sweepAfter(ctx, &err, pods.Pods)
+	first, err := set.startPods(ctx, "first")
 	if err != nil {
 		return err
 	}
@@ -151,8 +151,8 @@ func (p *podStart) trial(ctx context.Context, _ probe.Slice, out *workload.Outco
 		p.firstPull = 0
 	}
 	if !pullsKnown {
-		doubt(out, "image-pull", "the pods pull their image at every start, and no event said how long that took, so it is part of these times; "+
-			"use imagePullPolicy IfNotPresent")
+		doubt(out, "image-pull", "the pods pull their image at every start, and no event said how long that took, "+
+			"so it is part of these times; use imagePullPolicy IfNotPresent")
 	}
 	latency, err := started.Latency()
 	if err != nil {
@@ -168,18 +168,18 @@ func (p *podStart) trial(ctx context.Context, _ probe.Slice, out *workload.Outco
 
 // startOne returns the time from just before the create call to each stage,
 // and that of image pulls where it is known.
-func (p *podStart) startOne(ctx context.Context, member string) (times map[record.MetricName]time.Duration, err error) {
-	g := p.newGroup("start")
-	defer g.sweepAfter(ctx, &err, pods.Pods)
-	pod := g.pod(member)
+func (p *podStart) startOne(ctx context.Context, item string) (times map[record.MetricName]time.Duration, err error) {
+	set := p.newSet("start")
+	defer set.sweepAfter(ctx, &err, pods.Pods)
+	pod := set.pod(item)
 	// The node has met the template's own affinity before, so only its name is left to match.
 	pods.Affinity(pod).NodeAffinity = nil
 	pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpIn, p.node))
 
 	var began time.Time
 	var latest *corev1.Pod
-	reached := firsts{}
-	err = g.watchPods(func(seen *corev1.Pod, at time.Time) bool {
+	reached := firstSeen{}
+	err = set.watchPods(func(seen *corev1.Pod, at time.Time) bool {
 		latest = seen
 		for _, stage := range stages {
 			if stage.reached(seen) {
@@ -189,10 +189,10 @@ func (p *podStart) startOne(ctx context.Context, member string) (times map[recor
 		return len(reached) == len(stages)
 	}).During(ctx, func(ctx context.Context) error {
 		began = time.Now()
-		return g.createPod(ctx, pod)
+		return set.createPod(ctx, pod)
 	})
 	if err != nil {
-		return nil, g.explained(ctx, err)
+		return nil, set.explained(ctx, err)
 	}
 
 	pull, known, err := p.pullTime(ctx, latest)
@@ -232,10 +232,10 @@ func (p *podStart) timeService(ctx context.Context, out *workload.Outcome) (err 
 	if server.addr.Is6() {
 		family = corev1.IPv6Protocol
 	}
-	g := p.newGroup("start")
-	defer g.sweepAfter(ctx, &err, pods.Services)
-	service := &corev1.Service{ObjectMeta: g.meta("service"), Spec: corev1.ServiceSpec{
-		Selector:   p.peers.member("server"),
+	set := p.newSet("start")
+	defer set.sweepAfter(ctx, &err, pods.Services)
+	service := &corev1.Service{ObjectMeta: set.meta("service"), Spec: corev1.ServiceSpec{
+		Selector:   p.peers.itemLabels("server"),
 		IPFamilies: []corev1.IPFamily{family},
 		Ports:      []corev1.ServicePort{{Port: int32(beaconPorts.First)}},
 	}}
@@ -248,7 +248,8 @@ func (p *podStart) timeService(ctx context.Context, out *workload.Outcome) (err 
 	if err != nil {
 		return fmt.Errorf("read the address of service %s: %w", service.Name, err)
 	}
-	at, err := p.peers.awaitOpen(ctx, client, netip.AddrPortFrom(addr, beaconPorts.First), serviceKnock, servicePatience)
+	to := netip.AddrPortFrom(addr, beaconPorts.First)
+	at, err := p.peers.awaitOpen(ctx, client, to, servicePollInterval, serviceTimeout)
 	if err != nil {
 		return fmt.Errorf("reach a new service: %w", err)
 	}

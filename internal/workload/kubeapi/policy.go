@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,11 +25,11 @@ const (
 	policyIngress = "policy-ingress"
 	policyEgress  = "policy-egress"
 
-	// policyPatience is how long an enforcer gets to make a rule hold.
-	policyPatience = 20 * time.Second
-	// controlPatience is how long a way that is allowed gets to answer.
-	controlPatience = 10 * time.Second
-	policyKnock     = 100 * time.Millisecond
+	// policyTimeout is how long an enforcer gets to make a rule hold.
+	policyTimeout = 20 * time.Second
+	// controlTimeout is how long a flow that is allowed gets to answer.
+	controlTimeout     = 10 * time.Second
+	policyPollInterval = 100 * time.Millisecond
 )
 
 func policyCheck() workload.Check {
@@ -46,21 +45,21 @@ func policyCheck() workload.Check {
 // A policyTest has one pod that the policies select, and two peers of it.
 // Every rule has ports of its own, so that all are tried at once.
 type policyTest struct {
-	stations
-	selected, friend, stranger *station
+	endpoints
+	selected, allowed, other *endpoint
 }
 
-// A way leads between the selected pod and a peer, to a port of whichever is the server.
-type way struct {
-	peer *station
+// A flow leads between the selected pod and a peer, to a port of whichever is the server.
+type flow struct {
+	peer *endpoint
 	port uint16
 }
 
-// A rule must shut one way and leave open another, its control, that differs in one respect.
+// A rule must block one flow and allow another, its control, that differs in one respect.
 type rule struct {
 	by              string
-	denied, control way
-	// optional rules may shut their control too: Kubernetes leaves open whether
+	denied, control flow
+	// optional rules may block their control too: Kubernetes leaves open whether
 	// an address block covers the addresses of pods.
 	optional bool
 }
@@ -74,19 +73,22 @@ type grant struct {
 func (p policyTest) rules() ([]rule, []grant) {
 	port := func(i uint16) uint16 { return beaconPorts.First + i }
 	inNamespace := func(name string) []networkingv1.NetworkPolicyPeer {
-		return []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}}}
+		selector := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}
+		return []networkingv1.NetworkPolicyPeer{{NamespaceSelector: selector}}
 	}
-	friend := []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{MatchLabels: p.member("friend")}}}
-	block := []networkingv1.NetworkPolicyPeer{{IPBlock: &networkingv1.IPBlock{CIDR: netip.PrefixFrom(p.friend.addr, p.friend.addr.BitLen()).String()}}}
+	allowedPod := &metav1.LabelSelector{MatchLabels: p.itemLabels("allowed")}
+	allowed := []networkingv1.NetworkPolicyPeer{{PodSelector: allowedPod}}
+	cidr := netip.PrefixFrom(p.allowed.addr, p.allowed.addr.BitLen())
+	block := []networkingv1.NetworkPolicyPeer{{IPBlock: &networkingv1.IPBlock{CIDR: cidr.String()}}}
 	rules := []rule{
-		{by: "pod", denied: way{p.stranger, port(0)}, control: way{p.friend, port(0)}},
+		{by: "pod", denied: flow{p.other, port(0)}, control: flow{p.allowed, port(0)}},
 		// Granting one port to this namespace and one to another needs no pod there, and so no rights.
-		{by: "namespace", denied: way{p.stranger, port(1)}, control: way{p.stranger, port(2)}},
-		{by: "port", denied: way{p.friend, port(3)}, control: way{p.friend, port(4)}},
-		{by: "address block", denied: way{p.stranger, port(5)}, control: way{p.friend, port(5)}, optional: true},
+		{by: "namespace", denied: flow{p.other, port(1)}, control: flow{p.other, port(2)}},
+		{by: "port", denied: flow{p.allowed, port(3)}, control: flow{p.allowed, port(4)}},
+		{by: "address block", denied: flow{p.other, port(5)}, control: flow{p.allowed, port(5)}, optional: true},
 	}
 	return rules, []grant{
-		{friend, port(0)},
+		{allowed, port(0)},
 		{inNamespace(p.id), port(1)}, {inNamespace(p.namespace), port(2)},
 		{nil, port(4)},
 		{block, port(5)},
@@ -94,28 +96,28 @@ func (p policyTest) rules() ([]rule, []grant) {
 }
 
 func (p policyTest) policy(direction networkingv1.PolicyType, grants []grant) *networkingv1.NetworkPolicy {
-	policy := &networkingv1.NetworkPolicy{ObjectMeta: p.meta(strings.ToLower(string(direction))), Spec: networkingv1.NetworkPolicySpec{
-		PodSelector: metav1.LabelSelector{MatchLabels: p.member("selected")},
+	spec := networkingv1.NetworkPolicySpec{
+		PodSelector: metav1.LabelSelector{MatchLabels: p.itemLabels("selected")},
 		PolicyTypes: []networkingv1.PolicyType{direction},
-	}}
+	}
 	for _, g := range grants {
 		ports := []networkingv1.NetworkPolicyPort{{Port: new(intstr.FromInt32(int32(g.port)))}}
 		if direction == networkingv1.PolicyTypeIngress {
-			policy.Spec.Ingress = append(policy.Spec.Ingress, networkingv1.NetworkPolicyIngressRule{From: g.peers, Ports: ports})
+			spec.Ingress = append(spec.Ingress, networkingv1.NetworkPolicyIngressRule{From: g.peers, Ports: ports})
 		} else {
-			policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{To: g.peers, Ports: ports})
+			spec.Egress = append(spec.Egress, networkingv1.NetworkPolicyEgressRule{To: g.peers, Ports: ports})
 		}
 	}
-	return policy
+	return &networkingv1.NetworkPolicy{ObjectMeta: p.meta(strings.ToLower(string(direction))), Spec: spec}
 }
 
 func runPolicy(ctx context.Context, site workload.Site) (answers []record.Check, err error) {
-	c, err := connect(ctx, site, stationRights(), pods.NetworkPolicies.OwnerRights())
+	c, err := connect(ctx, site, endpointRights(), pods.NetworkPolicies.OwnerRights())
 	if err != nil {
 		return nil, err
 	}
-	defer c.hangUp()
-	s, err := c.newGroup("policy").openStations(ctx, "selected", "friend", "stranger")
+	defer c.closeConnections()
+	s, err := c.newSet("policy").openEndpoints(ctx, "selected", "allowed", "other")
 	if err != nil {
 		return nil, err
 	}
@@ -131,32 +133,32 @@ func runPolicy(ctx context.Context, site workload.Site) (answers []record.Check,
 		}
 	}
 	answers = []record.Check{{Check: policyIngress}, {Check: policyEgress}}
-	testing, running := errgroup.WithContext(ctx)
+	tests, running := errgroup.WithContext(ctx)
 	for i, direction := range directions {
-		testing.Go(func() (err error) {
+		tests.Go(func() (err error) {
 			answers[i].Status, answers[i].Detail, err = p.test(running, direction)
 			return err
 		})
 	}
-	if err := testing.Wait(); err != nil {
+	if err := tests.Wait(); err != nil {
 		return nil, err
 	}
 	return answers, nil
 }
 
-func (p policyTest) ends(direction networkingv1.PolicyType, w way) (from *station, to netip.AddrPort) {
+func (p policyTest) addresses(direction networkingv1.PolicyType, f flow) (from *endpoint, to netip.AddrPort) {
 	if direction == networkingv1.PolicyTypeIngress {
-		return w.peer, netip.AddrPortFrom(p.selected.addr, w.port)
+		return f.peer, netip.AddrPortFrom(p.selected.addr, f.port)
 	}
-	return p.selected, netip.AddrPortFrom(w.peer.addr, w.port)
+	return p.selected, netip.AddrPortFrom(f.peer.addr, f.port)
 }
 
 func (p policyTest) requireOpen(ctx context.Context, direction networkingv1.PolicyType) error {
 	rules, _ := p.rules()
 	for _, r := range rules {
-		for _, w := range []way{r.denied, r.control} {
-			from, to := p.ends(direction, w)
-			if _, err := p.awaitOpen(ctx, from, to, policyKnock, controlPatience); err != nil {
+		for _, f := range []flow{r.denied, r.control} {
+			from, to := p.addresses(direction, f)
+			if _, err := p.awaitOpen(ctx, from, to, policyPollInterval, controlTimeout); err != nil {
 				return err
 			}
 		}
@@ -167,7 +169,8 @@ func (p policyTest) requireOpen(ctx context.Context, direction networkingv1.Poli
 func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType) (vocab.Status, string, error) {
 	rules, grants := p.rules()
 	began := time.Now()
-	if _, err := pods.CreateOnce(ctx, p.Networking.NetworkPolicies(p.namespace), p.policy(direction, grants)); err != nil {
+	_, err := pods.CreateOnce(ctx, p.Networking.NetworkPolicies(p.namespace), p.policy(direction, grants))
+	if err != nil {
 		return "", "", fmt.Errorf("create network policy: %w", err)
 	}
 	findings := make([]finding, len(rules))
@@ -182,7 +185,7 @@ func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType)
 		return "", "", err
 	}
 	// Policies add up, so those of others may allow what tare's blocks.
-	others, err := p.PoliciesSelecting(ctx, p.selected.pod, direction, groupLabel+"!="+p.id)
+	others, err := p.PoliciesSelecting(ctx, p.selected.pod, direction, setLabel+"!="+p.id)
 	if err != nil {
 		return "", "", err
 	}
@@ -190,50 +193,51 @@ func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType)
 	return status, detail, nil
 }
 
-// try waits for the denied way to shut, and then asks the control. It asks the
-// denied way once more after that, since an enforcer may drop everything while
+// try waits for the denied flow to be blocked, and then tries the control. It tries the
+// denied flow once more after that, since an enforcer may drop everything while
 // it loads its rules.
-func (p policyTest) try(ctx context.Context, direction networkingv1.PolicyType, r rule, began time.Time) (finding, error) {
-	knock := func(w way, k probe.Knocking) (time.Time, error) {
-		from, to := p.ends(direction, w)
-		k.To, k.Every = to, policyKnock
-		at, _, err := p.knock(ctx, from, k)
+func (p policyTest) try(ctx context.Context, direction networkingv1.PolicyType, r rule,
+	began time.Time) (finding, error) {
+	poll := func(f flow, k probe.Knocking) (time.Time, error) {
+		from, to := p.addresses(direction, f)
+		k.To, k.Every = to, policyPollInterval
+		at, _, err := p.poll(ctx, from, k)
 		return at, err
 	}
 	f := finding{rule: r}
-	shut, err := knock(r.denied, probe.Knocking{UntilShut: true, Timeout: policyPatience})
-	if err != nil || shut.IsZero() {
+	blocked, err := poll(r.denied, probe.Knocking{UntilShut: true, Timeout: policyTimeout})
+	if err != nil || blocked.IsZero() {
 		return f, err
 	}
-	control, err := knock(r.control, probe.Knocking{Timeout: controlPatience})
+	control, err := poll(r.control, probe.Knocking{Timeout: controlTimeout})
 	if err != nil {
 		return f, err
 	}
-	leak, err := knock(r.denied, probe.Knocking{Timeout: time.Second})
-	f.shut, f.after, f.controlOpen = leak.IsZero(), shut.Sub(began), !control.IsZero()
+	leak, err := poll(r.denied, probe.Knocking{Timeout: time.Second})
+	f.blocked, f.after, f.controlOpen = leak.IsZero(), blocked.Sub(began), !control.IsZero()
 	return f, err
 }
 
 // A finding is what became of one rule.
 type finding struct {
 	rule
-	shut, controlOpen bool
-	// after is the time from the create call until the denied way shut.
+	blocked, controlOpen bool
+	// after is the time from the create call until the denied flow was blocked.
 	after time.Duration
 }
 
 func judge(findings []finding, otherPolicies []string) (vocab.Status, string) {
-	var held, leaked, overshot, details []string
+	var held, leaked, overblocked, details []string
 	var slowest time.Duration
 	status := vocab.Yes
 	for _, f := range findings {
 		switch {
-		case !f.shut:
+		case !f.blocked:
 			leaked = append(leaked, f.by)
 		case f.controlOpen:
 			held, slowest = append(held, f.by), max(slowest, f.after)
 		default:
-			overshot = append(overshot, f.by)
+			overblocked = append(overblocked, f.by)
 			if !f.optional {
 				status = vocab.Unknown
 			}
@@ -241,17 +245,21 @@ func judge(findings []finding, otherPolicies []string) (vocab.Status, string) {
 	}
 	if len(leaked) > 0 {
 		status = vocab.No
-		details = append(details, fmt.Sprintf("rules by %s did not hold within %v", strings.Join(leaked, ", "), policyPatience))
+		details = append(details, fmt.Sprintf("rules by %s did not hold within %v",
+			strings.Join(leaked, ", "), policyTimeout))
 	}
 	if len(leaked) > 0 && len(otherPolicies) > 0 {
 		status = vocab.Unknown
-		details = append(details, "NetworkPolicy "+strings.Join(otherPolicies, ", ")+" also selects the pod and may allow that traffic, so try another namespace")
+		details = append(details, "NetworkPolicy "+strings.Join(otherPolicies, ", ")+
+			" also selects the pod and may allow that traffic, so try another namespace")
 	}
 	if len(held) > 0 {
-		details = append(details, fmt.Sprintf("rules by %s held after %.1fs, and their controls connected", strings.Join(held, ", "), slowest.Seconds()))
+		details = append(details, fmt.Sprintf("rules by %s held after %.1fs, and their controls connected",
+			strings.Join(held, ", "), slowest.Seconds()))
 	}
-	if len(overshot) > 0 {
-		details = append(details, fmt.Sprintf("rules by %s also blocked the pod that they allow", strings.Join(overshot, ", ")))
+	if len(overblocked) > 0 {
+		details = append(details, fmt.Sprintf("rules by %s also blocked the pod that they allow",
+			strings.Join(overblocked, ", ")))
 	}
 	return status, strings.Join(details, "; ")
 }

@@ -50,9 +50,8 @@ func (c *client) pullTime(ctx context.Context, pod *corev1.Pod) (total time.Dura
 		return 0, false, err
 	}
 	if len(pulled) == 0 {
-		return 0, !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
-			return c.ImagePullPolicy == corev1.PullAlways
-		}), nil
+		alwaysPulls := func(c corev1.Container) bool { return c.ImagePullPolicy == corev1.PullAlways }
+		return 0, !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), alwaysPulls), nil
 	}
 	for _, event := range pulled {
 		d, ok := parsePull(event.Message)
@@ -64,8 +63,9 @@ func (c *client) pullTime(ctx context.Context, pod *corev1.Pod) (total time.Dura
 	return total, true, nil
 }
 
-// pulledAny reports whether a node had to pull an image for one of the group's pods.
-func (g group) pulledAny(ctx context.Context) (bool, error) {
-	pulling, err := g.podEvents(ctx, "reason=Pulling")
-	return slices.ContainsFunc(pulling, func(e corev1.Event) bool { return strings.Contains(e.InvolvedObject.Name, g.id) }), err
+// pulledAny reports whether a node had to pull an image for one of the set's pods.
+func (set objectSet) pulledAny(ctx context.Context) (bool, error) {
+	pulling, err := set.podEvents(ctx, "reason=Pulling")
+	isOfSet := func(e corev1.Event) bool { return strings.Contains(e.InvolvedObject.Name, set.id) }
+	return slices.ContainsFunc(pulling, isOfSet), err
 }

@@ -28,9 +28,10 @@ func (c *client) admit(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error
 	return admitted, nil
 }
 
-// awaitFreeQuota returns the free quota as soon as it holds n, or else when patience is up.
-func (c *client) awaitFreeQuota(ctx context.Context, demand capacity.Demand, n int, patience time.Duration) (capacity.Free, error) {
-	for deadline := time.Now().Add(patience); ; {
+// awaitFreeQuota returns the free quota as soon as it holds n, or else after the timeout.
+func (c *client) awaitFreeQuota(ctx context.Context, demand capacity.Demand, n int,
+	timeout time.Duration) (capacity.Free, error) {
+	for deadline := time.Now().Add(timeout); ; {
 		list, err := c.Core.ResourceQuotas(c.namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return capacity.Free{}, fmt.Errorf("list resource quotas: %w", err)
@@ -45,11 +46,13 @@ func (c *client) awaitFreeQuota(ctx context.Context, demand capacity.Demand, n i
 }
 
 // awaitQuota fails with the numbers unless n of the things fit in the free
-// quota within patience. It reports whether any quota limits them.
-func (c *client) awaitQuota(ctx context.Context, demand capacity.Demand, n int, things string, patience time.Duration) (limited bool, err error) {
-	free, err := c.awaitFreeQuota(ctx, demand, n, patience)
+// quota within timeout. It reports whether any quota limits them.
+func (c *client) awaitQuota(ctx context.Context, demand capacity.Demand, n int, things string,
+	timeout time.Duration) (limited bool, err error) {
+	free, err := c.awaitFreeQuota(ctx, demand, n, timeout)
 	if err == nil && free.Fits < n {
-		err = target.Unsupported("it needs room for %d %s, and the quota has room for %d: %s", n, things, free.Fits, free.Why)
+		err = target.Unsupported("it needs room for %d %s, and the quota has room for %d: %s",
+			n, things, free.Fits, free.Why)
 	}
 	return free.Fits != capacity.Unlimited, err
 }

@@ -28,7 +28,8 @@ const tenantLabel = "tare/tenant"
 var (
 	nodesKey   = param.Int("nodes", "simulated Node objects", 1, 5000).Default(1000)
 	tenantsKey = param.Int("tenants", "owners that submit their pods side by side", 1, 500).Default(100)
-	bindsKey   = param.Int("pods", "pods to bind in each trial; by default one a node, and at least one a tenant", leastCalls, 50000)
+	bindsKey   = param.Int("pods", "pods to bind in each trial; by default one a node, and at least one a tenant",
+		minCalls, 50000)
 )
 
 type schedule struct {
@@ -40,7 +41,7 @@ type schedule struct {
 func scheduleOf(values param.Values) schedule {
 	s := schedule{nodes: nodesKey.Of(values), tenants: tenantsKey.Of(values), pods: bindsKey.Of(values)}
 	if s.pods == 0 {
-		s.pods = max(s.nodes, s.tenants, leastCalls)
+		s.pods = max(s.nodes, s.tenants, minCalls)
 	}
 	return s
 }
@@ -64,12 +65,14 @@ func (s schedule) profile() (workload.Profile, error) {
 	case s.pods < s.tenants:
 		return workload.Profile{}, target.Unsupported("%d pods are too few for %d tenants", s.pods, s.tenants)
 	case s.pods > s.nodes*podsPerNode:
-		return workload.Profile{}, target.Unsupported("%d pods do not fit on %d nodes of %d pods each", s.pods, s.nodes, podsPerNode)
+		return workload.Profile{}, target.Unsupported("%d pods do not fit on %d nodes of %d pods each",
+			s.pods, s.nodes, podsPerNode)
 	}
 	metrics := append([]record.Metric{record.Rate.Metric().AsPrimary()}, latencyMetrics("", 0, record.LatencyP50)...)
+	metrics = append(metrics, record.Metric{Name: createRate, Unit: unit.PerSecond, Better: vocab.Higher})
 	objects := time.Duration(s.nodes + s.tenants + s.pods)
 	return workload.Profile{
-		Metrics: withServerMetrics(append(metrics, record.Metric{Name: createRate, Unit: unit.PerSecond, Better: vocab.Higher})...),
+		Metrics: withServerMetrics(metrics...),
 		Needs:   needsAPI(),
 		Allow:   workload.ClusterWide,
 		Untimed: 5*time.Second + objects*30*time.Millisecond,
@@ -78,53 +81,54 @@ func (s schedule) profile() (workload.Profile, error) {
 }
 
 func (s schedule) start(ctx context.Context, site workload.Site) (_ workload.Instance, err error) {
-	s.client, err = connect(ctx, site, pods.Pods.OwnerRights("watch"), pods.Deployments.OwnerRights("watch"), pods.Quotas.Rights("list"),
-		pods.Nodes.OwnerRights("watch"), pods.DaemonSets.Rights("list"))
+	s.client, err = connect(ctx, site, pods.Pods.OwnerRights("watch"), pods.Deployments.OwnerRights("watch"),
+		pods.Quotas.Rights("list"), pods.Nodes.OwnerRights("watch"), pods.DaemonSets.Rights("list"))
 	if err != nil {
 		return nil, err
 	}
-	g := s.newGroup("sched")
-	if s.demand.Pod, err = s.admit(ctx, confined(g, "0", "0")); err != nil {
+	set := s.newSet("sched")
+	if s.demand.Pod, err = s.admit(ctx, simulatedPod(set, "0", "0")); err != nil {
 		return nil, err
 	}
-	if err := s.check(ctx, g, 0); err != nil {
+	if err := s.check(ctx, set, 0); err != nil {
 		return nil, err
 	}
 	return instance{client: s.client, trial: s.trial}, nil
 }
 
-func (s schedule) check(ctx context.Context, g group, patience time.Duration) error {
-	if err := s.refuseHarm(ctx, falseNode(g, "0", s.demand.Pod)); err != nil {
+func (s schedule) check(ctx context.Context, set objectSet, timeout time.Duration) error {
+	if err := s.checkHazards(ctx, simulatedNode(set, "0", s.demand.Pod)); err != nil {
 		return err
 	}
-	if _, err := s.awaitQuota(ctx, s.demand, s.pods, "pods", patience); err != nil {
+	if _, err := s.awaitQuota(ctx, s.demand, s.pods, "pods", timeout); err != nil {
 		return err
 	}
-	_, err := s.awaitQuota(ctx, capacity.Demand{Objects: []string{pods.Deployments.String()}}, s.tenants+1, "deployments", patience)
+	deployment := capacity.Demand{Objects: []string{pods.Deployments.String()}}
+	_, err := s.awaitQuota(ctx, deployment, s.tenants+1, "deployments", timeout)
 	return err
 }
 
 // trial brings its own nodes. Nodes that stayed would weigh on every other
 // workload of the run, and on the other sizes of a sweep.
 func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcome) (err error) {
-	g := s.newGroup("sched")
-	if err := s.check(ctx, g, quotaLag); err != nil {
+	set := s.newSet("sched")
+	if err := s.check(ctx, set, quotaLag); err != nil {
 		return err
 	}
-	defer g.sweepAfter(ctx, &err, pods.Pods, pods.Deployments, pods.Nodes)
-	if err := g.addFalseNodes(ctx, s.nodes, s.demand.Pod); err != nil {
+	defer set.sweepAfter(ctx, &err, pods.Pods, pods.Deployments, pods.Nodes)
+	if err := set.addSimulatedNodes(ctx, s.nodes, s.demand.Pod); err != nil {
 		return err
 	}
-	owners, err := s.addTenants(ctx, g)
+	owners, err := s.addTenants(ctx, set)
 	if err != nil {
 		return err
 	}
 
 	var began time.Time
-	created, bound := firsts{}, firsts{}
-	prefix := g.meta("").Name
+	created, bound := firstSeen{}, firstSeen{}
+	prefix := set.meta("").Name
 	err = pods.Watch[*corev1.Pod]{
-		Open: g.Core.Pods(g.namespace).Watch, Selector: g.selector(), Reopened: &g.watchReopened,
+		Open: set.Core.Pods(set.namespace).Watch, Selector: set.selector(), Reopened: &set.watchReopened,
 		OnChange: func(pod *corev1.Pod, at time.Time) (bool, error) {
 			created.note(pod.Name, at)
 			switch node := pod.Spec.NodeName; {
@@ -132,26 +136,28 @@ func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcom
 			case strings.HasPrefix(node, prefix):
 				bound.note(pod.Name, at)
 			default:
-				return false, target.Abort("pod %s was bound to the real node %s against its node selector", pod.Name, node)
+				return false, target.Abort("pod %s was bound to the real node %s against its node selector",
+					pod.Name, node)
 			}
 			return len(bound) == s.pods, nil
 		},
 	}.During(ctx, func(ctx context.Context) error {
 		began = time.Now()
-		return s.submit(ctx, g, owners)
+		return s.submit(ctx, set, owners)
 	})
 	if err != nil {
-		return fmt.Errorf("with %d of %d pods bound: %w", len(bound), s.pods, g.explained(ctx, err))
+		return fmt.Errorf("with %d of %d pods bound: %w", len(bound), s.pods, set.explained(ctx, err))
 	}
 	return storeBinds(began, created, bound, out)
 }
 
 // addTenants makes the owners: paused deployments, whose controller makes no
 // pods. Its own rate limit would otherwise be all that is measured.
-func (s schedule) addTenants(ctx context.Context, g group) ([]metav1.OwnerReference, error) {
+func (s schedule) addTenants(ctx context.Context, set objectSet) ([]metav1.OwnerReference, error) {
 	owners := make([]metav1.OwnerReference, s.tenants)
 	err := pods.InParallel(ctx, s.tenants, pods.Parallelism, func(ctx context.Context, i int) error {
-		d, err := g.Apps.Deployments(g.namespace).Create(ctx, inertDeployment(g, "tenant-"+strconv.Itoa(i)), metav1.CreateOptions{})
+		tenant := inertDeployment(set, "tenant-"+strconv.Itoa(i))
+		d, err := pods.CreateOnce(ctx, set.Apps.Deployments(set.namespace), tenant)
 		if err != nil {
 			return fmt.Errorf("create tenant: %w", err)
 		}
@@ -161,37 +167,37 @@ func (s schedule) addTenants(ctx context.Context, g group) ([]metav1.OwnerRefere
 	if err != nil {
 		return nil, err
 	}
-	return owners, g.awaitDeploymentController(ctx)
+	return owners, set.awaitDeploymentController(ctx)
 }
 
 // submit creates the pods, dealt out to the tenants, with one call in flight for each tenant.
-func (s schedule) submit(ctx context.Context, g group, owners []metav1.OwnerReference) error {
+func (s schedule) submit(ctx context.Context, set objectSet, owners []metav1.OwnerReference) error {
 	return pods.InParallel(ctx, s.pods, s.tenants, func(ctx context.Context, i int) error {
 		tenant := i % s.tenants
-		pod := confined(g, strconv.Itoa(i), strconv.Itoa(tenant))
+		pod := simulatedPod(set, strconv.Itoa(i), strconv.Itoa(tenant))
 		pod.OwnerReferences = []metav1.OwnerReference{owners[tenant]}
-		return g.createPod(ctx, pod)
+		return set.createPod(ctx, pod)
 	})
 }
 
-// confined returns a pod that fits the group's false nodes and no other. It
+// simulatedPod returns a pod that fits the set's simulated nodes and no other. It
 // asks to be spread from its tenant's other pods, as a replica set's pods are.
-func confined(g group, member, tenant string) *corev1.Pod {
-	pod := g.pod(member)
+func simulatedPod(set objectSet, item, tenant string) *corev1.Pod {
+	pod := set.pod(item)
 	pod.Labels[tenantLabel] = tenant
 	spec := &pod.Spec
 	spec.NodeName, spec.Affinity, spec.RuntimeClassName = "", nil, nil
-	spec.NodeSelector = g.labels()
+	spec.NodeSelector = set.labels()
 	spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	spec.TerminationGracePeriodSeconds = new(int64(0)) // No kubelet will confirm its end.
 	spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 		MaxSkew: 3, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
-		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{groupLabel: g.id, tenantLabel: tenant}},
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{setLabel: set.id, tenantLabel: tenant}},
 	}}
 	return pod
 }
 
-func storeBinds(began time.Time, created, bound firsts, out *workload.Outcome) error {
+func storeBinds(began time.Time, created, bound firstSeen, out *workload.Outcome) error {
 	waits := probe.NewRecorder()
 	for name, at := range bound {
 		waits.Add(at.Sub(created[name]))
@@ -206,8 +212,8 @@ func storeBinds(began time.Time, created, bound firsts, out *workload.Outcome) e
 	out.Set(createRate, float64(len(created))/allCreated.Seconds())
 	out.Count("pods", int64(len(bound)))
 	if allBound < allCreated+allCreated/10 {
-		doubt(out, "creation-bound", "the scheduler bound pods as fast as the API server created them, so the rate is a lower bound on its own; "+
-			"more tenants may create them faster")
+		doubt(out, "creation-bound", "the scheduler bound pods as fast as the API server created them, "+
+			"so the rate is a lower bound on its own; more tenants may create them faster")
 	}
 	return nil
 }

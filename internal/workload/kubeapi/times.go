@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// firsts keeps the time at which each of several things was first seen.
-type firsts map[string]time.Time
+// firstSeen keeps the time at which each of several things was first seen.
+type firstSeen map[string]time.Time
 
-func (f firsts) note(name string, at time.Time) {
+func (f firstSeen) note(name string, at time.Time) {
 	if _, seen := f[name]; !seen {
 		f[name] = at
 	}
 }
 
 // since returns the times in order, counted from start.
-func (f firsts) since(start time.Time) []time.Duration {
+func (f firstSeen) since(start time.Time) []time.Duration {
 	times := make([]time.Duration, 0, len(f))
 	for _, at := range f {
 		times = append(times, at.Sub(start))

@@ -57,7 +57,10 @@ var plugins = []plugin{
 	{name: "GKE Dataplane V2", container: "cilium-agent", set: "anetd", encryption: ciliumEncryption},
 	{name: "Cilium", container: "cilium-agent", encryption: ciliumEncryption},
 	{name: "Flannel", container: "kube-flannel", encryption: flannelEncryption},
-	{name: "kube-router", container: "kube-router", encryption: never, active: func(i install) bool { return i.flag("run-router") != "false" }},
+	{
+		name: "kube-router", container: "kube-router", encryption: never,
+		active: func(i install) bool { return i.flag("run-router") != "false" },
+	},
 	{name: "Weave Net", container: "weave", encryption: weaveEncryption},
 	{name: "Spiderpool", container: "spiderpool-agent", encryption: never},
 	{name: "Antrea", container: "antrea-agent"},
@@ -79,9 +82,11 @@ func Recognise(e Evidence) Network {
 		}
 		seen = append(seen, i.set)
 		names, versions = append(names, p.name), append(versions, tag(i.container.Image))
-		if encryptions = append(encryptions, ""); p.encryption != nil {
-			encryptions[len(encryptions)-1] = p.encryption(e, i)
+		encryption := ""
+		if p.encryption != nil {
+			encryption = p.encryption(e, i)
 		}
+		encryptions = append(encryptions, encryption)
 	}
 	n := Network{Name: strings.Join(names, " + "), Encryption: combine(encryptions), ProxyMode: proxyMode(e)}
 	switch {
@@ -91,11 +96,13 @@ func Recognise(e Evidence) Network {
 		}
 	case e.Node.Annotations[flannelBackend] != "": // built into the node's own program, as in k3s
 		n.Name, n.Encryption = "Flannel", flannelEncryption(e, install{})
-	case e.DaemonSets != nil && slices.ContainsFunc(e.Node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Reason == "RouteCreated" }):
+	case e.DaemonSets != nil && slices.ContainsFunc(e.Node.Status.Conditions, isCloudRoute):
 		n.Name, n.Encryption = "kubenet", None // no plugin runs, and the cloud routes each node's range
 	}
 	return n
 }
+
+func isCloudRoute(c corev1.NodeCondition) bool { return c.Reason == "RouteCreated" }
 
 // combine gives None only if every plugin is known to encrypt nothing.
 func combine(encryptions []string) string {

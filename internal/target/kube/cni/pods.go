@@ -13,7 +13,9 @@ var companions = []string{"cilium-envoy", "kube-multus", "ovs-daemons", "ovnkube
 // Owns reports whether a pod is one that a network plugin runs on every node.
 func Owns(pod corev1.Pod) bool {
 	owner := metav1.GetControllerOf(&pod)
-	return owner != nil && owner.Kind == "DaemonSet" && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-		return slices.Contains(companions, c.Name) || slices.ContainsFunc(plugins, func(p plugin) bool { return p.container == c.Name })
-	})
+	isMain := func(c corev1.Container) bool {
+		return slices.Contains(companions, c.Name) ||
+			slices.ContainsFunc(plugins, func(p plugin) bool { return p.container == c.Name })
+	}
+	return owner != nil && owner.Kind == "DaemonSet" && slices.ContainsFunc(pod.Spec.Containers, isMain)
 }

@@ -28,7 +28,8 @@ func flannelEncryption(e Evidence, _ install) string {
 	return "" // The backend "extension" runs any command.
 }
 
-// calicoEncryption reads the key that Felix publishes on the node. With an etcd of its own, Calico writes nothing there.
+// calicoEncryption reads the key that Felix publishes on the node. With an etcd
+// of its own, Calico writes nothing there.
 func calicoEncryption(e Evidence, _ install) string {
 	switch notes := e.Node.Annotations; {
 	case notes["projectcalico.org/WireguardPublicKey"]+notes["projectcalico.org/WireguardPublicKeyV6"] != "":
@@ -69,7 +70,8 @@ func weaveEncryption(_ Evidence, i install) string {
 // proxyMode names what implements Services.
 func proxyMode(e Evidence) string {
 	if i, ok := e.find("", "cilium-agent"); ok {
-		if mode := e.ConfigMap(i.set.Namespace, "cilium-config")["kube-proxy-replacement"]; mode == "true" || mode == "strict" {
+		mode := e.ConfigMap(i.set.Namespace, "cilium-config")["kube-proxy-replacement"]
+		if mode == "true" || mode == "strict" {
 			return "ebpf (Cilium)"
 		}
 	}

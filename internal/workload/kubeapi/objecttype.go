@@ -18,35 +18,46 @@ import (
 	"tare/internal/pods/capacity"
 )
 
-// A specimen is a kind of object for api to work on. Its objects are inert:
+// An objectType is a kind of object for api to work on. Its objects are inert:
 // they start no container, take no address and give no autoscaler a reason to act.
-type specimen struct {
+type objectType struct {
 	kind  pods.Resource
-	build func(g group, member string) metav1.Object
+	build func(set objectSet, item string) metav1.Object
 	blank func() metav1.Object
 }
 
-var specimens = []specimen{
-	{pods.Pods, func(g group, m string) metav1.Object { return inertPod(g, m) }, func() metav1.Object { return &corev1.Pod{} }},
-	{pods.Services, func(g group, m string) metav1.Object { return inertService(g, m) }, func() metav1.Object { return &corev1.Service{} }},
-	{pods.Deployments, func(g group, m string) metav1.Object { return inertDeployment(g, m) }, func() metav1.Object { return &appsv1.Deployment{} }},
+var objectTypes = []objectType{
+	typeOf(pods.Pods, inertPod), typeOf(pods.Services, inertService), typeOf(pods.Deployments, inertDeployment),
 }
 
-func specimenNames() []string {
-	names := make([]string, len(specimens))
-	for i, s := range specimens {
+func typeOf[T any, Pointer interface {
+	*T
+	metav1.Object
+}](kind pods.Resource, build func(objectSet, string) Pointer) objectType {
+	return objectType{
+		kind:  kind,
+		build: func(set objectSet, item string) metav1.Object { return build(set, item) },
+		blank: func() metav1.Object { return Pointer(new(T)) },
+	}
+}
+
+func objectTypeNames() []string {
+	names := make([]string, len(objectTypes))
+	for i, s := range objectTypes {
 		names[i] = s.kind.Resource
 	}
 	return names
 }
 
-// specimenNamed takes one of specimenNames.
-func specimenNamed(name string) specimen { return specimens[slices.Index(specimenNames(), name)] }
+// objectTypeNamed takes one of objectTypeNames.
+func objectTypeNamed(name string) objectType {
+	return objectTypes[slices.Index(objectTypeNames(), name)]
+}
 
 // inertPod is never scheduled. Servers before 1.27 drop the gate, so it also
 // asks for a scheduler that does not exist.
-func inertPod(g group, member string) *corev1.Pod {
-	pod := g.pod(member)
+func inertPod(set objectSet, item string) *corev1.Pod {
+	pod := set.pod(item)
 	pod.Spec.NodeName = ""
 	pod.Spec.SchedulerName = "tare-never"
 	pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "tare-never"}}
@@ -54,28 +65,29 @@ func inertPod(g group, member string) *corev1.Pod {
 }
 
 // inertService is headless and selects nothing, so no node rewrites its rules.
-func inertService(g group, member string) *corev1.Service {
+func inertService(set objectSet, item string) *corev1.Service {
 	return &corev1.Service{
-		ObjectMeta: g.meta(member),
+		ObjectMeta: set.meta(item),
 		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Ports: []corev1.ServicePort{{Port: 80}}},
 	}
 }
 
 // inertDeployment is paused from the start, so it gets no replica set however it is scaled.
-func inertDeployment(g group, member string) *appsv1.Deployment {
-	deployment := g.deployment(inertPod(g, member), 0)
+func inertDeployment(set objectSet, item string) *appsv1.Deployment {
+	deployment := set.deployment(inertPod(set, item), 0)
 	deployment.Spec.Paused = true
 	return deployment
 }
 
 // create returns the object as the server admitted it.
-func (s specimen) create(ctx context.Context, g group, object metav1.Object) (metav1.Object, error) {
+func (s objectType) create(ctx context.Context, set objectSet, object metav1.Object) (metav1.Object, error) {
 	body, err := json.Marshal(object)
 	if err != nil {
 		return nil, err
 	}
 	var reply bytes.Buffer
-	if err := g.insist(ctx, request{method: http.MethodPost, path: g.path(s.kind), body: body}, &reply); err != nil {
+	post := request{method: http.MethodPost, path: set.path(s.kind), body: body}
+	if err := set.sendUntilAccepted(ctx, post, &reply); err != nil {
 		return nil, err
 	}
 	admitted := s.blank()
@@ -83,21 +95,21 @@ func (s specimen) create(ctx context.Context, g group, object metav1.Object) (me
 }
 
 // demand returns what one object takes from a quota.
-func (s specimen) demand(ctx context.Context, g group) (capacity.Demand, error) {
+func (s objectType) demand(ctx context.Context, set objectSet) (capacity.Demand, error) {
 	if s.kind != pods.Pods {
 		return capacity.Demand{Objects: []string{s.kind.String()}}, nil
 	}
-	pod, err := g.admit(ctx, inertPod(g, "0"))
+	pod, err := set.admit(ctx, inertPod(set, "0"))
 	return capacity.Demand{Pod: pod}, err
 }
 
 // awaitDeploymentController returns when the controller has worked off its
 // queue: it takes work in order, so it gets to a new deployment last.
-func (g group) awaitDeploymentController(ctx context.Context) error {
-	api := g.Apps.Deployments(g.namespace)
-	last := inertDeployment(g, "last-"+rand.String(4))
+func (set objectSet) awaitDeploymentController(ctx context.Context) error {
+	api := set.Apps.Deployments(set.namespace)
+	last := inertDeployment(set, "last-"+rand.String(4))
 	err := pods.Watch[*appsv1.Deployment]{
-		Open: api.Watch, Selector: g.selector(),
+		Open: api.Watch, Selector: set.selector(),
 		OnChange: func(d *appsv1.Deployment, _ time.Time) (bool, error) {
 			return d.Name == last.Name && d.Status.ObservedGeneration >= d.Generation, nil
 		},

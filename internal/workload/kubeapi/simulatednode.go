@@ -24,18 +24,18 @@ import (
 const (
 	simulated   = "tare/simulated"
 	podsPerNode = 110
-	// nodesQuiet is how long the controllers must have left new nodes alone.
-	nodesQuiet = 2 * time.Second
+	// nodesIdleTime is how long the controllers must have left new nodes alone.
+	nodesIdleTime = 2 * time.Second
 )
 
 var simulatedTaint = corev1.Taint{Key: simulated, Value: "true", Effect: corev1.TaintEffectNoSchedule}
 
-// falseNode returns a Node with no machine behind it and room for podsPerNode
-// such pods. It is born in the state that it would reach within a minute,
+// simulatedNode returns a Node with no machine behind it and room for podsPerNode
+// such pods. It is created in the state that it would reach within a minute,
 // unreachable, so that the node controller has next to nothing to do during a trial.
-func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
+func simulatedNode(set objectSet, item string, pod *corev1.Pod) *corev1.Node {
 	now := metav1.Now()
-	node := &corev1.Node{ObjectMeta: g.meta(member)}
+	node := &corev1.Node{ObjectMeta: set.meta(item)}
 	node.Namespace = ""
 	node.Labels = labels.Merge(node.Labels, map[string]string{
 		simulated:              "true",
@@ -55,9 +55,12 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 		{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule},
 		{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule},
 	}
-	for _, kind := range []corev1.NodeConditionType{corev1.NodeReady, corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+	for _, kind := range []corev1.NodeConditionType{
+		corev1.NodeReady, corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure,
+	} {
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
-			Type: kind, Status: corev1.ConditionUnknown, Reason: "Simulated", Message: "tare made this node to measure the scheduler",
+			Type: kind, Status: corev1.ConditionUnknown, Reason: "Simulated",
+			Message:           "tare made this node to measure the scheduler",
 			LastHeartbeatTime: now, LastTransitionTime: now,
 		})
 	}
@@ -67,7 +70,8 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 		corev1.ResourceMemory: resource.MustParse("128Gi"),
 	}
 	for name, amount := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
-		if amount.Mul(podsPerNode); amount.Cmp(allocatable[name]) > 0 {
+		amount.Mul(podsPerNode)
+		if amount.Cmp(allocatable[name]) > 0 {
 			allocatable[name] = amount
 		}
 	}
@@ -75,16 +79,16 @@ func falseNode(g group, member string, pod *corev1.Pod) *corev1.Node {
 	return node
 }
 
-// addFalseNodes returns when the controllers have finished with the new nodes.
-func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error {
+// addSimulatedNodes returns when the controllers have finished with the new nodes.
+func (set objectSet) addSimulatedNodes(ctx context.Context, n int, pod *corev1.Pod) error {
 	err := pods.InParallel(ctx, n, pods.Parallelism, func(ctx context.Context, i int) error {
-		_, err := g.Core.Nodes().Create(ctx, falseNode(g, strconv.Itoa(i), pod), metav1.CreateOptions{})
+		_, err := pods.CreateOnce(ctx, set.Core.Nodes(), simulatedNode(set, strconv.Itoa(i), pod))
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("create node: %w", err)
 	}
-	if err := g.settleNodes(ctx, n); err != nil {
+	if err := set.settleNodes(ctx, n); err != nil {
 		return fmt.Errorf("wait for the simulated nodes to settle: %w", err)
 	}
 	return nil
@@ -92,10 +96,10 @@ func (g group) addFalseNodes(ctx context.Context, n int, pod *corev1.Pod) error 
 
 // settleNodes waits until the node controller has taken off the taint that
 // every new node gets, and then until other controllers have fallen quiet.
-func (g group) settleNodes(ctx context.Context, n int) error {
+func (set objectSet) settleNodes(ctx context.Context, n int) error {
 	idle := func(context.Context) error { return nil }
-	seen := firsts{}
-	w := pods.Watch[*corev1.Node]{Open: g.Core.Nodes().Watch, Selector: g.selector()}
+	seen := firstSeen{}
+	w := pods.Watch[*corev1.Node]{Open: set.Core.Nodes().Watch, Selector: set.selector()}
 	w.OnChange = func(node *corev1.Node, at time.Time) (bool, error) {
 		if !hasTaint(node, corev1.TaintNodeNotReady) {
 			seen.note(node.Name, at)
@@ -105,7 +109,7 @@ func (g group) settleNodes(ctx context.Context, n int) error {
 	if err := w.During(ctx, idle); err != nil {
 		return err
 	}
-	w.IdleTimeout = nodesQuiet
+	w.IdleTimeout = nodesIdleTime
 	w.OnChange = func(node *corev1.Node, _ time.Time) (bool, error) { return false, checkNoRange(node) }
 	if err := w.During(ctx, idle); !errors.Is(err, pods.ErrIdle) {
 		return err
@@ -115,7 +119,8 @@ func (g group) settleNodes(ctx context.Context, n int) error {
 
 func checkNoRange(node *corev1.Node) error {
 	if node.Spec.PodCIDR != "" {
-		return target.Abort("the cluster gave the address range %s to the simulated node %s", node.Spec.PodCIDR, node.Name)
+		return target.Abort("the cluster gave the address range %s to the simulated node %s",
+			node.Spec.PodCIDR, node.Name)
 	}
 	return nil
 }
@@ -124,9 +129,9 @@ func hasTaint(node *corev1.Node, key string) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
 
-// refuseHarm names every way in which nodes like this one would hurt the cluster.
-func (c *client) refuseHarm(ctx context.Context, like *corev1.Node) error {
-	var found harms
+// checkHazards names every way in which nodes like this one would hurt the cluster.
+func (c *client) checkHazards(ctx context.Context, like *corev1.Node) error {
+	var found hazards
 	if err := c.eachNode(ctx, found.inNode); err != nil {
 		return err
 	}
@@ -143,13 +148,13 @@ func (c *client) refuseHarm(ctx context.Context, like *corev1.Node) error {
 	return nil
 }
 
-// harms holds the first sign of each danger, and every DaemonSet.
-type harms struct {
+// hazards holds the first sign of each danger, and every DaemonSet.
+type hazards struct {
 	cloud, ranges string
 	daemonSets    []string
 }
 
-func (h *harms) inNode(node *corev1.Node) {
+func (h *hazards) inNode(node *corev1.Node) {
 	provider, _, _ := strings.Cut(node.Spec.ProviderID, ":")
 	switch {
 	case h.cloud != "":
@@ -165,22 +170,25 @@ func (h *harms) inNode(node *corev1.Node) {
 
 // inDaemonSet looks only at the taint of our own, since a DaemonSet's pods are
 // given tolerations for most of Kubernetes' taints.
-func (h *harms) inDaemonSet(set *appsv1.DaemonSet, like *corev1.Node) {
+func (h *hazards) inDaemonSet(set *appsv1.DaemonSet, like *corev1.Node) {
 	pod := &corev1.Pod{Spec: set.Spec.Template.Spec}
 	if capacity.Tolerates(pod, simulatedTaint) && capacity.Selects(pod, like) {
 		h.daemonSets = append(h.daemonSets, set.Namespace+"/"+set.Name)
 	}
 }
 
-func (h *harms) causes() (causes []string) {
+func (h *hazards) causes() (causes []string) {
 	if h.cloud != "" {
-		causes = append(causes, "it has a cloud provider ("+h.cloud+"), which would look for their machines and change its balancers and routes")
+		causes = append(causes, "it has a cloud provider ("+h.cloud+
+			"), which would look for their machines and change its balancers and routes")
 	}
 	if h.ranges != "" {
-		causes = append(causes, "it allocates an address range to each node ("+h.ranges+"), and they would use the ranges up")
+		causes = append(causes,
+			"it allocates an address range to each node ("+h.ranges+"), and they would use the ranges up")
 	}
 	if len(h.daemonSets) > 0 {
-		causes = append(causes, "DaemonSets that tolerate every taint would put a pod on each ("+strings.Join(h.daemonSets, ", ")+")")
+		causes = append(causes,
+			"DaemonSets that tolerate every taint would put a pod on each ("+strings.Join(h.daemonSets, ", ")+")")
 	}
 	return causes
 }

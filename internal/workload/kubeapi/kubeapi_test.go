@@ -62,14 +62,45 @@ func TestProfiles(t *testing.T) {
 			}
 			objective += m.Objective
 		}
-		if err != nil || strings.Join(primary, " ") != c.primary || objective != c.objective || profile.Allow != c.allow {
-			t.Errorf("%s: primary %v, objective %v, allow %q, error %v", c.workload, primary, objective, profile.Allow, err)
+		if err != nil || strings.Join(primary, " ") != c.primary || objective != c.objective ||
+			profile.Allow != c.allow {
+			t.Errorf("%s: primary %v, objective %v, allow %q, error %v",
+				c.workload, primary, objective, profile.Allow, err)
+		}
+	}
+}
+
+func TestMeaningIsDeclared(t *testing.T) {
+	words := map[record.MetricName]string{
+		"latency-mean": "mean * latency", "latency-p50": "median * latency",
+		"latency-p99": "p99 * latency", "latency-p99.9": "p99.9 * latency",
+	}
+	for _, kind := range Kinds() {
+		if want := map[string]string{"api": "API"}[kind.Name]; kind.Noun != want {
+			t.Errorf("%s has the noun %q, want %q", kind.Name, kind.Noun, want)
+		}
+		for _, decl := range kind.Params {
+			if decl.Private != "" || decl.About != "" {
+				t.Errorf("%s: %s is private as %q and about %q", kind.Name, decl.Name, decl.Private, decl.About)
+			}
+		}
+		profile, err := describe(t, kind.Name)
+		if err != nil || profile.Resource() != vocab.ControlPlane {
+			t.Errorf("%s loads %q: %v", kind.Name, profile.Resource(), err)
+		}
+		// The list call's latencies in burst must not take the words of the workload's own.
+		for _, m := range profile.Metrics {
+			if m.Words != words[m.Name] || m.Limit != "" || m.IsAmount || m.Unit == "" || m.Better == "" {
+				t.Errorf("%s declares %+v", kind.Name, m)
+			}
 		}
 	}
 }
 
 func TestCombinationsThatDoNotApply(t *testing.T) {
-	for _, text := range []string{"api,resource=pods,verb=scale", "schedule,nodes=1,tenants=1,pods=111", "schedule,pods=5"} {
+	for _, text := range []string{
+		"api,resource=pods,verb=scale", "schedule,nodes=1,tenants=1,pods=111", "schedule,pods=5",
+	} {
 		if _, err := describe(t, text); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("%s: got %v", text, err)
 		}
@@ -77,7 +108,9 @@ func TestCombinationsThatDoNotApply(t *testing.T) {
 }
 
 func TestTimeUntil(t *testing.T) {
-	for _, c := range []struct{ apps, percent, want int }{{1, 50, 1}, {5, 50, 3}, {50, 50, 25}, {50, 99, 50}, {500, 99, 495}, {500, 100, 500}} {
+	for _, c := range []struct{ apps, percent, want int }{
+		{1, 50, 1}, {5, 50, 3}, {50, 50, 25}, {50, 99, 50}, {500, 99, 495}, {500, 100, 500},
+	} {
 		times := make([]time.Duration, c.apps)
 		for i := range times {
 			times[i] = time.Duration(i + 1)
@@ -90,7 +123,7 @@ func TestTimeUntil(t *testing.T) {
 
 func TestStoreBinds(t *testing.T) {
 	began := time.Now()
-	created, bound := firsts{}, firsts{}
+	created, bound := firstSeen{}, firstSeen{}
 	for i, name := range strings.Fields("a b c d e") {
 		created.note(name, began.Add(100*time.Millisecond))
 		bound.note(name, began.Add(time.Duration(i+1)*time.Second))
@@ -109,9 +142,10 @@ func TestStoreBinds(t *testing.T) {
 }
 
 var pullMessages = map[string]time.Duration{
-	`Successfully pulled image "busybox:1.35" in 1.2s (3.5s including waiting). Image size: 2160406 bytes.`: 3500 * time.Millisecond,
-	`Successfully pulled image "busybox:1.35" in 812.5ms`:                                                   812500 * time.Microsecond,
-	`Container image "busybox:1.35" already present on machine`:                                             0,
+	`Successfully pulled image "b:1" in 1.2s (3.5s including waiting). Image size: 216 bytes.`: 3500 * time.Millisecond,
+
+	`Successfully pulled image "busybox:1.35" in 812.5ms`:       812500 * time.Microsecond,
+	`Container image "busybox:1.35" already present on machine`: 0,
 }
 
 func TestParsePull(t *testing.T) {
@@ -136,7 +170,7 @@ func FuzzParsePull(f *testing.F) {
 	})
 }
 
-func TestHarms(t *testing.T) {
+func TestHazards(t *testing.T) {
 	like := &corev1.Node{}
 	like.Labels = map[string]string{corev1.LabelOSStable: "linux"}
 	everything := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
@@ -150,12 +184,15 @@ func TestHarms(t *testing.T) {
 		"kind":          {node: corev1.NodeSpec{ProviderID: "kind://docker/kind/worker"}},
 		"ranges":        {node: corev1.NodeSpec{PodCIDR: "10.0.0.0/24"}, want: "has 10.0.0.0/24"},
 		"tolerates all": {pod: corev1.PodSpec{Tolerations: everything}, want: "DaemonSets"},
-		"by effect":     {pod: corev1.PodSpec{Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}}, want: "DaemonSets"},
-		"other nodes":   {pod: corev1.PodSpec{Tolerations: everything, NodeSelector: map[string]string{"gpu": "yes"}}},
+		"by effect": {pod: corev1.PodSpec{Tolerations: []corev1.Toleration{{
+			Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule,
+		}}}, want: "DaemonSets"},
+		"other nodes": {pod: corev1.PodSpec{Tolerations: everything, NodeSelector: map[string]string{"gpu": "yes"}}},
 	} {
-		var found harms
+		var found hazards
 		found.inNode(&corev1.Node{Spec: c.node})
-		found.inDaemonSet(&appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: c.pod}}}, like)
+		template := corev1.PodTemplateSpec{Spec: c.pod}
+		found.inDaemonSet(&appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Template: template}}, like)
 		if got := strings.Join(found.causes(), "; "); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -163,7 +200,7 @@ func TestHarms(t *testing.T) {
 }
 
 func TestJudge(t *testing.T) {
-	held := finding{rule: rule{by: "pod"}, shut: true, controlOpen: true, after: 1500 * time.Millisecond}
+	held := finding{rule: rule{by: "pod"}, blocked: true, controlOpen: true, after: 1500 * time.Millisecond}
 	leaked := finding{rule: rule{by: "port"}}
 	for _, c := range []struct {
 		second finding
@@ -174,10 +211,14 @@ func TestJudge(t *testing.T) {
 		{held, []string{"allow-dns"}, vocab.Yes, "held after 1.5s"},
 		{leaked, nil, vocab.No, "by port did not hold"},
 		{leaked, []string{"allow-all"}, vocab.Unknown, "allow-all also selects"},
-		{finding{rule: rule{by: "port"}, shut: true}, nil, vocab.Unknown, "by port also blocked"},
-		{finding{rule: rule{by: "address block", optional: true}, shut: true}, nil, vocab.Yes, "by address block also blocked"},
+		{finding{rule: rule{by: "port"}, blocked: true}, nil, vocab.Unknown, "by port also blocked"},
+		{
+			finding{rule: rule{by: "address block", optional: true}, blocked: true}, nil, vocab.Yes,
+			"by address block also blocked",
+		},
 	} {
-		if status, detail := judge([]finding{held, c.second}, c.others); status != c.status || !strings.Contains(detail, c.detail) {
+		status, detail := judge([]finding{held, c.second}, c.others)
+		if status != c.status || !strings.Contains(detail, c.detail) {
 			t.Errorf("got %s (%s), want %s (%s)", status, detail, c.status, c.detail)
 		}
 	}

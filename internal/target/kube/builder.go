@@ -30,8 +30,8 @@ const (
 
 const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
-// A blueprint holds all that follows from a request. Its methods build objects and create none.
-type blueprint struct {
+// A builder holds all that follows from a request. Its methods build objects and create none.
+type builder struct {
 	target.Request
 	layout
 	template template
@@ -45,7 +45,7 @@ type blueprint struct {
 	priorityClass string
 }
 
-func newBlueprint(req target.Request) (*blueprint, error) {
+func newBuilder(req target.Request) (*builder, error) {
 	if err := checkOptions(req.Options); err != nil {
 		return nil, err
 	}
@@ -53,22 +53,25 @@ func newBlueprint(req target.Request) (*blueprint, error) {
 	if req.Log == nil {
 		req.Log = func(string) {}
 	}
-	b := &blueprint{Request: req, layout: newLayout(req), namespace: givenNamespace(req)}
+	b := &builder{Request: req, layout: newLayout(req), namespace: givenNamespace(req)}
 	if b.namespace == "" {
-		b.namespace, b.ownNamespace = b.stem(), true
+		b.namespace, b.ownNamespace = b.namePrefix(), true
 	}
 	var err error
 	if b.template, err = readTemplate(templateKey.Of(req.Options)); err != nil {
 		return nil, err
 	}
-	b.priorityClass = cmp.Or(b.template.Spec.PriorityClassName, b.stem())
+	b.priorityClass = cmp.Or(b.template.Spec.PriorityClassName, b.namePrefix())
 	named := imageKey.Of(req.Options)
-	if b.image = cmp.Or(req.Needs.Image, named, defaultImage); named != "" && named != b.image {
-		return nil, fmt.Errorf("a workload must run in the image %s, and the subject names %s; leave one out", b.image, named)
+	b.image = cmp.Or(req.Needs.Image, named, defaultImage)
+	if named != "" && named != b.image {
+		return nil, fmt.Errorf("a workload must run in the image %s, and the subject names %s; leave one out",
+			b.image, named)
 	}
 	// A file system takes some of a volume for itself.
-	roomy := (req.Needs.Volume*5/4/unit.GiB + 1) * unit.GiB
-	if b.volumeSize = cmp.Or(volumeSizeKey.Of(req.Options), roomy); b.volumeSize < req.Needs.Volume {
+	padded := (req.Needs.Volume*5/4/unit.GiB + 1) * unit.GiB
+	b.volumeSize = cmp.Or(volumeSizeKey.Of(req.Options), padded)
+	if b.volumeSize < req.Needs.Volume {
 		return nil, fmt.Errorf("volume-size is %v, and the workloads need %v", b.volumeSize, req.Needs.Volume)
 	}
 	return b, nil
@@ -79,10 +82,10 @@ func givenNamespace(req target.Request) string {
 	return cmp.Or(namespaceKey.Of(req.Options), req.Namespace)
 }
 
-// stem starts the name of every object.
-func (b *blueprint) stem() string { return fmt.Sprintf("tare-%s-%d", b.Run, b.Index) }
+// namePrefix starts the name of every object.
+func (b *builder) namePrefix() string { return fmt.Sprintf("tare-%s-%d", b.Run, b.Index) }
 
-func (b *blueprint) labels() labels.Set { return owner{b.Run, strconv.Itoa(b.Index)}.labels() }
+func (b *builder) labels() labels.Set { return owner{b.Run, strconv.Itoa(b.Index)}.labels() }
 
 // An owner is one subject of one run.
 type owner struct{ run, subject string }
@@ -92,12 +95,12 @@ func (o owner) labels() labels.Set {
 }
 
 // Meta implements cluster.Access.
-func (b *blueprint) Meta(suffix string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: b.stem() + "-" + suffix, Namespace: b.namespace, Labels: b.labels()}
+func (b *builder) Meta(suffix string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: b.namePrefix() + "-" + suffix, Namespace: b.namespace, Labels: b.labels()}
 }
 
 // namespaceObject admits host-network pods only where some are needed.
-func (b *blueprint) namespaceObject() *corev1.Namespace {
+func (b *builder) namespaceObject() *corev1.Namespace {
 	namespace := &corev1.Namespace{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
 		ObjectMeta: metav1.ObjectMeta{Name: b.namespace, Labels: b.labels()},
@@ -108,28 +111,30 @@ func (b *blueprint) namespaceObject() *corev1.Namespace {
 	return namespace
 }
 
-// priorityClassObject exists because a pod cannot forswear preemption by
+// priorityClassObject exists because a pod cannot turn preemption off by
 // itself: admission refuses a policy that differs from its class's.
-func (b *blueprint) priorityClassObject() *schedulingv1.PriorityClass {
+func (b *builder) priorityClassObject() *schedulingv1.PriorityClass {
 	return &schedulingv1.PriorityClass{
 		TypeMeta:         metav1.TypeMeta{APIVersion: "scheduling.k8s.io/v1", Kind: "PriorityClass"},
-		ObjectMeta:       metav1.ObjectMeta{Name: b.stem(), Labels: b.labels()},
+		ObjectMeta:       metav1.ObjectMeta{Name: b.namePrefix(), Labels: b.labels()},
 		PreemptionPolicy: new(corev1.PreemptNever),
 		Description:      "Keeps the pods of one run of tare from displacing others.",
 	}
 }
 
 // lease is renewed for as long as the run lives.
-func (b *blueprint) lease() *coordinationv1.Lease {
+func (b *builder) lease() *coordinationv1.Lease {
 	return &coordinationv1.Lease{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "coordination.k8s.io/v1", Kind: "Lease"},
 		ObjectMeta: b.Meta("alive"),
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new(b.Run), LeaseDurationSeconds: new(int32(leaseTerm / time.Second))},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: new(b.Run), LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
+		},
 	}
 }
 
 // service forwards all of target.Ports to one server.
-func (b *blueprint) service(server *member, f family) *corev1.Service {
+func (b *builder) service(server *endpoint, f family) *corev1.Service {
 	service := &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: b.Meta(server.name),
@@ -145,25 +150,28 @@ func (b *blueprint) service(server *member, f family) *corev1.Service {
 		for port := int32(target.Ports.First); port <= int32(target.Ports.Last); port++ {
 			// Meshes read the protocol from the name's start, and then leave the bytes alone.
 			name := fmt.Sprintf("%s-%d", strings.ToLower(string(protocol)), port)
-			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: name, Protocol: protocol, Port: port, TargetPort: intstr.FromInt32(port)})
+			service.Spec.Ports = append(service.Spec.Ports,
+				corev1.ServicePort{Name: name, Protocol: protocol, Port: port, TargetPort: intstr.FromInt32(port)})
 		}
 	}
 	return service
 }
 
-// selector matches the pod of one member.
-func (b *blueprint) selector(m *member) labels.Set {
-	return labels.Merge(b.labels(), labels.Set{roleLabel: m.name})
+// selector matches the pod of one endpoint.
+func (b *builder) selector(e *endpoint) labels.Set {
+	return labels.Merge(b.labels(), labels.Set{roleLabel: e.name})
 }
 
-func (b *blueprint) claim() *corev1.PersistentVolumeClaim {
+func (b *builder) claim() *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
 		ObjectMeta: b.Meta("volume"),
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			StorageClassName: new(storageClassKey.Of(b.Options)),
-			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: quantity(b.volumeSize)}},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: quantity(b.volumeSize)},
+			},
 		},
 	}
 }

@@ -1,0 +1,145 @@
+package kubeapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/agent"
+	"tare/internal/agent/probe"
+	"tare/internal/pods"
+	"tare/internal/target"
+)
+
+// beaconPorts are those on which every endpoint answers.
+var beaconPorts = probe.PortRange{First: target.Ports.First, Last: target.Ports.First + 5}
+
+// An endpoint is a pod with an agent in it, which answers requests and can poll another endpoint.
+type endpoint struct {
+	pod   *corev1.Pod
+	addr  netip.Addr
+	agent *agent.Client
+}
+
+// endpoints are the endpoints of one set, in the order in which they were named.
+type endpoints struct {
+	objectSet
+	all []*endpoint
+}
+
+func endpointRights() []pods.Right {
+	return slices.Concat(pods.Pods.OwnerRights("watch"), pods.Pods.Sub("exec").Rights("create"))
+}
+
+// startPods runs one pod for each item, on different nodes where it can,
+// and returns them when they are ready.
+func (set objectSet) startPods(ctx context.Context, items ...string) ([]*corev1.Pod, error) {
+	ready := make([]*corev1.Pod, len(items))
+	err := set.watchPods(func(pod *corev1.Pod, _ time.Time) bool {
+		if i := slices.Index(items, pod.Labels[itemLabel]); i >= 0 && pods.IsReady(pod) {
+			ready[i] = pod
+		}
+		return !slices.Contains(ready, nil)
+	}).During(ctx, func(ctx context.Context) error {
+		return pods.InParallel(ctx, len(items), 1, func(ctx context.Context, i int) error {
+			pod := set.pod(items[i])
+			if i > 0 {
+				preferOtherNode(pod, set.itemLabels(items[0]))
+			}
+			return set.createPod(ctx, pod)
+		})
+	})
+	return ready, set.explained(ctx, err)
+}
+
+func (c *client) createPod(ctx context.Context, pod *corev1.Pod) error {
+	if _, err := pods.CreateOnce(ctx, c.Core.Pods(c.namespace), pod); err != nil {
+		return fmt.Errorf("create pod: %w", err)
+	}
+	return nil
+}
+
+// preferOtherNode makes a pod prefer a node that has no pod with those labels.
+func preferOtherNode(pod *corev1.Pod, labels map[string]string) {
+	terms := &pods.Ensure(&pods.Affinity(pod).PodAntiAffinity).PreferredDuringSchedulingIgnoredDuringExecution
+	*terms = append(*terms, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
+		TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: labels},
+	}})
+}
+
+// openEndpoints leaves nothing behind when it fails.
+func (set objectSet) openEndpoints(ctx context.Context, items ...string) (s endpoints, err error) {
+	s.objectSet = set
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close(context.WithoutCancel(ctx)))
+		}
+	}()
+	ready, err := set.startPods(ctx, items...)
+	if err != nil {
+		return s, err
+	}
+	var opening errgroup.Group
+	for _, pod := range ready {
+		e := &endpoint{pod: pod}
+		s.all = append(s.all, e)
+		opening.Go(func() error { return set.startAgent(ctx, e) })
+	}
+	return s, opening.Wait()
+}
+
+func (set objectSet) startAgent(ctx context.Context, e *endpoint) (err error) {
+	if e.addr, err = netip.ParseAddr(e.pod.Status.PodIP); err != nil {
+		return fmt.Errorf("read the address of pod %s: %w", e.pod.Name, err)
+	}
+	if e.agent, err = set.Agent(ctx, e.pod); err != nil {
+		return err
+	}
+	// The beacon ends with its agent.
+	_, _, err = agent.Beacon.Start(ctx, e.agent.Conn, probe.Listen{Addr: e.addr, Ports: beaconPorts, Token: set.token})
+	return err
+}
+
+func (s endpoints) close(ctx context.Context) error {
+	for _, e := range s.all {
+		if e.agent != nil {
+			_ = e.agent.Close() // Its pod is about to go.
+		}
+	}
+	return s.sweep(ctx, pods.Pods)
+}
+
+// poll returns the time at which an address first answered, or first did not, as k
+// asks. The time is on tare's clock, and late by the reply's way back from the
+// pod. It is zero if that never happened.
+func (s endpoints) poll(ctx context.Context, from *endpoint,
+	k probe.Knocking) (at time.Time, lastError string, err error) {
+	k.Token = s.token
+	result, err := agent.Knock.Call(ctx, from.agent.Conn, k)
+	if err != nil {
+		return at, "", fmt.Errorf("connect from pod %s: %w", from.pod.Name, err)
+	}
+	if result.Happened {
+		at = time.Now().Add(-result.Ago)
+	}
+	return at, result.LastError, nil
+}
+
+// awaitOpen is poll for an address that must answer.
+func (s endpoints) awaitOpen(ctx context.Context, from *endpoint, to netip.AddrPort,
+	every, timeout time.Duration) (time.Time, error) {
+	at, lastError, err := s.poll(ctx, from, probe.Knocking{To: to, Every: every, Timeout: timeout})
+	if err == nil && at.IsZero() {
+		err = fmt.Errorf("pod %s got no answer from %s within %v (%s); "+
+			"a default-deny NetworkPolicy or a firewall between the nodes may be in the way",
+			from.pod.Name, to, timeout, lastError)
+	}
+	return at, err
+}
