@@ -7,7 +7,14 @@ import (
 	"tare/internal/target/kube"
 	"tare/internal/target/lab"
 	"tare/internal/target/ssh"
-	"tare/internal/workload"
+	"tare/internal/workload/apps"
+	"tare/internal/workload/command"
+	"tare/internal/workload/compute"
+	"tare/internal/workload/disk"
+	"tare/internal/workload/dns"
+	"tare/internal/workload/http"
+	"tare/internal/workload/network"
+	"tare/internal/workload/check"
 	"tare/internal/workload/kubeapi"
 )
 
@@ -15,7 +22,8 @@ import (
 func catalogue() plan.Catalogue {
 	return plan.Catalogue{
 		Subjects:  slices.Concat(lab.Kinds(), kube.Kinds(), ssh.Kinds()),
-		Workloads: slices.Concat(workload.Kinds(), kubeapi.Kinds()),
-		Checks:    slices.Concat(workload.Checks(), kubeapi.Checks()),
+		Workloads: slices.Concat(network.Kinds(), http.Kinds(), dns.Kinds(), apps.Kinds(),
+ disk.Kinds(), compute.Kinds(), command.Kinds(), kubeapi.Kinds()),
+		Checks:    slices.Concat(check.Checks(), kubeapi.Checks()),
 	}
 }

@@ -1,8 +1,12 @@
-package tool
+package tool_test
 
 import (
 	"testing"
 	"time"
+
+	"tare/internal/tool"
+	"tare/internal/tool/dnsperf"
+	"tare/internal/tool/wrk"
 )
 
 const (
@@ -20,10 +24,13 @@ const (
 
 func TestErrorRepliesAreNotGood(t *testing.T) {
 	const elapsed = 2000500 * time.Microsecond
-	if got, err := ReadWrk(wrkOutput); err != nil || got != (Requests{elapsed, 170, 30, 2, 51200}) {
+	want := tool.Requests{Elapsed: elapsed, Good: 170, Failed: 30, Unanswered: 2, Bytes: 51200}
+	if got, err := wrk.Read(wrkOutput); err != nil || got != want {
 		t.Errorf("wrk: %+v, %v", got, err)
 	}
-	if got, codes, err := ReadDnsperf(dnsperfOutput, "noerror"); err != nil || got != (Requests{elapsed, 60, 40, 5, 0}) || codes["refused"] != 40 {
+	want = tool.Requests{Elapsed: elapsed, Good: 60, Failed: 40, Unanswered: 5}
+	got, codes, err := dnsperf.Read(dnsperfOutput, "noerror")
+	if err != nil || got != want || codes["refused"] != 40 {
 		t.Errorf("dnsperf: %+v, %v, %v", got, codes, err)
 	}
 }
@@ -33,13 +40,13 @@ func FuzzRequestReaders(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, output string) {
-		check := func(r Requests, err error) {
+		check := func(r tool.Requests, err error) {
 			if err == nil && (r.Elapsed <= 0 || r.Good < 0 || r.Failed < 0) {
 				t.Errorf("took %+v", r)
 			}
 		}
-		check(ReadWrk(output))
-		r, _, err := ReadDnsperf(output, "noerror")
+		check(wrk.Read(output))
+		r, _, err := dnsperf.Read(output, "noerror")
 		check(r, err)
 	})
 }

@@ -1,10 +1,11 @@
-// Package workload is the catalogue of loads and checks: for each kind its
-// parameters, metrics and needs, and how to run one trial. It reaches subjects
-// only through the capabilities of package target.
+// Package workload is the contract between the loads and checks, which are in
+// the packages below it, and the code that plans and runs them. A workload
+// reaches a subject only through the capabilities of package target.
 package workload
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tare/internal/agent/probe"
@@ -21,7 +22,7 @@ type Kind struct {
 	Summary string
 	// Noun stands for the kind in sentences, as "TCP" does in "TCP throughput"; empty is its name.
 	Noun string
-	// Params leaves out duration and warmup, which every kind takes.
+	// Params leaves out Duration and Warmup, which every kind takes.
 	Params []param.Decl
 	// Expand, if set, sees each combination as the user gave it, before any
 	// default is filled in, and returns those that it stands for. It serves a
@@ -69,12 +70,14 @@ type Profile struct {
 	// itself to Site.MaxLoad or by sending less anyway, and otherwise the reason
 	// why not. A workload that leaves KeepsTo out never runs under a cap.
 	KeepsTo func(maxLoad unit.BitRate) error
-	// ServerPorts is how many of target.Ports each of its cells holds on the server
-	// for the whole run. A cell on vocab.Proxy holds one more, for the proxy.
+	// ServerPorts is how many of target.Ports its server holds for the whole run. It
+	// is 0 for a built-in server, which takes a port for one trial at a time. See PortsOn.
 	ServerPorts int
+	// ClusterServes is set where a Kubernetes subject has the server already, so that none is started.
+	ClusterServes bool
 	// Allow is what it needs on a remote subject.
 	Allow Permission
-	// Least is the shortest honest slice. The subjects may ask for a longer one.
+	// Least is the shortest slice that gives a valid result. The subjects may ask for a longer one.
 	Least probe.Slice
 	// Untimed, if set, is how long a trial is expected to take where it does a
 	// fixed amount of work and ignores the slice.
@@ -103,6 +106,29 @@ func (p Profile) Resource() vocab.Resource {
 	return vocab.Compute
 }
 
+// PortsOn returns how many ports one of its cells holds on the server for the whole run.
+func (p Profile) PortsOn(subject target.Profile, path vocab.Path) int {
+	switch {
+	case p.ClusterServes && slices.Contains(subject.Offers, target.HasKubernetes):
+		return 0
+	case path == vocab.Proxy:
+		// The proxy has a port, and even a built-in server behind it needs one that does not change.
+		return max(p.ServerPorts, 1) + 1
+	}
+	return p.ServerPorts
+}
+
+// PacesItself is the KeepsTo of a workload that slows down to any Site.MaxLoad.
+func PacesItself(unit.BitRate) error { return nil }
+
+// CannotPace returns the KeepsTo of a workload whose program cannot hold a rate.
+func CannotPace(program string) func(unit.BitRate) error {
+	return func(maxLoad unit.BitRate) error {
+		return target.Unsupported("%s cannot keep to the subject's cap of %v; leave out the workload or max-load=",
+			program, maxLoad)
+	}
+}
+
 // DirectPaths are the paths of a workload that needs no proxy.
 func DirectPaths() []vocab.Path {
 	return []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode}
@@ -112,23 +138,6 @@ func DirectPaths() []vocab.Path {
 // unit.SecondsPerOp. A trial sets cpu-process and its Work; cpu-system follows.
 func CPUMetrics(per unit.Unit) []record.Metric {
 	return []record.Metric{record.CPUProcess.Metric().In(per), record.CPUSystem.Metric().In(per)}
-}
-
-// A Site is where a workload or check runs. It holds what was asked for.
-type Site struct {
-	Subject target.Subject
-	Path    vocab.Path
-	// Group is set with a Path. For vocab.Proxy it is the pod path's, and the
-	// workload puts the proxy in front of its server.
-	Group    *target.Group
-	Endpoint *target.Endpoint // with target.HasCompute
-	Volume   *target.Volume   // with target.HasStorage
-	// MaxLoad is the most that may be sent in either direction; 0 is no cap.
-	MaxLoad unit.BitRate
-	// Remote is set on someone's real machines.
-	Remote bool
-	// Token is the run's secret, which peers show to the agents' listeners.
-	Token probe.Token
 }
 
 // An Instance is a workload that is ready in one cell.
@@ -148,19 +157,6 @@ func (f TrialFunc) Trial(ctx context.Context, s probe.Slice) (Outcome, error) { 
 // Close does nothing.
 func (TrialFunc) Close(context.Context) error { return nil }
 
-// An Outcome is the result of a trial. One that lacks a primary metric, or
-// has it at zero, counts as failed.
-type Outcome struct {
-	record.Outcome
-	// Work is the bytes or operations of the whole trial, warm-up included.
-	Work float64
-	// Busiest is the share of the time, 0 to 1, in which the threads of the
-	// busier end were running. Near 1 the generator may be the limit.
-	Busiest float64
-	// Traffic is what the subject must prove that it carried.
-	Traffic target.Traffic
-}
-
 // A Check is a live yes-or-no test of a subject.
 type Check struct {
 	Name    string
@@ -174,6 +170,7 @@ type Check struct {
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
 	Proves vocab.Feature
 	// Run returns the answers, without their Subject. An error makes them unknown.
+	// It paces itself to Site.MaxLoad, unless it sends only a few packets.
 	Run func(context.Context, Site) ([]record.Check, error)
 }
 

@@ -53,3 +53,16 @@ func (r *Recorder) Latency() (Latency, error) {
 	at := func(percent float64) time.Duration { return time.Duration(r.histogram.ValueAtPercentile(percent)) }
 	return Latency{count, r.sum / time.Duration(count), at(50), at(99), at(99.9), string(encoded)}, nil
 }
+
+// MergeLatency adds what a recorder in another process held.
+func (r *Recorder) MergeLatency(l Latency) error {
+	if l.Count == 0 {
+		return nil
+	}
+	histogram, err := hdr.Decode([]byte(l.Histogram))
+	if err != nil {
+		return fmt.Errorf("decode histogram: %w", err)
+	}
+	r.Merge(&Recorder{histogram, l.Mean * time.Duration(l.Count)})
+	return nil
+}

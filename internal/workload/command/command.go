@@ -1,0 +1,254 @@
+// Package command holds the workload that runs the user's own benchmark.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tare/internal/agent"
+	"tare/internal/agent/probe"
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
+)
+
+func argumentsKey(name, help, example string) param.Key[[]word] {
+	return param.Structured[[]word](name, help, example).Private(param.OtherName).Check(func(args []word) error {
+		if len(args) == 0 || args[0] == "" {
+			return errors.New("want a program and its arguments, such as " + example)
+		}
+		return nil
+	})
+}
+
+// Command lines and variables may name hosts, files and accounts, so they are private.
+var (
+	nameKey = param.String("name", "tells this command from others in reports").Public()
+	argsKey = argumentsKey("args", "the program and its arguments; no shell reads them",
+		`[pgbench, -h, "{address}", -p, "{port}"]`).Required()
+	serverKey = argumentsKey("server", "a server that stays in the foreground and listens on {address} and {port}",
+		`[my-server, --listen, "{endpoint}"]`)
+	udpKey = param.Switch("udp", "the server listens for UDP and not TCP")
+	envKey = param.Structured[map[string]word]("env", "variables to set; they are recorded",
+		`{OMP_NUM_THREADS: 4}`).Private(param.OtherName)
+	secretsKey = param.Structured[[]string]("secrets",
+		"variables to pass on from tare's environment; only their names are recorded",
+		`[PGPASSWORD]`).Private(param.OtherName)
+	metricsKey = param.Structured[[]commandMetric]("metrics",
+		"values to take from the output; without them the metric is the elapsed time",
+		`[{name: rate, pattern: 'tps = (\S+)', unit: 1/s, better: higher}]`)
+	imageKey   = param.String("image", "the container image to run in, on a cluster").Private(param.ImageName)
+	timeoutKey = param.Duration("timeout", "when a run, or a server that does not listen, is killed",
+		time.Millisecond, 24*time.Hour).Default(time.Minute)
+	takesKey = param.Duration("takes", "about how long one run takes, for planning (1s if left out)",
+		time.Millisecond, 24*time.Hour)
+)
+
+// Kinds lists the command workload.
+func Kinds() []workload.Kind { return []workload.Kind{kind} }
+
+var kind = workload.Kind{
+	Name:    "command",
+	Summary: "your own benchmark, with or without a server",
+	Params: param.List(nameKey, argsKey, serverKey, udpKey, envKey, secretsKey,
+		metricsKey, imageKey, timeoutKey, takesKey),
+	Describe: func(v param.Values) (workload.Profile, error) {
+		c, err := readCommand(v)
+		if err != nil {
+			return workload.Profile{}, err
+		}
+		return c.profile(v), nil
+	},
+	Start: func(ctx context.Context, site workload.Site, v param.Values) (workload.Instance, error) {
+		c, err := readCommand(v)
+		switch {
+		case err != nil:
+			return nil, err
+		case c.server == nil:
+			return c.startAlone(ctx, site.Endpoint)
+		}
+		return c.startPair(ctx, site)
+	},
+}
+
+// A userCommand is the command workload's parameters, with its secrets looked up.
+type userCommand struct {
+	args, server []word
+	udp          bool
+	env, secrets []string
+	readers      []metricReader
+	timeout      time.Duration
+}
+
+var (
+	variableName       = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	serverPlaceholders = regexp.MustCompile(`\{(address|port|endpoint)\}`)
+)
+
+func readCommand(v param.Values) (*userCommand, error) {
+	c := &userCommand{args: argsKey.Of(v), server: serverKey.Of(v), udp: udpKey.Of(v), timeout: timeoutKey.Of(v)}
+	var errs []error
+	set := func(name, value string) {
+		if !variableName.MatchString(name) {
+			// What stands in place of a name may be a secret's value.
+			errs = append(errs, errors.New("env and secrets want names of variables, such as PGPASSWORD"))
+		}
+		c.env = append(c.env, name+"="+value)
+	}
+	env := envKey.Of(v)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		set(name, string(env[name]))
+	}
+	for _, name := range secretsKey.Of(v) {
+		value := os.Getenv(name)
+		set(name, value)
+		if value == "" && variableName.MatchString(name) {
+			errs = append(errs, fmt.Errorf("the secret %s is not set in tare's environment", name))
+		}
+		c.secrets = append(c.secrets, value)
+	}
+	if found := serverPlaceholders.FindString(fmt.Sprint(c.args, env)); found != "" && c.server == nil {
+		errs = append(errs, fmt.Errorf("%s stands for the server, and there is none; add server", found))
+	}
+	var err error
+	c.readers, err = metricReaders(metricsKey.Of(v))
+	return c, errors.Join(append(errs, err)...)
+}
+
+func (c *userCommand) profile(v param.Values) workload.Profile {
+	p := workload.Profile{Loads: vocab.AnyResource, Untimed: time.Second, Timeout: c.timeout + toolrun.Grace}
+	if takes, ok := takesKey.Lookup(v); ok {
+		p.Untimed = takes
+	}
+	for _, r := range c.readers {
+		p.Metrics = append(p.Metrics, r.Metric)
+	}
+	p.Metrics = append(p.Metrics, record.Metric{
+		Name: elapsedMetric, Unit: unit.Second, Better: vocab.Lower, Primary: len(c.readers) == 0,
+	})
+	p.Metrics = append(p.Metrics, workload.CPUMetrics(unit.SecondsPerOp)...)
+	p.Needs.Image = imageKey.Of(v)
+	if c.server == nil {
+		p.Needs.Capabilities = []target.Capability{target.HasCompute}
+		p.Needs.Programs = []target.Program{{Name: string(c.args[0])}}
+		return p
+	}
+	p.Paths = workload.DirectPaths()
+	p.ServerPorts = 1
+	p.KeepsTo = workload.CannotPace("a command")
+	p.Needs.Programs = []target.Program{
+		{Name: string(c.args[0]), Only: target.ClientRole}, {Name: string(c.server[0]), Only: target.ServerRole},
+	}
+	return p
+}
+
+// program fills in the placeholders of a command line and of the plain variables.
+func (c *userCommand) program(args []word, dir string, server netip.AddrPort) agent.Program {
+	placeholders := strings.NewReplacer("{dir}", dir,
+		"{address}", server.Addr().String(), "{port}", strconv.Itoa(int(server.Port())), "{endpoint}", server.String())
+	p := agent.Program{Dir: ".", Env: slices.Clone(c.env)}
+	for _, arg := range args {
+		p.Args = append(p.Args, placeholders.Replace(string(arg)))
+	}
+	for i := range len(p.Env) - len(c.secrets) {
+		p.Env[i] = placeholders.Replace(p.Env[i])
+	}
+	return p
+}
+
+type commandInstance struct {
+	*toolrun.Workspace
+	workload.TrialFunc
+}
+
+func (i commandInstance) Close(ctx context.Context) error { return i.Workspace.Close(ctx) }
+
+func (c *userCommand) startAlone(ctx context.Context, at *target.Endpoint) (workload.Instance, error) {
+	w, err := toolrun.OpenWorkspace(ctx, at, 0)
+	if err != nil {
+		return nil, err
+	}
+	return commandInstance{w, func(ctx context.Context, _ probe.Slice) (workload.Outcome, error) {
+		o, exit, err := c.run(ctx, at, c.program(c.args, w.Dir, netip.AddrPort{}))
+		if err == nil {
+			o.Work = 1
+			o.Set(record.CPUProcess, exit.CPU.Seconds())
+		}
+		return o, err
+	}}, nil
+}
+
+func (c *userCommand) startPair(ctx context.Context, site workload.Site) (workload.Instance, error) {
+	if !c.udp {
+		if err := toolrun.CheckTCP(ctx, site.Group, "a command", toolrun.Unbounded); err != nil {
+			return nil, err
+		}
+	}
+	return toolrun.StartPair(ctx, site, 1, func(pair *toolrun.Pair) (_ workload.TrialFunc, err error) {
+		pair.Process, err = pair.ServerSpace.Serve(ctx, agent.Server{
+			Program: c.program(c.server, pair.ServerSpace.Dir, pair.ServerSpace.Listen(0)),
+			UDP:     c.udp, ListenTimeout: c.timeout, Secrets: c.secrets,
+		})
+		return func(ctx context.Context, _ probe.Slice) (workload.Outcome, error) {
+			return c.pairTrial(ctx, pair)
+		}, err
+	})
+}
+
+func (c *userCommand) pairTrial(ctx context.Context, pair *toolrun.Pair) (o workload.Outcome, err error) {
+	var exit agent.Exit
+	serverCPU, err := pair.ServerCPU(ctx, func() (err error) {
+		o, exit, err = c.run(ctx, pair.Client(), c.program(c.args, pair.ClientSpace.Dir, pair.DialAddr()))
+		return err
+	})
+	if err != nil {
+		return toolrun.Failure(o.Tool, err)
+	}
+	// The command's threads are unknown, and so is how busy they were.
+	o.SetWork(1, exit.CPU, serverCPU, 0)
+	// Its traffic is unknown too, but a client that sent nothing measured no path.
+	o.Traffic = target.Traffic{Sent: 1, Connections: 1, Datagrams: c.udp}
+	return o, nil
+}
+
+// run runs the command once. Values come from the output as it was, as hiding
+// a secret might change a number; all that is kept or shown is without them.
+func (c *userCommand) run(
+	ctx context.Context, at *target.Endpoint, p agent.Program,
+) (workload.Outcome, agent.Exit, error) {
+	const keep = 16 << 10
+	p.Timeout = c.timeout
+	run := &record.ToolRun{Name: path.Base(p.Args[0]), Command: p.Args}
+	o := workload.Outcome{Outcome: record.Outcome{Tool: run}}
+	exit, err := agent.Run.Call(ctx, at.Conn, p)
+	shown := exit.Without(c.secrets)
+	run.Output = shown.Output()
+	if len(run.Output) > keep {
+		run.Output = agent.Gap + strings.ToValidUTF8(run.Output[len(run.Output)-keep:], "")
+	}
+	if err = errors.Join(err, shown.Err(run.Name)); err != nil {
+		return o, exit, err
+	}
+	values := map[record.MetricName]float64{elapsedMetric: exit.Elapsed.Seconds()}
+	for _, r := range c.readers {
+		if values[r.Name], err = r.read(exit); err != nil {
+			return o, exit, fmt.Errorf("%s: metric %s: %w; its output ends: %s", run.Name, r.Name, err, shown.LastWords())
+		}
+	}
+	o.Values = values
+	return o, exit, nil
+}

@@ -1,0 +1,67 @@
+package disk
+
+import (
+	"context"
+	"fmt"
+
+	"tare/internal/agent"
+	"tare/internal/agent/probe/disk"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/workload"
+)
+
+var builtinEngine = workload.Engine[diskLoad]{
+	Name: record.Builtin,
+	Describe: func(l diskLoad, _ *workload.Profile) error {
+		if len(l.more) > 0 {
+			return fmt.Errorf("the options %q need engine=fio", l.more.String())
+		}
+		return nil
+	},
+	Start: func(ctx context.Context, site workload.Site, l diskLoad) (workload.Instance, error) {
+		return start(ctx, site.Volume, l, builtinRunner{site.Volume.Endpoint}.measure)
+	},
+}
+
+type builtinRunner struct{ at *target.Endpoint }
+
+func (b builtinRunner) measure(ctx context.Context, t disk.Trial) (workload.Outcome, evidence, error) {
+	var o workload.Outcome
+	r, err := agent.LoadDisk.Call(ctx, b.at.Conn, t)
+	if err != nil {
+		return o, evidence{}, err
+	}
+	done := r.Reads + r.Writes
+	if done == 0 {
+		return o, evidence{}, fmt.Errorf("no operation ended within the slice of %v; raise duration=", t.Slice.Duration)
+	}
+	rates := func(prefix record.MetricName, n int64) {
+		o.Set(prefix+record.IOPS, float64(n)/r.Window.Elapsed.Seconds())
+		o.Set(prefix+record.Bandwidth, float64(n*t.Load.Block)/r.Window.Elapsed.Seconds())
+	}
+	rates("", done)
+	if r.Reads > 0 && r.Writes > 0 {
+		rates(readPrefix, r.Reads)
+		rates(writePrefix, r.Writes)
+	}
+	o.SetLatencyAs(readPrefix, r.Read)
+	o.SetLatencyAs(writePrefix, r.Write)
+	o.SetLatencyAs(syncPrefix, r.Sync)
+	// A trial has room for one histogram: that of the sync where there is one, and none of a mix.
+	switch {
+	case t.Load.Fsync:
+		o.Latency = r.Sync.Histogram
+	case t.Load.Reads == 1:
+		o.Latency = r.Read.Histogram
+	case t.Load.Reads == 0:
+		o.Latency = r.Write.Histogram
+	}
+	o.Set(record.CPUProcess, r.Window.CPU.Seconds()/float64(done))
+	o.Count("reads", r.Reads)
+	o.Count("writes", r.Writes)
+	o.Count("window-ns", int64(r.Window.Elapsed))
+	o.Work = float64((r.Moved.Read + r.Moved.Written) / t.Load.Block)
+	o.Busiest = r.Window.Cores() / float64(t.Load.Jobs)
+	return o, evidence{moved: r.Moved, seen: r.Seen}, nil
+}

@@ -1,0 +1,75 @@
+// Package http holds the workload http: the built-in client or wrk, against the
+// built-in server or nginx, directly or through HAProxy.
+package http
+
+import (
+	"time"
+
+	"tare/internal/agent/probe"
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+	"tare/internal/workload/requests"
+)
+
+var (
+	nginxProgram   = target.Program{Name: "nginx", Package: "nginx", Only: target.ServerRole}
+	haproxyProgram = target.Program{Name: "haproxy", Package: "haproxy"}
+)
+
+var (
+	connectionsKey = param.Int("connections", "parallel connections, each with one request at a time", 1, 1000).
+			Default(16)
+	offeredKey   = requests.OfferedKey.Default(requests.Max)
+	keepAliveKey = param.Switch("keep-alive", "reuse connections; off opens one for each request").Default(true)
+	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false)
+	sizeKey      = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB)
+	serverKey    = param.Choice("server", "what answers", record.Builtin, nginxProgram.Name).Default(record.Builtin)
+)
+
+// Kinds lists the http workload.
+func Kinds() []workload.Kind {
+	engines := workload.Engines[load]{builtinEngine, wrkEngine}
+	return []workload.Kind{engines.Kind(workload.Kind{
+		Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct or through a service or HAProxy",
+		Params: param.List(connectionsKey, offeredKey, keepAliveKey, tlsKey, sizeKey, serverKey, engines.Key()),
+	}, readLoad, describe)}
+}
+
+// A load is the workload's parameters, which every engine takes.
+type load struct {
+	requests.Load
+	keepAlive, tls, nginx bool
+	size                  unit.Size
+}
+
+func readLoad(v param.Values) load {
+	return load{
+		Load: requests.Load{
+			Connections: connectionsKey.Of(v), Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
+		},
+		keepAlive: keepAliveKey.Of(v), tls: tlsKey.Of(v), nginx: serverKey.Of(v) == nginxProgram.Name,
+		size: sizeKey.Of(v),
+	}
+}
+
+func describe(l load) (workload.Profile, error) {
+	p := l.Profile("http", l.size,
+		record.CPUProcess, record.CPUSystem, requests.CPUClient, requests.CPUServer, requests.CPUProxy)
+	p.Paths, p.MayNeed = vocab.Paths(), []target.Program{haproxyProgram}
+	if l.nginx {
+		p.Needs.Programs, p.ServerPorts = []target.Program{nginxProgram}, 1
+	}
+	if !l.keepAlive && !p.Paced {
+		p.Allow = workload.Disruptive
+	}
+	// Where a reply takes milliseconds, a slice must still hold many on each connection.
+	p.Least = probe.Slice{Duration: 200 * time.Millisecond}
+	if l.tls && !l.keepAlive || l.size*unit.Size(l.Connections) >= 4*unit.MiB {
+		p.Least = probe.Slice{Warmup: 200 * time.Millisecond, Duration: time.Second}
+	}
+	return p, nil
+}

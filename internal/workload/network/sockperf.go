@@ -1,0 +1,65 @@
+package network
+
+import (
+	"context"
+	"time"
+
+	"tare/internal/agent/probe"
+	"tare/internal/target"
+	"tare/internal/tool/sockperf"
+	"tare/internal/unit"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
+)
+
+// sockperfEngine runs no streams, because sockperf's throughput mode counts at the sender.
+var sockperfEngine = workload.Engine[load]{Name: "sockperf", Describe: describeSockperf, Start: startSockperf}
+
+func describeSockperf(l load, p *workload.Profile) error {
+	const header = 14
+	p.Needs.Programs = []target.Program{{Name: "sockperf", Package: "sockperf"}}
+	p.ServerPorts, p.KeepsTo = 1, workload.PacesItself
+	p.Least = probe.Slice{Warmup: sockperf.Warmup, Duration: time.Second - sockperf.Warmup}
+	p.Overhead = 2 * time.Second
+	if l.size < header || l.size > maxDatagram {
+		return target.Unsupported("sockperf takes sizes from %d to %d bytes", header, maxDatagram)
+	}
+	if d := l.given.Duration; d > 0 && d < p.Least.Duration {
+		return target.Unsupported("sockperf cannot measure for less than %v", p.Least.Duration)
+	}
+	return nil
+}
+
+func startSockperf(ctx context.Context, site workload.Site, l load) (workload.Instance, error) {
+	udp := l.mode == probe.UDPRR
+	if !udp {
+		if err := toolrun.CheckTCP(ctx, site.Group, "sockperf", l.size); err != nil {
+			return nil, err
+		}
+	}
+	return toolrun.StartPair(ctx, site, 1, func(pair *toolrun.Pair) (workload.TrialFunc, error) {
+		server := toolrun.ServerOf(sockperf.Server(pair.ServerSpace.Listen(0), udp, l.size))
+		server.UDP = udp
+		err := pair.Serve(ctx, server, "sockperf", "--version")
+		return func(ctx context.Context, slice probe.Slice) (workload.Outcome, error) {
+			return l.runSockperf(ctx, pair, slice)
+		}, err
+	})
+}
+
+func (l load) runSockperf(ctx context.Context, pair *toolrun.Pair, slice probe.Slice) (workload.Outcome, error) {
+	const cooldown = 50 * time.Millisecond
+	client := sockperf.Client{
+		From: pair.Client().Addr, To: pair.DialAddr(), UDP: l.mode == probe.UDPRR, Size: l.size,
+		MaxRate: unit.Rate(l.pace(pair.Site)),
+		// The warm-up is fixed, and must make whole seconds together with the rest.
+		Time: toolrun.CeilSecond(sockperf.Warmup + slice.Duration),
+	}
+	report, err := pair.Benchmark(ctx, client.Args(), client.Time, sockperf.ReadOutput)
+	if err != nil {
+		return toolrun.Failure(report.Run, err)
+	}
+	o, err := l.toolOutcome(report, client.Time-sockperf.Warmup-cooldown, client.Time)
+	l.doubtCap(&o, pair.Site.MaxLoad)
+	return o, err
+}
