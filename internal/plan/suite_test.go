@@ -14,6 +14,13 @@ import (
 	"tare/internal/target"
 	"tare/internal/vocab"
 	"tare/internal/workload"
+	"tare/internal/workload/apps"
+	"tare/internal/workload/command"
+	"tare/internal/workload/compute"
+	"tare/internal/workload/disk"
+	"tare/internal/workload/dns"
+	"tare/internal/workload/http"
+	"tare/internal/workload/network"
 )
 
 func kindOf(name string, profile target.Profile, options ...param.Declared) target.Kind {
@@ -28,7 +35,8 @@ var testCatalogue = Catalogue{
 		kindOf("vxlan", target.Profile{}, param.Int("mtu", "", 576, 9000)),
 		kindOf("kubernetes", target.Profile{Remote: true, Duration: time.Second}, param.String("context", "")),
 	},
-	Workloads: workload.Kinds(),
+	Workloads: slices.Concat(network.Kinds(), http.Kinds(), dns.Kinds(), apps.Kinds(),
+ disk.Kinds(), compute.Kinds(), command.Kinds()),
 	Checks:    []workload.Check{{Name: "policy", Reports: []string{"policy-ingress"}}},
 }
 

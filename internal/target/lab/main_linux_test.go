@@ -17,6 +17,7 @@ import (
 	"tare/internal/testenv"
 	"tare/internal/vocab"
 	"tare/internal/workload"
+	"tare/internal/workload/network"
 )
 
 // TestMain lets the test binary stand in for tare's as init process and agent.
@@ -73,7 +74,7 @@ var brief = probe.Slice{Warmup: 5 * time.Millisecond, Duration: 30 * time.Millis
 // try runs one trial of a workload, written as on the command line.
 func try(t *testing.T, pair *target.Group, text string, slice probe.Slice) (workload.Outcome, error) {
 	t.Helper()
-	given, kinds := specOf(text), workload.Kinds()
+	given, kinds := specOf(text), network.Kinds()
 	kind := kinds[slices.IndexFunc(kinds, func(k workload.Kind) bool { return k.Name == string(given.Kind) })]
 	values := param.Values{}
 	for _, decl := range kind.Params {

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"slices"
+	"testing"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+// profilesOf describes a kind at its defaults, and with each other choice that it accepts.
+func profilesOf(kind workload.Kind) []workload.Profile {
+	defaults := param.Values{}
+	for _, decl := range kind.Params {
+		if len(decl.Defaults) > 0 {
+			defaults[decl.Name] = decl.Defaults[0]
+		} else if decl.Required {
+			defaults[decl.Name] = param.Literal(`["true"]`) // Only a command line is required.
+		}
+	}
+	combinations := []param.Values{defaults}
+	for _, decl := range kind.Params {
+		for _, choice := range decl.Choices {
+			values := maps.Clone(defaults)
+			values[decl.Name] = param.Text(choice)
+			combinations = append(combinations, values)
+		}
+	}
+	var profiles []workload.Profile
+	for _, values := range combinations {
+		if profile, err := kind.Describe(values); err == nil {
+			profiles = append(profiles, profile)
+		}
+	}
+	return profiles
+}
+
+func TestEveryWorkloadDeclaresItsMeaning(t *testing.T) {
+	for _, kind := range catalogue().Workloads {
+		profiles := profilesOf(kind)
+		if len(profiles) == 0 || kind.Summary == "" {
+			t.Errorf("%s has no summary, or refuses its own defaults", kind.Name)
+		}
+		for _, decl := range kind.Params {
+			if decl.Help == "" || (decl.Name == "engine") != (decl.About == param.Engine) {
+				t.Errorf("%s: %s has no help, or the wrong aspect %q", kind.Name, decl.Name, decl.About)
+			}
+		}
+		for _, profile := range profiles {
+			if profile.Paths != nil && profile.KeepsTo == nil {
+				t.Errorf("%s does not say whether it keeps to max-load", kind.Name)
+			}
+			checkMetrics(t, kind.Name, profile)
+		}
+	}
+}
+
+func checkMetrics(t *testing.T, kind string, profile workload.Profile) {
+	t.Helper()
+	limits := map[vocab.Resource][]record.Limit{
+		vocab.Network: {record.LinkLimit, record.DuplexLimit},
+		vocab.Storage: {record.DiskIOPSLimit, record.DiskBandwidthLimit},
+	}[profile.Resource()]
+	primaries := 0
+	for _, m := range profile.Metrics {
+		if m.Unit == "" || m.Better == "" || m.Words != "" && !strings.Contains(m.Words, "*") {
+			t.Errorf("%s: %+v lacks a unit, a direction or a place for the noun", kind, m)
+		}
+		if m.Limit != "" && !slices.Contains(limits, m.Limit) {
+			t.Errorf("%s loads %s, so %s cannot have the limit %s", kind, profile.Resource(), m.Name, m.Limit)
+		}
+		if m.Primary {
+			primaries++
+		}
+	}
+	if primaries < 1 || primaries > 2 {
+		t.Errorf("%s has %d primary metrics, want one or two", kind, primaries)
+	}
+}
+
+func TestOnlyTheEncryptionCheckProvesAFeature(t *testing.T) {
+	for _, check := range catalogue().Checks {
+		if check.Summary == "" || (check.Name == "encryption") != (check.Proves == vocab.Encryption) {
+			t.Errorf("%s has no summary, or proves the wrong feature %q", check.Name, check.Proves)
+		}
+	}
+}
