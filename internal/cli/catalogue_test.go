@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"tare/internal/param"

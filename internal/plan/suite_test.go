@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,8 +37,8 @@ var testCatalogue = Catalogue{
 		kindOf("kubernetes", target.Profile{Remote: true, Duration: time.Second}, param.String("context", "")),
 	},
 	Workloads: slices.Concat(network.Kinds(), http.Kinds(), dns.Kinds(), apps.Kinds(),
- disk.Kinds(), compute.Kinds(), command.Kinds()),
-	Checks:    []workload.Check{{Name: "policy", Reports: []string{"policy-ingress"}}},
+		disk.Kinds(), compute.Kinds(), command.Kinds()),
+	Checks: []workload.Check{{Name: "policy", Reports: []string{"policy-ingress"}}},
 }
 
 // load reads a suite's text with flags written as name=value.

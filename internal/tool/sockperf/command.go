@@ -3,6 +3,7 @@ package sockperf
 
 import (
 	"net/netip"
+	"strconv"
 	"time"
 
 	"tare/internal/tool"

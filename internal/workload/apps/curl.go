@@ -7,7 +7,12 @@ import (
 	"tare/internal/param"
 	"tare/internal/target"
 	"tare/internal/tool"
+	"tare/internal/tool/curl"
+	"tare/internal/tool/nginx"
+	"tare/internal/tool/vsftpd"
 	"tare/internal/unit"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
 )
 
 var curlProgram = target.Program{Name: "curl", Package: "curl"}
@@ -47,16 +52,16 @@ var ftp = download{
 }
 
 func startCurl(
-ctx context.Context, pair *toolrun.Pair, scheme string, server []string, login tool.Login,
+	ctx context.Context, pair *toolrun.Pair, scheme string, server []string, login tool.Login,
 ) ([]string, error) {
 	const config = "curl.conf"
 	if err := pair.ClientSpace.Write(ctx, config, curl.Config(login)); err != nil {
 		return nil, err
 	}
 	client := curl.Client{
-Scheme: scheme, From: pair.Client().Addr, To: pair.DialAddr(),
-File: downloadName, Config: pair.ClientSpace.Path(config),
-}
+		Scheme: scheme, From: pair.Client().Addr, To: pair.DialAddr(),
+		File: downloadName, Config: pair.ClientSpace.Path(config),
+	}
 	return client.Args(), pair.Serve(ctx, toolrun.ServerOf(server), "curl", "--version")
 }
 

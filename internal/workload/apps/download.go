@@ -1,7 +1,6 @@
 package apps
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -13,6 +12,8 @@ import (
 	"tare/internal/target"
 	"tare/internal/tool"
 	"tare/internal/unit"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
 )
 
 // downloadName is the file, in the server's public folder, that is downloaded.
@@ -26,7 +27,7 @@ type download struct {
 	keys                []param.Declared // beside size
 	server, client      target.Program
 	ports               int
-	keepsTo func(unit.BitRate) error
+	keepsTo             func(unit.BitRate) error
 	// start starts the server, and returns the client's command line.
 	start func(context.Context, *toolrun.Pair, param.Values) ([]string, error)
 	// read finds the client's account of a transfer, and refuses one that was
@@ -76,7 +77,7 @@ func (d download) startIn(ctx context.Context, site workload.Site, v param.Value
 // trial downloads the file again and again until the slice is full. A transfer
 // that begins in the warm-up does not count, unless it outlasts the slice.
 func (d download) trial(
-ctx context.Context, pair *toolrun.Pair, args []string, size unit.Size, slice probe.Slice,
+	ctx context.Context, pair *toolrun.Pair, args []string, size unit.Size, slice probe.Slice,
 ) (workload.Outcome, error) {
 	var (
 		o                   workload.Outcome
@@ -89,7 +90,7 @@ ctx context.Context, pair *toolrun.Pair, args []string, size unit.Size, slice pr
 		for loaded < slice.Total() {
 			exit, run, err := pair.Run(ctx, args, slowestTransfer(size))
 			o.Tool = run
-if err != nil {
+			if err != nil {
 				return err
 			}
 			transfer, err := d.read(exit, size)
@@ -98,12 +99,12 @@ if err != nil {
 			}
 			if loaded >= slice.Warmup || loaded+exit.Elapsed >= slice.Total() {
 				counted++
-measured += transfer.Elapsed
-outputs += run.Output
+				measured += transfer.Elapsed
+				outputs += run.Output
 			}
 			all++
-clientCPU += exit.CPU
-loaded += exit.Elapsed
+			clientCPU += exit.CPU
+			loaded += exit.Elapsed
 		}
 		return nil
 	})

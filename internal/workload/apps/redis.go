@@ -1,7 +1,6 @@
 package apps
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -9,8 +8,10 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/target"
-	"tare/internal/tool"
+	"tare/internal/tool/redis"
 	"tare/internal/unit"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
 )
 
 var (
@@ -22,7 +23,7 @@ var (
 
 var redisMetrics = append([]record.Metric{
 	record.Rate.Metric().AsPrimary(),
-record.LatencyMean.Metric(), record.LatencyP50.Metric(), record.LatencyP99.Metric(),
+	record.LatencyMean.Metric(), record.LatencyP50.Metric(), record.LatencyP99.Metric(),
 }, workload.CPUMetrics(unit.SecondsPerOp)...)
 
 var redisKind = workload.Kind{
@@ -48,7 +49,7 @@ var redisKind = workload.Kind{
 func startRedis(ctx context.Context, site workload.Site, v param.Values) (workload.Instance, error) {
 	client := redis.Client{
 		Op: redisOpKey.Of(v), Size: redisSizeKey.Of(v),
-Clients: redisClientsKey.Of(v), Pipeline: redisPipelineKey.Of(v),
+		Clients: redisClientsKey.Of(v), Pipeline: redisPipelineKey.Of(v),
 	}
 	if err := toolrun.CheckTCP(ctx, site.Group, "redis", client.Size*unit.Size(client.Pipeline)); err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ Clients: redisClientsKey.Of(v), Pipeline: redisPipelineKey.Of(v),
 	return toolrun.StartPair(ctx, site, 1, func(pair *toolrun.Pair) (workload.TrialFunc, error) {
 		client.To = pair.DialAddr()
 		config := redis.Config(pair.ServerSpace.Listen(0), client.Size)
-if err := pair.ServerSpace.Write(ctx, redis.ConfigFile, config); err != nil {
+		if err := pair.ServerSpace.Write(ctx, redis.ConfigFile, config); err != nil {
 			return nil, err
 		}
 		server := toolrun.ServerOf([]string{"redis-server", pair.ServerSpace.Path(redis.ConfigFile)})
@@ -66,8 +67,8 @@ if err := pair.ServerSpace.Write(ctx, redis.ConfigFile, config); err != nil {
 
 // A redisLoad fits redis-benchmark, which takes a count and no time, to a slice.
 type redisLoad struct {
-	pair      *toolrun.Pair
-	client   redis.Client
+	pair   *toolrun.Pair
+	client redis.Client
 	stored bool
 	rate   float64 // of the last run; 0 before the first
 }
@@ -99,7 +100,7 @@ func (l *redisLoad) trial(ctx context.Context, slice probe.Slice) (workload.Outc
 	o.Work += float64(warmed.requests)
 	o.Traffic.Connections = int64(l.client.Clients)
 	payload := l.client.Requests * int64(l.client.Size)
-if l.client.Op == "get" {
+	if l.client.Op == "get" {
 		o.Traffic.Returned = payload
 	} else {
 		o.Traffic.Sent = payload
@@ -108,7 +109,7 @@ if l.client.Op == "get" {
 }
 
 type redisWarmup struct {
-	lastRun *record.ToolRun
+	lastRun  *record.ToolRun
 	requests int64
 }
 
@@ -124,7 +125,7 @@ func (l *redisLoad) warm(ctx context.Context, warmup time.Duration) (w redisWarm
 		l.sizeFor(length)
 		exit, run, err := l.pair.Run(ctx, l.client.Args(), length)
 		w.lastRun = run
-if err != nil {
+		if err != nil {
 			return w, err
 		}
 		w.requests += l.client.Requests

@@ -9,7 +9,10 @@ import (
 	"tare/internal/param"
 	"tare/internal/target"
 	"tare/internal/tool"
+	"tare/internal/tool/openssh"
 	"tare/internal/unit"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
 )
 
 var cipherKey = param.Choice("cipher", "SSH's cipher",
@@ -44,16 +47,16 @@ func startSCP(ctx context.Context, pair *toolrun.Pair, v param.Values) ([]string
 	server := openssh.Server{Dir: pair.ServerSpace.Dir, Listen: pair.ServerSpace.Listen(0)}
 	client := openssh.Client{
 		Dir: pair.ClientSpace.Dir, From: pair.Client().Addr, To: pair.DialAddr(), User: user,
-		File: pair.ServerSpace.Path(tool.Public + "/" + downloadName),
-Cipher: cipherKey.Of(v), Limit: pair.Site.MaxLoad,
+		File:   pair.ServerSpace.Path(tool.Public + "/" + downloadName),
+		Cipher: cipherKey.Of(v), Limit: pair.Site.MaxLoad,
 	}
 	err = cmp.Or(
 		pair.ServerSpace.WriteAll(ctx, map[string]string{
-openssh.ConfigFile: server.Config(), openssh.KeyFile: hostKey.Private, openssh.PeerFile: userKey.Public,
-}),
+			openssh.ConfigFile: server.Config(), openssh.KeyFile: hostKey.Private, openssh.PeerFile: userKey.Public,
+		}),
 		pair.ClientSpace.WriteAll(ctx, map[string]string{
-openssh.ConfigFile: client.Config(), openssh.KeyFile: userKey.Private, openssh.PeerFile: hostKey.KnownHost(),
-}),
+			openssh.ConfigFile: client.Config(), openssh.KeyFile: userKey.Private, openssh.PeerFile: hostKey.KnownHost(),
+		}),
 	)
 	if err != nil {
 		return nil, err
@@ -68,7 +71,7 @@ func sshdUser(ctx context.Context, at *target.Endpoint) (string, error) {
 	exit, _, err := toolrun.Run(ctx, at, "", id)
 	if err != nil {
 		return "", target.Unsupported("sshd needs a user that /etc/passwd lists, "+
-"and under root a user namespace: %v", err)
+			"and under root a user namespace: %v", err)
 	}
 	return strings.TrimSpace(exit.Stdout), nil
 }

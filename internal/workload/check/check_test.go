@@ -37,8 +37,8 @@ func TestMTUVerdicts(t *testing.T) {
 		{but(func(f *mtuFindings) { f.pods[1] = 9000 }), vocab.No, "1500 (client) and 9000 (server)"},
 		{but(func(f *mtuFindings) { f.node, f.link, f.linkErr = 0, 0, refusal }), vocab.Unknown, "no black hole"},
 		{but(func(f *mtuFindings) {
-f.node, f.linkErr, f.path = 0, refusal, packet.Limit{Path: 1400, Silent: true}
-}), vocab.No, "black hole"},
+			f.node, f.linkErr, f.path = 0, refusal, packet.Limit{Path: 1400, Silent: true}
+		}), vocab.No, "black hole"},
 		{but(func(f *mtuFindings) { f.link, f.linkErr = 0, refusal }), vocab.Yes, "node 1500"},
 		{but(func(f *mtuFindings) { f.node, f.link, f.linkErr = 9000, 0, refusal }), vocab.Unknown, "refused"},
 	} {
@@ -68,14 +68,14 @@ func TestEncryptionSaysYesOnlyOnFullEvidence(t *testing.T) {
 		encrypted := packet.Sighting{Elapsed: time.Second, Out: packet.Flow{Bytes: 1200}, In: packet.Flow{Bytes: 1200}}
 		quiet := packet.Sighting{Elapsed: time.Second, Out: packet.Flow{Bytes: 100}}
 		first := markerRound{
-protocol: packet.TCP, payload: 1000,
-burst: [2]packet.Sighting{encrypted, encrypted}, idle: [2]packet.Sighting{quiet, quiet},
-}
+			protocol: packet.TCP, payload: 1000,
+			burst: [2]packet.Sighting{encrypted, encrypted}, idle: [2]packet.Sighting{quiet, quiet},
+		}
 		second := first
 		second.protocol = packet.UDP
 		c.change(&second.burst[1], &second.idle[1])
 		status, detail := judgeEncryption([]markerRound{first, second}, [2]string{"one", "two"})
-if status != c.want || !strings.Contains(detail, c.says) {
+		if status != c.want || !strings.Contains(detail, c.says) {
 			t.Errorf("got %s (%s), want %s (%s)", status, detail, c.want, c.says)
 		}
 	}

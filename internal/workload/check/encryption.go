@@ -14,6 +14,7 @@ import (
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
+	"tare/internal/workload"
 )
 
 const encryptionName = "encryption"
@@ -165,14 +166,14 @@ func (r markerRound) doubt(node int, uplink string) string {
 	switch {
 	case seen.Dropped+idle.Dropped > 0:
 		return fmt.Sprintf("the capture on %s missed %d packets; try nodes that are less busy",
- uplink, seen.Dropped+idle.Dropped)
+			uplink, seen.Dropped+idle.Dropped)
 	case seen.Out.Bytes < r.payload:
 		return fmt.Sprintf("only %s left %s for the other node while %s of %s went each way, "+
-"so the path bypasses that uplink",
+			"so the path bypasses that uplink",
 			bytesText(seen.Out.Bytes), uplink, bytesText(r.payload), r.protocol)
 	case others > float64(r.payload)/2:
 		return fmt.Sprintf("other traffic between the nodes is too heavy on %s to show that the marker "+
-"went that way; try nodes that are less busy", uplink)
+			"went that way; try nodes that are less busy", uplink)
 	case seen.In.Marked > 0 && seen.In.ESP < r.payload:
 		return fmt.Sprintf("it came in readable on %s, beside too little IPsec to explain that", uplink)
 	}
@@ -201,7 +202,7 @@ func judgeEncryption(rounds []markerRound, uplinks [2]string) (vocab.Status, str
 		return vocab.Unknown, "the marker was not seen to leave either node, but " + doubt
 	}
 	return vocab.Yes, fmt.Sprintf("%s of a marker went by TCP and UDP, "+
-"and none was readable in the %s that %s and %s sent each other",
+		"and none was readable in the %s that %s and %s sent each other",
 		bytesText(sent), bytesText(seen), uplinks[0], uplinks[1])
 }
 

@@ -11,6 +11,8 @@ import (
 	"tare/internal/agent/probe/dnsload"
 	"tare/internal/agent/rpc"
 	"tare/internal/target"
+	"tare/internal/workload"
+	"tare/internal/workload/toolrun"
 )
 
 const (
@@ -28,7 +30,7 @@ func findClusterDNS(ctx context.Context, cluster target.ClusterDNS, group *targe
 	resolver, err := dnsload.ParseResolver(text)
 	if err != nil {
 		return server{}, target.Unsupported("the pod's resolv.conf does not lead to a cluster's DNS: %v; "+
-"check its dnsPolicy", err)
+			"check its dnsPolicy", err)
 	}
 	service, err := cluster.ServiceName(group)
 	return server{
@@ -86,11 +88,11 @@ func usedBetween(before, after map[string]target.DNSUsage, answered int64) (used
 			return used, errors.New("its pods changed or restarted during the trial")
 		}
 		used.CPU += now.CPU - then.CPU
-used.Queries += now.Queries - then.Queries
+		used.Queries += now.Queries - then.Queries
 	}
 	if used.Queries < toolrun.LowerBound(float64(answered)) {
 		return used, fmt.Errorf("its pods counted %d queries where %d were answered, "+
-"so a cache on the node may have answered them", used.Queries, answered)
+			"so a cache on the node may have answered them", used.Queries, answered)
 	}
 	return used, nil
 }

@@ -10,6 +10,7 @@ import (
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
+	"tare/internal/workload"
 )
 
 // The metrics of attach. The first packet is timed from the start of ADD.

@@ -12,9 +12,7 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/rpc"
-	"tare/internal/record"
 	"tare/internal/target"
-	"tare/internal/tool"
 	"tare/internal/unit"
 )
 
