@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	wrkOutput     = "Requests/sec: 99.50\ntotals: 2000500 us, 200 replies, 51200 bytes, 30 error replies, 2 socket errors\n"
+	wrkOutput = "Requests/sec: 99.50\n" +
+		"totals: 2000500 us, 200 replies, 51200 bytes, 30 error replies, 2 socket errors\n"
 	dnsperfOutput = `Statistics:
 
   Queries sent:         105

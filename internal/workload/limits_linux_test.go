@@ -1,7 +1,6 @@
 package workload_test
 
 import (
-	"context"
 	"slices"
 	"testing"
 	"time"
@@ -36,12 +35,16 @@ func everyServer() []string {
 func heldPorts(t *testing.T, at *target.Endpoint) int {
 	t.Helper()
 	held := int(target.Ports.Last-target.Ports.First) + 1
+	one := agent.Wanted{Addr: at.Addr, Range: target.Ports, Count: 1}
 	for ; ; held-- {
-		_, claim, err := agent.Claim.Start(t.Context(), at.Conn, agent.Wanted{Addr: at.Addr, Range: target.Ports, Count: 1})
+		_, claim, err := agent.Claim.Start(t.Context(), at.Conn, one)
 		if err != nil {
 			return held
 		}
-		defer claim.Stop(context.WithoutCancel(t.Context())) //nolint:errcheck // A port that stays held fails the next count.
+		defer func() {
+			_, err := claim.Stop(t.Context())
+			must(t, err)
+		}()
 	}
 }
 
@@ -69,7 +72,8 @@ const testCap unit.BitRate = 8e6
 func TestWorkloadsThatCannotPaceRefuseACap(t *testing.T) {
 	for _, text := range []string{
 		"tcp-stream engine=netperf", "udp-stream engine=netperf", "tcp-rr engine=netperf size=64KiB",
-		"http", "http engine=wrk", "http offered=1000/s", "dns offered=max", "dns engine=dnsperf", "dns offered=50000/s",
+		"http", "http engine=wrk", "http offered=1000/s",
+		"dns offered=max", "dns engine=dnsperf", "dns offered=50000/s",
 		"redis", "http-download", "ftp", commandWithServer,
 	} {
 		if err := parse(t, text).KeepsTo(testCap); err == nil {

@@ -25,7 +25,8 @@ type Outcome struct {
 // LatencyMetrics describes what SetLatency gives.
 func LatencyMetrics() []record.Metric {
 	return []record.Metric{
-		record.LatencyMean.Metric(), record.LatencyP50.Metric(), record.LatencyP99.Metric(), record.LatencyP999.Metric(),
+		record.LatencyMean.Metric(), record.LatencyP50.Metric(),
+		record.LatencyP99.Metric(), record.LatencyP999.Metric(),
 	}
 }
 

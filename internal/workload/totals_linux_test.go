@@ -46,7 +46,8 @@ func checkParts(t *testing.T, l load, o workload.Outcome, flows, reversed int) {
 			reversed--
 		}
 	}
-	if total := o.Values[l.Metrics[0].Name]; len(o.Flows) != flows || reversed != 0 || flows > 0 && !near(sum, total, 1e-9) {
+	total := o.Values[l.Metrics[0].Name]
+	if len(o.Flows) != flows || reversed != 0 || flows > 0 && !near(sum, total, 1e-9) {
 		t.Errorf("the flows are %+v, want %d that add up to %v", o.Flows, flows, total)
 	}
 }
@@ -54,8 +55,9 @@ func checkParts(t *testing.T, l load, o workload.Outcome, flows, reversed int) {
 func TestTimelineAndFlowsAddUpInTheLab(t *testing.T) {
 	site := labSite(t)
 	for text, want := range map[string]struct{ flows, reversed int }{
-		"tcp-stream": {}, "tcp-stream streams=3 direction=reverse": {3, 3}, "tcp-stream streams=2 direction=both": {4, 2},
-		"udp-stream": {}, "tcp-rr": {}, "udp-rr": {}, "tcp-crr": {}, "http": {}, "dns": {},
+		"tcp-stream": {}, "tcp-stream streams=3 direction=reverse": {3, 3},
+		"tcp-stream streams=2 direction=both": {4, 2},
+		"udp-stream":                          {}, "tcp-rr": {}, "udp-rr": {}, "tcp-crr": {}, "http": {}, "dns": {},
 	} {
 		t.Run(text, func(t *testing.T) {
 			l := parse(t, text)

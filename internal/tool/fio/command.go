@@ -67,7 +67,8 @@ var passedOptions = []string{
 
 // ioEngines lists the engines that work on an ordinary file, and whether each is asynchronous.
 var ioEngines = map[string]bool{
-	"libaio": true, "io_uring": true, "posixaio": true, "psync": false, "sync": false, "pvsync": false, "pvsync2": false,
+	"libaio": true, "io_uring": true, "posixaio": true,
+	"psync": false, "sync": false, "pvsync": false, "pvsync2": false,
 }
 
 // plainValue leaves no room for a path, a variable or arithmetic, which fio may hand to a shell.
@@ -100,7 +101,8 @@ func (o Options) set(name, value string) error {
 	_, isEngine := ioEngines[value]
 	switch {
 	case !slices.Contains(passedOptions, name):
-		return fmt.Errorf("tare does not take the option %q from a user; docs/storage.md lists those that it does", name)
+		return fmt.Errorf("tare does not take the option %q from a user; "+
+			"docs/storage.md lists those that it does", name)
 	case name == "ioengine" && !isEngine:
 		return spell.Unknown("ioengine", value, slices.Sorted(maps.Keys(ioEngines)))
 	case !plainValue.MatchString(value):
@@ -120,7 +122,9 @@ func (o Options) String() string {
 }
 
 func (o Options) anyOn(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return o[name] != "" && o[name] != "0" && o[name] != "none" })
+	return slices.ContainsFunc(names, func(name string) bool {
+		return o[name] != "" && o[name] != "0" && o[name] != "none"
+	})
 }
 
 // Paced reports whether the options hold the load below what the disk can take.

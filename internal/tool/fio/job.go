@@ -29,8 +29,10 @@ type Job struct {
 // replacedOptions lists the options that tare accepts and decides by itself: the
 // timing, the layout of the file, and the report.
 var replacedOptions = []string{
-	"clat_percentiles", "description", "disable_bw", "disable_bw_measurement", "disable_clat", "disable_lat", "disable_slat",
-	"disk_util", "end_fsync", "fallocate", "group_reporting", "gtod_reduce", "invalidate", "lat_percentiles", "loops", "name",
+	"clat_percentiles", "description", "disable_bw", "disable_bw_measurement",
+	"disable_clat", "disable_lat", "disable_slat",
+	"disk_util", "end_fsync", "fallocate", "group_reporting", "gtod_reduce",
+	"invalidate", "lat_percentiles", "loops", "name",
 	"new_group", "offset_increment", "overwrite", "percentile_list", "ramp_time", "randrepeat", "randseed", "runtime",
 	"startdelay", "thread", "time_based", "unlink",
 }
@@ -84,8 +86,11 @@ func (j *Job) set(name, value string) error {
 	var err error
 	switch l := &j.Load; name {
 	case "rw", "readwrite":
-		patterns := []string{string(disk.Read), string(disk.Write), string(disk.RandRead), string(disk.RandWrite), string(disk.RandRW)}
-		if l.Pattern = disk.Pattern(value); !slices.Contains(patterns, value) {
+		patterns := []string{
+			string(disk.Read), string(disk.Write), string(disk.RandRead), string(disk.RandWrite), string(disk.RandRW),
+		}
+		l.Pattern = disk.Pattern(value)
+		if !slices.Contains(patterns, value) {
 			return spell.Unknown(name, value, patterns)
 		}
 	case "bs", "blocksize":
@@ -98,7 +103,8 @@ func (j *Job) set(name, value string) error {
 		l.Jobs, err = parseJobCount(value, 1, math.MaxInt32)
 	case "rwmixread", "rwmixwrite":
 		var percent int
-		if percent, err = parseJobCount(value, 0, 100); name == "rwmixwrite" {
+		percent, err = parseJobCount(value, 0, 100)
+		if name == "rwmixwrite" {
 			percent = 100 - percent
 		}
 		l.Reads = float64(percent) / 100
@@ -110,7 +116,8 @@ func (j *Job) set(name, value string) error {
 		j.Waits = value != "0"
 	case "filename", "directory":
 		if !filepath.IsLocal(value) || strings.ContainsAny(value, ":$") {
-			err = errors.New("tare works only on a file of its own in the subject's folder; remove this line, and choose the disk with the subject's dir= or storage-class=")
+			err = errors.New("tare works only on a file of its own in the subject's folder; " +
+				"remove this line, and choose the disk with the subject's dir= or storage-class=")
 		}
 	case "verify", "do_verify":
 		if value != "0" {

@@ -52,10 +52,18 @@ rate_iops=500
 func TestParseJobs(t *testing.T) {
 	const size = 10 << 30
 	want := []Job{
-		{"iops", disk.Load{Pattern: disk.RandRW, Reads: 0.7, Block: 4096, Size: size, Depth: 128, Jobs: 1, Direct: true, Async: true}, Options{}, true},
-		{"bandwidth", disk.Load{Pattern: disk.Write, Reads: 0.5, Block: 1 << 20, Size: size, Depth: 128, Jobs: 2, Direct: true, Async: true}, Options{}, true},
-		{"etcd", disk.Load{Pattern: disk.Write, Reads: 0.5, Block: 2300, Size: size, Depth: 1, Jobs: 1, Fsync: true}, Options{"ioengine": "sync"}, true},
-		{"capped", disk.Load{Pattern: disk.RandRead, Reads: 0.5, Block: 4096, Size: size, Depth: 128, Jobs: 1, Async: true}, Options{"rate_iops": "500"}, true},
+		{"iops", disk.Load{
+			Pattern: disk.RandRW, Reads: 0.7, Block: 4096, Size: size, Depth: 128, Jobs: 1, Direct: true, Async: true,
+		}, Options{}, true},
+		{"bandwidth", disk.Load{
+			Pattern: disk.Write, Reads: 0.5, Block: 1 << 20, Size: size, Depth: 128, Jobs: 2, Direct: true, Async: true,
+		}, Options{}, true},
+		{"etcd", disk.Load{
+			Pattern: disk.Write, Reads: 0.5, Block: 2300, Size: size, Depth: 1, Jobs: 1, Fsync: true,
+		}, Options{"ioengine": "sync"}, true},
+		{"capped", disk.Load{
+			Pattern: disk.RandRead, Reads: 0.5, Block: 4096, Size: size, Depth: 128, Jobs: 1, Async: true,
+		}, Options{"rate_iops": "500"}, true},
 	}
 	if got, err := ParseJobs(strings.ReplaceAll(fourJobs, "\n", "\r\n")); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -63,10 +71,13 @@ func TestParseJobs(t *testing.T) {
 }
 
 var refusedLines = []string{
-	"filename=/dev/sda", "filename=../other", "filename=a:/dev/sda", "directory=/var", "filename=${HOME}/x", "opendir=.",
-	"exec_prerun=true", "exec_postrun=true", "ioengine=external:./engine.so", "ioengine=exec", "ioengine=net", "ioengine=./engine.so",
+	"filename=/dev/sda", "filename=../other", "filename=a:/dev/sda", "directory=/var",
+	"filename=${HOME}/x", "opendir=.",
+	"exec_prerun=true", "exec_postrun=true", "ioengine=external:./engine.so",
+	"ioengine=exec", "ioengine=net", "ioengine=./engine.so",
 	"include other.fio", "write_bw_log=log", "read_iolog=log", "ioscheduler=none", "uid=0", "cgroup=x", "zero_buffers",
-	"buffer_compress_percentage=90", "verify=crc32c", "rw=trim", "size=50%", "bs=4k,8k", "rate=$ncpus*2", "thinktime=(1+1)", "iodepth=0", "kb_base=1000",
+	"buffer_compress_percentage=90", "verify=crc32c", "rw=trim", "size=50%", "bs=4k,8k",
+	"rate=$ncpus*2", "thinktime=(1+1)", "iodepth=0", "kb_base=1000",
 }
 
 func TestJobFilesMayNotReachOutside(t *testing.T) {
@@ -97,10 +108,13 @@ func FuzzParseJobs(f *testing.F) {
 		}
 		for _, job := range jobs {
 			args := Args(disk.Trial{File: disk.File{Path: "own"}, Load: job.Load}, job.More)
-			if line := strings.Join(args, " "); strings.ContainsAny(line, "/$\n") || !slices.Contains(args, "--filename=own") || len(strings.Fields(line)) != len(args) {
+			line := strings.Join(args, " ")
+			if strings.ContainsAny(line, "/$\n") || !slices.Contains(args, "--filename=own") ||
+				len(strings.Fields(line)) != len(args) {
 				t.Errorf("got %q", args)
 			}
-			if back, err := ParseOptions(job.More.String()); len(job.More) > 0 && (err != nil || !reflect.DeepEqual(back, job.More)) {
+			back, err := ParseOptions(job.More.String())
+			if len(job.More) > 0 && (err != nil || !reflect.DeepEqual(back, job.More)) {
 				t.Errorf("%v reads back as %v, %v", job.More, back, err)
 			}
 		}
@@ -138,7 +152,8 @@ func TestArgs(t *testing.T) {
 		Slice: probe.Slice{Duration: time.Microsecond},
 	}, Options{"ioengine": "sync"})
 	for _, want := range []string{
-		`--filename=/mnt/a\:b/data`, "--size=3000", "--offset_increment=3000", "--fdatasync=1", "--ioengine=sync", "--direct=0", "--runtime=1ms",
+		`--filename=/mnt/a\:b/data`, "--size=3000", "--offset_increment=3000",
+		"--fdatasync=1", "--ioengine=sync", "--direct=0", "--runtime=1ms",
 	} {
 		if !slices.Contains(args, want) {
 			t.Errorf("%v lacks %s", args, want)

@@ -12,7 +12,9 @@ import (
 
 // Server returns the command line of a server for any number of tests.
 func Server(listen netip.AddrPort) []string {
-	return []string{"iperf3", "--server", "--bind", listen.Addr().String(), "--port", tool.Port(listen), "--interval", "0"}
+	return []string{
+		"iperf3", "--server", "--bind", listen.Addr().String(), "--port", tool.Port(listen), "--interval", "0",
+	}
 }
 
 // A Client is one test. Socket buffers are left to the kernel.

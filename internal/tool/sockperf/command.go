@@ -43,7 +43,9 @@ func (c Client) Args() []string {
 }
 
 func commandLine(mode string, at netip.AddrPort, udp bool, size unit.Size, more ...string) []string {
-	args := []string{"sockperf", mode, "--ip", at.Addr().String(), "--port", tool.Port(at), "--msg-size", tool.Bytes(size)}
+	args := []string{
+		"sockperf", mode, "--ip", at.Addr().String(), "--port", tool.Port(at), "--msg-size", tool.Bytes(size),
+	}
 	if !udp {
 		args = append(args, "--tcp")
 	}

@@ -55,7 +55,8 @@ func startSCP(ctx context.Context, pair *toolrun.Pair, v param.Values) ([]string
 			openssh.ConfigFile: server.Config(), openssh.KeyFile: hostKey.Private, openssh.PeerFile: userKey.Public,
 		}),
 		pair.ClientSpace.WriteAll(ctx, map[string]string{
-			openssh.ConfigFile: client.Config(), openssh.KeyFile: userKey.Private, openssh.PeerFile: hostKey.KnownHost(),
+			openssh.ConfigFile: client.Config(), openssh.KeyFile: userKey.Private,
+			openssh.PeerFile: hostKey.KnownHost(),
 		}),
 	)
 	if err != nil {

@@ -246,7 +246,8 @@ func (c *userCommand) run(
 	values := map[record.MetricName]float64{elapsedMetric: exit.Elapsed.Seconds()}
 	for _, r := range c.readers {
 		if values[r.Name], err = r.read(exit); err != nil {
-			return o, exit, fmt.Errorf("%s: metric %s: %w; its output ends: %s", run.Name, r.Name, err, shown.LastWords())
+			return o, exit, fmt.Errorf("%s: metric %s: %w; its output ends: %s",
+				run.Name, r.Name, err, shown.LastWords())
 		}
 	}
 	o.Values = values

@@ -196,7 +196,8 @@ func (d *instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outco
 	inFlight := d.load.Depth * d.load.Jobs
 	if done < 4*float64(inFlight) && !d.load.more.Paced() {
 		o.AddDoubt("short-slice", fmt.Sprintf(
-			"the queue of %d operations turned over fewer than four times in a slice of %v; raise duration= and warmup=",
+			"the queue of %d operations turned over fewer than four times in a slice of %v; "+
+				"raise duration= and warmup=",
 			inFlight, slice.Duration))
 	}
 	return o, nil

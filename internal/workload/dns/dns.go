@@ -24,7 +24,8 @@ import (
 var (
 	offeredKey   = requests.OfferedKey.Default(500)
 	transportKey = param.Choice("transport", "what carries the queries", "udp", "tcp").Default("udp")
-	namesKey     = param.Choice("names", "ask for a service's name, or for one in the cluster's domain that does not exist",
+	namesKey     = param.Choice("names",
+		"ask for a service's name, or for one in the cluster's domain that does not exist",
 		"service", "miss").Default("service")
 	connectionsKey = param.Int("connections",
 		"UDP sockets or TCP connections; with offered=max each has one query in flight", 1, 256).Default(16)
@@ -142,8 +143,9 @@ func (c *cell) question() dnsload.Question {
 
 // awaitAnswer asks a few times a second until the server gives the right answer.
 func (c *cell) awaitAnswer(ctx context.Context) error {
+	light := requests.Load{Connections: 1, Offered: 20}
 	for deadline := time.Now().Add(c.server.readyTimeout); ; {
-		tally, err := c.query(ctx, requests.Load{Connections: 1, Offered: 20}, probe.Slice{Duration: 100 * time.Millisecond})
+		tally, err := c.query(ctx, light, probe.Slice{Duration: 100 * time.Millisecond})
 		switch {
 		case err != nil:
 			return err

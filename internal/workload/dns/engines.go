@@ -59,7 +59,8 @@ var dnsperfEngine = workload.Engine[load]{
 
 func (c *cell) dnsperf() dnsperf.Client {
 	return dnsperf.Client{
-		To: c.server.at, Name: c.question().Name, IPv6: c.Dial.Is6(), Connections: c.Connections, Timeout: dnsload.Timeout,
+		To: c.server.at, Name: c.question().Name, IPv6: c.Dial.Is6(),
+		Connections: c.Connections, Timeout: dnsload.Timeout,
 	}
 }
 

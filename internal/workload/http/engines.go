@@ -29,10 +29,11 @@ func (c *cell) runBuiltin(
 	ctx context.Context, to netip.AddrPort, slice probe.Slice, used *usage,
 ) (o workload.Outcome, err error) {
 	var tally ask.Tally
-	ready, prepareErr := agent.Prepare(ctx, agent.NewLoad("client", agent.RunHTTP, c.Client().Conn, httpload.ClientRequest{
+	request := httpload.ClientRequest{
 		Spec: c.Spec(c.Group, to, slice), Token: c.Site.Token,
 		Size: int64(c.size), KeepAlive: c.keepAlive, Certificate: c.identity.Certificate,
-	}, &tally))
+	}
+	ready, prepareErr := agent.Prepare(ctx, agent.NewLoad("client", agent.RunHTTP, c.Client().Conn, request, &tally))
 	defer ready.Cancel()
 	// A client that could not connect is metered too, because that finds a server that has died.
 	err = c.meter(ctx, used, func() error {

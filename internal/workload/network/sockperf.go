@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tare/internal/agent/probe"
+	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool/sockperf"
 	"tare/internal/unit"
@@ -59,7 +60,12 @@ func (l load) runSockperf(ctx context.Context, pair *toolrun.Pair, slice probe.S
 	if err != nil {
 		return toolrun.Failure(report.Run, err)
 	}
-	o, err := l.toolOutcome(report, client.Time-sockperf.Warmup-cooldown, client.Time)
+	measured := client.Time - sockperf.Warmup - cooldown
+	if m := &report.Measurement; m.Paced && client.MaxRate > 0 {
+		// The reader gives no rate for a run that spent most of its time waiting.
+		m.Set(record.Rate, float64(m.Counts["requests"])/measured.Seconds())
+	}
+	o, err := l.toolOutcome(report, measured, client.Time)
 	l.doubtCap(&o, pair.Site.MaxLoad)
 	return o, err
 }

@@ -116,7 +116,8 @@ func flowsOf(mode probe.Mode, clients, servers tallies) []record.Flow {
 		case probe.TCPStream:
 			for _, receiver := range []probe.Tally{server, client} {
 				for _, f := range receiver.Flows {
-					flows = append(flows, record.Flow{Reverse: f.Reverse, Value: 8 * perSecond(f.Bytes, receiver.Window)})
+					throughput := 8 * perSecond(f.Bytes, receiver.Window)
+					flows = append(flows, record.Flow{Reverse: f.Reverse, Value: throughput})
 				}
 			}
 		case probe.UDPStream:

@@ -127,7 +127,8 @@ func (l Load) DescribeTool(name string, p *workload.Profile) error {
 	})
 	// The tool's start counts towards its CPU time, and must be a small part of it.
 	p.Least = probe.Slice{Duration: 2 * time.Second}
-	p.Needs.Programs = slices.Insert(p.Needs.Programs, 0, target.Program{Name: name, Package: name, Only: target.ClientRole})
+	program := target.Program{Name: name, Package: name, Only: target.ClientRole}
+	p.Needs.Programs = slices.Insert(p.Needs.Programs, 0, program)
 	return toolrun.CheckWholeSeconds(name, "duration", l.Given.Duration)
 }
 
