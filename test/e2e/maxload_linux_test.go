@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -15,53 +14,39 @@ const (
 	maxLoadBytes = 20e6 / 8 // each second
 )
 
-// keepsToMaxLoad says of each workload whether it runs under maxLoad, or must be refused.
-// Without the cap, each would send many times as much.
-var keepsToMaxLoad = map[string]bool{
-	"tcp-stream,streams=4,direction=both":                  true,
-	"tcp-stream,direction=reverse":                         true,
-	"tcp-stream,engine=iperf3,streams=2":                   true,
-	"tcp-stream,engine=iperf3,streams=2,direction=reverse": true,
-	"udp-stream":                       true,
-	"udp-stream,engine=iperf3":         true,
-	"tcp-rr,size=16KiB":                true,
-	"udp-rr,size=1KiB":                 true,
-	"tcp-crr,size=16KiB":               true,
-	"http,offered=100/s,size=16KiB":    true,
-	"scp,size=4MiB":                    true,
-	"tcp-stream,engine=netperf":        false,
-	"tcp-rr,engine=sockperf":           false,
-	"http,offered=1000/s,size=16KiB":   false,
-	"http,offered=max":                 false,
-	"dns,offered=max":                  false,
-	"redis":                            false,
-	"http-download":                    false,
-	"ftp":                              false,
-	"command,args=[true],server=[cat]": false,
-}
+// Without the cap, each of these would send many times as much.
+var (
+	keepToMaxLoad = []string{
+		"tcp-stream,streams=4,direction=both", "tcp-stream,direction=reverse", "udp-stream",
+		"tcp-stream,engine=iperf3,streams=2", "tcp-stream,engine=iperf3,streams=2,direction=reverse",
+		"udp-stream,engine=iperf3", "tcp-rr,size=16KiB", "udp-rr,size=1KiB", "tcp-crr,size=16KiB",
+		"tcp-rr,engine=sockperf,size=16KiB", "http,offered=100/s,size=16KiB", "scp,size=4MiB",
+	}
+	refusedUnderMaxLoad = []string{
+		"tcp-stream,engine=netperf", "http,offered=1000/s,size=16KiB", "http,offered=max", "dns,offered=max",
+		"redis", "http-download", "ftp", "command,args=[true],server=[cat]",
+	}
+)
 
 // The link's own counters are the judge, so that a workload's account of its traffic is not trusted.
 func TestMaxLoadHoldsOnTheLink(t *testing.T) {
 	t.Parallel()
-	testenv.Program(t, "iperf3")
-	testenv.Program(t, "scp")
+	for _, program := range []string{"iperf3", "sockperf", "scp"} {
+		testenv.Program(t, program)
+	}
 	hosts := testssh.Start(t)
-	for _, workload := range slices.Sorted(maps.Keys(keepsToMaxLoad)) {
+	// run returns the ended command, and the bytes that crossed the link in the busier direction.
+	run := func(t *testing.T, workload string) (*command, float64) {
+		sentBefore, receivedBefore := hosts.One.LinkBytes(t)
+		c := tare(t, "run", "--yes", "--allow", "disruptive", "--format", "json", "--rounds", "1",
+			"--agent", testenv.Agent(t), "--workload", workload+",duration=1s",
+			"--subject", "ssh,client=one,server=two,max-load="+maxLoad+",config="+hosts.Config)
+		sent, received := hosts.One.LinkBytes(t)
+		return c, float64(max(sent-sentBefore, received-receivedBefore))
+	}
+	for _, workload := range keepToMaxLoad {
 		t.Run(workload, func(t *testing.T) {
-			sentBefore, receivedBefore := hosts.One.LinkBytes(t)
-			c := tare(t, "run", "--yes", "--allow", "disruptive", "--format", "json", "--rounds", "1",
-				"--agent", testenv.Agent(t), "--workload", workload+",duration=1s,warmup=0s",
-				"--subject", "ssh,client=one,server=two,max-load="+maxLoad+",config="+hosts.Config)
-			sent, received := hosts.One.LinkBytes(t)
-			moved := float64(max(sent-sentBefore, received-receivedBefore))
-
-			if !keepsToMaxLoad[workload] {
-				const idleBytes = 4096 // for neighbour discovery
-				if c.exits(2, "cap of "+maxLoad).runFile() != "" || moved > idleBytes {
-					t.Errorf("the refusal came after %.0f bytes, or after a run file was made: %s", moved, c)
-				}
-				return
-			}
+			c, moved := run(t, workload)
 			everyTrialWorked(c)
 			const headers, burstBytes = 1.1, 256 << 10
 			seconds := float64(c.saved().Trials[0].Elapsed)
@@ -71,13 +56,21 @@ func TestMaxLoadHoldsOnTheLink(t *testing.T) {
 			}
 		})
 	}
+	for _, workload := range refusedUnderMaxLoad {
+		t.Run(workload, func(t *testing.T) {
+			const idleBytes = 4096 // for neighbour discovery, and the close of earlier connections
+			if c, moved := run(t, workload); c.exits(2, maxLoad).runFile() != "" || moved > idleBytes {
+				t.Errorf("the refusal came after %.0f bytes, or after a run file was made: %s", moved, c)
+			}
+		})
+	}
 	hosts.AwaitClean(t)
 }
 
 func TestEveryNetworkWorkloadIsTriedUnderMaxLoad(t *testing.T) {
 	t.Parallel()
 	tried := map[string]bool{}
-	for workload := range keepsToMaxLoad {
+	for _, workload := range slices.Concat(keepToMaxLoad, refusedUnderMaxLoad) {
 		kind, _, _ := strings.Cut(workload, ",")
 		tried[kind] = true
 	}
@@ -89,7 +82,7 @@ func TestEveryNetworkWorkloadIsTriedUnderMaxLoad(t *testing.T) {
 		plan := tare(t, "run", "--dry-run", "--format", "json", "--subject", "routed", "--workload", kind.Name)
 		usesTheNetwork := strings.Contains(plan.stdout.String(), `"path":`)
 		if usesTheNetwork && !tried[kind.Name] {
-			t.Errorf("%s uses the network: add it to keepsToMaxLoad", kind.Name)
+			t.Errorf("%s uses the network: add it to keepToMaxLoad or refusedUnderMaxLoad", kind.Name)
 		}
 		if kind.Name == "tcp-stream" && !usesTheNetwork {
 			t.Errorf("the plan of a stream shows no path: %s", plan)

@@ -138,10 +138,9 @@ func TestToolsKeepToACapOrRefuse(t *testing.T) {
 			t.Errorf("%s sent %.3g bit/s under a cap of 2e7", kind, got)
 		}
 	}
-	refused := tare(t, append(args, "--workload", "http-download")...)
-	if refused.ProcessState.ExitCode() == 0 || !strings.Contains(refused.stderr.String(), "cannot keep to") ||
-		len(refused.saved().Trials) > 0 {
-		t.Errorf("a workload that cannot keep to the cap was not refused: %s", refused)
+	refused := tare(t, append(args, "--workload", "http-download")...).exits(2, "cannot keep to")
+	if refused.runFile() != "" {
+		t.Errorf("the refusal came after a run file was made: %s", refused)
 	}
 }
 
