@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,21 +13,22 @@ func (a *app) calibrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "calibrate",
 		Short: "Measure the built-in probes beside the reference tools",
-		Long: "Run each built-in probe and each reference tool that is installed in the same shuffled rounds, on one\n" +
-			"path, and give their ratio with its interval. It uses the lab's bare host unless a subject is given.",
+		Long: "Run each built-in probe and each reference tool that is installed in the same shuffled rounds,\n" +
+			"on one path, and give their ratio with its interval. It uses the lab's bare host unless a\n" +
+			"subject is given.",
 		Example: `  tare calibrate
   tare calibrate --workload tcp-rr --workload tcp-stream,streams=8,engine=iperf3
   tare calibrate --subject prod=kubernetes,context=prod,image=registry.example/tare-tools`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if f.profile != "" || slices.ContainsFunc(f.given, func(flag plan.Flag) bool { return flag.Name == "check" }) {
+			if f.profile != "" || cmd.Flags().Changed("check") {
 				return usage(errors.New("calibrate takes no --check or --profile"))
 			}
-			plan, err := plan.LoadCalibration(catalogue(), f.input(""))
-			return a.carryOut(cmd.Context(), plan, err, &f)
+			p, err := plan.LoadCalibration(a.catalogue, f.input(""))
+			return a.carryOut(cmd.Context(), p, err, &f)
 		},
 	}
-	f.register(cmd)
+	f.register(cmd, a.catalogue)
 	for _, name := range []string{"check", "profile"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}

@@ -18,6 +18,7 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/server"
+	"tare/internal/plan"
 	"tare/internal/report"
 	"tare/internal/target/lab"
 	"tare/internal/version"
@@ -62,13 +63,24 @@ func Main(args []string, streams Streams) int {
 	case len(args) > 1 && args[1] == lab.Command:
 		err = lab.Main(args[2:])
 	default:
-		err = execute(args, streams)
+		// The first signal ends the context, and gives the second its usual effect.
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		// A closed pipe must not end a run before it has cleaned up.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		err = execute(ctx, catalogue(), args, streams)
 	}
+	return exitCode(err, streams.Err)
+}
+
+// exitCode prints the error, if there is one, and returns its code.
+func exitCode(err error, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(streams.Err, "tare:", report.Clean(strings.TrimRight(line, "\n")))
+		fmt.Fprintln(stderr, "tare:", report.Clean(strings.TrimRight(line, "\n")))
 	}
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
@@ -76,15 +88,8 @@ func Main(args []string, streams Streams) int {
 	return exitFailure
 }
 
-func execute(args []string, streams Streams) error {
-	// The first signal ends the context, and gives the second its usual effect.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-	// A reader that has gone must not end a run before it has cleaned up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-
-	a := &app{Streams: streams, args: args[1:]}
+func execute(ctx context.Context, known plan.Catalogue, args []string, streams Streams) error {
+	a := &app{Streams: streams, catalogue: known, args: args[1:]}
 	root := a.root(filepath.Base(args[0]))
 	parsed := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
@@ -101,10 +106,14 @@ func execute(args []string, streams Streams) error {
 	return err
 }
 
+// Help lists the commands in the order in which they are added.
+func init() { cobra.EnableCommandSorting = false }
+
 // An app is one invocation.
 type app struct {
 	Streams
-	args []string
+	catalogue plan.Catalogue
+	args      []string
 }
 
 func (a *app) root(program string) *cobra.Command {
@@ -124,7 +133,6 @@ func (a *app) root(program string) *cobra.Command {
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	root.SetFlagErrorFunc(flagError)
-	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.runCommand(),
 		a.reportCommand(),
@@ -155,8 +163,8 @@ func terminal[Stream any](stream Stream) (*os.File, bool) {
 	return file, ok && term.IsTerminal(int(file.Fd()))
 }
 
-// capable reports whether w is a terminal that takes escape codes.
-func capable(w io.Writer) bool {
+// takesEscapeCodes reports whether w is a terminal that can show colour and a progress bar.
+func takesEscapeCodes(w io.Writer) bool {
 	_, ok := terminal(w)
 	return ok && os.Getenv("TERM") != "dumb"
 }

@@ -13,34 +13,34 @@ import (
 	"tare/internal/vocab"
 )
 
-// An examination is what doctor found for one subject.
-type examination struct {
+// A diagnosis is what doctor found for one subject.
+type diagnosis struct {
 	Subject  string           `json:"subject"`
 	Findings []target.Finding `json:"findings"`
 }
 
-// A patient is a subject and the kind that can look after it.
-type patient struct {
+// A setUp is what doctor and clean act on: a remote subject, or the lab.
+type setUp struct {
 	name    string
 	kind    target.Kind
 	request target.Request
 }
 
-// patients returns the remote subjects, and the lab once for all its subjects.
-func (a *app) patients(f *targetFlags) ([]patient, error) {
-	plan, err := plan.LoadSubjects(catalogue(), f.given)
+// setUps returns the remote subjects, and the lab once for all its subjects.
+func (a *app) setUps(f *targetFlags) ([]setUp, error) {
+	p, err := plan.LoadSubjects(a.catalogue, f.given)
 	if err != nil {
 		return nil, usage(err)
 	}
-	var found []patient
+	var found []setUp
 	options := f.options(newProgress(a.Err).log)
-	for i, s := range plan.Subjects {
-		p := patient{s.Name, s.Provider, options.Request(plan, i)}
+	for i, s := range p.Subjects {
+		one := setUp{s.Name, s.Provider, options.Request(p, i)}
 		if s.Lab {
-			p.name, p.kind = "lab", catalogue().Subjects[0]
+			one.name, one.kind = "lab", a.catalogue.Subjects[0]
 		}
-		if !slices.ContainsFunc(found, func(old patient) bool { return old.name == p.name }) {
-			found = append(found, p)
+		if !slices.ContainsFunc(found, func(old setUp) bool { return old.name == one.name }) {
+			found = append(found, one)
 		}
 	}
 	return found, nil
@@ -61,44 +61,45 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Show what works on this machine, a cluster or a host, and how to mend what does not",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			patients, err := a.patients(&f)
+			setUps, err := a.setUps(&f)
 			if err := errors.Join(err, checkPlainFormat(format)); err != nil {
 				return err
 			}
-			var found []examination
-			for _, p := range patients {
-				e := examination{Subject: p.name}
-				if p.kind.Doctor != nil {
-					e.Findings = p.kind.Doctor(cmd.Context(), p.request)
+			var found []diagnosis
+			for _, s := range setUps {
+				d := diagnosis{Subject: s.name}
+				if s.kind.Doctor != nil {
+					d.Findings = s.kind.Doctor(cmd.Context(), s.request)
 				}
-				if p.name == "lab" {
-					e.Findings = append(e.Findings, installedPrograms()...)
+				if s.name == "lab" {
+					d.Findings = append(d.Findings, installedPrograms(a.catalogue)...)
 				}
-				found = append(found, e)
+				found = append(found, d)
 			}
-			return a.showExaminations(found, format)
+			return a.showDiagnoses(found, format)
 		},
 	}
-	f.register(cmd)
+	f.register(cmd, a.catalogue)
 	cmd.Flags().StringVar(&format, "format", "text", "the `FORMAT`: text or json")
 	return cmd
 }
 
-func (a *app) showExaminations(found []examination, format string) error {
+func (a *app) showDiagnoses(found []diagnosis, format string) error {
 	var lines []string
 	var errs []error
-	for _, e := range found {
-		lines = append(lines, e.Subject)
-		for _, f := range e.Findings {
+	for _, d := range found {
+		lines = append(lines, d.Subject)
+		for _, f := range d.Findings {
 			line := fmt.Sprintf("  %-7s %s", f.Status, f.Name)
 			if f.Detail != "" {
 				line += ": " + f.Detail
 			}
-			if lines = append(lines, line); f.Remedy != "" && f.Status != vocab.Yes {
+			lines = append(lines, line)
+			if f.Remedy != "" && f.Status != vocab.Yes {
 				lines = append(lines, "          "+f.Remedy)
 			}
 			if f.Essential && f.Status != vocab.Yes {
-				errs = append(errs, fmt.Errorf("nothing can run on %s without this: %s", e.Subject, f.Name))
+				errs = append(errs, fmt.Errorf("nothing can run on %s without this: %s", d.Subject, f.Name))
 			}
 		}
 	}
@@ -117,25 +118,26 @@ func (a *app) cleanCommand() *cobra.Command {
 		Example: "  tare clean\n  tare clean --context prod",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			patients, err := a.patients(&f)
+			setUps, err := a.setUps(&f)
 			errs := []error{err}
-			for _, p := range patients {
+			for _, s := range setUps {
 				var lines []string
-				if err = nil; p.kind.Clean != nil {
-					lines, err = p.kind.Clean(cmd.Context(), p.request)
+				var err error
+				if s.kind.Clean != nil {
+					lines, err = s.kind.Clean(cmd.Context(), s.request)
 				}
 				if err != nil {
-					errs = append(errs, fmt.Errorf("%s: %w", p.name, err))
+					errs = append(errs, fmt.Errorf("%s: %w", s.name, err))
 				} else if len(lines) == 0 {
 					lines = []string{"nothing to remove"}
 				}
 				for _, line := range lines {
-					writeLines(a.Out, []string{p.name + ": " + line})
+					writeLines(a.Out, []string{s.name + ": " + line})
 				}
 			}
 			return errors.Join(errs...)
 		},
 	}
-	f.register(cmd)
+	f.register(cmd, a.catalogue)
 	return cmd
 }

@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"tare/internal/param"
 	"tare/internal/plan"
 	"tare/internal/run"
 	"tare/internal/spell"
@@ -39,13 +41,14 @@ func (t *targetFlags) add(cmd *cobra.Command, name, takes, help string, choices 
 	complete(cmd, name, choices)
 }
 
-func (t *targetFlags) register(cmd *cobra.Command) {
+func (t *targetFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	cmd.Flags().SortFlags = false
 	var kinds []string
-	for _, kind := range catalogue().Subjects {
+	for _, kind := range known.Subjects {
 		kinds = append(kinds, kind.Name)
 	}
-	t.add(cmd, "subject", "SUBJECT", "a set-up, as [NAME=]KIND[,key=value...]; repeats, and the first is the baseline", kinds...)
+	t.add(cmd, "subject", "SUBJECT",
+		"a set-up, as [NAME=]KIND[,key=value...]; repeats, and the first is the baseline", kinds...)
 	t.add(cmd, "context", "NAME", "a cluster, by its kubectl context; repeats")
 	cmd.Flags().StringVar(&t.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE`, as for kubectl")
 	cmd.Flags().StringVarP(&t.namespace, "namespace", "n", "", "use the existing namespace `NAME` and make none")
@@ -54,6 +57,14 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 
 func (t *targetFlags) options(log func(string)) run.Options {
 	return run.Options{ID: run.NewID(), Agent: t.agent, Kubeconfig: t.kubeconfig, Namespace: t.namespace, Log: log}
+}
+
+// private returns the private values of the plan and of these flags.
+func (t *targetFlags) private(p *plan.Plan) map[string]param.Identity {
+	private := map[string]param.Identity{t.kubeconfig: param.FilePath, t.namespace: param.NamespaceName}
+	delete(private, "")
+	maps.Copy(private, p.Private)
+	return private
 }
 
 // complete offers a flag's choices to the shell.
@@ -78,8 +89,9 @@ func flagError(cmd *cobra.Command, err error) error {
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-	if _, near := spell.Nearest("--"+unknown.GetSpecifiedName(), names); near && unknown.GetSpecifiedShortnames() == "" {
-		return spell.Unknown("flag", "--"+unknown.GetSpecifiedName(), names)
+	typed := "--" + unknown.GetSpecifiedName()
+	if _, near := spell.Nearest(typed, names); near && unknown.GetSpecifiedShortnames() == "" {
+		return spell.Unknown("flag", typed, names)
 	}
 	return fmt.Errorf("%w; see `%s --help`", err, strings.TrimSpace(cmd.CommandPath()))
 }

@@ -42,15 +42,15 @@ func listedKeys(decls ...[]param.Decl) []listedKey {
 	return keys
 }
 
-func listings() []listing {
+func listings(c plan.Catalogue) []listing {
 	var all []listing
-	c := catalogue()
 	for _, kind := range c.Subjects {
-		all = append(all, listing{"subjects", kind.Name, kind.Summary, listedKeys(kind.Options, plan.CommonOptions()), nil})
+		keys := listedKeys(kind.Options, plan.CommonOptions())
+		all = append(all, listing{"subjects", kind.Name, kind.Summary, keys, nil})
 	}
 	for _, kind := range c.Workloads {
 		l := listing{"workloads", kind.Name, kind.Summary, listedKeys(kind.Params, plan.CommonParams()), nil}
-		for _, profile := range plan.Variants(kind) {
+		for _, profile := range plan.Profiles(kind) {
 			for _, m := range profile.Metrics {
 				if !slices.ContainsFunc(l.Metrics, func(old record.Metric) bool { return old.Name == m.Name }) {
 					l.Metrics = append(l.Metrics, m)
@@ -79,7 +79,7 @@ func (a *app) listCommand() *cobra.Command {
 		Args:      cobra.MaximumNArgs(2),
 		ValidArgs: sections,
 		RunE: func(_ *cobra.Command, args []string) error {
-			chosen, err := choose(listings(), args)
+			chosen, err := choose(listings(a.catalogue), args)
 			if err := errors.Join(usage(err), checkPlainFormat(format)); err != nil {
 				return err
 			}
@@ -88,7 +88,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			if len(chosen) == 1 && chosen[0].Section == "suites" && slices.Contains(args, chosen[0].Name) {
 				text, _ := plan.Builtin(chosen[0].Name)
-				_, err := a.Out.Write(text)
+				_, err := fmt.Fprint(a.Out, text)
 				return err
 			}
 			_, err = fmt.Fprint(a.Out, describe(chosen, len(args) > 0))
@@ -106,7 +106,9 @@ func choose(all []listing, words []string) ([]listing, error) {
 		for _, l := range all {
 			names = append(names, l.Name)
 		}
-		all = slices.DeleteFunc(all, func(l listing) bool { return l.Name != word && l.Section != word && l.Section != word+"s" })
+		all = slices.DeleteFunc(all, func(l listing) bool {
+			return l.Name != word && l.Section != word && l.Section != word+"s"
+		})
 		if len(all) == 0 {
 			return nil, spell.Unknown("name", word, names)
 		}
@@ -124,12 +126,14 @@ func describe(all []listing, full bool) string {
 		b.WriteString(wrap(fmt.Sprintf("  %-15s", l.Name), l.Summary))
 		var names, metrics []string
 		for _, key := range l.Keys {
-			if names = append(names, key.Name); full {
+			names = append(names, key.Name)
+			if full {
 				b.WriteString(wrap(fmt.Sprintf("      %-18s", key.Name), key.describe()))
 			}
 		}
 		for _, m := range l.Metrics {
-			if metrics = append(metrics, string(m.Name)); full {
+			metrics = append(metrics, string(m.Name))
+			if full {
 				metrics[len(metrics)-1] += " (" + string(m.Unit) + map[bool]string{true: ", primary"}[m.Primary] + ")"
 			}
 		}

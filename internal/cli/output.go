@@ -29,7 +29,8 @@ type outputFlags struct {
 }
 
 func (o *outputFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.format, "format", "text", "the `FORMAT` of the result: "+strings.Join(report.Formats(), ", "))
+	cmd.Flags().StringVar(&o.format, "format", "text",
+		"the `FORMAT` of the result: "+strings.Join(report.Formats(), ", "))
 	cmd.Flags().StringSliceVar(&o.failOn, "fail-on", nil, "exit 3 on a `LIST` of verdicts: worse, inconclusive")
 	cmd.Flags().BoolVar(&o.redact, "redact", false, "replace context names, node names and addresses in the result")
 	cmd.Flags().StringVar(&o.assets, "assets", "", "write Markdown's charts as files in `DIR`")
@@ -59,7 +60,8 @@ func (o *outputFlags) charted() bool { return o.format == "html" || o.format == 
 // show prints the summary.
 func (a *app) show(s *summary.Summary, o *outputFlags) error {
 	out := bufio.NewWriter(a.Out)
-	options := report.Options{Color: capable(a.Out) && os.Getenv("NO_COLOR") == "", FailOn: o.conditions, AssetDir: o.assets}
+	color := takesEscapeCodes(a.Out) && os.Getenv("NO_COLOR") == ""
+	options := report.Options{Color: color, FailOn: o.conditions, AssetDir: o.assets}
 	if err := errors.Join(report.Write(out, o.format, s, options), out.Flush()); err != nil {
 		return fmt.Errorf("write the result: %w", err)
 	}

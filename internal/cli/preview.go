@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,13 +22,13 @@ import (
 )
 
 // previews looks at each remote subject.
-func previews(ctx context.Context, plan *plan.Plan, options run.Options) ([]target.Preview, error) {
-	found := make([]target.Preview, len(plan.Subjects))
+func previews(ctx context.Context, p *plan.Plan, options run.Options) ([]target.Preview, error) {
+	found := make([]target.Preview, len(p.Subjects))
 	var all errgroup.Group
-	for i, s := range plan.Subjects {
+	for i, s := range p.Subjects {
 		if s.Provider.Preview != nil {
 			all.Go(func() (err error) {
-				if found[i], err = s.Provider.Preview(ctx, options.Request(plan, i)); err != nil {
+				if found[i], err = s.Provider.Preview(ctx, options.Request(p, i)); err != nil {
 					return fmt.Errorf("%s: %w", s.Name, err)
 				}
 				return nil
@@ -41,19 +40,19 @@ func previews(ctx context.Context, plan *plan.Plan, options run.Options) ([]targ
 }
 
 // consent shows what a run would do to clusters and hosts, and asks.
-func (a *app) consent(ctx context.Context, plan *plan.Plan, options run.Options, yes bool) error {
-	if !plan.Remote() {
+func (a *app) consent(ctx context.Context, p *plan.Plan, options run.Options, yes bool) error {
+	if !p.Remote() {
 		return nil
 	}
-	found, err := previews(ctx, plan, options)
+	found, err := previews(ctx, p, options)
 	if err != nil {
 		return err
 	}
-	writeLines(a.Err, planLines(plan, found))
+	writeLines(a.Err, planLines(p, found))
 	if yes {
 		return nil
 	}
-	writeLines(a.Err, timeLines(plan))
+	writeLines(a.Err, timeLines(p))
 	if _, ok := terminal(a.In); !ok {
 		return usage(errors.New("this run loads real machines and there is no terminal to ask on; add --yes to agree"))
 	}
@@ -74,8 +73,8 @@ func (a *app) consent(ctx context.Context, plan *plan.Plan, options run.Options,
 	}
 }
 
-func (a *app) dryRun(ctx context.Context, plan *plan.Plan, options run.Options, format string) error {
-	found, err := previews(ctx, plan, options)
+func (a *app) dryRun(ctx context.Context, p *plan.Plan, options run.Options, format string) error {
+	found, err := previews(ctx, p, options)
 	if err != nil {
 		return err
 	}
@@ -92,9 +91,9 @@ func (a *app) dryRun(ctx context.Context, plan *plan.Plan, options run.Options, 
 			Round     unit.Seconds  `json:"round"`
 			Longest   unit.Seconds  `json:"longest"`
 			Manifests []string      `json:"manifests,omitempty"`
-		}{plan.Record, plan.Skips, unit.SecondsOf(plan.RoundTime()), unit.SecondsOf(plan.Longest()), manifests})
+		}{p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(p.Longest()), manifests})
 	}
-	lines := append(planLines(plan, found), timeLines(plan)...)
+	lines := append(planLines(p, found), timeLines(p)...)
 	for _, text := range manifests {
 		lines = append(append(lines, "---"), strings.Split(text, "\n")...)
 	}
@@ -115,20 +114,22 @@ func writeLines(w io.Writer, lines []string) {
 	}
 }
 
-func planLines(plan *plan.Plan, found []target.Preview) []string {
+func planLines(p *plan.Plan, found []target.Preview) []string {
 	lines := []string{"Subjects"}
-	for i, s := range plan.Subjects {
+	for i, s := range p.Subjects {
 		line := "  " + s.Name + ": " + strings.TrimSuffix(s.Kind+","+s.Options.String(), ",")
-		if s.Name == plan.Baseline() {
+		if s.Name == p.Baseline() {
 			line += " (baseline)"
 		}
 		lines = append(lines, line)
-		for _, notice := range slices.DeleteFunc(append([]string{s.Note}, found[i].Notice...), func(n string) bool { return n == "" }) {
-			lines = append(lines, "    "+notice)
+		for _, notice := range append([]string{s.Note}, found[i].Notice...) {
+			if notice != "" {
+				lines = append(lines, "    "+notice)
+			}
 		}
 	}
 	lines = append(lines, "Workloads, one subject at a time")
-	for _, w := range plan.Workloads {
+	for _, w := range p.Workloads {
 		slice := fmt.Sprintf("%v after %v of warm-up", w.Duration.Duration(), w.Warmup.Duration())
 		if w.Profile.Untimed > 0 {
 			slice = fmt.Sprintf("about %v", w.Profile.Untimed)
@@ -139,11 +140,12 @@ func planLines(plan *plan.Plan, found []target.Preview) []string {
 		}
 		lines = append(lines, "  "+w.ID+": "+slice, "    on "+strings.Join(cells, ", "))
 	}
-	if len(plan.Checks) > 0 {
-		lines = append(lines, "Checks: "+strings.Join(plan.Record.Checks, ", "))
+	if len(p.Checks) > 0 {
+		lines = append(lines, "Checks: "+strings.Join(p.Record.Checks, ", "))
 	}
-	for _, skip := range plan.Skips {
-		what := strings.Join(strings.Fields(skip.Workload+" "+skip.Check+" "+record.Cell{Subject: skip.Subject, Path: skip.Path}.String()), " on ")
+	for _, skip := range p.Skips {
+		where := record.Cell{Subject: skip.Subject, Path: skip.Path}.String()
+		what := strings.Join(strings.Fields(skip.Workload+" "+skip.Check+" "+where), " on ")
 		lines = append(lines, "Skipped: "+what+": "+skip.Reason)
 	}
 	return lines
@@ -157,22 +159,25 @@ func rounded(d time.Duration) time.Duration {
 }
 
 // timeLines say how long the plan takes, and whether that is enough.
-func timeLines(plan *plan.Plan) []string {
-	r, round := plan.Record, plan.RoundTime()
+func timeLines(p *plan.Plan) []string {
+	r, round := p.Record, p.RoundTime()
 	switch {
-	case len(plan.Workloads) == 0:
+	case len(p.Workloads) == 0:
 		return nil
 	case r.Rounds > 0:
-		return []string{fmt.Sprintf("Expected time: %v, for %d rounds of %v", rounded(plan.Longest()), r.Rounds, rounded(round))}
+		return []string{
+			fmt.Sprintf("Expected time: %v, for %d rounds of %v", rounded(p.Longest()), r.Rounds, rounded(round)),
+		}
 	}
 	least := schedule.FirstLook * round
 	if least > r.Budget.Duration() {
 		return []string{
-			fmt.Sprintf("Expected time: %v, in rounds of %v", rounded(plan.Longest()), rounded(round)),
-			fmt.Sprintf("The budget of %v is too small for %d rounds, which take %v: the intervals will be wide, or absent.",
+			fmt.Sprintf("Expected time: %v, in rounds of %v", rounded(p.Longest()), rounded(round)),
+			fmt.Sprintf("The budget of %v is too small for %d rounds, which take %v: "+
+				"the intervals will be wide, or absent.",
 				r.Budget.Duration(), schedule.FirstLook, rounded(least)),
 		}
 	}
 	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until the intervals are within ±%s",
-		rounded(least), rounded(plan.Longest()), rounded(round), unit.Percent(r.Precision))}
+		rounded(least), rounded(p.Longest()), rounded(round), unit.Percent(r.Precision))}
 }

@@ -10,10 +10,10 @@ import (
 )
 
 // installedPrograms says which of the programs that workloads can use are here.
-func installedPrograms() []target.Finding {
+func installedPrograms(known plan.Catalogue) []target.Finding {
 	var findings []target.Finding
-	for _, kind := range catalogue().Workloads {
-		for _, profile := range plan.Variants(kind) {
+	for _, kind := range known.Workloads {
+		for _, profile := range plan.Profiles(kind) {
 			for _, program := range slices.Concat(profile.Needs.Programs, profile.MayNeed) {
 				if !slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Name == program.Name }) {
 					findings = append(findings, findProgram(program))

@@ -26,7 +26,7 @@ type progress struct {
 	nextLine time.Duration
 }
 
-func newProgress(w io.Writer) *progress { return &progress{w: w, bar: capable(w)} }
+func newProgress(w io.Writer) *progress { return &progress{w: w, bar: takesEscapeCodes(w)} }
 
 func (p *progress) log(line string) {
 	p.mu.Lock()
@@ -55,7 +55,8 @@ func (p *progress) update(now schedule.Progress) {
 	if now.Exact {
 		bound = "about"
 	}
-	status := fmt.Sprintf("%s %v left, round %d of %s", bound, now.Left.Round(time.Second), now.Round, report.Clean(now.Job))
+	status := fmt.Sprintf("%s %v left, round %d of %s",
+		bound, now.Left.Round(time.Second), now.Round, report.Clean(now.Job))
 	if !p.bar {
 		if now.Elapsed >= p.nextLine {
 			fmt.Fprintf(p.w, "%v: %s\n", now.Elapsed.Round(time.Second), status)

@@ -19,16 +19,19 @@ type analysisFlags struct {
 
 func (f *analysisFlags) register(cmd *cobra.Command, baseline string) {
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&f.baseline, "baseline", "", "the `NAME` of the "+baseline+" that the others are compared with (default the first)")
-	cmd.Flags().StringVar(&f.margin, "margin", "", "a change within this `SHARE` counts as the same (default the run's, or 5%)")
-	cmd.Flags().StringVar(&f.drift, "drift", "", "the `SHARE` by which a machine may drift between two runs (default 10%)")
+	cmd.Flags().StringVar(&f.baseline, "baseline", "",
+		"the `NAME` of the "+baseline+" that the others are compared with (default the first)")
+	cmd.Flags().StringVar(&f.margin, "margin", "",
+		"a change within this `PERCENT` counts as the same (default the run's, or 5%)")
+	cmd.Flags().StringVar(&f.drift, "drift", "",
+		"the `PERCENT` by which a machine may drift between two runs (default 10%)")
 	f.outputFlags.register(cmd)
 }
 
 func (f *analysisFlags) options() (analysis.Options, error) {
 	options := analysis.Options{Baseline: f.baseline, Distributions: f.charted()}
 	errs := []error{f.check()}
-	share := func(flag, text string) float64 {
+	fraction := func(flag, text string) float64 {
 		if text == "" {
 			return 0
 		}
@@ -41,7 +44,7 @@ func (f *analysisFlags) options() (analysis.Options, error) {
 		}
 		return v
 	}
-	options.Margin, options.DriftAllowance = share("margin", f.margin), share("drift", f.drift)
+	options.Margin, options.DriftAllowance = fraction("margin", f.margin), fraction("drift", f.drift)
 	return options, errors.Join(errs...)
 }
 

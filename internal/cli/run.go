@@ -31,30 +31,32 @@ type runFlags struct {
 	dryRun, yes  bool
 }
 
-func (f *runFlags) register(cmd *cobra.Command) {
-	f.targetFlags.register(cmd)
+func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
+	f.targetFlags.register(cmd, known)
+	paths, permissions := words(vocab.Paths()), words(workload.Permissions())
 	var workloads, checks []string
-	for _, kind := range catalogue().Workloads {
+	for _, kind := range known.Workloads {
 		workloads = append(workloads, kind.Name)
 	}
-	for _, check := range catalogue().Checks {
+	for _, check := range known.Checks {
 		checks = append(checks, check.Name)
 	}
 	f.add(cmd, "workload", "WORKLOAD", "a load, as KIND[,key=value...]; repeats", workloads...)
-	f.add(cmd, "path", "PATH", "how clients reach servers: "+strings.Join(words(vocab.Paths()), ", ")+"; repeats", words(vocab.Paths())...)
+	f.add(cmd, "path", "PATH", "how clients reach servers: "+strings.Join(paths, ", ")+"; repeats", paths...)
 	f.add(cmd, "check", "NAME", "a live test of each subject: "+strings.Join(checks, ", ")+"; repeats", checks...)
 	f.add(cmd, "budget", "DURATION", "the most time to spend on measuring (default 45s, more for a large plan)")
 	f.add(cmd, "rounds", "N", "measure exactly so many rounds")
-	f.add(cmd, "precision", "SHARE", "stop once each primary interval is this narrow (default 3%)")
+	f.add(cmd, "precision", "PERCENT", "stop once each primary interval is this narrow (default 3%)")
 	f.add(cmd, "seed", "N", "fix the shuffled order")
 	f.add(cmd, "baseline", "NAME", "the subject that the others are compared with (default the first)")
-	f.add(cmd, "margin", "SHARE", "a change within this counts as the same (default 5%)")
+	f.add(cmd, "margin", "PERCENT", "a change within this counts as the same (default 5%)")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "use the suite's profile `NAME`, such as published")
-	cmd.Flags().StringSliceVar(&f.allow, "allow", nil, "a `LIST` of what may affect others: "+strings.Join(words(workload.Permissions()), ", "))
+	cmd.Flags().StringSliceVar(&f.allow, "allow", nil,
+		"a `LIST` of what may affect others: "+strings.Join(permissions, ", "))
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the plan and its expected time, and create nothing")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "load clusters and hosts without asking")
 	cmd.Flags().StringVar(&f.out, "out", "", "the run `FILE` (default tare-<UTC time>.jsonl)")
-	complete(cmd, "allow", words(workload.Permissions()))
+	complete(cmd, "allow", permissions)
 	f.outputFlags.register(cmd)
 }
 
@@ -78,17 +80,17 @@ func (a *app) runCommand() *cobra.Command {
 			return plan.Builtins(), cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := plan.Load(catalogue(), f.input(strings.Join(args, "")))
-			return a.carryOut(cmd.Context(), plan, err, &f)
+			p, err := plan.Load(a.catalogue, f.input(strings.Join(args, "")))
+			return a.carryOut(cmd.Context(), p, err, &f)
 		},
 	}
-	f.register(cmd)
+	f.register(cmd, a.catalogue)
 	return cmd
 }
 
 // carryOut measures a plan and shows the result. It reports the mistakes of
 // the plan, if there are any, together with those of the flags.
-func (a *app) carryOut(ctx context.Context, plan *plan.Plan, mistakes error, f *runFlags) error {
+func (a *app) carryOut(ctx context.Context, p *plan.Plan, mistakes error, f *runFlags) error {
 	if err := errors.Join(mistakes, f.check(), checkOut(f.out)); err != nil {
 		return usage(err)
 	}
@@ -96,40 +98,42 @@ func (a *app) carryOut(ctx context.Context, plan *plan.Plan, mistakes error, f *
 	options := f.options(progress.log)
 	options.Progress = progress.update
 	if f.dryRun {
-		return a.dryRun(ctx, plan, options, f.format)
+		return a.dryRun(ctx, p, options, f.format)
 	}
-	if err := a.consent(ctx, plan, options, f.yes); err != nil {
+	if err := a.consent(ctx, p, options, f.yes); err != nil {
 		return err
 	}
 	path, out, err := createRunFile(f.out, record.Header{
-		Format: record.Format, Version: version.String(), ID: options.ID, Started: time.Now().UTC().Truncate(time.Second),
-		Seed: plan.Seed, Command: append([]string{"tare"}, a.args...), Plan: plan.Record,
+		Format: record.Format, Version: version.String(), ID: options.ID, Seed: p.Seed,
+		Started: time.Now().UTC().Truncate(time.Second),
+		Command: append([]string{"tare"}, a.args...), Private: f.private(p), Plan: p.Record,
 	})
 	if err != nil {
 		return usage(err)
 	}
-	for _, line := range timeLines(plan) {
+	for _, line := range timeLines(p) {
 		progress.log(line)
 	}
-	failure := run.Run(ctx, plan, out, options)
+	failure := run.Measure(ctx, p, out, options)
 	progress.clear()
 	return a.conclude(path, errors.Join(failure, out.Close()), f)
 }
 
 // conclude reports from the saved file, exactly as `tare report` will.
 func (a *app) conclude(path string, failure error, f *runFlags) error {
-	run, err := a.readFile(path)
+	measured, err := a.readFile(path)
 	if err != nil {
 		return errors.Join(failure, err)
 	}
-	if len(run.Trials)+len(run.Checks) == 0 {
+	interrupted := measured.End != nil && measured.End.Stop == vocab.StopInterrupted
+	if len(measured.Trials)+len(measured.Checks) == 0 {
 		// The file holds nothing but the plan, and would block another try.
-		if failure == nil && (run.End == nil || run.End.Stop != vocab.StopInterrupted) {
+		if failure == nil && !interrupted {
 			failure = errors.New("nothing was measured")
 		}
 		return errors.Join(failure, os.Remove(path))
 	}
-	sides := []analysis.Side{{Runs: []*record.Run{run}}}
+	sides := []analysis.Side{{Runs: []*record.Run{measured}}}
 	charted, err := f.summarise(sides, analysis.Options{Distributions: true})
 	if err != nil {
 		return errors.Join(failure, err)
@@ -148,7 +152,7 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 		saved += " and " + page
 	}
 	fmt.Fprintln(a.Err, report.Clean(saved))
-	if failure == nil && (run.End == nil || run.End.Stop != vocab.StopInterrupted) {
+	if failure == nil && !interrupted {
 		failure = shortfall(s)
 	}
 	if failure != nil {
@@ -166,7 +170,8 @@ func shortfall(s *summary.Summary) error {
 	for _, r := range s.Results {
 		const enough = 8
 		if r.Primary && (r.GivenUp || r.Failed > len(r.Samples)) && len(r.Samples) < enough {
-			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, r.Failed+len(r.Samples)))
+			trials := r.Failed + len(r.Samples)
+			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, trials))
 		}
 	}
 	return errors.Join(errs...)

@@ -9,6 +9,6 @@ import (
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of suite files, for editors", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return writeJSON(a.Out, plan.Schema(catalogue())) },
+		RunE: func(*cobra.Command, []string) error { return writeJSON(a.Out, plan.Schema(a.catalogue)) },
 	}
 }

@@ -76,7 +76,8 @@ func MeaningsOf(decls []Decl, values Values) Meanings {
 	meanings := Meanings{}
 	for _, decl := range decls {
 		value, given := values[decl.Name]
-		meaning := Meaning{Private: decl.Private, About: decl.About, IsDefault: len(decl.Defaults) > 0 && value == decl.Defaults[0]}
+		isDefault := len(decl.Defaults) > 0 && value == decl.Defaults[0]
+		meaning := Meaning{Private: decl.Private, About: decl.About, IsDefault: isDefault}
 		if given && meaning != (Meaning{}) {
 			meanings[decl.Name] = meaning
 		}

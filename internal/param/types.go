@@ -115,6 +115,7 @@ func Rate(name, help string) Key[unit.Rate] {
 
 // Fraction takes a part of the whole, such as 70%.
 func Fraction(name, help string) Key[float64] {
+	// Released scripts read this name of the type from `tare list`.
 	return New(name, "share", help, unit.ParseFraction, func(v float64) Value { return Text(unit.Percent(v)) })
 }
 

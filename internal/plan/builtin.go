@@ -22,9 +22,9 @@ func Builtins() []string {
 }
 
 // Builtin returns the text of a built-in suite.
-func Builtin(name string) ([]byte, bool) {
+func Builtin(name string) (string, bool) {
 	text, err := builtins.ReadFile("builtin/" + name + ".yaml")
-	return text, err == nil
+	return string(text), err == nil
 }
 
 // BuiltinTitle returns the title of a built-in suite.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,36 +28,26 @@ workloads:
   - disk,pattern=read,block=1MiB,depth=16
 `
 
-// LoadCalibration plans each built-in probe beside each of its reference tools.
-// The plan has one live subject, so that all share a path and a core, and its
-// record has one subject for each engine.
+const (
+	// builtinEngine is the engine of tare's own probes.
+	builtinEngine = "builtin"
+	engineParam   = "engine"
+	// peerParam stands in a calibration where engine would, and names the reference tool.
+	peerParam = "peer"
+)
+
+// LoadCalibration plans each built-in probe beside each of its reference tools,
+// as two variants of one workload on one subject.
 func LoadCalibration(catalogue Catalogue, in Input) (*Plan, error) {
 	b := &builder{Catalogue: catalogue, calibrating: true}
-	b.root = source{name: "calibrate", implied: true}.parse([]byte(calibration), &b.mistakes)
+	b.root = source{name: "calibrate", implied: true}.parse(calibration, &b.mistakes)
 	usual := b.entries("workloads", "tcp-rr")
-	// The baseline is an engine, and those are not known yet.
-	var baseline string
-	in.Flags = slices.DeleteFunc(slices.Clone(in.Flags), func(f Flag) bool {
-		if f.Name == "baseline" {
-			baseline = f.Value
-		}
-		return f.Name == "baseline"
-	})
 	b.compose(in)
 	if subjects := b.root.get("subjects").each(); len(subjects) > 1 {
 		b.addf(subjects[1].at, "calibrate compares engines on one subject; give one --subject or --context")
 	}
 	b.sweepPeers(usual)
-	if _, err := b.build(in); err != nil {
-		return nil, err
-	}
-	if b.pairUp(); baseline != "" {
-		b.plan.Record.Baseline = oneOf("--baseline", "engine", baseline, b.plan.Engines, &b.mistakes)
-	}
-	if len(b.mistakes) > 0 {
-		return nil, b.err()
-	}
-	return &b.plan, nil
+	return b.build(in)
 }
 
 // sweepPeers makes each workload a sweep over its kind's reference tools. A
@@ -83,56 +72,38 @@ func (b *builder) sweepPeers(usual []*node) {
 }
 
 func (b *builder) addPeers(entry *node) {
-	i := slices.IndexFunc(b.Workloads, func(k workload.Kind) bool { return strings.EqualFold(k.Name, entry.get("kind").text) })
+	name := entry.get("kind").text
+	i := slices.IndexFunc(b.Workloads, func(k workload.Kind) bool { return strings.EqualFold(k.Name, name) })
 	if i < 0 {
 		return // Reading the workloads will say so.
 	}
-	engine, _ := param.Find(b.Workloads[i].Params, record.EngineParam)
-	switch given := entry.get(record.EngineParam); {
-	case !slices.Contains(engine.Choices, record.Builtin):
+	engine, _ := param.Find(b.Workloads[i].Params, engineParam)
+	switch given := entry.get(engineParam); {
+	case !slices.Contains(engine.Choices, builtinEngine):
 		b.addf(entry.at, "%s has no reference tool to be calibrated against", b.Workloads[i].Name)
 	case given == nil:
 		peers := &node{at: entry.at, shape: list}
 		for _, name := range engine.Choices {
-			if name != record.Builtin {
+			if name != builtinEngine {
 				peers.items = append(peers.items, &node{at: entry.at, text: name})
 			}
 		}
-		entry.set(field{record.EngineParam, entry.at, peers})
-	case slices.ContainsFunc(given.each(), func(n *node) bool { return strings.EqualFold(n.text, record.Builtin) }):
+		entry.set(field{engineParam, entry.at, peers})
+	case slices.ContainsFunc(given.each(), func(n *node) bool { return strings.EqualFold(n.text, builtinEngine) }):
 		b.addf(entry.at, "engine names the reference tool: the built-in probe always runs beside it")
 	}
 }
 
-// pairUp turns each workload of a reference tool into a pair: the tool and the
-// built-in probe, with the tool's slice.
-func (b *builder) pairUp() {
-	p := &b.plan
-	asPeer := strings.NewReplacer(record.EngineParam+"=", record.PeerParam+"=").Replace
-	p.Record.Workloads, p.Record.Subjects = nil, nil
-	for i := range p.Workloads {
-		w := &p.Workloads[i]
-		w.Peer, w.ID, w.Params = w.Params[record.EngineParam].String(), asPeer(w.ID), maps.Clone(w.Params)
-		delete(w.Params, record.EngineParam)
-		w.Params[record.PeerParam] = param.Text(w.Peer)
-		w.Named = false // A tool that is missing is skipped.
-		var cells []record.Cell
-		for _, c := range w.Cells {
-			cells = append(cells, record.Cell{Subject: w.Peer, Path: c.Path}, record.Cell{Subject: record.Builtin, Path: c.Path})
-		}
-		w.Cells = cells
-		if !slices.Contains(p.Engines, w.Peer) {
-			p.Engines = append(p.Engines, w.Peer)
-		}
-		p.Record.Workloads = append(p.Record.Workloads, w.Workload)
+// besideBuiltin makes a workload of a reference tool run the built-in probe too.
+// Both take the tool's slice and needs.
+func besideBuiltin(w *Workload) {
+	peer := w.Params[engineParam]
+	w.Params[peerParam], w.Meanings[peerParam] = peer, param.Meaning{About: param.Engine}
+	delete(w.Params, engineParam)
+	delete(w.Meanings, engineParam)
+	for _, engine := range []param.Value{peer, param.Text(builtinEngine)} {
+		variant := record.Variant{Name: engine.String(), Params: param.Values{engineParam: engine}}
+		w.Variants = append(w.Variants, variant)
 	}
-	p.Engines = append(p.Engines, record.Builtin)
-	for _, engine := range p.Engines {
-		s := p.Subjects[0].Subject
-		s.Name = engine
-		p.Record.Subjects = append(p.Record.Subjects, s)
-	}
-	for i := range p.Skips {
-		p.Skips[i].Subject, p.Skips[i].Workload = "", asPeer(p.Skips[i].Workload)
-	}
+	w.Named = false // A tool that is missing is skipped.
 }

@@ -35,7 +35,8 @@ func (b *builder) layOutCheck(item *node, kind workload.Check) {
 			continue
 		}
 		check.Subjects = append(check.Subjects, s.Name)
-		if s.Needs = s.Needs.Plus(kind.Needs); kind.Needs.Has(target.HasNetwork) {
+		s.Needs = s.Needs.Plus(kind.Needs)
+		if kind.Needs.Has(target.HasNetwork) {
 			s.Needs = s.Needs.Plus(target.Needs{Paths: []vocab.Path{s.CheckPath()}})
 		}
 	}
@@ -57,7 +58,8 @@ func (b *builder) readExpectation(f field, answers []string) {
 		word := strings.NewReplacer("true", "yes", "false", "no").Replace(strings.ToLower(demand.value.text))
 		status := oneOf(demand.value.at, "answer", word, []vocab.Status{vocab.Yes, vocab.No}, &b.mistakes)
 		for _, subject := range subjects {
-			b.plan.Record.Expect = append(b.plan.Record.Expect, record.Expectation{Subject: subject, Check: check, Status: status})
+			expected := record.Expectation{Subject: subject, Check: check, Status: status}
+			b.plan.Record.Expect = append(b.plan.Record.Expect, expected)
 		}
 	}
 }

@@ -63,7 +63,7 @@ func asEntry(n *node, m *mistakes) *node {
 		key, value := strings.ToLower(strings.TrimSpace(key)), from.node(n.at, scalar)
 		value.text = strings.TrimSpace(text)
 		if strings.HasPrefix(value.text, "[") {
-			if value = from.parse([]byte(text), m); value == nil {
+			if value = from.parse(text, m); value == nil {
 				return
 			}
 		}

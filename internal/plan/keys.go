@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"tare/internal/param"
+	"tare/internal/workload"
 )
 
-// CheckFraction refuses a share that cannot be a margin or a precision.
-func CheckFraction(share float64) error {
-	if share <= 0 || share >= 1 {
+// CheckFraction refuses a fraction that cannot be a margin or a precision.
+func CheckFraction(fraction float64) error {
+	if fraction <= 0 || fraction >= 1 {
 		return errors.New("want more than 0% and less than 100%")
 	}
 	return nil
@@ -30,10 +31,13 @@ var (
 	descriptionKey = param.String("description", "a paragraph under the heading")
 	baselineKey    = param.String("baseline", "the subject that the others are compared with; the first if left out")
 	budgetKey      = param.Duration("budget", "the most time to spend on measuring", time.Millisecond, 240*time.Hour)
-	roundsKey      = param.Int("rounds", "measure exactly so many rounds, whatever the precision and the budget", 1, 1_000_000)
-	precisionKey   = param.Fraction("precision", "stop once each primary interval is this narrow").Check(CheckFraction).Default(0.03)
-	marginKey      = param.Fraction("margin", "a change within this counts as the same").Check(CheckFraction).Default(0.05)
-	seedKey        = param.New("seed", "integer", "fixes the shuffled order; random if left out", parseSeed,
+	roundsKey      = param.Int("rounds", "measure exactly so many rounds, whatever the precision and the budget",
+		1, 1_000_000)
+	precisionKey = param.Fraction("precision", "stop once each primary interval is this narrow").
+			Check(CheckFraction).Default(0.03)
+	marginKey = param.Fraction("margin", "a change within this counts as the same").
+			Check(CheckFraction).Default(0.05)
+	seedKey = param.New("seed", "integer", "fixes the shuffled order; random if left out", parseSeed,
 		func(seed uint64) param.Value { return param.Literal(strconv.FormatUint(seed, 10)) })
 )
 
@@ -47,7 +51,8 @@ var sections = []string{"subjects", "paths", "workloads", "checks", "expect", "p
 
 // The options that every subject takes.
 var (
-	ratedLinkKey      = param.BitRate("rated-link", "the link's stated speed, for the warnings at-ceiling and above-rating")
+	ratedLinkKey = param.BitRate("rated-link",
+		"the link's stated speed, for the warnings at-ceiling and above-rating")
 	ratedIOPSKey      = param.Int("rated-iops", "the disk's stated operations a second", 1, 1e9)
 	ratedBandwidthKey = param.ByteRate("rated-bandwidth", "the disk's stated bandwidth")
 )
@@ -55,11 +60,5 @@ var (
 // CommonOptions lists the options that every kind of subject takes.
 func CommonOptions() []param.Decl { return param.List(ratedLinkKey, ratedIOPSKey, ratedBandwidthKey) }
 
-// The parameters that every workload takes.
-var (
-	durationKey = param.Duration("duration", "the measured part of each trial; by default as short as the subjects allow", time.Millisecond, time.Hour).About(param.Timing)
-	warmupKey   = param.Duration("warmup", "the load before it, which is not counted", 0, time.Hour).About(param.Timing)
-)
-
 // CommonParams lists the parameters that every kind of workload takes.
-func CommonParams() []param.Decl { return param.List(durationKey, warmupKey) }
+func CommonParams() []param.Decl { return param.List(workload.Duration, workload.Warmup) }

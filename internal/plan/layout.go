@@ -44,22 +44,27 @@ func (b *builder) layOut(paths []vocab.Path) {
 	b.plan.Workloads = kept
 	if len(b.mistakes) == 0 {
 		b.checkCoverage(paths)
+		b.checkPorts()
 	}
 }
 
 // checkCoverage refuses a plan that leaves out something that the user named.
 func (b *builder) checkCoverage(paths []vocab.Path) {
-	used := func(match func(record.Cell) bool) bool {
-		return slices.ContainsFunc(b.plan.Workloads, func(w Workload) bool { return slices.ContainsFunc(w.Cells, match) })
+	var cells []record.Cell
+	for _, w := range b.plan.Workloads {
+		cells = append(cells, w.Cells...)
 	}
+	pathsApply := slices.ContainsFunc(cells, func(c record.Cell) bool {
+		return c.Path != vocab.NoPath && !b.plan.Subject(c.Subject).Bare
+	})
 	for i, s := range b.plan.Subjects {
 		if s.Named && len(s.Needs.Capabilities) == 0 {
 			b.addf(b.subjects[i].at, "nothing in this run can be measured on %s%s", s.Name, b.firstReason(s.Name))
 		}
 	}
 	for i, item := range b.root.get("paths").each() {
-		if i < len(paths) && !item.implied && !used(func(c record.Cell) bool { return c.Path == paths[i] }) &&
-			used(func(c record.Cell) bool { return c.Path != vocab.NoPath && !b.plan.Subject(c.Subject).Bare }) {
+		onPath := func(c record.Cell) bool { return c.Path == paths[i] }
+		if i < len(paths) && !item.implied && pathsApply && !slices.ContainsFunc(cells, onPath) {
 			b.addf(item.at, "nothing in this run can be measured on the path %s", paths[i])
 		}
 	}
@@ -99,7 +104,8 @@ func (b *builder) obstacle(s Subject, needs target.Needs, permission workload.Pe
 func (b *builder) place(w *Workload, from origin, subject int, suitePaths []vocab.Path) (reason string) {
 	s := &b.plan.Subjects[subject]
 	skip := func(path vocab.Path, why string) {
-		b.plan.Skips = append(b.plan.Skips, record.Skip{Subject: s.Name, Path: path, Workload: w.ID, Kind: w.Kind, Reason: why})
+		skipped := record.Skip{Subject: s.Name, Path: path, Workload: w.ID, Kind: w.Kind, Reason: why}
+		b.plan.Skips = append(b.plan.Skips, skipped)
 		reason = why
 	}
 	needs := w.Profile.Needs
@@ -110,12 +116,20 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 		skip(vocab.NoPath, why)
 		return reason
 	}
+	if err := checkMaxLoad(*w, s.MaxLoad); err != nil {
+		if w.Named && s.Named {
+			b.addf(from.at, "%s on %s: %v", w.ID, s.Name, err)
+		}
+		skip(vocab.NoPath, err.Error())
+		return reason
+	}
 	if needs.Image != "" && s.Needs.Image != "" && needs.Image != s.Needs.Image {
-		b.addf(from.at, "the workloads of one run share their pods, so they cannot have the images %s and %s", s.Needs.Image, needs.Image)
+		b.addf(from.at, "the workloads of one run share their pods, so they cannot have the images %s and %s",
+			s.Needs.Image, needs.Image)
 	}
 	before := len(w.Cells)
 	if w.Profile.Paths == nil {
-		w.Cells = append(w.Cells, record.Cell{Subject: s.Name})
+		w.addCells(s.Name, vocab.NoPath)
 	}
 	for _, path := range b.wantedPaths(*w, from, subject, suitePaths) {
 		switch {
@@ -124,14 +138,24 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 		case !slices.Contains(w.Profile.Paths, path) && !s.Bare:
 			skip(path, fmt.Sprintf("%s does not run on the path %s", w.Kind, path))
 		default:
-			w.Cells = append(w.Cells, record.Cell{Subject: s.Name, Path: path})
+			w.addCells(s.Name, path)
 			needs.Paths = append(needs.Paths, Carrier(path))
 		}
 	}
 	if len(w.Cells) > before {
 		s.Needs = s.Needs.Plus(needs)
 	}
-	return cmp.Or(reason, "none has its paths")
+	return cmp.Or(reason, "its paths= and theirs have no path in common; give them one, such as pod")
+}
+
+// addCells adds the workload's cell on a subject and path, or one for each variant.
+func (w *Workload) addCells(subject string, path vocab.Path) {
+	if w.Variants == nil {
+		w.Cells = append(w.Cells, record.Cell{Subject: subject, Path: path})
+	}
+	for _, variant := range w.Variants {
+		w.Cells = append(w.Cells, record.Cell{Subject: subject, Path: path, Variant: variant.Name})
+	}
 }
 
 // wantedPaths returns the paths on which to measure a workload on a subject,
@@ -150,7 +174,8 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 	case len(w.Profile.Paths) == 1:
 		return w.Profile.Paths
 	case own.paths != nil && from.paths != nil:
-		paths = slices.DeleteFunc(slices.Clone(paths), func(p vocab.Path) bool { return !slices.Contains(own.paths, p) })
+		notOwn := func(p vocab.Path) bool { return !slices.Contains(own.paths, p) }
+		paths = slices.DeleteFunc(slices.Clone(paths), notOwn)
 	case own.paths != nil:
 		paths, source = own.paths, own.entry.get("paths")
 	case paths == nil && s.Profile.Remote:
@@ -175,10 +200,10 @@ func (b *builder) setSlice(w *Workload) {
 			duration, warmup = max(duration, profile.Duration), max(warmup, profile.Warmup)
 		}
 	}
-	if given, ok := durationKey.Lookup(w.Params); ok {
+	if given, ok := workload.Duration.Lookup(w.Params); ok {
 		duration, warmup = given, max(w.Profile.Least.Warmup, min(warmup, max(given/5, shortestWarmup)))
 	}
-	if given, ok := warmupKey.Lookup(w.Params); ok {
+	if given, ok := workload.Warmup.Lookup(w.Params); ok {
 		warmup = given
 	}
 	if w.Profile.Untimed == 0 {

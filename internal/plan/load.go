@@ -3,15 +3,14 @@ package plan
 import (
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tare/internal/spell"
+	"tare/internal/text"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
@@ -85,33 +84,25 @@ func (b *builder) build(in Input) (*Plan, error) {
 func (b *builder) open(name string) *node {
 	name = cmp.Or(name, Default)
 	from := source{name: name, implied: true}
-	text, builtin := Builtin(name)
+	document, builtin := Builtin(name)
 	if !builtin {
 		var err error
-		if text, err = readFile(name); err != nil {
+		document, err = text.ReadFile(name, maxSuiteSize)
+		if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
+			err = spell.Unknown("suite", name, Builtins())
+		}
+		if err != nil {
 			b.add("", err)
 			return nil
 		}
 		from = source{name: name, dir: filepath.Dir(name)}
 	}
-	root := from.parse(text, &b.mistakes)
+	root := from.parse(document, &b.mistakes)
 	if root != nil && root.shape != object {
 		b.addf(root.at, "want a suite: keys such as subjects and workloads")
 		return nil
 	}
 	return root
-}
-
-func readFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
-		return nil, spell.Unknown("suite", name, Builtins())
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, 2*maxSuiteBytes+4))
 }
 
 // compose lays over the suite, in this order, what it says for clusters, the
@@ -189,8 +180,8 @@ func (b *builder) readSettings() {
 	r.Title, r.Description = titleKey.Of(values), strings.TrimSpace(descriptionKey.Of(values))
 	r.Budget, r.Rounds = unit.SecondsOf(budgetKey.Of(values)), roundsKey.Of(values)
 	r.Precision, r.Margin = precisionKey.Of(values), marginKey.Of(values)
-	if r.Baseline = baselineKey.Of(values); r.Baseline != "" {
-		r.Baseline = b.subjectName(b.root.get("baseline"))
+	if baselineKey.Of(values) != "" {
+		r.Baseline = b.readBaseline(b.root.get("baseline"))
 	}
 	seed, fixed := seedKey.Lookup(values)
 	if !fixed {
@@ -199,11 +190,30 @@ func (b *builder) readSettings() {
 	b.plan.Seed = seed
 }
 
+// readBaseline returns the subject that n names, or in a calibration the engine.
+func (b *builder) readBaseline(n *node) string {
+	what, names := "subject", b.names
+	if b.calibrating {
+		what, names = "engine", nil
+		for _, w := range b.plan.Workloads {
+			for _, variant := range w.Variants {
+				names = append(names, variant.Name)
+			}
+		}
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	if slices.Contains(names, n.text) {
+		return n.text
+	}
+	return oneOf(n.at, what, n.text, names, &b.mistakes)
+}
+
 // oneOf returns the choice that word names, in any letter case.
 func oneOf[T ~string](at, what, word string, choices []T, m *mistakes) T {
 	names := make([]string, len(choices))
 	for i, choice := range choices {
-		if names[i] = string(choice); strings.EqualFold(names[i], strings.TrimSpace(word)) {
+		names[i] = string(choice)
+		if strings.EqualFold(names[i], strings.TrimSpace(word)) {
 			return choice
 		}
 	}

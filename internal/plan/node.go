@@ -106,7 +106,8 @@ func memberType(t reflect.Type, key string) reflect.Type {
 		return t.Elem()
 	case t.Kind() == reflect.Struct:
 		for f := range t.Fields() {
-			if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name == key || name == "" && strings.EqualFold(f.Name, key) {
+			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			if name == key || name == "" && strings.EqualFold(f.Name, key) {
 				return f.Type
 			}
 		}

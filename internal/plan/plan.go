@@ -2,9 +2,11 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
+	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
@@ -29,9 +31,8 @@ type Plan struct {
 	Checks    []Check
 	// Skips are the combinations that are known not to apply.
 	Skips []record.Skip
-	// Engines, in a calibration, are the names under which Record and the cells
-	// show the one subject.
-	Engines []string
+	// Private is as in record.Header.
+	Private map[string]param.Identity
 }
 
 // A Subject is a planned subject. Named, here and below, means that the user
@@ -52,6 +53,17 @@ type Workload struct {
 	Provider workload.Kind
 	Profile  workload.Profile
 	Named    bool
+}
+
+// ParamsIn returns the workload's parameters with those that the cell's variant overrides.
+func (w Workload) ParamsIn(c record.Cell) param.Values {
+	params := maps.Clone(w.Params)
+	for _, variant := range w.Variants {
+		if variant.Name == c.Variant {
+			maps.Copy(params, variant.Params)
+		}
+	}
+	return params
 }
 
 // A Check is a planned check.
@@ -124,5 +136,5 @@ func (s Subject) CheckPath() vocab.Path {
 	return vocab.Pod
 }
 
-// Baseline names the subject that the others are compared with.
+// Baseline names the subject, or the variant, that the others are compared with.
 func (p *Plan) Baseline() string { return cmp.Or(p.Record.Baseline, p.Subjects[0].Name) }

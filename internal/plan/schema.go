@@ -35,14 +35,23 @@ func Schema(catalogue Catalogue) *jsonschema.Schema {
 	}
 	top := objectOf(Settings(), false)
 	top.Schema, top.Title = "https://json-schema.org/draft/2020-12/schema", "A suite for tare"
-	top.Defs = map[string]*schema{"paths": {Type: "array", Items: enum(paths), Description: "how clients reach servers"}}
+	top.Defs = map[string]*schema{
+		"paths": {Type: "array", Items: enum(paths), Description: "how clients reach servers"},
+	}
 	top.Properties["subjects"] = entriesOf(subjectNames, subjects, "the set-ups to compare; the first is the baseline")
 	top.Properties["workloads"] = entriesOf(workloadNames, workloads, "the loads; a list as a value is a sweep")
 	top.Properties["paths"] = &schema{Ref: "#/$defs/paths"}
 	top.Properties["checks"] = &schema{Type: "array", Items: enum(checks), Description: "live tests of each subject"}
-	top.Properties["expect"] = &schema{Type: "object", Description: "answers that the gate demands: CHECK: yes, or SUBJECT: {CHECK: yes}"}
-	top.Properties["on-clusters"] = &schema{Ref: "#", Description: "keys that replace these when a subject is a cluster"}
-	top.Properties["profiles"] = &schema{Type: "object", AdditionalProperties: &schema{Ref: "#"}, Description: "keys that replace these under --profile NAME"}
+	top.Properties["expect"] = &schema{
+		Type: "object", Description: "answers that the gate demands: CHECK: yes, or SUBJECT: {CHECK: yes}",
+	}
+	top.Properties["on-clusters"] = &schema{
+		Ref: "#", Description: "keys that replace these when a subject is a cluster",
+	}
+	top.Properties["profiles"] = &schema{
+		Type: "object", AdditionalProperties: &schema{Ref: "#"},
+		Description: "keys that replace these under --profile NAME",
+	}
 	return top
 }
 
@@ -66,7 +75,8 @@ func entriesOf(kinds []string, rules []*schema, description string) *schema {
 
 func whenKind(kind string, entry *schema) *schema {
 	entry.Properties["kind"], entry.Properties["paths"] = &schema{}, &schema{Ref: "#/$defs/paths"}
-	return &schema{If: &schema{Type: "object", Properties: map[string]*schema{"kind": enum([]string{kind})}}, Then: entry}
+	ofKind := &schema{Type: "object", Properties: map[string]*schema{"kind": enum([]string{kind})}}
+	return &schema{If: ofKind, Then: entry}
 }
 
 func objectOf(decls []param.Decl, sweeps bool) *schema {
@@ -80,7 +90,8 @@ func objectOf(decls []param.Decl, sweeps bool) *schema {
 		if len(decl.Defaults) == 1 {
 			value.Default, _ = json.Marshal(decl.Defaults[0]) // A value always encodes.
 		}
-		if s.Properties[decl.Name] = value; decl.Required {
+		s.Properties[decl.Name] = value
+		if decl.Required {
 			s.Required = append(s.Required, decl.Name)
 		}
 	}

@@ -42,6 +42,20 @@ func readAxes(entry *node, decls []param.Decl, reserved []string, sweeps bool, m
 	return axes, ok
 }
 
+// notePrivate keeps an entry's private values as the user wrote them, which the command and messages repeat.
+func (b *builder) notePrivate(entry *node, decls []param.Decl) {
+	if b.plan.Private == nil {
+		b.plan.Private = map[string]param.Identity{}
+	}
+	for _, decl := range decls {
+		for _, item := range entry.get(decl.Name).each() {
+			if decl.Private != "" && item.text != "" {
+				b.plan.Private[item.text] = decl.Private
+			}
+		}
+	}
+}
+
 // readValues returns nil after a mistake.
 func readValues(decl param.Decl, n *node, sweeps bool, m *mistakes) []param.Value {
 	items := n.each()
@@ -153,12 +167,4 @@ func notable(decls []param.Decl, values param.Values, swept []string) param.Valu
 		return len(decl.Defaults) == 1 && decl.Defaults[0] == v && !slices.Contains(swept, name)
 	})
 	return kept
-}
-
-// label gives "kind,key=value,...".
-func label(kind string, values param.Values) string {
-	if len(values) == 0 {
-		return kind
-	}
-	return kind + "," + values.String()
 }

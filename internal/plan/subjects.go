@@ -37,7 +37,8 @@ func (b *builder) readSubjects() {
 		case name == "" || strings.ContainsFunc(name, unicode.IsControl):
 			b.addf(entry.at, "name %q: want printable text", name)
 		case slices.Contains(b.names, name):
-			b.addf(entry.at, "duplicate subject name %q: give each a name of its own, as in NAME=%s", name, entry.get("kind").text)
+			b.addf(entry.at, "duplicate subject name %q: give each a name of its own, as in NAME=%s",
+				name, entry.get("kind").text)
 		}
 		b.names = append(b.names, name)
 		b.readSubject(entry, name)
@@ -62,16 +63,18 @@ func nameOf(entry *node, all []*node) string {
 			options[f.key] = param.Text(f.value.text)
 		}
 	}
-	return label(kind, options)
+	return strings.TrimSuffix(kind+","+options.String(), ",")
 }
 
 func (b *builder) readSubject(entry *node, name string) {
-	kind, ok := pick(entry.get("kind"), "subject kind", b.Subjects, func(k target.Kind) string { return k.Name }, &b.mistakes)
+	kindName := func(k target.Kind) string { return k.Name }
+	kind, ok := pick(entry.get("kind"), "subject kind", b.Subjects, kindName, &b.mistakes)
 	if !ok {
 		return
 	}
 	paths := b.readPaths(entry.get("paths"))
 	decls := slices.Concat(kind.Options, CommonOptions())
+	b.notePrivate(entry, decls)
 	options, ok := readSingle(entry, decls, []string{"name", "kind", "paths"}, &b.mistakes)
 	if !ok {
 		return
@@ -98,14 +101,6 @@ func (b *builder) readSubject(entry *node, name string) {
 		},
 		Provider: kind, Profile: profile, Named: !entry.implied,
 	})
-}
-
-// subjectName returns the subject that n names.
-func (b *builder) subjectName(n *node) string {
-	if slices.Contains(b.names, n.text) {
-		return n.text
-	}
-	return oneOf(n.at, "subject", n.text, b.names, &b.mistakes)
 }
 
 // LoadSubjects makes a plan of just the subjects that the flags name, or of

@@ -27,7 +27,8 @@ import (
 func kindOf(name string, profile target.Profile, options ...param.Declared) target.Kind {
 	profile.Offers = append(profile.Offers, target.HasNetwork, target.HasCompute)
 	profile.Paths = workload.DirectPaths()
-	return target.Kind{Name: name, Options: param.List(options...), Describe: func(param.Values) (target.Profile, error) { return profile, nil }}
+	return target.Kind{Name: name, Options: param.List(options...),
+		Describe: func(param.Values) (target.Profile, error) { return profile, nil }}
 }
 
 var testCatalogue = Catalogue{
@@ -94,10 +95,12 @@ func layout(p *Plan) string {
 func TestSuiteAndFlagsGiveTheSamePlan(t *testing.T) {
 	want := mustLoad(t, sample)
 	const cells = "[host/host jumbo/pod jumbo/service]"
-	if got := layout(want); got != "tcp-stream,streams=1"+cells+" tcp-stream,streams=4"+cells+" tcp-rr,size=1KiB"+cells {
-		t.Errorf("layout %s", got)
+	laid := layout(want)
+	if laid != "tcp-stream,streams=1"+cells+" tcp-stream,streams=4"+cells+" tcp-rr,size=1KiB"+cells {
+		t.Errorf("layout %s", laid)
 	}
-	got := mustLoad(t, "subjects: [vxlan]\nworkloads: [udp-rr]", "subject=host", "subject=jumbo=vxlan,mtu=9000", "path=pod,service",
+	got := mustLoad(t, "subjects: [vxlan]\nworkloads: [udp-rr]", "subject=host", "subject=jumbo=vxlan,mtu=9000",
+		"path=pod,service",
 		"workload=tcp-stream,streams=[1,4]", "workload=tcp-rr,size=1024", "budget=600s")
 	if !reflect.DeepEqual(got.Record, want.Record) {
 		t.Errorf("%+v\nwant %+v", got.Record, want.Record)
@@ -108,11 +111,13 @@ func TestSuiteAsPeopleSaveIt(t *testing.T) {
 	want := mustLoad(t, sample).Record
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(sample, ""), "\x00") + "\x00"
 	for name, text := range map[string]string{
-		"CRLF and BOM": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"),
-		"UTF-16":       utf16,
-		"letter case":  strings.NewReplacer("kind", "Kind", "vxlan", "VXLAN", "paths: [pod", "PATHS: [Pod").Replace(sample),
-		"markers":      "# a title\n---\n\n" + strings.ReplaceAll(sample, "9000", `"9000"`) + "...\n",
-		"anchors":      strings.Replace(sample, "    kind: vxlan\n", "    <<: &base {kind: vxlan, mtu: 1500}\n", 1),
+		"CRLF and BOM":         "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"),
+		"UTF-16":               utf16,
+		"a comment in Latin-1": "# Z\xfcrich\n" + sample,
+		"letter case": strings.NewReplacer("kind", "Kind", "vxlan", "VXLAN", "paths: [pod",
+			"PATHS: [Pod").Replace(sample),
+		"markers": "# a title\n---\n\n" + strings.ReplaceAll(sample, "9000", `"9000"`) + "...\n",
+		"anchors": strings.Replace(sample, "    kind: vxlan\n", "    <<: &base {kind: vxlan, mtu: 1500}\n", 1),
 	} {
 		if plan, err := load(t, text); err != nil || !reflect.DeepEqual(plan.Record, want) {
 			t.Errorf("%s: %v", name, err)
@@ -162,10 +167,12 @@ func TestRefusals(t *testing.T) {
 		lab + "workloads: [tcp-rr, tcp-rr]": "duplicate workload",
 		lab + "workloads: [tcp-rr]\npaths: [proxy]":    "tcp-rr does not run on the path proxy",
 		"subjects: [kubernetes]\nworkloads: [tcp-crr]": "needs --allow disruptive",
-		"a: &a [*a, *a]": "nested too deeply",
+		sample + "title: Z\xfcrich":                    `s.yaml:12:8: "Z�rich" has a character that is not UTF-8`,
+		strings.Repeat("# long\n", 40_000):             "larger than the limit of 256KiB",
+		"a: &a [*a, *a]":                               "nested too deeply",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v, want %q", text, err, want)
+			t.Errorf("%.200q: %v, want %q", text, err, want)
 		}
 	}
 }
@@ -209,7 +216,8 @@ func TestBaselineTakesTheSubjectsOwnSpelling(t *testing.T) {
 
 func TestExpectations(t *testing.T) {
 	r := mustLoad(t, sample+"checks: [policy]\nexpect: {jumbo: {policy-ingress: yes}}").Record
-	if want := []record.Expectation{{Subject: "jumbo", Check: "policy-ingress", Status: vocab.Yes}}; !reflect.DeepEqual(r.Expect, want) {
+	want := []record.Expectation{{Subject: "jumbo", Check: "policy-ingress", Status: vocab.Yes}}
+	if !reflect.DeepEqual(r.Expect, want) {
 		t.Errorf("%+v", r.Expect)
 	}
 }
@@ -218,7 +226,8 @@ func FuzzLoad(f *testing.F) {
 	f.Add(sample, "tcp-stream,streams=[1,2]")
 	f.Add("a: &x {<<: *x}\n? [1]\n: !!str |\n x\n", `command,args=["a]",{b: [}`)
 	f.Fuzz(func(t *testing.T, text, flag string) {
-		if plan, err := load(t, text, "workload="+flag); err == nil && (len(plan.Subjects) == 0 || plan.Record.Precision <= 0) {
+		plan, err := load(t, text, "workload="+flag)
+		if err == nil && (len(plan.Subjects) == 0 || plan.Record.Precision <= 0) {
 			t.Errorf("accepted %+v", plan.Record)
 		}
 	})

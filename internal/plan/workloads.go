@@ -15,12 +15,14 @@ func (b *builder) readWorkloads() {
 		b.addf(b.root.at, "nothing to measure: list workloads or checks, or give --workload")
 	}
 	for _, entry := range b.entries("workloads", "tcp-stream") {
-		kind, ok := pick(entry.get("kind"), "workload kind", b.Workloads, func(k workload.Kind) string { return k.Name }, &b.mistakes)
+		kindName := func(k workload.Kind) string { return k.Name }
+		kind, ok := pick(entry.get("kind"), "workload kind", b.Workloads, kindName, &b.mistakes)
 		if !ok {
 			continue
 		}
 		from := origin{at: entry.at, paths: b.readPaths(entry.get("paths")), entry: entry}
 		decls := slices.Concat(kind.Params, CommonParams())
+		b.notePrivate(entry, decls)
 		if axes, ok := readAxes(entry, decls, []string{"kind", "paths"}, true, &b.mistakes); ok {
 			b.sweep(from, kind, decls, axes)
 		}
@@ -45,7 +47,7 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 		if !hasRequired(from.at, decls, params, &b.mistakes) {
 			return
 		}
-		id := identify(kind.Name, decls, params, swept)
+		id, shown := b.identify(kind.Name, decls, params, swept)
 		switch profile, err := kind.Describe(params); {
 		case errors.Is(err, errors.ErrUnsupported):
 			refused = append(refused, record.Skip{Workload: id, Kind: kind.Name, Reason: err.Error()})
@@ -54,7 +56,7 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 		default:
 			b.addWorkload(from, Workload{
 				Workload: record.Workload{
-					ID: id, Kind: kind.Name, Params: params, Meanings: param.MeaningsOf(decls, params),
+					ID: id, Kind: kind.Name, Params: params, Shown: shown, Meanings: param.MeaningsOf(decls, params),
 					Noun: kind.Noun, Loads: profile.Resource(),
 					Metrics: profile.Metrics, Concurrency: profile.Concurrency, Paced: profile.Paced,
 				},
@@ -92,18 +94,27 @@ func expand(kind workload.Kind, decls []param.Decl, given []param.Values) ([]par
 	return all, nil
 }
 
-// identify makes a workload's ID. Structures are too long for one.
-func identify(kind string, decls []param.Decl, params param.Values, swept []string) string {
-	shown := notable(decls, params, swept)
-	maps.DeleteFunc(shown, func(name string, _ param.Value) bool {
-		decl, _ := param.Find(decls, name)
-		return decl.Structure != nil
-	})
-	return label(kind, shown)
+// identify makes a workload's ID, and names the parameters in it. Structures are too long for one.
+func (b *builder) identify(kind string, decls []param.Decl, params param.Values, swept []string) (string, []string) {
+	id, shown := kind, []string(nil)
+	for _, name := range notable(decls, params, swept).Names() {
+		if decl, _ := param.Find(decls, name); decl.Structure != nil {
+			continue
+		}
+		value := params[name]
+		if b.calibrating && name == engineParam {
+			name = peerParam
+		}
+		id, shown = id+","+name+"="+value.String(), append(shown, name)
+	}
+	return id, shown
 }
 
 // addWorkload refuses a workload that could not be told from an earlier one.
 func (b *builder) addWorkload(from origin, w Workload) {
+	if b.calibrating {
+		besideBuiltin(&w)
+	}
 	for _, old := range b.plan.Workloads {
 		switch {
 		case old.Kind == w.Kind && maps.Equal(old.Params, w.Params):

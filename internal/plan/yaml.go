@@ -1,20 +1,20 @@
 package plan
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"tare/internal/unit"
 )
 
 const (
-	maxSuiteBytes = 256 << 10
+	maxSuiteSize = 256 * unit.KiB
 	// maxNodes bounds a suite with its aliases expanded.
 	maxNodes = 50_000
 	maxDepth = 32
@@ -33,18 +33,15 @@ func (s source) node(at string, shape shape) *node {
 	return &node{at: at, shape: shape, dir: s.dir, implied: s.implied}
 }
 
-// parse reads one YAML document, as editors on any system save it. It returns
+// parse reads one YAML document, with the line ends of any system. It returns
 // nil where there is nothing to go on with.
-func (s source) parse(data []byte, m *mistakes) (root *node) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err == nil {
-		err = checkSize(data)
-	}
-	if err != nil {
-		m.add(s.name, err)
+func (s source) parse(document string, m *mistakes) (root *node) {
+	if strings.Count(document, "[")+strings.Count(document, "{")+strings.Count(document, "- ") > maxNodes/10 {
+		m.addf(s.name, "too many lists and objects for a suite") // They would keep the parser busy for long.
 		return nil
 	}
-	file, err := parser.ParseBytes([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), 0, parser.AllowDuplicateMapKey())
+	document = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(document)
+	file, err := parser.ParseBytes([]byte(document), 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		if syntax, ok := errors.AsType[*yaml.SyntaxError](err); ok && syntax.Token != nil {
 			m.addf(s.position(syntax.Token.Position.Line, syntax.Token.Position.Column), "%s", syntax.Message)
@@ -67,17 +64,6 @@ func (s source) parse(data []byte, m *mistakes) (root *node) {
 		m.addf(s.name, "the file is empty; a suite names subjects and workloads")
 	}
 	return root
-}
-
-// checkSize refuses what would keep the parser busy for long.
-func checkSize(data []byte) error {
-	if len(data) > maxSuiteBytes {
-		return fmt.Errorf("larger than %d KiB, so it is no suite", maxSuiteBytes>>10)
-	}
-	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("- ")) > maxNodes/10 {
-		return errors.New("too many lists and objects for a suite")
-	}
-	return nil
 }
 
 func (s source) position(line, column int) string {
@@ -106,7 +92,8 @@ func (c *converter) at(n ast.Node) string {
 
 func (c *converter) convert(in ast.Node, depth int) *node {
 	out := c.node(c.at(in), scalar)
-	if c.nodes++; c.nodes > maxNodes || depth > maxDepth {
+	c.nodes++
+	if c.nodes > maxNodes || depth > maxDepth {
 		c.addf(c.name, "nested too deeply, or too large with its aliases expanded")
 		return out
 	}
@@ -141,6 +128,10 @@ func (c *converter) convert(in ast.Node, depth int) *node {
 	case *ast.NullNode, nil:
 	default:
 		out.text = in.GetToken().Value
+	}
+	// The parser puts this character for each byte that is not UTF-8.
+	if strings.ContainsRune(out.text, utf8.RuneError) {
+		c.addf(out.at, "%q has a character that is not UTF-8; save the file as UTF-8", out.text)
 	}
 	return out
 }

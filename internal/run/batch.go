@@ -3,118 +3,76 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"tare/internal/agent"
-	"tare/internal/agent/machine"
 	"tare/internal/agent/rpc"
-	"tare/internal/record"
 	"tare/internal/target"
 )
 
-const (
-	// An idle slice takes a small share of a batch's time, within these bounds.
-	idleShare    = 30
-	shortestIdle = 80 * time.Millisecond
-	longestIdle  = 500 * time.Millisecond
-	// firstIdle is that of real nodes when they are first seen, and long enough to be reported.
-	firstIdle = 1100 * time.Millisecond
-	// renewTime bounds a restart of the probes. Pods that have gone are replaced within it.
-	renewTime = 3 * time.Minute
-)
+// renewTimeout bounds a restart of the workers. Pods that have gone are replaced within it.
+const renewTimeout = 3 * time.Minute
 
-// renew starts a batch: it restarts the probes of every agent, and then
-// records what the nodes use with no load. What fails here fails again in a
-// trial, which records it.
-func (e *experiment) renew(ctx context.Context, batch int) error {
-	bounded, cancel := context.WithTimeout(ctx, renewTime)
+// startBatch restarts the workers of every agent, and then records what the
+// nodes use with no load.
+func (r *runner) startBatch(ctx context.Context, batch int) error {
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	ends := make([][]*target.Endpoint, len(e.subjects))
-	err := each(e.subjects, func(i int, s *subject) (err error) {
-		ends[i], err = e.renewSubject(bounded, s, batch)
-		return s.named(err)
+	inUse := make([][]*target.Endpoint, len(r.subjects))
+	err := inParallel(r.subjects, func(i int, s *subject) (err error) {
+		inUse[i], err = r.renewSubject(ctx, s, batch)
+		return s.wrap(err)
 	})
 	if err != nil {
 		return err
 	}
-	e.measureIdle(bounded, batch, ends)
-	e.batchStart = time.Now()
-	return e.saveErr
+	r.measureIdle(ctx, batch, inUse)
+	r.batchStart = time.Now()
+	return r.saveErr
 }
 
-// renewSubject returns the endpoints that it renewed.
-func (e *experiment) renewSubject(ctx context.Context, s *subject, batch int) ([]*target.Endpoint, error) {
-	var ends []*target.Endpoint
+// renewSubject returns the endpoints that the subject uses in a batch. Only an
+// abort is an error: each trial tries again for what it needs, and saves the failure.
+func (r *runner) renewSubject(ctx context.Context, s *subject, batch int) ([]*target.Endpoint, error) {
+	var inUse []*target.Endpoint
+	var requested []siteRequest
 	for _, c := range s.cells {
-		if c.lack != nil || c.givenUp() {
+		if c.unsupported != nil || c.givenUp || slices.Contains(requested, c.siteRequest()) {
 			continue
 		}
-		site, err := e.site(ctx, s, c.Path, c.needs(), batch)
-		if errors.Is(err, target.ErrAbort) {
+		requested = append(requested, c.siteRequest())
+		switch site, err := r.site(ctx, s, c.siteRequest(), batch); {
+		case errors.Is(err, target.ErrAbort):
 			return nil, err
+		case err == nil:
+			inUse = onePerAgent(append(inUse, endpoints(site)...))
 		}
-		if err != nil {
-			break
-		}
-		ends = append(ends, endpoints(site)...)
 	}
-	ends = distinct(ends)
-	_ = each(ends, func(_ int, at *target.Endpoint) error {
-		_, err := agent.Renew.Call(ctx, at.Conn, rpc.None{})
-		return err
-	})
-	return ends, nil //nolint:nilerr // The next trial records a site that cannot be had.
+	s.renewed = nil
+	if err := s.renew(ctx, inUse); err != nil && ctx.Err() == nil {
+		r.Log(s.wrap(err).Error())
+	}
+	return inUse, nil
 }
 
-func (e *experiment) idleLength(batch int) time.Duration {
-	switch {
-	case slices.ContainsFunc(e.subjects, func(s *subject) bool { return s.Profile.Remote && batch <= max(s.Profile.Pairs, 1) }):
-		return firstIdle
-	case batch == 1:
-		return shortestIdle
-	}
-	return min(max(time.Since(e.batchStart)/idleShare, shortestIdle), longestIdle)
-}
-
-// measureIdle reads each kernel through one agent only. The work of asking all
-// the agents on it would pass for its idle use, and be taken off every trial.
-func (e *experiment) measureIdle(ctx context.Context, batch int, ends [][]*target.Endpoint) {
-	seen := make([][]machine.Sample, len(e.subjects))
-	_ = each(e.subjects, func(i int, s *subject) error {
-		if seen[i] = sample(ctx, ends[i]); seen[i] != nil {
-			s.learnKernels(ends[i], seen[i])
+// renew restarts the workers of those agents that have not had it done in this
+// batch. Batches count as independent only because no worker serves two.
+func (s *subject) renew(ctx context.Context, all []*target.Endpoint) error {
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+	defer cancel()
+	renewed := make([]*rpc.Conn, len(all))
+	err := inParallel(all, func(i int, e *target.Endpoint) error {
+		if slices.Contains(s.renewed, e.Conn) {
+			return nil
 		}
+		if _, err := agent.Renew.Call(ctx, e.Conn, rpc.None{}); err != nil {
+			return fmt.Errorf("restart the probes on %s: %w", e.Node, err)
+		}
+		renewed[i] = e.Conn
 		return nil
 	})
-	var boots []string
-	var readers []*target.Endpoint
-	for i, samples := range seen {
-		for j, s := range samples {
-			if !slices.Contains(boots, s.Boot) {
-				boots, readers = append(boots, s.Boot), append(readers, ends[i][j])
-			}
-		}
-	}
-	if len(readers) == 0 {
-		return
-	}
-	before := sample(ctx, readers)
-	pause(ctx, e.idleLength(batch))
-	after := sample(ctx, readers)
-	if before == nil || after == nil {
-		return
-	}
-	for i, s := range e.subjects {
-		var from, to []machine.Sample
-		for _, own := range seen[i] {
-			kernel := slices.Index(boots, own.Boot)
-			from, to = append(from, before[kernel]), append(to, after[kernel])
-		}
-		for _, name := range e.names(s) {
-			if len(to) > 0 {
-				e.save(record.Line{Idle: &record.Idle{Subject: name, Batch: batch, Nodes: s.usage(from, to).Nodes}})
-			}
-		}
-	}
+	s.renewed = append(s.renewed, slices.DeleteFunc(renewed, func(c *rpc.Conn) bool { return c == nil })...)
+	return err
 }

@@ -12,18 +12,18 @@ import (
 	"tare/internal/vocab"
 )
 
-// checkTime bounds one check of one subject.
-const checkTime = 5 * time.Minute
+// checkTimeout bounds one check of one subject.
+const checkTimeout = 5 * time.Minute
 
 // runChecks takes one subject at a time, before any load.
-func (e *experiment) runChecks(ctx context.Context) error {
-	for _, check := range e.plan.Checks {
+func (r *runner) runChecks(ctx context.Context) error {
+	for _, check := range r.plan.Checks {
 		for _, name := range check.Subjects {
-			s := e.subject(name)
+			s := r.subject(name)
 			if s == nil {
 				continue
 			}
-			answers, err := e.runCheck(ctx, check, s)
+			answers, err := r.runCheck(ctx, check, s)
 			if errors.Is(err, target.ErrAbort) || ctx.Err() != nil {
 				return fmt.Errorf("check %s on %s: %w", check.Name, name, errors.Join(err, ctx.Err()))
 			}
@@ -35,22 +35,22 @@ func (e *experiment) runChecks(ctx context.Context) error {
 			}
 			for _, answer := range answers {
 				answer.Subject, answer.Proves = name, check.Proves
-				e.save(record.Line{Check: &answer})
-				e.Log(fmt.Sprintf("%s: check %s: %s", name, answer.Check, answer.Status))
+				r.save(record.Line{Check: &answer})
+				r.Log(fmt.Sprintf("%s: check %s: %s", name, answer.Check, answer.Status))
 			}
 		}
 	}
 	return nil
 }
 
-func (e *experiment) runCheck(ctx context.Context, check plan.Check, s *subject) ([]record.Check, error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTime)
+func (r *runner) runCheck(ctx context.Context, check plan.Check, s *subject) ([]record.Check, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	path := vocab.NoPath
 	if check.Needs.Has(target.HasNetwork) {
 		path = s.CheckPath()
 	}
-	site, err := e.site(ctx, s, path, check.Needs, 1)
+	site, err := r.site(ctx, s, requestSite(path, check.Needs), 1)
 	if err != nil {
 		return nil, err
 	}

@@ -16,8 +16,8 @@ const (
 	cniSlice = 40 * time.Second
 	// cniSpan is the least time between two readings that gives a rate, as they are stamped in whole seconds.
 	cniSpan = 20 * time.Second
-	// cniTime bounds one look at the kubelets.
-	cniTime = 10 * time.Second
+	// cniTimeout bounds one look at the kubelets.
+	cniTimeout = 10 * time.Second
 )
 
 func (s *subject) cniAtRest() []target.PodSample {
@@ -33,40 +33,38 @@ func (s *subject) sampleCNI(ctx context.Context) []target.PodSample {
 	if !ok || len(meter.CNIAtRest()) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, cniTime)
+	ctx, cancel := context.WithTimeout(ctx, cniTimeout)
 	defer cancel()
-	samples, _ := meter.SampleCNI(ctx) // The share is then absent, and the trials stand.
+	samples, _ := meter.SampleCNI(ctx) // The CNI's usage is then absent, and the trials stand.
 	return samples
 }
 
 // cniAfter returns what the CNI used on the nodes of a trial that has just
 // ended, if that loaded them for long enough to tell.
-func (c *cell) cniAfter(ctx context.Context, slice probe.Slice, ends []*target.Endpoint) []record.PodUsage {
+func (c *cell) cniAfter(ctx context.Context, slice probe.Slice, endpoints []*target.Endpoint) []record.PodUsage {
 	if slice.Total() < cniSlice || c.job.Profile.Untimed > 0 {
 		return nil
 	}
 	return slices.DeleteFunc(byNode(c.subject.sampleCNI(ctx)), func(u record.PodUsage) bool {
-		return len(ends) > 0 && !slices.ContainsFunc(ends, func(at *target.Endpoint) bool { return at.Node == u.Node })
+		onNode := func(e *target.Endpoint) bool { return e.Node == u.Node }
+		return len(endpoints) > 0 && !slices.ContainsFunc(endpoints, onNode)
 	})
 }
 
 // meterCNI saves what the CNIs used at rest. What it returns saves what they have used since.
-func (e *experiment) meterCNI(ctx context.Context) (stop func()) {
+func (r *runner) meterCNI(ctx context.Context) (stop func()) {
 	save := func(s *subject, idle bool, samples []target.PodSample) {
-		if len(samples) == 0 {
-			return
-		}
-		for _, name := range e.names(s) {
-			e.save(record.Line{CNI: &record.CNIUsage{Subject: name, Idle: idle, Nodes: byNode(samples)}})
+		if len(samples) > 0 {
+			r.save(record.Line{CNI: &record.CNIUsage{Subject: s.Name, Idle: idle, Nodes: byNode(samples)}})
 		}
 	}
-	before := make([][]target.PodSample, len(e.subjects))
-	for i, s := range e.subjects {
+	before := make([][]target.PodSample, len(r.subjects))
+	for i, s := range r.subjects {
 		save(s, true, s.cniAtRest())
 		before[i] = s.sampleCNI(ctx)
 	}
 	return func() {
-		for i, s := range e.subjects {
+		for i, s := range r.subjects {
 			save(s, false, since(before[i], s.sampleCNI(ctx)))
 		}
 	}

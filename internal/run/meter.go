@@ -15,30 +15,32 @@ import (
 
 // A kernel is one running Linux, which several nodes may share.
 type kernel struct {
-	node   string
+	node   string // the first that was seen on it
 	shared bool
 }
 
 // A meter holds the readings at the start of a span.
 type meter struct {
-	subject *subject
-	ends    []*target.Endpoint
-	before  []machine.Sample // nil where any could not be read
+	subject   *subject
+	endpoints []*target.Endpoint
+	before    []machine.Sample // nil where any could not be read
 }
 
-func sample(ctx context.Context, ends []*target.Endpoint) []machine.Sample {
-	samples := make([]machine.Sample, len(ends))
-	if each(ends, func(i int, at *target.Endpoint) (err error) {
-		samples[i], err = agent.Sample.Call(ctx, at.Conn, rpc.None{})
+// sample reads the running totals of each endpoint's kernel, and returns nil unless it can read them all.
+func sample(ctx context.Context, endpoints []*target.Endpoint) []machine.Sample {
+	samples := make([]machine.Sample, len(endpoints))
+	err := inParallel(endpoints, func(i int, e *target.Endpoint) (err error) {
+		samples[i], err = agent.Sample.Call(ctx, e.Conn, rpc.None{})
 		return err
-	}) != nil {
+	})
+	if err != nil {
 		return nil
 	}
 	return samples
 }
 
-func (s *subject) startMeter(ctx context.Context, ends []*target.Endpoint) meter {
-	return meter{s, ends, sample(ctx, ends)}
+func (s *subject) startMeter(ctx context.Context, endpoints []*target.Endpoint) meter {
+	return meter{s, endpoints, sample(ctx, endpoints)}
 }
 
 // stop returns what the nodes used since the start, or nil if that is not known.
@@ -46,19 +48,19 @@ func (m meter) stop(ctx context.Context) *record.Usage {
 	if len(m.before) == 0 {
 		return nil
 	}
-	after := sample(ctx, m.ends)
+	after := sample(ctx, m.endpoints)
 	if after == nil {
 		return nil
 	}
-	m.subject.learnKernels(m.ends, after)
+	m.subject.learnKernels(m.endpoints, after)
 	return m.subject.usage(m.before, after)
 }
 
-func (s *subject) learnKernels(ends []*target.Endpoint, samples []machine.Sample) {
-	for i, at := range ends {
+func (s *subject) learnKernels(endpoints []*target.Endpoint, samples []machine.Sample) {
+	for i, e := range endpoints {
 		if k := s.kernels[samples[i].Boot]; k == nil {
-			s.kernels[samples[i].Boot] = &kernel{node: at.Node}
-		} else if k.node != at.Node {
+			s.kernels[samples[i].Boot] = &kernel{node: e.Node}
+		} else if k.node != e.Node {
 			k.shared = true
 		}
 	}

@@ -24,7 +24,8 @@ func Nearest(word string, choices []string) (string, bool) {
 // or else the whole list. what names the kind of word, such as "key".
 func Unknown(what, word string, choices []string) error {
 	if near, ok := Nearest(word, choices); ok {
-		return fmt.Errorf("unknown %s %q: did you mean %q?", what, word, near) //nolint:staticcheck // A question needs its mark.
+		//nolint:staticcheck // A question needs its mark.
+		return fmt.Errorf("unknown %s %q: did you mean %q?", what, word, near)
 	}
 	if len(choices) == 0 {
 		return fmt.Errorf("unknown %s %q: there are none here", what, word)

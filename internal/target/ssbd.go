@@ -46,7 +46,8 @@ func judgeSSBD(states []string) error {
 	case slices.Contains(states, switched):
 		return fmt.Errorf("ssbd=on reached only some threads: they report %q", said)
 	case said == "":
-		return Unsupported("ssbd=on: this kernel does not report Speculation_Store_Bypass, so the mitigation cannot be proven")
+		return Unsupported("ssbd=on: this kernel does not report Speculation_Store_Bypass, " +
+			"so the mitigation cannot be proven")
 	case strings.HasSuffix(said, "mitigated"):
 		return Unsupported("ssbd=on would change nothing: the kernel already forces the mitigation here (%q)", said)
 	}

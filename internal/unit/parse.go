@@ -121,11 +121,11 @@ func ParseFraction(text string) (float64, error) {
 	case ok && suffix == "" && number < 1:
 		return number, nil
 	}
-	return 0, errors.New("want a share, such as 5% or 0.05")
+	return 0, errors.New("want a fraction, such as 5% or 0.05")
 }
 
-// Percent writes a share so that ParseShare reads it back.
-func Percent(share float64) string { return exact(math.Round(share*1e10)/1e8) + "%" }
+// Percent writes a fraction so that ParseFraction reads it back.
+func Percent(fraction float64) string { return exact(math.Round(fraction*1e10)/1e8) + "%" }
 
 func exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 

@@ -8,7 +8,9 @@ import (
 )
 
 func TestParseSize(t *testing.T) {
-	for text, want := range map[string]Size{"100": 100, "100B": 100, "4KiB": 4096, "4kib": 4096, "10Gi": 10 * GiB, "1.5 MB": 1_500_000} {
+	for text, want := range map[string]Size{
+		"100": 100, "100B": 100, "4KiB": 4096, "4kib": 4096, "10Gi": 10 * GiB, "1.5 MB": 1_500_000,
+	} {
 		if got, err := ParseSize(text); got != want || err != nil {
 			t.Errorf("%q: %d, %v", text, got, err)
 		}
@@ -21,7 +23,9 @@ func TestParseSize(t *testing.T) {
 }
 
 func TestRatesAreNotConfused(t *testing.T) {
-	for text, want := range map[string]BitRate{"400Mbit": 4e8, "10gbit/s": 1e10, "100Mbps": 1e8, "9.41 Gbits/sec": 9.41e9} {
+	for text, want := range map[string]BitRate{
+		"400Mbit": 4e8, "10gbit/s": 1e10, "100Mbps": 1e8, "9.41 Gbits/sec": 9.41e9,
+	} {
 		if got, err := ParseBitRate(text); got != want || err != nil {
 			t.Errorf("%q: %v, %v", text, got, err)
 		}
@@ -38,13 +42,14 @@ func TestRatesAreNotConfused(t *testing.T) {
 		t.Error("megabits passed for megabytes")
 	}
 	if _, err := ParseFraction("5"); err == nil {
-		t.Error("a bare 5 passed for a share")
+		t.Error("a bare 5 passed for a fraction")
 	}
 }
 
 func TestQuantitiesReadBackAsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		n := rapid.Int64Range(1, 1<<20).Draw(t, "n") * rapid.SampledFrom([]int64{1, 1000, 1024, 1e6, 1 << 30}).Draw(t, "factor")
+		n := rapid.Int64Range(1, 1<<20).Draw(t, "n") * rapid.SampledFrom([]int64{1, 1000, 1024, 1e6, 1 << 30}).Draw(t,
+			"factor")
 		if got, err := ParseSize(Size(n).String()); got != Size(n) {
 			t.Fatalf("%s: %d, %v", Size(n), got, err)
 		}
@@ -56,7 +61,8 @@ func TestQuantitiesReadBackAsWritten(t *testing.T) {
 
 func TestFormat(t *testing.T) {
 	for want, got := range map[string]string{
-		"12.0 Gbit/s": Format(BitsPerSecond, 1.2e10), "17.3 µs": Format(Second, 17.335e-6), "10.0 ms": Format(Second, 9.999e-3),
+		"12.0 Gbit/s": Format(BitsPerSecond, 1.2e10), "17.3 µs": Format(Second, 17.335e-6),
+		"10.0 ms":    Format(Second, 9.999e-3),
 		"0.463 ns/B": Format(SecondsPerByte, 4.63e-10), "2.50%": Format(Ratio, 0.025), "0": Format(Count, 0),
 		"9400 Mbit/s": ScaleFor(BitsPerSecond, 9.4e9, 2e8).Format(9.4e9),
 	} {
@@ -78,9 +84,10 @@ func FuzzParse(f *testing.F) {
 		}
 		bits, _ := ParseBitRate(text)
 		rate, _ := ParseRate(text)
-		share, _ := ParseFraction(text)
-		if sum := float64(bits) + float64(rate) + share; sum < 0 || math.IsInf(sum, 0) || math.IsNaN(sum) || share > 1 {
-			t.Errorf("%q: %v, %v, %v", text, bits, rate, share)
+		fraction, _ := ParseFraction(text)
+		sum := float64(bits) + float64(rate) + fraction
+		if sum < 0 || math.IsInf(sum, 0) || math.IsNaN(sum) || fraction > 1 {
+			t.Errorf("%q: %v, %v, %v", text, bits, rate, fraction)
 		}
 	})
 }

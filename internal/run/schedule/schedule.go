@@ -27,20 +27,20 @@ type Job struct {
 	// Measure runs one trial. Its error ends the run, so a trial that merely
 	// failed returns none.
 	Measure func(ctx context.Context, cell, round, batch int) error
-	// Width returns how far, as a share, the job's widest interval reaches.
+	// Width returns the half-width of the job's widest interval, as a fraction of its value.
 	Width func() float64
 }
 
 // A Config sets the rules of a run.
 type Config struct {
-	// Rounds, if set, is the exact number of rounds, and the next three do not count.
+	// Rounds, if set, is the exact number of rounds. Budget, Precision and LeastRounds are then ignored.
 	Rounds    int
 	Budget    time.Duration
 	Precision float64
 	// LeastRounds delays the first look beyond FirstLook.
 	LeastRounds int
 	Seed        uint64
-	// Renew is called before each batch, which count from 1.
+	// Renew is called before each batch. Batches count from 1.
 	Renew func(ctx context.Context, batch int) error
 	// Progress is called between trials.
 	Progress func(Progress)
@@ -58,24 +58,24 @@ type Progress struct {
 	Exact bool
 }
 
-// A track is a job and how far it has come.
-type track struct {
+// A jobState is a job and how far it has come.
+type jobState struct {
 	Job
 	rounds, inBatch int
 	spent           time.Duration
 	width           float64 // at the last look
 }
 
-func (t *track) roundTime() time.Duration {
-	if t.rounds == 0 {
-		return t.Expected
+func (j *jobState) roundTime() time.Duration {
+	if j.rounds == 0 {
+		return j.Expected
 	}
-	return t.spent / time.Duration(t.rounds)
+	return j.spent / time.Duration(j.rounds)
 }
 
-type run struct {
+type scheduler struct {
 	Config
-	tracks []*track
+	jobs   []*jobState
 	random *rand.Rand
 	start  time.Time
 	batch  int
@@ -83,11 +83,11 @@ type run struct {
 
 // Run measures the jobs, each at least once, and says why it stopped.
 func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
-	r := &run{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), start: config.Now()}
+	s := &scheduler{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), start: config.Now()}
 	for _, job := range jobs {
-		r.tracks = append(r.tracks, &track{Job: job})
+		s.jobs = append(s.jobs, &jobState{Job: job})
 	}
-	stop, err := r.all(ctx)
+	stop, err := s.all(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return vocab.StopInterrupted, nil //nolint:nilerr // An interrupt is no failure.
@@ -97,28 +97,28 @@ func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
 	return stop, nil
 }
 
-func (r *run) all(ctx context.Context) (vocab.Stop, error) {
-	if r.Rounds > 0 {
-		_, err := r.advance(ctx, r.Rounds, r.tracks...)
+func (s *scheduler) all(ctx context.Context) (vocab.Stop, error) {
+	if s.Rounds > 0 {
+		_, err := s.advance(ctx, s.Rounds, s.jobs...)
 		return vocab.StopRounds, err
 	}
-	if reached, err := r.advance(ctx, max(FirstLook, r.LeastRounds), r.tracks...); !reached {
+	if reached, err := s.advance(ctx, max(FirstLook, s.LeastRounds), s.jobs...); !reached {
 		return vocab.StopBudget, err
 	}
-	for _, t := range r.tracks {
-		t.width = t.Width()
+	for _, j := range s.jobs {
+		j.width = j.Width()
 	}
 	for {
-		t, stop := r.widest()
-		if t == nil {
+		j, stop := s.widest()
+		if j == nil {
 			return stop, nil
 		}
-		reached, err := r.advance(ctx, nextLook(t.rounds), t)
+		reached, err := s.advance(ctx, nextLook(j.rounds), j)
 		if err != nil {
 			return vocab.StopFailed, err
 		}
 		if reached {
-			t.width = t.Width()
+			j.width = j.Width()
 		}
 	}
 }
@@ -128,81 +128,81 @@ func (r *run) all(ctx context.Context) (vocab.Stop, error) {
 // would then cover the truth only 9 times in 10.
 func nextLook(rounds int) int { return rounds * 3 / 2 }
 
-// widest returns the unsettled track that most needs a round and has time for
+// widest returns the unsettled job that most needs a round and has time for
 // one, or else the reason to stop.
-func (r *run) widest() (*track, vocab.Stop) {
-	var best *track
+func (s *scheduler) widest() (*jobState, vocab.Stop) {
+	var best *jobState
 	stop := vocab.StopPrecise
-	for _, t := range r.tracks {
-		if t.width <= r.Precision {
+	for _, j := range s.jobs {
+		if j.width <= s.Precision {
 			continue
 		}
 		stop = vocab.StopBudget
-		if r.fits(t) && (best == nil || t.width > best.width || math.IsInf(t.width, 1) && t.rounds < best.rounds) {
-			best = t
+		if s.fits(j) && (best == nil || j.width > best.width || math.IsInf(j.width, 1) && j.rounds < best.rounds) {
+			best = j
 		}
 	}
 	return best, stop
 }
 
-func (r *run) elapsed() time.Duration { return r.Now().Sub(r.start) }
+func (s *scheduler) elapsed() time.Duration { return s.Now().Sub(s.start) }
 
-func (r *run) fits(t *track) bool {
-	return r.Rounds > 0 || t.rounds == 0 || r.elapsed()+t.roundTime() <= r.Budget
+func (s *scheduler) fits(j *jobState) bool {
+	return s.Rounds > 0 || j.rounds == 0 || s.elapsed()+j.roundTime() <= s.Budget
 }
 
-// advance takes the tracks in turn until each has so many rounds, and reports
+// advance takes the jobs in turn until each has so many rounds, and reports
 // whether the budget allowed that.
-func (r *run) advance(ctx context.Context, rounds int, tracks ...*track) (reached bool, err error) {
+func (s *scheduler) advance(ctx context.Context, rounds int, jobs ...*jobState) (reached bool, err error) {
 	for moved := true; moved; {
 		moved, reached = false, true
-		for _, t := range tracks {
-			if t.rounds < rounds && r.fits(t) {
-				if err := r.round(ctx, t); err != nil {
+		for _, j := range jobs {
+			if j.rounds < rounds && s.fits(j) {
+				if err := s.round(ctx, j); err != nil {
 					return false, err
 				}
 				moved = true
 			}
-			reached = reached && t.rounds >= rounds
+			reached = reached && j.rounds >= rounds
 		}
 	}
 	return reached, nil
 }
 
-func (r *run) round(ctx context.Context, t *track) error {
-	began := r.Now()
-	if r.batch == 0 || t.inBatch == BatchRounds {
-		r.batch++
-		for _, other := range r.tracks {
+func (s *scheduler) round(ctx context.Context, j *jobState) error {
+	began := s.Now()
+	if s.batch == 0 || j.inBatch == BatchRounds {
+		s.batch++
+		for _, other := range s.jobs {
 			other.inBatch = 0
 		}
-		if err := r.Renew(ctx, r.batch); err != nil {
+		if err := s.Renew(ctx, s.batch); err != nil {
 			return err
 		}
 	}
-	for done, cell := range r.random.Perm(t.Cells) {
+	for done, cell := range s.random.Perm(j.Cells) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		r.Progress(r.progress(t, done))
-		if err := t.Measure(ctx, cell, t.rounds+1, r.batch); err != nil {
+		s.Progress(s.progress(j, done))
+		if err := j.Measure(ctx, cell, j.rounds+1, s.batch); err != nil {
 			return err
 		}
 	}
-	t.rounds++
-	t.inBatch++
-	t.spent += r.Now().Sub(began)
+	j.rounds++
+	j.inBatch++
+	j.spent += s.Now().Sub(began)
 	return nil
 }
 
-func (r *run) progress(current *track, trialsDone int) Progress {
-	p := Progress{Job: current.Name, Round: current.rounds + 1, Elapsed: r.elapsed(), Exact: r.Rounds > 0}
+func (s *scheduler) progress(current *jobState, trialsDone int) Progress {
+	p := Progress{Job: current.Name, Round: current.rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0}
 	if !p.Exact {
-		p.Left = max(r.Budget-p.Elapsed, 0)
+		p.Left = max(s.Budget-p.Elapsed, 0)
 		return p
 	}
-	for _, t := range r.tracks {
-		p.Left += time.Duration(r.Rounds-t.rounds) * t.roundTime()
+	for _, j := range s.jobs {
+		p.Left += time.Duration(s.Rounds-j.rounds) * j.roundTime()
 	}
 	p.Left -= current.roundTime() * time.Duration(trialsDone) / time.Duration(current.Cells)
 	return p

@@ -45,7 +45,8 @@ func (g *rig) run(ctx context.Context, config Config, widths ...float64) (vocab.
 func TestStopsAtTheFirstLookThatIsPrecise(t *testing.T) {
 	var g rig
 	stop, _ := g.run(t.Context(), Config{Budget: time.Hour, Precision: 0.03}, 0.1, 1)
-	if stop != vocab.StopPrecise || !slices.Equal(g.looks[0], []int{8}) || !slices.Equal(g.looks[1], []int{8, 12, 18, 27, 40}) {
+	if stop != vocab.StopPrecise || !slices.Equal(g.looks[0], []int{8}) ||
+		!slices.Equal(g.looks[1], []int{8, 12, 18, 27, 40}) {
 		t.Errorf("stopped for %s after looks %v", stop, g.looks)
 	}
 	for key, rounds := range g.inBatch {
@@ -65,7 +66,8 @@ func TestBudgetGoesToTheWidestAndIsKept(t *testing.T) {
 
 func TestTinyBudgetStillGivesARound(t *testing.T) {
 	var g rig
-	if stop, _ := g.run(t.Context(), Config{Budget: time.Millisecond}, 1, 1); stop != vocab.StopBudget || !slices.Equal(g.rounds, []int{1, 1}) {
+	stop, _ := g.run(t.Context(), Config{Budget: time.Millisecond}, 1, 1)
+	if stop != vocab.StopBudget || !slices.Equal(g.rounds, []int{1, 1}) {
 		t.Errorf("stopped for %s with rounds %v", stop, g.rounds)
 	}
 }
@@ -73,7 +75,8 @@ func TestTinyBudgetStillGivesARound(t *testing.T) {
 func TestSeedFixesAShuffledOrder(t *testing.T) {
 	order := func(seed uint64) []int {
 		var g rig
-		if stop, _ := g.run(t.Context(), Config{Rounds: 10, Seed: seed}, 0); stop != vocab.StopRounds || len(g.order) != 30 {
+		stop, _ := g.run(t.Context(), Config{Rounds: 10, Seed: seed}, 0)
+		if stop != vocab.StopRounds || len(g.order) != 30 {
 			t.Fatalf("stopped for %s after %d trials", stop, len(g.order))
 		}
 		return g.order
@@ -90,7 +93,8 @@ func TestSeedFixesAShuffledOrder(t *testing.T) {
 
 func TestErrorAndInterruptEndTheRun(t *testing.T) {
 	g := rig{fail: errors.New("disk full")}
-	if stop, err := g.run(t.Context(), Config{Rounds: 5}, 1); stop != vocab.StopFailed || !errors.Is(err, g.fail) || len(g.order) != 1 {
+	stop, err := g.run(t.Context(), Config{Rounds: 5}, 1)
+	if stop != vocab.StopFailed || !errors.Is(err, g.fail) || len(g.order) != 1 {
 		t.Errorf("stopped for %s with %v", stop, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

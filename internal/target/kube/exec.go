@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,12 +30,18 @@ func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, st
 			Container: pods.ContainerName, Command: command,
 			Stdin: stdin != nil, Stdout: true, Stderr: true,
 		}, scheme.ParameterCodec).URL()
-	webSocket, webSocketErr := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
-	spdy, spdyErr := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
+	webSocket, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
+	if err != nil {
+		return err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
+	if err != nil {
+		return err
+	}
 	executor, err := remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	})
-	if err := cmp.Or(webSocketErr, spdyErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	var stderr rpc.Tail

@@ -65,8 +65,7 @@ func (c *chooser) choosePair(pair pair, taken []string) error {
 	}
 	pair.server.noNode = nil
 	if len(c.inSlot(pair.server)) == 0 {
-		firstWorker := slices.IndexFunc(clients, isWorker)
-		pair.client.node = clients[max(firstWorker, 0)].Name
+		pair.client.node = workersFirst(clients)[0].Name
 		return nil
 	}
 	servers, err := c.candidates(pair.server, taken)
@@ -122,6 +121,13 @@ func (s zoneRule) holds(a, b *corev1.Node) bool {
 	return true
 }
 
+func workersFirst(nodes []*corev1.Node) []*corev1.Node {
+	if i := slices.IndexFunc(nodes, isWorker); i > 0 {
+		return nodes[i:]
+	}
+	return nodes
+}
+
 // candidates returns the nodes that a slot could have, or says why there is none.
 func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error) {
 	pod := c.unplacedPod(&endpoint{slot: s})
@@ -158,18 +164,18 @@ func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(unfit)) {
-		nodes := unfit[reason]
-		if len(nodes) > 1 {
-			reason = fmt.Sprintf("(like %d more) %s", len(nodes)-1, reason)
+		if nodes := unfit[reason]; len(nodes) > 1 {
+			reasons = append(reasons, fmt.Sprintf("%s (like %d more) %s", nodes[0], len(nodes)-1, reason))
+		} else {
+			reasons = append(reasons, nodes[0]+" "+reason)
 		}
-		reasons = append(reasons, nodes[0]+" "+reason)
 	}
 	return nil, fmt.Errorf("find a node for the %s: %s", s.role, strings.Join(reasons, "; "))
 }
 
 // whyUnfit says why a pod must not go to a node, worded to follow the node's name.
 func whyUnfit(node *corev1.Node, pod *corev1.Pod) string {
-	if node.Labels[corev1.LabelOSStable] != "linux" {
+	if system := node.Labels[corev1.LabelOSStable]; system != "linux" {
 		return "does not run Linux"
 	}
 	if isVirtual(node) {

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -156,7 +155,9 @@ func withIDs(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	security := pod.Spec.SecurityContext
 	for _, id := range []**int64{&security.RunAsUser, &security.RunAsGroup, &security.FSGroup} {
-		*id = cmp.Or(*id, new(int64(userID)))
+		if *id == nil {
+			*id = new(int64(userID))
+		}
 	}
 	return pod
 }

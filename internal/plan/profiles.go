@@ -5,9 +5,9 @@ import (
 	"tare/internal/workload"
 )
 
-// Variants returns the profiles of a kind with its defaults, and then with
+// Profiles returns the profiles of a kind with its defaults, and then with
 // each single choice changed. Together they show what it can measure and need.
-func Variants(kind workload.Kind) []workload.Profile {
+func Profiles(kind workload.Kind) []workload.Profile {
 	given := []param.Values{{}}
 	for _, decl := range kind.Params {
 		for _, choice := range decl.Choices {

@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"slices"
+
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+// checkMaxLoad says why a workload may not run under a subject's cap, if it may not.
+func checkMaxLoad(w Workload, maxLoad unit.BitRate) error {
+	switch {
+	case maxLoad == 0 || w.Profile.Paths == nil:
+		return nil
+	case w.Profile.KeepsTo == nil:
+		return workload.CannotPace(w.Kind)(maxLoad)
+	}
+	return w.Profile.KeepsTo(maxLoad)
+}
+
+// serverOf returns the first of the paths that lead to the same server as p.
+func serverOf(p vocab.Path) vocab.Path {
+	if p == vocab.Service {
+		return vocab.Pod
+	}
+	return Carrier(p)
+}
+
+// checkPorts refuses a plan whose servers need more ports on one endpoint than
+// there are. They all start before the first trial, and stay until the last.
+func (b *builder) checkPorts() {
+	var servers []record.Cell
+	// The built-in probes take a port for one trial at a time, from the bottom of the range.
+	held, borrowed := map[record.Cell]int{}, map[record.Cell]int{}
+	for _, w := range b.plan.Workloads {
+		for _, c := range w.Cells {
+			server := record.Cell{Subject: c.Subject, Path: serverOf(c.Path)}
+			if !slices.Contains(servers, server) {
+				servers = append(servers, server)
+			}
+			held[server] += w.Profile.PortsOn(b.plan.Subject(c.Subject).Profile, c.Path)
+			switch {
+			case w.Profile.ServerPorts == 0 && c.Path == vocab.Service:
+				borrowed[server] = 2 // The service path starts at the second port.
+			case w.Profile.ServerPorts == 0 || len(b.plan.Checks) > 0:
+				borrowed[server] = max(borrowed[server], 1)
+			}
+		}
+	}
+	available := int(target.Ports.Last-target.Ports.First) + 1
+	for _, server := range servers {
+		if needed := held[server] + borrowed[server]; needed > available {
+			b.addf(b.root.at, "the workloads need %d ports on the server of %s, and tare uses only %d (%d to %d); "+
+				"split them over several runs", needed, server, available, target.Ports.First, target.Ports.Last)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tare/internal/agent/machine"
+	"tare/internal/record"
+	"tare/internal/target"
+)
+
+const (
+	// An idle slice takes one part in idleDivisor of a batch's time, within these bounds.
+	idleDivisor  = 30
+	shortestIdle = 80 * time.Millisecond
+	longestIdle  = 500 * time.Millisecond
+	// firstIdle is the slice of real nodes when they are first seen. It is long enough to be reported.
+	firstIdle = 1100 * time.Millisecond
+)
+
+func (r *runner) idleLength(batch int) time.Duration {
+	hasNewNodes := func(s *subject) bool { return s.Profile.Remote && batch <= max(s.Profile.Pairs, 1) }
+	switch {
+	case slices.ContainsFunc(r.subjects, hasNewNodes):
+		return firstIdle
+	case batch == 1:
+		return shortestIdle
+	}
+	return min(max(time.Since(r.batchStart)/idleDivisor, shortestIdle), longestIdle)
+}
+
+// measureIdle saves what each subject's nodes use with no load. It reads each
+// kernel through one agent only: the work of asking all the agents on it would
+// pass for its idle use, and be taken off every trial.
+func (r *runner) measureIdle(ctx context.Context, batch int, inUse [][]*target.Endpoint) {
+	seen := make([][]machine.Sample, len(r.subjects))
+	_ = inParallel(r.subjects, func(i int, s *subject) error {
+		if seen[i] = sample(ctx, inUse[i]); seen[i] != nil {
+			s.learnKernels(inUse[i], seen[i])
+		}
+		return nil
+	})
+	var boots []string
+	var readers []*target.Endpoint
+	for i, samples := range seen {
+		for j, s := range samples {
+			if !slices.Contains(boots, s.Boot) {
+				boots, readers = append(boots, s.Boot), append(readers, inUse[i][j])
+			}
+		}
+	}
+	if len(readers) == 0 {
+		return
+	}
+	before := sample(ctx, readers)
+	sleep(ctx, r.idleLength(batch))
+	after := sample(ctx, readers)
+	if before == nil || after == nil {
+		return
+	}
+	for i, s := range r.subjects {
+		var from, to []machine.Sample
+		for _, own := range seen[i] {
+			kernel := slices.Index(boots, own.Boot)
+			from, to = append(from, before[kernel]), append(to, after[kernel])
+		}
+		if len(to) > 0 {
+			r.save(record.Line{Idle: &record.Idle{Subject: s.Name, Batch: batch, Nodes: s.usage(from, to).Nodes}})
+		}
+	}
+}

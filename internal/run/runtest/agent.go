@@ -1,0 +1,80 @@
+package runtest
+
+import (
+	"context"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"tare/internal/agent"
+	"tare/internal/agent/machine"
+	"tare/internal/agent/rpc"
+	"tare/internal/target"
+)
+
+// A fakeAgent speaks the real protocol over a pipe. Each has a kernel of its
+// own, with four cores of which one is always busy.
+type fakeAgent struct {
+	subject  string
+	endpoint *target.Endpoint
+	worker   atomic.Int64 // counts its restarts
+}
+
+func (w *World) startAgent(ctx context.Context, subject, node string) (*target.Endpoint, error) {
+	a, booted := &fakeAgent{subject: subject}, time.Now()
+	handlers := []rpc.Handler{
+		agent.Renew.Handle(func(ctx context.Context, _ rpc.None) (rpc.None, error) {
+			_, err := w.step(ctx, Event{Step: Renew, Subject: subject, Detail: node})
+			if err == nil {
+				a.worker.Add(1)
+			}
+			return rpc.None{}, err
+		}),
+		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) {
+			up := time.Since(booted)
+			return machine.Sample{Boot: subject + "/" + node, Clock: up, Cores: 4, Idle: 3 * up}, nil
+		}),
+		agent.LookPath.Handle(func(_ context.Context, name string) (string, error) {
+			if name != "present" {
+				return "", target.Unsupported("not found")
+			}
+			return "/bin/present", nil
+		}),
+	}
+	ours, theirs := net.Pipe()
+	go func() {
+		// It ends when the other end closes, which that end knows.
+		_ = rpc.Serve(context.WithoutCancel(ctx), theirs, theirs, rpc.Hello{Protocol: agent.Fingerprint()}, handlers...)
+	}()
+	client, err := agent.Connect(ctx, ours)
+	if err != nil {
+		return nil, err
+	}
+	a.endpoint = &target.Endpoint{Client: client, Node: node}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.agents = append(w.agents, a)
+	return a.endpoint, nil
+}
+
+func (w *World) workerOf(e *target.Endpoint) int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range w.agents {
+		if a.endpoint == e {
+			return a.worker.Load()
+		}
+	}
+	return -1
+}
+
+// KillAgents cuts the connections to a subject's agents.
+func (w *World) KillAgents(subject string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range w.agents {
+		if a.subject == subject {
+			_ = a.endpoint.Close() // A pipe always closes.
+		}
+	}
+}

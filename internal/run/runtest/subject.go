@@ -1,0 +1,103 @@
+package runtest
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tare/internal/param"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+var (
+	speedKey   = param.Int("speed", "the rate of every load", 1, 1e9).Default(1000)
+	clientsKey = param.Int("clients", "in each group", 1, 10).Default(1)
+	pairsKey   = param.Int("pairs", "groups of nodes that the batches take in turn", 1, 10).Default(1)
+)
+
+// TunnelCPU is what each path reports for each trial.
+const TunnelCPU = 60 * time.Millisecond
+
+func (w *World) kind(name string, remote bool) target.Kind {
+	return target.Kind{
+		Name: name, Options: param.List(speedKey, clientsKey, pairsKey, target.MaxLoad),
+		Describe: func(options param.Values) (target.Profile, error) {
+			return target.Profile{
+				Offers: []target.Capability{target.HasNetwork, target.HasCompute, target.HasStorage},
+				Paths:  workload.DirectPaths(), Remote: remote, Pairs: pairsKey.Of(options),
+			}, nil
+		},
+		Open: func(ctx context.Context, request target.Request) (target.Subject, error) {
+			if _, err := w.step(ctx, Event{Step: Open, Subject: request.Name}); err != nil {
+				return nil, err
+			}
+			return &subject{Request: request, world: w, endpoints: map[string]*target.Endpoint{}}, nil
+		},
+	}
+}
+
+type subject struct {
+	target.Request
+	world     *World
+	endpoints map[string]*target.Endpoint // by node
+}
+
+// endpoint returns a node's agent, and replaces one that has gone.
+func (s *subject) endpoint(ctx context.Context, node string) (*target.Endpoint, error) {
+	if e := s.endpoints[node]; e != nil && e.Err() == nil {
+		return e, nil
+	}
+	e, err := s.world.startAgent(ctx, s.Name, node)
+	if err == nil {
+		s.endpoints[node] = e
+	}
+	return e, err
+}
+
+// Group names its nodes PATH-clientPAIR.N and PATH-serverPAIR. Its one proof wants some traffic sent.
+func (s *subject) Group(ctx context.Context, path vocab.Path, batch int) (*target.Group, error) {
+	if _, err := s.world.step(ctx, Event{Step: Group, Subject: s.Name, Path: path}); err != nil {
+		return nil, err
+	}
+	pair := 1 + (batch-1)%pairsKey.Of(s.Options)
+	server, err := s.endpoint(ctx, fmt.Sprintf("%s-server%d", path, pair))
+	if err != nil {
+		return nil, err
+	}
+	group := &target.Group{Servers: []*target.Endpoint{server}}
+	for i := range clientsKey.Of(s.Options) {
+		client, err := s.endpoint(ctx, fmt.Sprintf("%s-client%d.%d", path, pair, i+1))
+		if err != nil {
+			return nil, err
+		}
+		group.Clients = append(group.Clients, client)
+	}
+	read := func(_ context.Context, traffic target.Traffic) (target.PathReport, error) {
+		proof := record.Proof{Counter: "uplink bytes", Saw: traffic.Sent, Least: 1}
+		return target.PathReport{Proofs: []record.Proof{proof}, TunnelCPU: TunnelCPU}, nil
+	}
+	group.WatchPath = func(context.Context) (target.ReadPath, error) { return read, nil }
+	return group, nil
+}
+
+func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
+	return s.endpoint(ctx, "compute")
+}
+
+func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
+	e, err := s.endpoint(ctx, "storage")
+	return &target.Volume{Endpoint: e, Dir: "/data"}, err
+}
+
+func (s *subject) Environment(context.Context) (record.Environment, error) {
+	return record.Environment{Nodes: []record.Node{{Role: "client", Name: s.Name + "-node"}}}, nil
+}
+
+func (s *subject) Close(ctx context.Context) error {
+	s.world.KillAgents(s.Name)
+	_, err := s.world.step(ctx, Event{Step: Close, Subject: s.Name})
+	return err
+}

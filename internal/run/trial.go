@@ -1,0 +1,191 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"tare/internal/agent/probe"
+	"tare/internal/record"
+	"tare/internal/target"
+	"tare/internal/unit"
+	"tare/internal/workload"
+)
+
+const (
+	// maxFailures is how many trials of a cell may fail in a row before it is given up.
+	maxFailures = 4
+	// trialTimeout bounds a trial beyond its slice, unless its workload says otherwise.
+	trialTimeout = 30 * time.Second
+)
+
+// trial runs and saves one trial. Its error ends the run.
+func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
+	if c.givenUp {
+		return r.checkCellsLeft()
+	}
+	began := time.Now()
+	t := record.Trial{
+		Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: round, Batch: batch,
+		Start: unit.SecondsOf(began.Sub(r.start)),
+	}
+	err := r.measureTrial(ctx, c, &t)
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err() // The trial was cut short, and says nothing of the subject.
+	}
+	t.Elapsed = unit.SecondsOf(time.Since(began))
+	if err != nil {
+		c.failures++
+		c.givenUp = c.failures == maxFailures || errors.Is(err, errOverMaxLoad)
+		t.Error, t.GivenUp = err.Error(), c.givenUp
+		t.Outcome, t.Usage = record.Outcome{Tool: t.Tool, Counts: t.Counts}, nil
+	}
+	r.save(record.Line{Trial: &t})
+	c.job.precision.Add(t)
+	if c.givenUp {
+		c.job.precision.Drop(c.Cell)
+	}
+	switch {
+	case r.saveErr != nil:
+		return r.saveErr
+	case errors.Is(err, target.ErrAbort):
+		return c.wrap(err)
+	case err != nil:
+		r.backOff(ctx, c, err)
+	default:
+		c.failures = 0
+	}
+	return nil
+}
+
+func (r *runner) checkCellsLeft() error {
+	for _, j := range r.jobs {
+		if slices.ContainsFunc(j.cells, func(c *cell) bool { return !c.givenUp }) {
+			return nil
+		}
+	}
+	return errors.New("the trials of every workload keep failing")
+}
+
+// backOff reports a failure. It waits a little longer after each one in a row,
+// so that a brief outage does not make the run give the cell up.
+func (r *runner) backOff(ctx context.Context, c *cell, err error) {
+	r.Log(fmt.Sprintf("%s on %s failed: %v", c.job.ID, c.Cell, err))
+	if c.failures == maxFailures {
+		r.Log(fmt.Sprintf("%s on %s: giving up after %d failures in a row", c.job.ID, c.Cell, maxFailures))
+	}
+	if !c.givenUp {
+		sleep(ctx, time.Duration(c.failures*c.failures)*200*time.Millisecond)
+	}
+}
+
+// measureTrial fills t in.
+func (r *runner) measureTrial(ctx context.Context, c *cell, t *record.Trial) error {
+	site, err := r.site(ctx, c.subject, c.siteRequest(), t.Batch)
+	if err != nil {
+		return err
+	}
+	t.Nodes = nodesOf(site)
+	if err := c.subject.renew(ctx, endpoints(site)); err != nil {
+		return err
+	}
+	instance, err := c.instanceAt(ctx, site)
+	if err != nil {
+		return err
+	}
+	slice := probe.Slice{Warmup: c.job.Warmup.Duration(), Duration: c.job.Duration.Duration()}
+	timeout := slice.Total() + cmp.Or(c.job.Profile.Timeout, trialTimeout)
+	bounded, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the trial did not end within %v", timeout))
+	defer cancel()
+	err = c.observe(bounded, site, instance, slice, t)
+	if err != nil && ctx.Err() == nil {
+		c.discard(ctx, instance)
+	}
+	return err
+}
+
+// observe runs the load between the readings of the subject's counters.
+func (c *cell) observe(
+	ctx context.Context, site workload.Site, load workload.Instance, slice probe.Slice, t *record.Trial,
+) (err error) {
+	var readPath target.ReadPath
+	if site.Group != nil && site.Group.WatchPath != nil {
+		if readPath, err = site.Group.WatchPath(ctx); err != nil {
+			return fmt.Errorf("read the path's counters: %w", err)
+		}
+	}
+	meter := c.subject.startMeter(ctx, endpoints(site))
+	began := time.Now()
+	outcome, err := load.Trial(ctx, slice)
+	t.Outcome = outcome.Outcome
+	if err := cmp.Or(checkMaxLoad(site.MaxLoad, outcome.Traffic, time.Since(began)), err); err != nil {
+		return err
+	}
+	if t.Usage = meter.stop(ctx); t.Usage != nil {
+		t.Usage.Work, t.Usage.Busiest = outcome.Work, outcome.Busiest
+		t.Usage.CNI = c.cniAfter(ctx, slice, endpoints(site))
+	}
+	if err := c.checkValues(t); err != nil || readPath == nil {
+		return err
+	}
+	report, err := readPath(ctx, outcome.Traffic)
+	if err != nil {
+		return fmt.Errorf("read the path's counters: %w", err)
+	}
+	if own, ok := t.Values[record.CPUProcess]; ok && outcome.Work > 0 {
+		t.Values[record.CPUProcess] = own + report.TunnelCPU.Seconds()/outcome.Work
+	}
+	t.Proofs = report.Proofs
+	return checkProofs(t.Proofs)
+}
+
+// errOverMaxLoad gives a cell up at once.
+var errOverMaxLoad = errors.New("it gets no more trials")
+
+// checkMaxLoad is the guard behind the plan, which takes a workload's word that
+// it keeps to the cap. It allows for the burst with which a paced load starts.
+func checkMaxLoad(maxLoad unit.BitRate, traffic target.Traffic, elapsed time.Duration) error {
+	const tolerance, burst = 1.25, 256 * unit.KiB
+	moved := max(traffic.Sent, traffic.Returned)
+	if maxLoad == 0 || float64(moved-int64(burst)) <= tolerance*float64(maxLoad)/8*elapsed.Seconds() {
+		return nil
+	}
+	return fmt.Errorf("it sent %s, which is above max-load=%v, so %w",
+		unit.Format(unit.BitsPerSecond, 8*float64(moved)/elapsed.Seconds()), maxLoad, errOverMaxLoad)
+}
+
+// checkValues fails a trial that measured nothing, and drops what is no number.
+func (c *cell) checkValues(t *record.Trial) error {
+	maps.DeleteFunc(t.Values, func(_ record.MetricName, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	for _, m := range c.job.Metrics {
+		switch v, ok := t.Values[m.Name]; {
+		case !m.Primary:
+		case !ok:
+			return fmt.Errorf("it gave no %s; a longer duration= may help", m.Name)
+		case v <= 0 && !m.CanBeZero:
+			return fmt.Errorf("%s was zero: nothing was completed within the slice", m.Name)
+		}
+	}
+	return nil
+}
+
+// checkProofs aborts the run if any counter shows that the load went another way.
+func checkProofs(proofs []record.Proof) error {
+	for _, p := range proofs {
+		if p.Holds() {
+			continue
+		}
+		want := fmt.Sprintf("at least %d", p.Least)
+		if p.Saw >= p.Least {
+			want = fmt.Sprintf("at most %d", *p.Most)
+		}
+		return target.Abort("the traffic did not take the path named: %s moved by %d, and should have by %s",
+			p.Counter, p.Saw, want)
+	}
+	return nil
+}
