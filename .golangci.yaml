@@ -5,7 +5,7 @@ run:
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused
-  enable: [depguard, errorlint, misspell, nilerr, revive, unconvert]
+  enable: [depguard, errorlint, lll, misspell, nilerr, revive, unconvert]
   exclusions:
     presets: [std-error-handling] # an unchecked Close, Print or Remove
   settings:
@@ -22,222 +22,96 @@ linters:
         - name: indent-error-flow
         - name: package-comments
         - name: receiver-naming
-    # Packages import one way, as docs/architecture.md draws them. Tests may import what they need.
+    lll: {line-length: 120, tab-width: 4}
+    # Each part may import only what its list allows, as docs/architecture.md draws it. A name that ends
+    # in $ is that one package, and any other is a prefix. Tests may import what they need.
     depguard:
       rules:
-        product:
-          files: ["**/cmd/**", "**/internal/**", "!**/internal/testenv/**", "!$test"]
-          deny:
-            - {pkg: github.com/google/go-containerregistry, desc: only the image builder needs it}
-        cli: # does not know how anything is measured
+        cli: # joins the parts, and knows no probe or tool
           files: ["**/internal/cli/**", "!$test"]
-          deny:
-            - pkg: tare/internal/agent/probe
-        suite: # knows no live things
+          allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/server,
+            tare/internal/analysis$, tare/internal/importer, tare/internal/param, tare/internal/plan,
+            tare/internal/record, tare/internal/report, tare/internal/run$, tare/internal/run/schedule,
+            tare/internal/spell, tare/internal/summary$, tare/internal/target, tare/internal/text, tare/internal/unit,
+            tare/internal/version, tare/internal/vocab, tare/internal/workload]
+        plan: # knows only the contracts
           files: ["**/internal/plan/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent
-            - pkg: tare/internal/agent/probe
-        runner: # does not know which target or workload it runs
-          files: ["**/internal/run/schedule/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent/probe
-            - pkg: tare/internal/tool
-            - pkg: tare/internal/report
-        experiment: # knows no one target or workload
+          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record, tare/internal/spell,
+            tare/internal/target$, tare/internal/text, tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
+        run: # knows only the contracts
           files: ["**/internal/run/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/report
-        workload: # does not know which target it is on
-          files: ["**/internal/workload/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        control: # knows no statistics and no target
-          files: ["**/internal/workload/kubeapi/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/analysis/stats
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        target: # does not know its implementations
-          files: ["**/internal/target/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/analysis/stats
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        lab: # knows no workloads, statistics or other targets
+          allow: [$gostd, tare/internal/agent$, tare/internal/agent/machine, tare/internal/agent/probe$,
+            tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/param, tare/internal/plan,
+            tare/internal/record, tare/internal/run/schedule, tare/internal/target$, tare/internal/unit,
+            tare/internal/vocab, tare/internal/workload$]
+        schedule: # does not know what a trial does
+          files: ["**/internal/run/schedule/**", "!$test"]
+          allow: [$gostd, tare/internal/vocab]
+        contracts: # know nothing that implements them
+          files: ["**/internal/target/*.go", "**/internal/workload/*.go", "!$test"]
+          allow: [$gostd, tare/internal/agent$, tare/internal/agent/probe$, tare/internal/agent/rpc,
+            tare/internal/param, tare/internal/record, tare/internal/target$, tare/internal/unit, tare/internal/vocab]
+        lab: # knows no workload or other target
           files: ["**/internal/target/lab/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/analysis/stats
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        kube: # knows no workloads, statistics or other targets
-          files: ["**/internal/target/kube/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/analysis/stats
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        ssh: # knows no workloads, statistics or other targets
-          files: ["**/internal/target/ssh/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/analysis/stats
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        agent: # knows nothing of Kubernetes or of what drives it
+          allow: [$gostd, github.com/, golang.org/, golang.zx2c4.com/, tare/internal/agent$,
+            tare/internal/agent/machine, tare/internal/agent/rpc, tare/internal/param, tare/internal/record,
+            tare/internal/spell, tare/internal/target$, tare/internal/target/lab, tare/internal/text,
+            tare/internal/unit, tare/internal/version, tare/internal/vocab]
+        remote: # knows no workload or other target
+          files: ["**/internal/target/*/**", "!**/internal/target/lab/**", "!$test"]
+          allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
+            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/probe$, tare/internal/agent/rpc,
+            tare/internal/param, tare/internal/pods, tare/internal/record, tare/internal/spell, tare/internal/target$,
+            tare/internal/target/cluster, tare/internal/target/kube/, tare/internal/text, tare/internal/unit,
+            tare/internal/version, tare/internal/vocab]
+        workloads: # do not know which target they are on
+          files: ["**/internal/workload/*/**", "!**/internal/workload/kubeapi/**", "!$test"]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/machine,
+            tare/internal/agent/probe, tare/internal/agent/rpc, tare/internal/param, tare/internal/record,
+            tare/internal/spell, tare/internal/target$, tare/internal/text, tare/internal/tool, tare/internal/unit,
+            tare/internal/vocab, tare/internal/workload$, tare/internal/workload/requests,
+            tare/internal/workload/toolrun]
+        kubeapi: # reaches a cluster through the contract and the pod toolkit
+          files: ["**/internal/workload/kubeapi/**", "!$test"]
+          allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
+            tare/internal/agent/probe$, tare/internal/param, tare/internal/pods, tare/internal/record,
+            tare/internal/target$, tare/internal/target/cluster, tare/internal/unit, tare/internal/vocab,
+            tare/internal/workload$]
+        pods: # knows only Kubernetes
+          files: ["**/internal/pods/**", "!$test"]
+          allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/pods/]
+        agent: # runs on the far machine, and knows nothing of what drives it
           files: ["**/internal/agent/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: k8s.io/
-            - pkg: sigs.k8s.io/
-        probe: # knows nothing above it
-          files: ["**/internal/agent/probe/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent
-            - pkg: k8s.io/
-        tool: # knows no targets
+          allow: [$gostd, github.com/, golang.org/, tare/internal/agent, tare/internal/record, tare/internal/spell,
+            tare/internal/unit, tare/internal/version, tare/internal/vocab]
+        tool: # starts nothing; a fio job file describes a disk load
           files: ["**/internal/tool/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-        foreign: # knows no targets
+          allow: [$gostd, github.com/, golang.org/, tare/internal/agent/probe/disk, tare/internal/param,
+            tare/internal/record, tare/internal/spell, tare/internal/text, tare/internal/tool, tare/internal/unit,
+            tare/internal/vocab]
+        importer: # needs nothing live
           files: ["**/internal/importer/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent
-        record: # knows nothing above it
-          files: ["**/internal/record/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent
-            - pkg: tare/internal/agent/probe
-            - pkg: tare/internal/tool
-            - pkg: tare/internal/importer
-            - pkg: tare/internal/analysis
-            - pkg: tare/internal/report
-        stats: # knows nothing of tare
-          files: ["**/internal/analysis/stats/**", "!$test"]
-          deny:
-            - pkg: tare/
-        analysis: # knows no live things and no output formats
+          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record, tare/internal/spell,
+            tare/internal/text, tare/internal/tool, tare/internal/unit, tare/internal/vocab]
+        formats: # know only the vocabulary
+          files: ["**/internal/record/**", "**/internal/summary/**", "!$test"]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/summary, tare/internal/text,
+            tare/internal/unit, tare/internal/vocab]
+        analysis: # knows nothing live, and no output format
           files: ["**/internal/analysis/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent
-            - pkg: tare/internal/agent/probe
-            - pkg: tare/internal/report
+          allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/stats, tare/internal/param,
+            tare/internal/record, tare/internal/spell, tare/internal/summary, tare/internal/unit, tare/internal/vocab]
         report: # knows only the summary
           files: ["**/internal/report/**", "!$test"]
-          deny:
-            - pkg: tare/internal/cli
-            - pkg: tare/internal/plan
-            - pkg: tare/internal/run/schedule
-            - pkg: tare/internal/workload
-            - pkg: tare/internal/workload/kubeapi
-            - pkg: tare/internal/target
-            - pkg: tare/internal/target/lab
-            - pkg: tare/internal/target/kube
-            - pkg: tare/internal/target/ssh
-            - pkg: tare/internal/agent
-            - pkg: tare/internal/agent/probe
-            - pkg: tare/internal/record
-            - pkg: tare/internal/analysis/stats
+          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/report/, tare/internal/spell,
+            tare/internal/summary, tare/internal/unit, tare/internal/vocab]
+        stats: # knows nothing of tare
+          files: ["**/internal/analysis/stats/**", "!$test"]
+          allow: [$gostd, gonum.org/]
+        vocabulary: # and any new folder, until it has a list of its own
+          files: ["**/internal/**", "!$test",
+            "!**/internal/{agent,analysis,cli,importer,plan,pods,record,report,run,summary,target,testenv,tool,workload}/**"]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/spell, tare/internal/unit]
 
 formatters:
   enable: [gofmt]

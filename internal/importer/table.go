@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/spell"
-	"tare/internal/text"
 	"tare/internal/tool/output"
 	"tare/internal/tool/output/sheet"
 	"tare/internal/vocab"
@@ -22,8 +22,7 @@ var (
 )
 
 // missingValues are the ways in which people say that there is no number.
-// The escaped bytes are the two dashes as Excel saves them on Windows.
-var missingValues = []string{"", "-", "–", "—", `\x96`, `\x97`, "n/a", "na", "#n/a", "nan", "null", "none"}
+var missingValues = []string{"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
 
 // maxTableErrors is how many mistakes are reported at once.
 const maxTableErrors = 5
@@ -55,13 +54,10 @@ type seriesKey struct {
 }
 
 // readTable refuses the whole table for a mistake in any row: it was typed by
-// someone who can correct it. Only a row that says it has no value is skipped.
+// someone who can mend it. Only a row that says it has no value is skipped.
 func readTable(text string, out *output.Results) {
-	header, found := sheet.Find(text, tableColumns...)
+	header, _ := sheet.Find(text, tableColumns...)
 	rows, err := tableRows(&header)
-	if found < len(tableColumns)-1 {
-		err = noMeasurementError{err} // Without two of its columns, it may be a table of something else.
-	}
 	if err != nil {
 		out.Fatal = err
 		return
@@ -93,12 +89,10 @@ func readTable(text string, out *output.Results) {
 
 // baselineFirst keeps the first row's subject in first place, though that row may have no value.
 func (t *table) baselineFirst(first sheet.Row) error {
-	i := slices.IndexFunc(t.samples, func(m output.Measurement) bool {
-		return strings.EqualFold(m.Subject, tableSubject(first))
-	})
+	i := slices.IndexFunc(t.samples, func(m output.Measurement) bool { return strings.EqualFold(m.Subject, tableSubject(first)) })
 	if i < 0 {
-		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; "+
-			"fill it in or remove its rows", first.Line, output.Excerpt(first.Cell("subject")))
+		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; fill it in or remove its rows",
+			first.Line, output.Excerpt(first.Cell("subject")))
 	}
 	baseline := t.samples[i]
 	t.samples = slices.Insert(slices.Delete(t.samples, i, i+1), 0, baseline)
@@ -110,8 +104,7 @@ func isRemark(row sheet.Row) bool {
 	if row.Cell("value") == "" && (row.Filled() == 1 || row.Cell("metric")+row.Cell("unit") == "") {
 		return true
 	}
-	return row.Cell("workload")+row.Cell("metric") == "" &&
-		slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
+	return row.Cell("workload")+row.Cell("metric") == "" && slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
 }
 
 func tableRows(header *sheet.Header) ([]sheet.Row, error) {
@@ -130,10 +123,7 @@ func tableRows(header *sheet.Header) ([]sheet.Row, error) {
 }
 
 func newTable(header *sheet.Header, rows []sheet.Row) *table {
-	t := &table{
-		subjects: map[string]string{}, metrics: map[seriesKey]output.Value{}, series: map[seriesKey][]sheet.Row{},
-		index: map[seriesKey]int{},
-	}
+	t := &table{subjects: map[string]string{}, metrics: map[seriesKey]output.Value{}, series: map[seriesKey][]sheet.Row{}, index: map[seriesKey]int{}}
 	numbers := make([]string, len(rows))
 	for i, row := range rows {
 		numbers[i] = valueText(row)
@@ -156,7 +146,7 @@ func valueText(row sheet.Row) string {
 }
 
 func (t *table) add(row sheet.Row) error {
-	m, err := t.identify(row)
+	m, err := t.place(row)
 	if err != nil {
 		return err
 	}
@@ -167,8 +157,7 @@ func (t *table) add(row sheet.Row) error {
 	key := seriesKey{workload: m.WorkloadID(), metric: v.Name}
 	if first, known := t.metrics[key]; known {
 		if first.Unit != v.Unit || first.Better != v.Better {
-			return fmt.Errorf("%s is in %s, %s better, but earlier rows have it in %s, %s better",
-				v.Name, v.Unit, v.Better, first.Unit, first.Better)
+			return fmt.Errorf("%s is in %s, %s better, but earlier rows have it in %s, %s better", v.Name, v.Unit, v.Better, first.Unit, first.Better)
 		}
 		v.CanBeZero = v.CanBeZero || first.CanBeZero
 	}
@@ -177,8 +166,7 @@ func (t *table) add(row sheet.Row) error {
 	key.cell, key.round = m.Cell, m.Round
 	earlier := t.series[key]
 	if len(earlier) > 0 && m.Round > 0 {
-		return fmt.Errorf("round %d of this subject, path, workload and metric is already on line %d",
-			m.Round, earlier[0].Line)
+		return fmt.Errorf("round %d of this subject, path, workload and metric is already on line %d", m.Round, earlier[0].Line)
 	}
 	t.series[key] = append(earlier, row)
 
@@ -189,24 +177,20 @@ func (t *table) add(row sheet.Row) error {
 		t.index[key], t.samples = i, append(t.samples, m)
 	}
 	sample := &t.samples[i]
-	if text.HasEscapes(m.Subject + m.WorkloadID() + string(v.Name)) {
-		sample.AddDoubt("not-utf8", "a name has bytes that are not UTF-8; they are shown as \\xNN, and the name "+
-			"matches no other spelling of it; save the table as UTF-8")
-	}
 	if sample.Values = append(sample.Values, v); len(sample.Values) > maxMetrics {
 		return fmt.Errorf("more metrics in one workload than the limit of %d", maxMetrics)
 	}
 	for _, name := range t.others {
 		if len(earlier) > 0 && earlier[0].Cell(name) != row.Cell(name) {
-			sample.AddDoubt("ignored-column", "rows that differ in the column %q were taken as repeats of one "+
-				"measurement; if it describes the load, move it to params as key=value", output.Excerpt(name))
+			sample.AddDoubt("ignored-column", "rows that differ in the column %q were taken as repeats of one measurement; "+
+				"if it describes the load, move it to params as key=value", output.Excerpt(name))
 		}
 	}
 	return nil
 }
 
-// identify reads the columns that say what was measured, and where.
-func (t *table) identify(row sheet.Row) (output.Measurement, error) {
+// place reads the columns that say what was measured, and where.
+func (t *table) place(row sheet.Row) (output.Measurement, error) {
 	for _, name := range []string{"subject", "workload", "metric"} {
 		if row.Cell(name) == "" {
 			return output.Measurement{}, fmt.Errorf("the %s is empty; give it on every row", name)
@@ -257,7 +241,7 @@ func tableRound(text string) (int, error) {
 	whole, fraction, _ := strings.Cut(strings.ReplaceAll(text, ",", "."), ".")
 	round, err := strconv.Atoi(whole)
 	if err != nil || round < 1 || round > output.MaxResults || strings.Trim(fraction, "0") != "" || len(fraction) == 3 {
-		return 0, fmt.Errorf("round %q: want a whole number that counts from 1, or nothing", output.Excerpt(text))
+		return 0, errors.New("round " + strconv.Quote(output.Excerpt(text)) + ": want a whole number that counts from 1, or nothing")
 	}
 	return round, nil
 }

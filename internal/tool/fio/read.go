@@ -2,6 +2,7 @@ package fio
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -62,7 +63,7 @@ type IOStats struct {
 	latencies
 }
 
-// latencies are in seconds. The mean includes submission and the percentiles
+// A latencies is in seconds. The mean includes submission and the percentiles
 // do not, as fio prints them by default.
 type latencies struct{ mean, p50, p99, p999 float64 }
 
@@ -78,7 +79,7 @@ func read(text string, out *output.Results) {
 	}
 	for line := range output.Lines(text) {
 		if cause, ok := strings.CutPrefix(line, "fio: "); ok && len(reports) == 0 {
-			out.Refuse(output.Failure(cause))
+			out.Refuse(errors.New(output.Excerpt(cause)))
 			return
 		}
 	}
@@ -109,12 +110,11 @@ func failureIn(text string) error {
 	if !strings.Contains(text, "fio: ") {
 		return nil
 	}
-	cause := failurePattern.FindString(text)
-	if signal, stopped := strings.CutPrefix(cause, "fio: terminating on signal "); stopped {
-		return output.Failure("the run did not finish: it was terminated by signal " + signal)
-	}
-	if _, cause, failed := strings.Cut(cause, "err="); failed {
-		return output.Failure("job error " + cause)
+	if cause := failurePattern.FindString(text); strings.Contains(cause, "signal") {
+		return fmt.Errorf("%w: it was terminated by signal %s", output.ErrUnfinished, cause[strings.LastIndex(cause, " ")+1:])
+	} else if cause != "" {
+		_, cause, _ = strings.Cut(cause, "err=")
+		return errors.New("job error " + output.Excerpt(cause))
 	}
 	return nil
 }
@@ -192,11 +192,9 @@ func (r *Report) AddTo(out *output.Results) {
 			continue
 		}
 		if loadsIn[key.group] > 1 && r.GroupsUnknown {
-			m.AddDoubt("concurrent-jobs", "unless the job file had stonewall, which kubestr's default has not, "+
-				"these jobs ran at once and each got only a part of the disk")
+			m.AddDoubt("concurrent-jobs", "unless the job file had stonewall, which kubestr's default has not, these jobs ran at once and each got only a share of the disk")
 		} else if loadsIn[key.group] > 1 {
-			m.AddDoubt("concurrent-jobs", "different fio jobs ran at once, so each got only a part of the disk; "+
-				"put stonewall between them")
+			m.AddDoubt("concurrent-jobs", "different fio jobs ran at once, so each got only a share of the disk; put stonewall between them")
 		}
 		measurements = append(measurements, m)
 		uses[m.WorkloadID()]++
@@ -216,7 +214,7 @@ func (r *Report) measure(jobs []JobResult) (output.Measurement, error) {
 	total := jobs[0]
 	for i, job := range jobs {
 		if job.failure != "" {
-			return m, output.Failure("error " + job.failure)
+			return m, errors.New("error " + output.Excerpt(job.failure))
 		}
 		if i > 0 {
 			total.sync, total.cpu = latencies{}, total.cpu+job.cpu
@@ -227,7 +225,7 @@ func (r *Report) measure(jobs []JobResult) (output.Measurement, error) {
 	}
 	all := total.total()
 	if all.IOPS == 0 && all.Bandwidth == 0 {
-		return m, output.Failure("it did no I/O")
+		return m, errors.New("it did no I/O")
 	}
 	all.report(&m, "")
 	for d, io := range total.IO[:mixed] {
@@ -260,9 +258,7 @@ func (a IOStats) plus(b IOStats) IOStats {
 	if b.IOPS == 0 && b.Bandwidth == 0 {
 		return a
 	}
-	sum := IOStats{
-		IOPS: a.IOPS + b.IOPS, Bandwidth: a.Bandwidth + b.Bandwidth, ios: a.ios + b.ios, bytes: a.bytes + b.bytes,
-	}
+	sum := IOStats{IOPS: a.IOPS + b.IOPS, Bandwidth: a.Bandwidth + b.Bandwidth, ios: a.ios + b.ios, bytes: a.bytes + b.bytes}
 	if a.mean > 0 && b.mean > 0 {
 		sum.mean = (a.mean*a.IOPS + b.mean*b.IOPS) / sum.IOPS
 	}

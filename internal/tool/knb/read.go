@@ -28,16 +28,12 @@ type testKey struct {
 }
 
 // tests is in the order of knb's reports.
-var tests = []testKey{
-	{vocab.Pod, output.TCPStream}, {vocab.Pod, output.UDPStream}, {vocab.Service, output.TCPStream},
-	{vocab.Service, output.UDPStream},
-}
+var tests = []testKey{{vocab.Pod, output.TCPStream}, {vocab.Pod, output.UDPStream}, {vocab.Service, output.TCPStream}, {vocab.Service, output.UDPStream}}
 
 var (
 	// tokenPattern finds what matters in the text, YAML and JSON reports, which name
 	// the same things in the same order. knb's JSON is often not valid.
-	tokenPattern = regexp.MustCompile(`(?i)\b(generator|version|idle|pod2pod|pod to pod|pod2svc|pod to service|` +
-		`tcp|udp|bandwidth)"? *[:=] *"?([^\s",{}]*)`)
+	tokenPattern     = regexp.MustCompile(`(?i)\b(generator|version|idle|pod2pod|pod to pod|pod2svc|pod to service|tcp|udp|bandwidth)"? *[:=] *"?([^\s",{}]*)`)
 	generatorPattern = regexp.MustCompile(`(?i)generator"? *: *"?knb\b`)
 	// rowPattern is the row for spreadsheets: the MTU, then for the idle time and each
 	// test its bandwidth, and each end's memory and a formula for its CPU.
@@ -61,8 +57,7 @@ func newReport(form string) *report {
 
 func read(text string, out *output.Results) {
 	for line := range strings.Lines(text) {
-		line = strings.TrimRight(line, " \r\n")
-		if len(line) < output.MaxLine && strings.Contains(line, "\t=") && rowPattern.MatchString(line) {
+		if line = strings.TrimRight(line, " \r\n"); len(line) < output.MaxLine && strings.Contains(line, "\t=") && rowPattern.MatchString(line) {
 			run, cells := newReport("row"), strings.Split(line, "\t")
 			for i, test := range tests {
 				if cell := cells[6+5*i]; cell != "" {
@@ -127,14 +122,13 @@ func (r *report) addTo(out *output.Results) {
 			continue
 		}
 		if !(output.Number(text) > 0) {
-			out.Refuse(output.Failure(fmt.Sprintf("%s on the path %s gave no bandwidth", test.kind, test.path)))
+			out.Refuse(fmt.Errorf("%s on the path %s gave no bandwidth", test.kind, test.path))
 			continue
 		}
 		m := output.NewMeasurement("knb", test.kind)
 		m.Version, m.Path = r.version, test.path
 		m.Origin, m.Form = fmt.Sprint(origin, test), r.form
-		m.SetTextParam("direction", output.Forward)
-		if test.kind == output.TCPStream {
+		if m.SetTextParam("direction", output.Forward); test.kind == output.TCPStream {
 			m.SetCountParam("streams", 1)
 		}
 		m.Set(record.Throughput, output.Number(text)*1e6)

@@ -4,6 +4,7 @@ package kubestr
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -47,7 +48,7 @@ func read(text string, out *output.Results) {
 		report.Form = "JSON"
 		for _, status := range result.Status {
 			if status.StatusCode == "Error" {
-				report.Failure = output.Failure(status.StatusMessage)
+				report.Failure = errors.New(output.Excerpt(status.StatusMessage))
 			}
 		}
 		for _, job := range report.Jobs {
@@ -90,8 +91,7 @@ func readText(text string, out *output.Results) {
 		case job == nil:
 		case strings.HasPrefix(line, "blocksize="):
 			// An option that is global to the job file is printed empty here.
-			options := parseOptions(line)
-			if options["blocksize"] != "" && options["iodepth"] != "" && options["rw"] != "" {
+			if options := parseOptions(line); options["blocksize"] != "" && options["iodepth"] != "" && options["rw"] != "" {
 				job.Options, options["direct"] = options, direct
 			}
 		case line == "read:":

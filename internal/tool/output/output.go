@@ -9,29 +9,25 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"tare/internal/text"
 )
 
 // MaxResults bounds the runs, jobs or rows in one text, valid or not.
 const MaxResults = 100_000
 
-var (
-	// ErrUnfinished refuses a report that stops within its results, or just before them.
-	ErrUnfinished = errors.New("the run did not finish")
-	// ErrKilled refuses a report that shows only progress, as a killed run leaves it.
-	// It counts as a Failure, unless the text is cut in the middle of a line.
-	ErrKilled = errors.New("the run did not finish")
-)
+// ErrUnfinished refuses a report that stops before its results, with no word of why.
+var ErrUnfinished = Damaged("the run did not finish")
 
-// A Failure is a tool's own word that a run failed or measured nothing. Any
-// other refusal is of a report that cannot be read, and may have held a result.
-type Failure string
+// damage marks an error that Damaged made.
+type damage struct{ error }
 
-func (f Failure) Error() string { return Excerpt(string(f)) }
+func (d damage) Unwrap() error { return d.error }
 
-// IsFailure reports whether err is or wraps a Failure.
-func IsFailure(err error) bool { return errors.As(err, new(Failure)) }
+// Damaged is fmt.Errorf for a report that is cut off or garbled, and so may
+// have lost a result. A failure that the tool itself reports is not damage.
+func Damaged(format string, args ...any) error { return damage{fmt.Errorf(format, args...)} }
+
+// IsDamage reports whether err is or wraps an error that Damaged made.
+func IsDamage(err error) bool { return errors.As(err, new(damage)) }
 
 // A Format is one tool's output, in all its forms.
 type Format struct {
@@ -75,8 +71,7 @@ type Results struct {
 	// Tool is the name of the format that is being read.
 	Tool string
 
-	pod         string // the pod whose log is being read, if kubectl named it
-	endsMidLine bool
+	pod string // the pod whose log is being read, if kubectl named it
 }
 
 // ReadText cleans a text, and reads it in each of the formats that recognise it.
@@ -87,7 +82,7 @@ func (r *Results) ReadText(text string, formats ...Format) {
 		return
 	}
 	for _, log := range logs {
-		r.pod, r.endsMidLine = log.pod, strings.TrimRight(log.text, "\r\n") == log.text
+		r.pod = log.pod
 		for _, format := range formats {
 			if r.Fatal != nil || !format.Recognise(log.text) {
 				continue
@@ -105,12 +100,12 @@ func (r *Results) ReadText(text string, formats ...Format) {
 // Add takes a measurement, or refuses it if its values cannot be true.
 func (r *Results) Add(m Measurement) {
 	if len(m.Values) == 0 {
-		r.Refuse(Failure("the run measured nothing"))
+		r.Refuse(errors.New("the run measured nothing"))
 		return
 	}
 	for _, v := range m.Values {
 		if math.IsNaN(v.Number) || v.Number < 0 || v.Number > 1e30 || v.Number == 0 && !v.CanBeZero {
-			r.Refuse(impossible(m.Kind, v))
+			r.Refuse(fmt.Errorf("%s: %s is %v, which is no measurement", m.Kind, v.Name, v.Number))
 			return
 		}
 	}
@@ -124,15 +119,6 @@ func (r *Results) Add(m Measurement) {
 	}
 }
 
-// impossible refuses a value. A zero is what the tool measured, and anything else is damage.
-func impossible(kind string, v Value) error {
-	message := fmt.Sprintf("%s: %s is %v, which is no measurement", kind, v.Name, v.Number)
-	if v.Number == 0 {
-		return Failure(message)
-	}
-	return errors.New(message)
-}
-
 // AddOrRefuse adds a measurement, or refuses the run if there is an error.
 func (r *Results) AddOrRefuse(m Measurement, err error) {
 	if err != nil {
@@ -144,9 +130,6 @@ func (r *Results) AddOrRefuse(m Measurement, err error) {
 
 // Refuse notes why a run gave no measurement.
 func (r *Results) Refuse(cause error) {
-	if errors.Is(cause, ErrKilled) && !r.endsMidLine {
-		cause = Failure(cause.Error())
-	}
 	if r.pod != "" {
 		cause = fmt.Errorf("pod %s: %w", r.pod, cause)
 	}
@@ -169,11 +152,8 @@ func (r *Results) hasRoom() bool {
 }
 
 // Documents finds the JSON in a text. JSON that is over a limit is fatal.
-func (r *Results) Documents(printed string) []Document {
-	docs, err := findDocuments(printed)
-	for i := range docs {
-		docs[i].JSON = []byte(text.QuoteEscapes(string(docs[i].JSON)))
-	}
+func (r *Results) Documents(text string) []Document {
+	docs, err := findDocuments(text)
 	if err != nil {
 		r.Fatal = err
 	}

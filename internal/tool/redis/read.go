@@ -25,20 +25,16 @@ var Format = output.Format{
 func ReadOutput(printed string) (output.Measurement, error) { return Format.ReadOne(printed) }
 
 var (
-	titlePattern = regexp.MustCompile(`^====== (.+) ======$`)
-	ratePattern  = regexp.MustCompile(`^(?:(.+): )?(-?[\d.]+|-?inf|-?nan) requests per second` +
-		`(?:, p50=([\d.]+) msec)?`)
+	titlePattern   = regexp.MustCompile(`^====== (.+) ======$`)
+	ratePattern    = regexp.MustCompile(`^(?:(.+): )?(-?[\d.]+|-?inf|-?nan) requests per second(?:, p50=([\d.]+) msec)?`)
 	oldRowPattern  = regexp.MustCompile(`^"([^"]+)","([\d.]+|inf)"$`) // --csv before Redis 6.2
-	failurePattern = regexp.MustCompile(`^(?:Could not connect to Redis.*|Error from server: .*|` +
-		`Error: (?:Server closed|Connection reset).*|(?:ERROR: )?(?:NOAUTH|WRONGPASS) .*)`)
+	failurePattern = regexp.MustCompile(`^(?:Could not connect to Redis.*|Error from server: .*|Error: (?:Server closed|Connection reset).*|(?:ERROR: )?(?:NOAUTH|WRONGPASS) .*)`)
 
-	hasReportWords = output.Mentions(" requests per second", " requests completed in ", ": rps=", " parallel clients",
-		`"SET","`, `"GET","`, `"PING_INLINE","`, "connect to Redis", "Error from server: ", "NOAUTH ", "WRONGPASS ")
+	hasReportWords = output.Mentions(" requests per second", ": rps=", " parallel clients", `"SET","`, `"GET","`, `"PING_INLINE","`,
+		"connect to Redis", "Error from server: ", "NOAUTH ", "WRONGPASS ")
 
 	// latencyByTitle maps the titles of the summary and of --csv.
-	latencyByTitle = map[string]record.MetricName{
-		"avg": record.LatencyMean, "p50": record.LatencyP50, "p99": record.LatencyP99,
-	}
+	latencyByTitle = map[string]record.MetricName{"avg": record.LatencyMean, "p50": record.LatencyP50, "p99": record.LatencyP99}
 )
 
 // A report gathers the tests of redis-benchmark's full, -q and --csv forms.
@@ -70,8 +66,7 @@ func read(text string, out *output.Results) {
 		r.readTable(&header, out)
 	}
 	for line := range output.Lines(text) {
-		r.read(line)
-		if len(r.tests) > output.MaxResults {
+		if r.read(line); len(r.tests) > output.MaxResults {
 			break
 		}
 	}
@@ -81,16 +76,15 @@ func read(text string, out *output.Results) {
 		case !measured:
 			out.Refuse(fmt.Errorf("%s: %w: there is no summary", output.Excerpt(test.Name), output.ErrUnfinished))
 		case math.IsInf(rate, 0):
-			out.Refuse(fmt.Errorf("%s: %w", output.Excerpt(test.Name),
-				output.Failure("the rate is inf, because the test was over within one tick of the clock; raise -n")))
+			out.Refuse(fmt.Errorf("%s: the rate is inf, because the test was over within one tick of the clock; raise -n", output.Excerpt(test.Name)))
 		default:
 			out.Add(test.Measurement)
 		}
 	}
 	if r.failure != "" {
-		out.Refuse(output.Failure(r.failure))
+		out.Refuse(errors.New(output.Excerpt(r.failure)))
 	} else if r.running != "" {
-		out.Refuse(fmt.Errorf("%s: %w: there are only progress lines", output.Excerpt(r.running), output.ErrKilled))
+		out.Refuse(fmt.Errorf("%s: %w: there are only progress lines", output.Excerpt(r.running), output.ErrUnfinished))
 	}
 }
 
@@ -217,8 +211,7 @@ func (r *report) doubtQuantised() {
 	})
 	for _, t := range r.tests {
 		if t.threaded && seconds(t, t.requests) < harmless || onTicks && seconds(t, defaultRequests) < harmless {
-			t.AddDoubt("quantised", "with --threads redis-benchmark rounds its run time up to 250 ms, "+
-				"so this rate is a step of that timer; "+
+			t.AddDoubt("quantised", "with --threads redis-benchmark rounds its run time up to 250 ms, so this rate is a step of that timer; "+
 				"raise -n until each test takes 25 s, or leave --threads out")
 		}
 	}

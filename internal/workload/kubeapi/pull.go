@@ -1,7 +1,6 @@
 package kubeapi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -24,7 +23,11 @@ func parsePull(message string) (d time.Duration, ok bool) {
 	if m == nil {
 		return 0, strings.Contains(message, "already present on machine")
 	}
-	d, err := time.ParseDuration(cmp.Or(m[2], m[1]))
+	text := m[2]
+	if text == "" {
+		text = m[1]
+	}
+	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
 		return 0, false
 	}

@@ -42,15 +42,15 @@ start_apiserver() {
 
 # Kills and starts the API server as api.sh asks.
 serve_api_commands() {
-	local request
-	mkfifo -m 600 "$dir/api-commands"
-	while read -r request; do
-		if [[ $request == stop && $apiserver ]]; then
+	local order
+	mkfifo -m 600 "$dir/orders"
+	while read -r order; do
+		if [[ $order == stop && $apiserver ]]; then
 			kill -KILL "$apiserver" || true
 			wait "$apiserver" || true
 			apiserver=
-		elif [[ $request == start && -z $apiserver ]]; then
+		elif [[ $order == start && -z $apiserver ]]; then
 			start_apiserver
 		fi
-	done <>"$dir/api-commands"
+	done <>"$dir/orders"
 }

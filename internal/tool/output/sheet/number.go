@@ -13,20 +13,17 @@ type Notation struct{ point, comma bool }
 
 var (
 	// The two ways to write a number, once spaces and apostrophes between digits are gone.
-	withPoint = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|` +
-		`\.\d+)(?:[eE][+-]?\d+)?$`)
+	withPoint = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$`)
 	withComma = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?$`)
 	grouped   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,]\d{3})+$`)
 	spaced    = regexp.MustCompile(`^[+-]?\d{1,3}(?:[ '’_]\d{3})+(?:[.,]\d*)?$`)
 
-	// Excel on Windows saves a no-break space and an apostrophe as these bytes, which text.Escape has spelt out.
-	respell = strings.NewReplacer("−", "-", `\xa0`, " ", `\x92`, "'")
 	unspace = strings.NewReplacer(" ", "", "'", "", "’", "", "_", "")
 )
 
-// plainDigits removes a spreadsheet's guards, and the separators of thousands that mean nothing else.
-func plainDigits(text string) string {
-	text = respell.Replace(strings.Trim(strings.TrimLeft(text, "'="), `"`))
+// bare removes a spreadsheet's guards, and the separators of thousands that mean nothing else.
+func bare(text string) string {
+	text = strings.ReplaceAll(strings.Trim(strings.TrimLeft(text, "'="), `"`), "−", "-")
 	if spaced.MatchString(text) {
 		return unspace.Replace(text)
 	}
@@ -37,7 +34,7 @@ func plainDigits(text string) string {
 func (h *Header) Notation(numbers []string) Notation {
 	var n Notation
 	for _, text := range numbers {
-		text = plainDigits(text)
+		text = bare(text)
 		point, comma := withPoint.MatchString(text), withComma.MatchString(text)
 		n.point, n.comma = n.point || point && !comma, n.comma || comma && !point
 	}
@@ -52,7 +49,7 @@ func (h *Header) Notation(numbers []string) Notation {
 // Number reads a number. It refuses one such as 1,234 where the table does
 // not show whether that is about one or about a thousand.
 func (n Notation) Number(text string) (float64, error) {
-	digits := plainDigits(text)
+	digits := bare(text)
 	asPoint, asComma := strings.ReplaceAll(digits, ",", ""), strings.NewReplacer(".", "", ",", ".").Replace(digits)
 	point, comma := withPoint.MatchString(digits), withComma.MatchString(digits)
 	switch {
@@ -73,7 +70,7 @@ func (n Notation) Number(text string) (float64, error) {
 
 // Count reads a whole number, in which any mark can only separate thousands.
 func Count(text string) (float64, error) {
-	digits := plainDigits(text)
+	digits := bare(text)
 	if grouped.MatchString(digits) {
 		digits = strings.NewReplacer(",", "", ".", "").Replace(digits)
 	}
