@@ -70,4 +70,4 @@ done <<<"$packages"
 [[ -z $(ls "$postponed") ]] || stage "the packages' tests of speed" one_at_a_time
 ((${#end_to_end[@]} == 0)) ||
 	stage "the end-to-end tests" go_test plain -parallel "${PARALLEL:-4}" -run "$regexp" "${end_to_end[@]}"
-exit $status
+((status == 0))
