@@ -89,7 +89,7 @@ lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and
 cluster-up: $(archive) ## start the test clusters a and b (as root)
 	TOOLS_IMAGE=$(archive) test/cluster/pair.sh
 
-cluster-down: ## remove every test cluster (as root)
+cluster-down: ## remove the test clusters (as root)
 	test/cluster/down.sh --all
 
 help:

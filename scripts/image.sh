@@ -43,7 +43,7 @@ credit() {
 	cp -r /usr/share/common-licenses "$root/usr/share/"
 }
 
-# The servers insist on some accounts and folders, even where they do not use them.
+# The servers need some accounts and folders, even where they do not use them.
 furnish() {
 	mkdir -p "$root"/{etc,root,tmp,srv/ftp,run/sshd,run/vsftpd/empty,usr/share/empty,var/{lib,log}/nginx}
 	chmod 1777 "$root/tmp"

@@ -51,9 +51,9 @@ func BenchmarkBurst(b *testing.B) {
 	c.Apply(b, "---\n"+strings.Join(nodes, "\n---\n"))
 	c.Kubectl(b, "wait", "nodes", "-l", "kwok=yes", "--for=condition=Ready", "--timeout=3m")
 	// A new node is tainted until its controller has seen it ready.
-	for end := time.Now().Add(3 * time.Minute); c.Kubectl(b, "get", "nodes",
+	for deadline := time.Now().Add(3 * time.Minute); c.Kubectl(b, "get", "nodes",
 		"-o", "jsonpath={..taints}") != ""; time.Sleep(time.Second) {
-		if time.Now().After(end) {
+		if time.Now().After(deadline) {
 			b.Fatal("kwok's nodes stay tainted")
 		}
 	}

@@ -18,7 +18,8 @@ func burst(ctx context.Context, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	span := func() time.Duration { return time.Duration(random.Int64N(int64(300 * time.Millisecond))) }
 	for ctx.Err() == nil {
-		for end := time.Now().Add(span()); time.Now().Before(end); { //nolint:revive // Spinning is the load.
+		deadline := time.Now().Add(span())
+		for time.Now().Before(deadline) { //nolint:revive // Spinning is the load.
 		}
 		time.Sleep(span())
 	}

@@ -48,7 +48,7 @@ func BenchmarkAgentFile(b *testing.B) {
 }
 
 // footprint returns the resident memory and the descriptors of a process and
-// of the lab's keepers and agents below it. Workers come and go.
+// of the labs and agents below it. Workers come and go.
 func footprint(root int) (megabytes float64, descriptors int) {
 	all, _ := procfs.AllProcs() // Nothing is counted without /proc.
 	family := map[int]bool{root: true}
@@ -83,7 +83,8 @@ func BenchmarkSoak(b *testing.B) {
 			megabytes, descriptors := footprint(p.Pid)
 			fmt.Printf("after %v: %.0f MB, %d descriptors\n", time.Duration(tenth)*length/10, megabytes, descriptors)
 		}
-	}, "run", "--subject", "host", "--subject", "vxlan", "--workload", "tcp-rr", "--workload", "udp-stream,offered=1000/s",
+	}, "run", "--subject", "host", "--subject", "vxlan", "--workload", "tcp-rr",
+		"--workload", "udp-stream,offered=1000/s",
 		"--precision", "0.01%", "--budget", length.String())
 	b.ReportMetric(float64(done.Method.Runs[0].Trials), "trials")
 }

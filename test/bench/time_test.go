@@ -9,7 +9,7 @@ import (
 	"tare/internal/vocab"
 )
 
-// reportPace gives the time to the first trial, and the share of the time from
+// reportPace gives the time to the first trial, and the fraction of the time from
 // then to the last in which load ran.
 func reportPace(b *testing.B, done invocation) {
 	b.Helper()
@@ -49,5 +49,6 @@ func BenchmarkClusterMatrix(b *testing.B) {
 	reportPace(b, invoke(b, nil, "run", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context,
 		"--yes", "--allow", "disruptive", "--precision", "5%", "--budget", "6m", "--path", "pod",
 		"--workload", "tcp-stream,size=[1024,8192],duration=200ms", "--workload", "udp-stream,size=1024,duration=200ms",
-		"--workload", "tcp-crr,size=1024,duration=200ms,paths=[pod,service]", "--workload", "tcp-rr,size=1024,duration=200ms"))
+		"--workload", "tcp-crr,size=1024,duration=200ms,paths=[pod,service]",
+		"--workload", "tcp-rr,size=1024,duration=200ms"))
 }

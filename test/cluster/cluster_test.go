@@ -86,7 +86,8 @@ func TestNetworkAndPolicy(t *testing.T) {
 	for _, host := range append(addresses, "server") {
 		eventually(t, host+" answers", func() bool { return s.reaches(host) })
 	}
-	s.Apply(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}}}`, "-n", s.name)
+	s.Apply(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny},
+  spec: {podSelector: {}}}`, "-n", s.name)
 	for _, host := range addresses {
 		eventually(t, host+" is denied", func() bool { return !s.reaches(host) })
 	}

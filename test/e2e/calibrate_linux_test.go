@@ -16,8 +16,8 @@ func TestCalibrateFindsAKnownRatio(t *testing.T) {
 		"--workload", "tcp-stream,engine=iperf3,size=4KiB")
 	r := c.standIn("iperf3", `[ $1 = --client ] && exec $real "$@" --bitrate 19M; exec $real "$@"`).start().wait().
 		exits(0).summary()
-	probe, peer := r.result("builtin/pod", "tcp-stream", "throughput"), r.result("iperf3/pod", "tcp-stream",
-		"throughput")
+	probe := r.result("builtin/pod", "tcp-stream", "throughput")
+	peer := r.result("iperf3/pod", "tcp-stream", "throughput")
 	if probe.Ratio == nil || peer.Ratio != nil || probe.Params["engine"].String() != "builtin" ||
 		peer.Params["engine"].String() != "iperf3" {
 		t.Fatalf("results are %+v and %+v", probe, peer)

@@ -167,6 +167,7 @@ func addSideLink(t *testing.T, c testcluster.Cluster, mtu int) {
 	}
 	for here := 1; here <= 2; here++ {
 		c.OnNode(t, fmt.Sprint("node", here), "sh", "-ec", fmt.Sprintf(
-			"ip address add 192.0.2.%d/24 dev side0; ip link set side0 up mtu %d; ip route replace 10.244.%[3]d.0/24 via 192.0.2.%[3]d", here, mtu, 3-here))
+			"ip address add 192.0.2.%d/24 dev side0; ip link set side0 up mtu %d; "+
+				"ip route replace 10.244.%[3]d.0/24 via 192.0.2.%[3]d", here, mtu, 3-here))
 	}
 }

@@ -68,7 +68,8 @@ func TestChecksOverSSH(t *testing.T) {
 	t.Parallel()
 	hosts := testssh.Start(t)
 	args := []string{
-		"--yes", "--agent", testenv.Agent(t), "--workload", "tcp-rr,duration=600ms", "--rounds", "2", "--check", "mtu", "--check", "encryption",
+		"--yes", "--agent", testenv.Agent(t), "--workload", "tcp-rr,duration=600ms", "--rounds", "2",
+		"--check", "mtu", "--check", "encryption",
 		"--subject", "user=ssh,client=one,server=two,config=" + hosts.Config,
 	}
 	tare(t, append([]string{"run"}, args...)...).exits(2, "--allow privileged")

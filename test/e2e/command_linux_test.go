@@ -75,7 +75,8 @@ func TestCommandSecretsReachNoOutput(t *testing.T) {
 		settings string
 		code     int
 	}{
-		"success": {`args: [sh, -c, 'echo "$KEY"; echo "length ${#KEY}"'], metrics: [{name: n, pattern: 'length (16)$', unit: count, better: higher}]`, 0},
+		"success": {`args: [sh, -c, 'echo "$KEY"; echo "length ${#KEY}"'], ` +
+			`metrics: [{name: n, pattern: 'length (16)$', unit: count, better: higher}]`, 0},
 		"failure": {`args: [sh, -c, 'echo "bad key $KEY" >&2; exit 1']`, 1},
 		"no value": {`args: [printenv, KEY], metrics: [{name: n, pattern: '(.+)', unit: count, better: higher}]`,
 			1},
@@ -103,8 +104,8 @@ func TestCommandExampleOfTheDocs(t *testing.T) {
 		r := measure(t, append([]string{writeFile(t, "suite.yaml", suite), "--rounds", "1", "--path", "service"},
 			args...)...)
 		// There are 50 clients, each with one request in flight.
-		if got := r.result(place, "command", "rate").Value * r.result(place, "command",
-			"latency-p50").Value; got < 0.5 || got > 100 {
+		got := r.result(place, "command", "rate").Value * r.result(place, "command", "latency-p50").Value
+		if got < 0.5 || got > 100 {
 			t.Errorf("rate times latency is %.3g", got)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"tare/internal/testenv"
 )
 
-var computeWorkloads = strings.Fields("--workload cpu --workload memory,size=16MiB --workload syscall --workload context-switch --workload page-fault --workload spawn")
+var computeWorkloads = strings.Fields("--workload cpu --workload memory,size=16MiB --workload syscall " +
+	"--workload context-switch --workload page-fault --workload spawn")
 
 // measuredCompute fails the test unless each of computeWorkloads has its results.
 func measuredCompute(t *testing.T, r report, subject string) {
@@ -42,9 +43,9 @@ func TestSSBDSlowsTheStoreLoop(t *testing.T) {
 	if change := r.result("on", "cpu", "rate").Change; change == nil || change.Verdict != "worse" {
 		t.Errorf("got %+v: %s", change, r.c)
 	}
+	states := map[string]string{"off": testenv.SSBDOptional, "on": "thread mitigated"}
 	for _, env := range r.c.saved().Environments {
-		if got, want := env.Nodes[0].Machine.StoreBypass, map[string]string{"off": "thread vulnerable",
-			"on": "thread mitigated"}[env.Subject]; got != want {
+		if got, want := env.Nodes[0].Machine.StoreBypass, states[env.Subject]; got != want {
 			t.Errorf("%s has %q, want %q", env.Subject, got, want)
 		}
 	}

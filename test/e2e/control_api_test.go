@@ -46,7 +46,8 @@ func TestAPIFindsADelayInFrontOfOneCluster(t *testing.T) {
 	})
 	near.Kubeconfig = testcluster.Merge(t, near, far)
 	r := everyTrialWorked(tare(t, onControlPlane(near, "", "--context", far.Context,
-		"--workload", "api,resource=pods,verb=get,offered=20/s", "--workload", "authz,review=other,concurrency=5", "--workload", "api-proxy,concurrency=5")...))
+		"--workload", "api,resource=pods,verb=get,offered=20/s",
+		"--workload", "authz,review=other,concurrency=5", "--workload", "api-proxy,concurrency=5")...))
 
 	for _, workload := range []string{"api", "authz", "api-proxy"} {
 		for _, metric := range []string{"latency-p50", "round-trip"} {

@@ -23,7 +23,8 @@ func behindProxy(t *testing.T, c testcluster.Cluster,
 	intercept func(http.ResponseWriter, *http.Request) (answered bool)) testcluster.Cluster {
 	t.Helper()
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		&clientcmd.ClientConfigLoadingRules{ExplicitPath: c.Kubeconfig}, &clientcmd.ConfigOverrides{CurrentContext: c.Context}).ClientConfig()
+		&clientcmd.ClientConfigLoadingRules{ExplicitPath: c.Kubeconfig},
+		&clientcmd.ConfigOverrides{CurrentContext: c.Context}).ClientConfig()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,8 +67,8 @@ func onControlPlane(c testcluster.Cluster, options string, args ...string) []str
 // wantNoObjects fails the test if tare has left anything in a namespace.
 func wantNoObjects(t *testing.T, c testcluster.Cluster, namespace string) {
 	t.Helper()
-	if left := c.Kubectl(t, "get", "-n", namespace, "-o", "name",
-		"pods,services,deployments,replicasets,networkpolicies,leases"); left != "" {
+	const kinds = "pods,services,deployments,replicasets,networkpolicies,leases"
+	if left := c.Kubectl(t, "get", "-n", namespace, "-o", "name", kinds); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
 }

@@ -19,8 +19,8 @@ func TestPodStartAndBurstFindASlowReadinessProbe(t *testing.T) {
 	t.Parallel()
 	const slow = 6 // seconds
 	first, second := testcluster.First(t), testcluster.Second(t)
-	template := writeFile(t, "pod.yaml", fmt.Sprintf(
-		"spec: {containers: [{readinessProbe: {exec: {command: [\"true\"]}, initialDelaySeconds: %d, periodSeconds: 1, timeoutSeconds: 30}}]}", slow))
+	template := writeFile(t, "pod.yaml", fmt.Sprintf(`spec: {containers: [{readinessProbe: {
+  exec: {command: ["true"]}, initialDelaySeconds: %d, periodSeconds: 1, timeoutSeconds: 30}}]}`, slow))
 	r := everyTrialWorked(tare(t, onControlPlane(first, "",
 		"--subject", "slow=kubernetes,context="+second.Context+",pod-template="+template,
 		"--workload", "pod-start,pods=1", "--workload", "burst,apps=2", "--allow", "disruptive")...))
@@ -89,8 +89,8 @@ func testBurst(t *testing.T, c testcluster.Cluster) {
 		t.Error(r.c)
 	}
 	// A kubelet drops events beyond its rate, and the scheduler does not.
-	if scheduled := c.Kubectl(t, "get", "events", "-n", namespace, "--field-selector=reason=Scheduled",
-		"-o", "name"); len(strings.Fields(scheduled)) != 50 {
+	scheduled := c.Kubectl(t, "get", "events", "-n", namespace, "--field-selector=reason=Scheduled", "-o", "name")
+	if len(strings.Fields(scheduled)) != 50 {
 		t.Errorf("%d pods were scheduled, want 50", len(strings.Fields(scheduled)))
 	}
 	wantNoObjects(t, c, namespace)
@@ -117,7 +117,8 @@ func testInterruptedBurst(t *testing.T, c testcluster.Cluster) {
 
 func testImagePulls(t *testing.T, c testcluster.Cluster) {
 	const delay = 4 * time.Second
-	template := writeFile(t, "pod.yaml", "spec: {nodeSelector: {kubernetes.io/hostname: node1}, containers: [{imagePullPolicy: Always}]}")
+	template := writeFile(t, "pod.yaml",
+		"spec: {nodeSelector: {kubernetes.io/hostname: node1}, containers: [{imagePullPolicy: Always}]}")
 	options := "image=" + slowRegistry(t, c, "node1", delay) + ",pod-template=" + template
 	run := tare(t, onControlPlane(c, options, "--workload", "pod-start,pods=1,service=off", "--rounds", "1")...)
 	r := everyTrialWorked(run)
@@ -192,15 +193,16 @@ func testSchedule(t *testing.T, admin testcluster.Cluster) {
 	if onFalse := strings.Count(bindings, " to tare-"); onFalse == 0 || onFalse != strings.Count(bindings, " to ") {
 		t.Errorf("the scheduler's own account:\n%s", bindings)
 	}
-	if nodes := admin.Kubectl(t, "get", "nodes",
-		"-o", "name"); nodes != "node/node1\nnode/node2\nnode/node3\nnode/node4" {
+	nodes := admin.Kubectl(t, "get", "nodes", "-o", "name")
+	if nodes != "node/node1\nnode/node2\nnode/node3\nnode/node4" {
 		t.Errorf("the nodes afterwards:\n%s", nodes)
 	}
 	wantNoObjects(t, admin, namespace)
 }
 
 func testScheduleRefusals(t *testing.T, c testcluster.Cluster) {
-	c.Apply(t, `{apiVersion: v1, kind: Node, metadata: {name: rented}, spec: {providerID: "aws:///zone/i-1", podCIDR: 10.250.0.0/24}}`)
+	c.Apply(t, `{apiVersion: v1, kind: Node, metadata: {name: rented},
+  spec: {providerID: "aws:///zone/i-1", podCIDR: 10.250.0.0/24}}`)
 	c.Apply(t, `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: everywhere, namespace: default}, spec: {
   selector: {matchLabels: {app: everywhere}},
   template: {metadata: {labels: {app: everywhere}}, spec: {

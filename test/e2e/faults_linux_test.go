@@ -47,11 +47,10 @@ func checkSamplesMatchTrials(t *testing.T, c *command) (failed int) {
 	return failed
 }
 
-// withArguments keeps the processes whose arguments end so.
-func withArguments(processes []procfs.ProcStat, last string) []procfs.ProcStat {
+// withLastArgument keeps the processes that have this last argument.
+func withLastArgument(processes []procfs.ProcStat, last string) []procfs.ProcStat {
 	return slices.DeleteFunc(processes, func(p procfs.ProcStat) bool {
-		return !strings.HasSuffix(procFile(p,
-			"cmdline"), "\x00"+last+"\x00")
+		return !strings.HasSuffix(procFile(p, "cmdline"), "\x00"+last+"\x00")
 	})
 }
 
@@ -80,7 +79,7 @@ func TestRunOutlastsKilledProbesAgentsAndLabs(t *testing.T) {
 	c := longLabRun(t, false, "routed")
 	for i := range 6 {
 		time.Sleep(time.Duration(random.Int64N(int64(300 * time.Millisecond))))
-		for _, p := range withArguments(labProcesses(t, c), []string{"--worker", "agent", lab.Command}[i%3]) {
+		for _, p := range withLastArgument(labProcesses(t, c), []string{"--worker", "agent", lab.Command}[i%3]) {
 			_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may have been replaced already.
 		}
 		c.awaitTrials(len(c.saved().Trials) + 6)
@@ -99,10 +98,10 @@ func TestCutLinkEndsTheRunWithItsTrials(t *testing.T) {
 	testenv.Root(t)
 	nsenter, ip := testenv.Program(t, "nsenter"), testenv.Program(t, "ip")
 	c := longLabRun(t, false, "host").awaitTrials(3)
-	agent := withArguments(labProcesses(t, c), "agent")[0]
+	agent := withLastArgument(labProcesses(t, c), "agent")[0]
 	link := c.saved().Environments[0].Network.Interface
-	if out, err := exec.Command(nsenter, "--net", "--target", strconv.Itoa(agent.PID), ip, "link", "set", link,
-		"down").CombinedOutput(); err != nil {
+	cut := exec.Command(nsenter, "--net", "--target", strconv.Itoa(agent.PID), ip, "link", "set", link, "down")
+	if out, err := cut.CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
 	if failed := checkSamplesMatchTrials(t, c.wait().exits(1, "giving up after").prints("failed-trials")); failed < 4 {
@@ -115,7 +114,8 @@ func TestFullDiskEndsTheRunWithItsTrials(t *testing.T) {
 	needLab(t)
 	testenv.Root(t)
 	const script = `mkdir small && mount -t tmpfs -o size=32k tmpfs small || exit 99
-"$0" run --subject host --workload tcp-rr --rounds 1000 --out small/run.jsonl; code=$?; cp small/run.jsonl .; exit $code`
+"$0" run --subject host --workload tcp-rr --rounds 1000 --out small/run.jsonl
+code=$?; cp small/run.jsonl .; exit $code`
 	c := prepare(t)
 	c.Args = []string{"unshare", "--mount", "sh", "-c", script, c.Path}
 	c.Path = testenv.Program(t, "unshare")

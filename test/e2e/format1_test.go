@@ -105,7 +105,8 @@ func TestOldRunFilesOpenWhole(t *testing.T) {
 			}
 			encoded, err := json.Marshal(map[string]tree{
 				"header": []record.Header{run.Header}, "environment": run.Environments, "skip": run.Skips,
-				"check": run.Checks, "idle": run.Idles, "cni": run.CNI, "trial": run.Trials, "end": []*record.End{run.End},
+				"check": run.Checks, "idle": run.Idles, "cni": run.CNI, "trial": run.Trials,
+				"end": []*record.End{run.End},
 			})
 			if err != nil {
 				t.Fatal(err)
@@ -201,8 +202,8 @@ func TestOldClusterRunsMatchFreshOnes(t *testing.T) {
 	for _, name := range []string{"cluster", "control-plane", "capped"} {
 		t.Run(name, func(t *testing.T) {
 			cluster := testcluster.First(t).Own(t)
-			suite := strings.Replace(readFile(t, format1(t, name+".yaml")), "context: a", "context: "+cluster.Context,
-				1)
+			suite := readFile(t, format1(t, name+".yaml"))
+			suite = strings.Replace(suite, "context: a", "context: "+cluster.Context, 1)
 			matchesOldRun(t, name+".jsonl", tare(t, "run", writeFile(t, "suite.yaml", suite), "--format", "json",
 				"--kubeconfig", cluster.Kubeconfig, "--yes", "--allow", "privileged"))
 		})

@@ -47,7 +47,8 @@ func TestTheGateSetsTheExitCode(t *testing.T) {
 	tare(t, "report", lossy, "--fail-on", "worse", "--margin", "35%").exits(0).prints("The gate passed")
 	tare(t, "report", lossy, "--fail-on", "wrose").exits(2, `did you mean "worse"`)
 	tare(t, "report", tableWithLoss(t, "tunnel", 0.01), "--fail-on", "worse,inconclusive").exits(0)
-	once := writeFile(t, "once.csv", "subject,workload,metric,unit,value\na,tcp-rr,rate,rps,100\nb,tcp-rr,rate,rps,10\n")
+	once := writeFile(t, "once.csv",
+		"subject,workload,metric,unit,value\na,tcp-rr,rate,rps,100\nb,tcp-rr,rate,rps,10\n")
 	tare(t, "report", once, "--fail-on", "worse").exits(3, "no verdict was possible")
 }
 

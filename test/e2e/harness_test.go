@@ -89,8 +89,14 @@ func (c *command) wait() *command {
 	return c
 }
 
+// String describes the command for a failed test. JSON goes on one line, so that it does not bury the cause.
 func (c *command) String() string {
-	return strings.Join(c.Args[1:], " ") + "\n--- stdout\n" + c.stdout.String() + "--- stderr\n" + c.stderr.String()
+	stdout := c.stdout.String()
+	var compact bytes.Buffer
+	if json.Compact(&compact, []byte(stdout)) == nil {
+		stdout = compact.String()
+	}
+	return strings.Join(c.Args[1:], " ") + "\n--- stderr\n" + c.stderr.String() + "--- stdout\n" + stdout
 }
 
 // exits ends the test unless the exit code is this one, and standard error

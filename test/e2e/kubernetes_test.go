@@ -77,8 +77,7 @@ func TestKubernetesRunsWithTheLeastRightsInARestrictedNamespace(t *testing.T) {
 		t.Errorf("got %+v, want a comparison with the pod path", x)
 	}
 	if !slices.ContainsFunc(r.Skipped, func(s summary.Skip) bool {
-		return s.Path == "host" &&
-			strings.Contains(s.Reason, "PodSecurity")
+		return s.Path == "host" && strings.Contains(s.Reason, "PodSecurity")
 	}) {
 		t.Errorf("the host path is not skipped with its reason: %+v", r.Skipped)
 	}
@@ -100,7 +99,8 @@ func TestKubernetesRunsFromInsideAPod(t *testing.T) {
 	namespace := c.Namespace(t)
 	withLeastRights(t, c, namespace)
 	c.Kubectl(t, "-n", namespace, "run", "job", "--image=busybox:1.35",
-		`--overrides={"spec": {"serviceAccountName": "tare", "terminationGracePeriodSeconds": 1}}`, "--", "sleep", "900")
+		`--overrides={"spec": {"serviceAccountName": "tare", "terminationGracePeriodSeconds": 1}}`,
+		"--", "sleep", "900")
 	c.Kubectl(t, "-n", namespace, "wait", "--for=condition=Ready", "pod/job", "--timeout=3m")
 	binary, err := os.Open(testenv.Binary(t))
 	if err != nil {
@@ -109,7 +109,8 @@ func TestKubernetesRunsFromInsideAPod(t *testing.T) {
 	defer binary.Close()
 	job := c.Command(t, "-n", namespace, "exec", "-i", "job", "--", "sh",
 		"-c", `cd /tmp && cat >tare && chmod +x tare && ./tare "$@"`, "sh",
-		"run", "--subject", "here=kubernetes,in-cluster=on", "--namespace", namespace, "--yes", "--workload", "syscall", "--rounds", "2", "--format", "csv")
+		"run", "--subject", "here=kubernetes,in-cluster=on", "--namespace", namespace, "--yes",
+		"--workload", "syscall", "--rounds", "2", "--format", "csv")
 	job.Stdin = binary
 	if out, err := job.CombinedOutput(); err != nil || !strings.Contains(string(out), "here,,syscall") {
 		t.Errorf("%v: %s", err, out)
@@ -120,10 +121,13 @@ func TestKubernetesAppliesItsOptions(t *testing.T) {
 	t.Parallel()
 	c := testcluster.First(t).Own(t)
 	namespace := c.Namespace(t)
-	c.Apply(t, `{apiVersion: v1, kind: LimitRange, metadata: {name: limits}, spec: {limits: [{type: Container, default: {cpu: 1500m}, defaultRequest: {cpu: 1m}}]}}`, "-n", namespace)
-	template := writeFile(t, "pod.yaml", `spec: {containers: [{name: mesh, image: "busybox:1.35", command: [sleep, "900"]}]}`)
+	c.Apply(t, `{apiVersion: v1, kind: LimitRange, metadata: {name: limits},
+  spec: {limits: [{type: Container, default: {cpu: 1500m}, defaultRequest: {cpu: 1m}}]}}`, "-n", namespace)
+	template := writeFile(t, "pod.yaml",
+		`spec: {containers: [{name: mesh, image: "busybox:1.35", command: [sleep, "900"]}]}`)
 	run := kubeRun(t, c, "client-node=node2,ip-family=ipv6,host-interface=eth0,max-load=20Mbit,pod-template="+template,
-		"--namespace", namespace, "--workload", "tcp-stream", "--path", "host", "--path", "service", "--path", "same-node", "--rounds", "2").start().wait().exits(0).leavesNothing(c)
+		"--namespace", namespace, "--workload", "tcp-stream", "--path", "host", "--path", "service",
+		"--path", "same-node", "--rounds", "2").start().wait().exits(0).leavesNothing(c)
 	for _, path := range []string{"host", "service", "same-node"} {
 		if x := run.summary().result("k/"+path, "tcp-stream", "throughput"); x.Value > 40e6 {
 			t.Errorf("%s: %.3g bit/s under a cap of 2e7", path, x.Value)
@@ -142,7 +146,8 @@ func TestKubernetesComparesStorageClassesAndThePodsOwnDisk(t *testing.T) {
 	subject := "=kubernetes,context=" + c.Context
 	run := kubeRun(t, c, "storage-class=local,volume-size=1GiB",
 		"--subject", "encrypted"+subject+",storage-class=fscrypt", "--subject", "own"+subject,
-		"--namespace", c.Namespace(t, restrictedLevel), "--workload", "disk,size=16MiB,direct=off,duration=100ms", "--rounds", "2").
+		"--namespace", c.Namespace(t, restrictedLevel),
+		"--workload", "disk,size=16MiB,direct=off,duration=100ms", "--rounds", "2").
 		start().wait().exits(0, "claims a volume of 1GiB in class local", "ephemeral-storage limit", "k: volume node",
 		"stays, and may cost money").leavesNothing(c)
 	storage := map[string]record.Storage{}
@@ -201,8 +206,8 @@ func TestKubernetesSaysWhyARunCannotStart(t *testing.T) {
 			}
 			kubeRun(t, cluster, c.options, "--namespace", namespace, "--workload", cmp.Or(c.workload, quickRR)).
 				start().wait().exits(1, c.want)
-			if left := cluster.Kubectl(t, "-n", namespace, "get", "pods,services,leases,pvc",
-				"-o", "name"); left != "" {
+			left := cluster.Kubectl(t, "-n", namespace, "get", "pods,services,leases,pvc", "-o", "name")
+			if left != "" {
 				t.Errorf("left %s", left)
 			}
 		})
@@ -213,7 +218,8 @@ func TestKubernetesNamesThePolicyThatBlocksItsPods(t *testing.T) {
 	t.Parallel()
 	c := testcluster.Second(t).Own(t) // It enforces policies.
 	namespace := c.Namespace(t)
-	c.Apply(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny-all}, spec: {podSelector: {}, policyTypes: [Ingress, Egress]}}`, "-n", namespace)
+	c.Apply(t, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny-all},
+  spec: {podSelector: {}, policyTypes: [Ingress, Egress]}}`, "-n", namespace)
 	kubeRun(t, c, "", "--namespace", namespace, "--workload", quickRR, "--path", "pod").start().wait().
 		exits(1, "cannot connect", "NetworkPolicy deny-all")
 }

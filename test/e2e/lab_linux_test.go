@@ -190,7 +190,8 @@ func TestLabFindsTheBandwidthPluginsLimit(t *testing.T) {
 // Serial, because it asserts a time.
 func TestAttachFindsASlowPlugin(t *testing.T) {
 	config := cniExamples(t)["ptp.conf"]
-	slow := writeFile(t, "ptp", "#!/bin/sh\n[ $CNI_COMMAND = ADD ] && sleep 0.5\nCNI_PATH=/usr/lib/cni exec /usr/lib/cni/ptp\n")
+	slow := writeFile(t, "ptp",
+		"#!/bin/sh\n[ $CNI_COMMAND = ADD ] && sleep 0.5\nCNI_PATH=/usr/lib/cni exec /usr/lib/cni/ptp\n")
 	if err := os.Chmod(slow, 0o755); err != nil {
 		t.Fatal(err)
 	}

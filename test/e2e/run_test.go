@@ -63,7 +63,8 @@ func TestEveryProbeGivesItsMetrics(t *testing.T) {
 	needLab(t)
 	r := measure(t, "--subject", "vxlan", "--rounds", "2",
 		"--workload", "tcp-stream,streams=2,direction=[reverse,both]",
-		"--workload", "udp-stream", "--workload", "udp-stream,offered=10Mbit,size=1250,duration=500ms", "--workload", "udp-rr", "--workload", "tcp-crr")
+		"--workload", "udp-stream", "--workload", "udp-stream,offered=10Mbit,size=1250,duration=500ms",
+		"--workload", "udp-rr", "--workload", "tcp-crr")
 	for workload, metrics := range map[string][]string{
 		"tcp-stream,direction=reverse,streams=2": {"throughput", "retransmits", "cpu-process"},
 		"tcp-stream,direction=both,streams=2":    {"throughput-forward", "throughput-reverse"},
@@ -111,9 +112,11 @@ func TestInterruptPrintsThePartialResult(t *testing.T) {
 
 func TestBadInputBuildsNothing(t *testing.T) {
 	t.Parallel()
-	suite := writeFile(t, "suite.yaml", "subjects: [host, {kind: vxlan, mut: 9000}]\nworkloads:\n  - {kind: tcp-rr, size: 5ms}\n")
+	suite := writeFile(t, "suite.yaml",
+		"subjects: [host, {kind: vxlan, mut: 9000}]\nworkloads:\n  - {kind: tcp-rr, size: 5ms}\n")
 	c := tare(t, "run", suite, "--budget", "0", "--format", "jsn", "--out", "/nowhere/run.jsonl").exits(2,
-		`suite.yaml:1:32: unknown key "mut": did you mean "mtu"?`, "suite.yaml:3:26: size", "--budget", `did you mean "json"?`, "/nowhere")
+		`suite.yaml:1:32: unknown key "mut": did you mean "mtu"?`, "suite.yaml:3:26: size",
+		"--budget", `did you mean "json"?`, "/nowhere")
 	if files, _ := filepath.Glob(filepath.Join(c.Dir, "*")); len(files) > 0 || c.stdout.String() != "" {
 		t.Errorf("left %v: %s", files, c)
 	}

@@ -79,7 +79,8 @@ func TestHAProxyKeepsItsConnections(t *testing.T) {
 	needTools(t, "nginx", "haproxy")
 	c := serviceRun(t, "--subject", "routed", "--path", "proxy",
 		"--workload", "http,server=nginx,tls=on,connections=32,duration=500ms")
-	refusal := `s/root public;/& if ($connection ~ "^([4-9].|...+)$") { return 409; } if ($ssl_cipher !~ AES_128) { return 426; }/`
+	refusal := `s/root public;/& if ($connection ~ "^([4-9].|...+)$") { return 409; } ` +
+		`if ($ssl_cipher !~ AES_128) { return 426; }/`
 	r := everyTrialWorked(c.standIn("nginx", editing("nginx.conf", refusal)).start().wait())
 	if r.result("routed/proxy", "http", "errors").Value != 0 {
 		t.Errorf("nginx saw 40 connections or more, or another cipher: %s", c)
@@ -175,8 +176,8 @@ func TestServicesRefuseWhatTheyCannotMeasure(t *testing.T) {
 		"dns,engine=dnsperf,transport=tcp": "only transport=udp",
 		"http,engine=wrk,offered=100/s":    "only offered=max",
 	} {
-		if c := tare(t, "run", "--dry-run", "--subject", "host",
-			"--workload", workload); c.ProcessState.ExitCode() == 0 || !strings.Contains(c.stderr.String(), want) {
+		c := tare(t, "run", "--dry-run", "--subject", "host", "--workload", workload)
+		if c.ProcessState.ExitCode() == 0 || !strings.Contains(c.stderr.String(), want) {
 			t.Errorf("want %q: %s", want, c)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 // Serial, because it asserts a rate.
 func TestSSHMeasuresAShapedLinkAndADisk(t *testing.T) {
 	hosts := testssh.Start(t)
-	hosts.One.Run(t, "tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "40mbit", "burst", "32k", "latency",
-		"20ms")
+	hosts.One.Run(t, "tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "40mbit", "burst", "32k",
+		"latency", "20ms")
 	subject := "metal=ssh,client=one,server=two,config=" + hosts.Config + ",dir=" + hosts.One.Home
 	args := []string{"--agent", testenv.Agent(t), "--subject", subject, "--workload", "tcp-stream",
 		"--workload", smallDisk, "--workload", "syscall", "--rounds", "3"}

@@ -29,7 +29,8 @@ func reachedTheDisk(t *testing.T, r report, subject string) {
 			continue
 		}
 		trials++
-		moved, seen := trial.Counts["bytes-read"]+trial.Counts["bytes-written"], trial.Counts["device-bytes-read"]+trial.Counts["device-bytes-written"]
+		moved := trial.Counts["bytes-read"] + trial.Counts["bytes-written"]
+		seen := trial.Counts["device-bytes-read"] + trial.Counts["device-bytes-written"]
 		if moved == 0 || seen < moved {
 			t.Errorf("%s on %s moved %d bytes, and its device %d", trial.Workload, subject, moved, seen)
 		}
@@ -70,7 +71,8 @@ func TestDiskPlainAgainstEncryptedWithBothEngines(t *testing.T) {
 		}
 	}
 	for engine, got := range metrics {
-		for _, name := range strings.Fields("iops bandwidth read-iops write-bandwidth read-latency-p50 write-latency-mean cpu-process") {
+		for _, name := range []string{"iops", "bandwidth", "read-iops", "write-bandwidth", "read-latency-p50",
+			"write-latency-mean", "cpu-process"} {
 			if got[name] <= 0 {
 				t.Errorf("%s gave no change of %s: %v", engine, name, got)
 			}
@@ -113,7 +115,9 @@ func TestDiskTakesAJobFile(t *testing.T) {
 	needLab(t)
 	testenv.Root(t)
 	testenv.Program(t, "fio")
-	job := writeFile(t, "my.fio", "[global]\nsize=8m\nstonewall\nruntime=600\n[capped]\nrw=randread\ndirect=1\nrate_iops=40\n[log]\nrw=write\nbs=2300\nfdatasync=1\n")
+	job := writeFile(t, "my.fio", "[global]\nsize=8m\nstonewall\nruntime=600\n"+
+		"[capped]\nrw=randread\ndirect=1\nrate_iops=40\n"+
+		"[log]\nrw=write\nbs=2300\nfdatasync=1\n")
 	r := measure(t, "--subject", "host,disk=ext4", "--workload", "disk,duration=1s,warmup=20ms,job="+job,
 		"--workload", "disk,duration=1s,warmup=20ms,engine=builtin,section=log,job="+job, "--rounds", "2")
 	reachedTheDisk(t, r, "host")
@@ -136,8 +140,8 @@ func TestDiskRefusesBeforeAnyLoad(t *testing.T) {
 	needLab(t)
 	dir := t.TempDir()
 	tare(t, "run", "--subject", "host", "--workload", "disk").exits(2, "dir=", "disk=")
-	tare(t, "run", "--subject", "host,dir="+dir, "--workload", "disk,job="+writeFile(t, "my.fio",
-		"[a]\nexec_prerun=true\n")).exits(2, "my.fio:2:", "exec_prerun")
+	job := writeFile(t, "my.fio", "[a]\nexec_prerun=true\n")
+	tare(t, "run", "--subject", "host,dir="+dir, "--workload", "disk,job="+job).exits(2, "my.fio:2:", "exec_prerun")
 	tare(t, "run", "--subject", "host,dir="+dir, "--workload", "disk,size=60TiB").exits(1, "not enough free space")
 }
 

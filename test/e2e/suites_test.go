@@ -39,10 +39,9 @@ func TestSuitesPrintFitTheSchemaAndPlan(t *testing.T) {
 		if err := validate(text); err != nil || !strings.HasPrefix(text, "# ") {
 			t.Errorf("%s: %v", study.name, err)
 		}
-		var plan struct{ Longest float64 }
-		if err := json.Unmarshal([]byte(tare(t, "run", study.name, "--dry-run", "--format", "json").
-			exits(0).stdout.String()), &plan); err != nil || plan.Longest > 540 {
-			t.Errorf("%s is planned to take %v s: %v", study.name, plan.Longest, err)
+		dry := tare(t, "run", study.name, "--dry-run", "--format", "json").exits(0)
+		if plan := decodeJSON[struct{ Longest float64 }](t, dry.stdout.String()); plan.Longest > 540 {
+			t.Errorf("%s is planned to take %v s", study.name, plan.Longest)
 		}
 		tare(t, "run", study.name, "--profile", "published", "--dry-run").exits(0).prints("Expected time: ")
 	}

@@ -67,7 +67,8 @@ func TestToolsFindAShapedLink(t *testing.T) {
 	needTools(t, "iperf3")
 	needApplications(t)
 	r := measure(t, "--rounds", "1", "--subject", "host,link=50Mbit",
-		"--workload", "tcp-stream,engine=iperf3,streams=2,direction=reverse", "--workload", "udp-stream,engine=iperf3,offered=100Mbit",
+		"--workload", "tcp-stream,engine=iperf3,streams=2,direction=reverse",
+		"--workload", "udp-stream,engine=iperf3,offered=100Mbit",
 		"--workload", "http-download,size=4MiB", "--workload", "ftp,size=4MiB", "--workload", "scp,size=4MiB")
 	for _, kind := range []string{"tcp-stream", "udp-stream", "http-download", "ftp", "scp"} {
 		if got := r.result("host", kind, "throughput").Value; got < 20e6 || got > 54e6 {
@@ -88,8 +89,8 @@ func TestRequestEnginesGiveWholeRoundTrips(t *testing.T) {
 			needTools(t, engine)
 			r := measure(t, "--rounds", "1", "--subject", "host", "--subject", "routed", "--path", "service",
 				"--workload", "tcp-rr,engine="+engine)
-			if got := r.result("routed", "tcp-rr", "rate").Value * r.result("routed", "tcp-rr",
-				"latency-mean").Value; math.Abs(got-1) > 0.3 {
+			got := r.result("routed", "tcp-rr", "rate").Value * r.result("routed", "tcp-rr", "latency-mean").Value
+			if math.Abs(got-1) > 0.3 {
 				t.Errorf("rate times latency is %.2f", got)
 			}
 			checkToolTrials(r.c, 2)
@@ -114,7 +115,8 @@ func TestToolsInRestrictedPods(t *testing.T) {
 	cluster := testcluster.First(t)
 	namespace := cluster.Namespace(t, "pod-security.kubernetes.io/enforce=restricted")
 	r := measure(t, append([]string{
-		"--yes", "--kubeconfig", cluster.Kubeconfig, "--namespace", namespace, "--rounds", "1", "--path", "pod,service,same-node",
+		"--yes", "--kubeconfig", cluster.Kubeconfig, "--namespace", namespace, "--rounds", "1",
+		"--path", "pod,service,same-node",
 		"--subject", "kubernetes,context=" + cluster.Context + ",image=" + cluster.ToolsImage(t),
 		"--workload", "tcp-stream,engine=iperf3,warmup=0s", "--workload", "tcp-rr,engine=sockperf",
 	}, applicationFlags...)...)
@@ -136,10 +138,9 @@ func TestToolsKeepToACapOrRefuse(t *testing.T) {
 			t.Errorf("%s sent %.3g bit/s under a cap of 2e7", kind, got)
 		}
 	}
-	refused := tare(t, append(args, "--workload", "http-download")...)
-	if refused.ProcessState.ExitCode() == 0 || !strings.Contains(refused.stderr.String(), "cannot keep to") ||
-		len(refused.saved().Trials) > 0 {
-		t.Errorf("a workload that cannot keep to the cap was not refused: %s", refused)
+	refused := tare(t, append(args, "--workload", "http-download")...).exits(2, "cannot keep to")
+	if refused.runFile() != "" {
+		t.Errorf("the refusal came after a run file was made: %s", refused)
 	}
 }
 
@@ -153,7 +154,9 @@ func TestToolFaultsAreFailedTrials(t *testing.T) {
 		"dies": {iperf3, "iperf3", `[ $1 = --client ] && echo out of cheese >&2 && kill -9 $$; exec $real "$@"`,
 			"signal: killed: out of cheese"},
 		"server dies": {iperf3, "iperf3",
-			`[ $1 = --server ] || exec $real "$@"; $real "$@" --forceflush | { grep -q Accepted; echo enough >&2; kill $$; }`, "died (signal: terminated): enough"},
+			`[ $1 = --server ] || exec $real "$@"; ` +
+				`$real "$@" --forceflush | { grep -q Accepted; echo enough >&2; kill $$; }`,
+			"died (signal: terminated): enough"},
 		"incomplete": {download, "curl", `exec $real "$@" --range 0-999`, "received 1000 bytes of a file of 1048576"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -188,10 +191,12 @@ func TestApplicationCredentialsStayPrivate(t *testing.T) {
 	needApplications(t)
 	seen := filepath.Join(t.TempDir(), "seen")
 	// The stand-in notes each password, and first tries the server with a wrong one.
-	c := prepare(t, append([]string{"run", "--rounds", "1", "--subject", "host", "--format", "json"}, applicationFlags...)...).standIn("curl", `
+	args := append([]string{"run", "--rounds", "1", "--subject", "host", "--format", "json"}, applicationFlags...)
+	c := prepare(t, args...).standIn("curl", `
 		if [ $1 != --version ]; then
 			cut -d: -f2 "$3" | tr -d '"' >> `+seen+`
-			$real "$@" --user "$(cut -d'"' -f2 "$3" | cut -d: -f1):wrong" >/dev/null 2>&1 && echo let in with a wrong password >&2 && exit 1
+			$real "$@" --user "$(cut -d'"' -f2 "$3" | cut -d: -f1):wrong" >/dev/null 2>&1 &&
+				echo let in with a wrong password >&2 && exit 1
 		fi
 		exec $real "$@"`)
 	output := c.start().wait().exits(0).everything()

@@ -26,7 +26,8 @@ func TestChecksOnTheKernelsTunnels(t *testing.T) {
 			var stderr strings.Builder
 			cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "run",
 				"--out", filepath.Join(t.TempDir(), "run.jsonl"), "--format", "json",
-				"--subject", c.subject+",cpu=none", "--check", "mtu", "--check", "encryption", "--workload", "udp-rr,duration=1s", "--rounds", "1")
+				"--subject", c.subject+",cpu=none", "--check", "mtu", "--check", "encryption",
+				"--workload", "udp-rr,duration=1s", "--rounds", "1")
 			cmd.Stderr = &stderr
 			out, err := cmd.Output()
 			var s summary.Summary

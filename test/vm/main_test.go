@@ -65,12 +65,15 @@ func TestGuestLoadsNetworkModules(t *testing.T) {
 		"tc filter add dev v1 ingress bpf bytecode-file " + program,
 		"ip xfrm state add src 192.0.2.1 dst 192.0.2.2 proto esp spi 1 mode tunnel aead rfc4106(gcm(aes)) 0x" +
 			strings.Repeat("5a", 20) + " 128",
-		"nft add table t ; add chain t c { type nat hook prerouting priority 0 ; } ; add rule t c ct state new counter dnat to 192.0.2.2",
+		"nft add table t ; add chain t c { type nat hook prerouting priority 0 ; } ; " +
+			"add rule t c ct state new counter dnat to 192.0.2.2",
 	} {
 		inGuest(t, "ip netns exec modules "+command)
 	}
 	loaded := "\n" + inGuest(t, "cat /proc/modules")
-	for _, module := range strings.Fields("veth bridge vxlan macvlan ipvlan wireguard tun sch_tbf sch_netem cls_bpf esp4 nf_conntrack nft_nat ip_vs") {
+	const modules = "veth bridge vxlan macvlan ipvlan wireguard tun sch_tbf sch_netem cls_bpf esp4 " +
+		"nf_conntrack nft_nat ip_vs"
+	for module := range strings.FieldsSeq(modules) {
 		if !strings.Contains(loaded, "\n"+module+" ") {
 			t.Errorf("module %s is not loaded", module)
 		}
@@ -82,8 +85,8 @@ func TestGuestMountsAnEncryptedDisk(t *testing.T) {
 	image := filepath.Join(dir, "image")
 	loop := inGuest(t, "truncate -s 16M "+image, "losetup --find --show --direct-io=on "+image)
 	defer inGuest(t, "losetup --detach "+loop)
-	inGuest(t, "cryptsetup open --type plain --cipher aes-xts-plain64 --key-size 512 --key-file /dev/urandom "+loop+
-		" guest")
+	inGuest(t, "cryptsetup open --type plain --cipher aes-xts-plain64 --key-size 512 --key-file /dev/urandom "+
+		loop+" guest")
 	defer inGuest(t, "cryptsetup close guest")
 	inGuest(t, "mkfs.ext4 -q /dev/mapper/guest", "mount -t ext4 /dev/mapper/guest "+dir)
 	defer inGuest(t, "umount "+dir)

@@ -19,8 +19,8 @@ import (
 
 func awaitInGuest(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	for limit := time.Now().Add(10 * time.Minute); !condition(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(limit) {
+	for deadline := time.Now().Add(10 * time.Minute); !condition(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting for " + what)
 		}
 	}

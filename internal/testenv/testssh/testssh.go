@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"tare/internal/testenv"
 )
 
@@ -44,6 +46,30 @@ exec "$4" -D -e -f "$1/sshd_config" -o "SetEnv=TMPDIR=$2"`
 
 const user = 64123
 
+const passwd = `root:*:0:0::/:/bin/sh
+sshd:*:64122:65534::/run/sshd:/bin/false
+tester:*:%d:%[1]d::/:/bin/sh
+`
+
+const serverConfig = `HostKey %s/key
+AuthorizedKeysFile %[1]s/key.pub
+StrictModes no
+PidFile none
+PasswordAuthentication no
+KbdInteractiveAuthentication no
+AllowUsers tester root
+`
+
+// clientDefaults ends the client's configuration. Its ProxyCommand keeps any other name from leading to a real host.
+const clientDefaults = `Host *
+ User tester
+ IdentityFile %s/key
+ IdentitiesOnly yes
+ UserKnownHostsFile %[1]s/known_hosts
+ KexAlgorithms curve25519-sha256
+ ProxyCommand false
+`
+
 // Start starts the hosts, and stops them with all their processes when the test ends.
 func Start(t testing.TB) Hosts {
 	t.Helper()
@@ -60,9 +86,8 @@ func Start(t testing.TB) Hosts {
 	public, err := os.ReadFile(dir + "/key.pub")
 	must(t, err)
 	write(t, dir+"/known_hosts", "* "+string(public))
-	write(t, dir+"/passwd", fmt.Sprintf("root:*:0:0::/:/bin/sh\nsshd:*:64122:65534::/run/sshd:/bin/false\ntester:*:%d:%[1]d::/:/bin/sh\n", user))
-	write(t, dir+"/sshd_config", fmt.Sprintf("HostKey %s/key\nAuthorizedKeysFile %[1]s/key.pub\nStrictModes no\nPidFile none\n"+
-		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nAllowUsers tester root\n", dir))
+	write(t, dir+"/passwd", fmt.Sprintf(passwd, user))
+	write(t, dir+"/sshd_config", fmt.Sprintf(serverConfig, dir))
 
 	h := Hosts{Config: dir + "/config", One: startHost(t, sshd, dir, "192.0.2.1", "exec"),
 		Two: startHost(t, sshd, dir, "192.0.2.2", "noexec")}
@@ -74,12 +99,11 @@ func Start(t testing.TB) Hosts {
 	entry := func(name string, host *Host, addr string) string {
 		return fmt.Sprintf("Host %s\n ProxyCommand nsenter -t %d -n socat - TCP:%s:22\n", name, host.pid, addr)
 	}
-	write(t, h.Config, entry("one", h.One, h.One.Addr)+entry("two", h.Two, h.Two.Addr)+entry("tunnelled", h.Two,
-		"127.0.0.1")+
+	write(t, h.Config, entry("one", h.One, h.One.Addr)+entry("two", h.Two, h.Two.Addr)+
+		entry("tunnelled", h.Two, "127.0.0.1")+
 		entry("stranger", h.Two, h.Two.Addr)+" User stranger\n"+
 		entry("root-one", h.One, h.One.Addr)+" User root\n"+entry("root-two", h.Two, h.Two.Addr)+" User root\n"+
-		fmt.Sprintf("Host *\n User tester\n IdentityFile %s/key\n IdentitiesOnly yes\n UserKnownHostsFile %[1]s/known_hosts\n", dir)+
-		" KexAlgorithms curve25519-sha256\n ProxyCommand false\n")
+		fmt.Sprintf(clientDefaults, dir))
 	return h
 }
 
@@ -99,11 +123,11 @@ func startHost(t testing.TB, sshd, dir, addr, mountOption string) *Host {
 		_ = cmd.Wait() // It was killed.
 	})
 	h.pid = cmd.Process.Pid
-	for limit := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		said, _ := os.ReadFile(log.Name())
 		if bytes.Contains(said, []byte("Server listening")) {
 			return h
-		} else if time.Now().After(limit) {
+		} else if time.Now().After(deadline) {
 			t.Fatalf("sshd did not start: %s", said)
 		}
 	}
@@ -113,6 +137,20 @@ func startHost(t testing.TB, sshd, dir, addr, mountOption string) *Host {
 func (h *Host) Run(t testing.TB, argv ...string) string {
 	t.Helper()
 	return run(t, append([]string{"nsenter", "-t", fmt.Sprint(h.pid), "-n"}, argv...)...)
+}
+
+// LinkBytes returns what the host has sent and received on its link so far. The ssh sessions do not cross that link.
+func (h *Host) LinkBytes(t testing.TB) (sent, received uint64) {
+	t.Helper()
+	process, err := procfs.NewProc(h.pid)
+	must(t, err)
+	devices, err := process.NetDev()
+	must(t, err)
+	link, found := devices["eth0"]
+	if !found {
+		t.Fatalf("%s has no eth0", h.Addr)
+	}
+	return link.TxBytes, link.RxBytes
 }
 
 // Sessions returns the ids of the processes that logins have on the host: all that descend from its sshd.
@@ -146,8 +184,8 @@ func children(pid int) []int {
 func (h Hosts) AwaitClean(t testing.TB) {
 	t.Helper()
 	for _, host := range []*Host{h.One, h.Two} {
-		for limit := time.Now().Add(time.Minute); len(host.Sessions()) > 0; time.Sleep(20 * time.Millisecond) {
-			if time.Now().After(limit) {
+		for deadline := time.Now().Add(time.Minute); len(host.Sessions()) > 0; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
 				t.Fatalf("processes %v are left on %s", host.Sessions(), host.Addr)
 			}
 		}

@@ -42,15 +42,15 @@ start_apiserver() {
 
 # Kills and starts the API server as api.sh asks.
 serve_api_commands() {
-	local order
-	mkfifo -m 600 "$dir/orders"
-	while read -r order; do
-		if [[ $order == stop && $apiserver ]]; then
+	local request
+	mkfifo -m 600 "$dir/api-commands"
+	while read -r request; do
+		if [[ $request == stop && $apiserver ]]; then
 			kill -KILL "$apiserver" || true
 			wait "$apiserver" || true
 			apiserver=
-		elif [[ $order == start && -z $apiserver ]]; then
+		elif [[ $request == start && -z $apiserver ]]; then
 			start_apiserver
 		fi
-	done <>"$dir/orders"
+	done <>"$dir/api-commands"
 }
