@@ -28,8 +28,8 @@ func TestCalibrateFindsAKnownRatio(t *testing.T) {
 		t.Errorf("ratio is %.3f (%.3f to %.3f)", ratio, low, high)
 	}
 	for _, trial := range c.saved().Trials {
-		if (trial.Tool != nil) != (trial.Subject == "iperf3") {
-			t.Errorf("a trial of %s ran %+v", trial.Subject, trial.Tool)
+		if (trial.Tool != nil) != (trial.Variant == "iperf3") {
+			t.Errorf("a trial of %s ran %+v", trial.Variant, trial.Tool)
 		}
 	}
 	for _, format := range []string{"text", "markdown", "html", "junit"} {
