@@ -3,11 +3,13 @@ package analysis
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
-	"strings"
 
+	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 
@@ -28,13 +30,13 @@ func (d *data) runs() iter.Seq2[string, *record.Run] {
 
 func (d *data) method() summary.Method {
 	m := summary.Method{Margin: d.Margin}
-	if slices.ContainsFunc(d.series, func(x *series) bool { return x.change != nil && x.change.Slack > 0 && x.change.Freedom > 0 }) {
+	if slices.ContainsFunc(d.series, func(x *series) bool { return x.change != nil && x.change.allowsForDrift() }) {
 		m.DriftAllowance = d.DriftAllowance
 	}
 	for side, run := range d.runs() {
 		r := summary.Run{
 			Side: side, Version: run.Version, Started: run.Started, Seed: run.Seed, Command: run.Command,
-			Precision: run.Plan.Precision, Trials: len(run.Trials),
+			Precision: run.Plan.Precision, Trials: len(run.Trials), Private: privateValues(run),
 		}
 		for _, t := range run.Trials {
 			if t.Error != "" {
@@ -45,13 +47,27 @@ func (d *data) method() summary.Method {
 		case run.Imported != "":
 			r.Imported, r.File = run.Imported, run.File
 		case run.End == nil:
-			r.Stop = "killed"
+			r.Stop = vocab.StopKilled
 		default:
-			r.Stop, r.Error, r.Elapsed = string(run.End.Stop), run.End.Error, run.End.Elapsed
+			r.Stop, r.Error, r.Elapsed = run.End.Stop, run.End.Error, run.End.Elapsed
 		}
 		m.Runs = append(m.Runs, r)
 	}
 	return m
+}
+
+// privateValues adds the private options and parameters of a run's plan to the values that its header lists.
+func privateValues(run *record.Run) map[string]param.Identity {
+	private := map[string]param.Identity{}
+	maps.Copy(private, run.Private)
+	for _, s := range slices.Concat(lists.Map(run.Plan.Subjects, optionsOf), lists.Map(run.Plan.Workloads, paramsOf)) {
+		for _, name := range s.values.Names() {
+			if identity := s.meanings[name].Private; identity != "" {
+				private[s.values[name].String()] = identity
+			}
+		}
+	}
+	return private
 }
 
 // checks lists the answers. A check that was expected and never ran is unknown.
@@ -60,17 +76,22 @@ func (d *data) checks() []summary.Check {
 	for side, run := range d.runs() {
 		start := len(checks)
 		for _, c := range run.Checks {
-			checks = append(checks, summary.Check{Side: side, Subject: c.Subject, Check: c.Check, Status: string(c.Status), Detail: c.Detail})
+			checks = append(checks, summary.Check{
+				Side: side, Subject: c.Subject, Check: c.Check, Status: c.Status, Detail: c.Detail, Proves: c.Proves,
+			})
 		}
 		for _, want := range run.Plan.Expect {
-			i := slices.IndexFunc(checks[start:], func(c summary.Check) bool { return c.Subject == want.Subject && c.Check == want.Check })
+			i := slices.IndexFunc(checks[start:], func(c summary.Check) bool {
+				return c.Subject == want.Subject && c.Check == want.Check
+			})
 			if i < 0 {
 				i = len(checks) - start
 				checks = append(checks, summary.Check{
-					Side: side, Subject: want.Subject, Check: want.Check, Status: string(vocab.Unknown), Detail: "the check did not run",
+					Side: side, Subject: want.Subject, Check: want.Check,
+					Status: vocab.Unknown, Detail: "the check did not run",
 				})
 			}
-			checks[start+i].Expect = string(want.Status)
+			checks[start+i].Expect = want.Status
 		}
 	}
 	return checks
@@ -80,9 +101,8 @@ func (d *data) skipped() []summary.Skip {
 	skips := []summary.Skip{}
 	for side, run := range d.runs() {
 		for _, s := range run.Skips {
-			kind, _, _ := strings.Cut(s.Workload, ",")
 			skip := summary.Skip{
-				Scope: summary.Scope{Side: side, Subject: s.Subject, Path: string(s.Path), Workload: kind, Label: s.Workload},
+				Scope: summary.Scope{Side: side, Subject: s.Subject, Path: s.Path, Workload: s.Kind, Label: s.Workload},
 				Check: s.Check, File: s.File, Reason: s.Reason,
 			}
 			if !slices.Contains(skips, skip) {
@@ -101,16 +121,18 @@ func (d *data) missing() []summary.Skip {
 		for _, m := range c.workload.Metrics {
 			scope := c.scope()
 			scope.Metric = string(m.Name)
-			if reason := c.gap(m); reason != "" {
+			if reason := c.whyMissing(m); reason != "" {
 				gaps = append(gaps, summary.Skip{Scope: scope, Reason: reason})
 			}
 			if !m.Primary || !d.comparing() || c.subject.side != d.Baseline || c.series[m.Name] == nil {
 				continue
 			}
 			for _, side := range d.sides[1:] {
-				if other := d.counterpart(c, side.Name); other == nil || other.series[m.Name] == nil && other.gap(m) == "" {
+				other := d.counterpart(c, side.Name)
+				if other == nil || other.series[m.Name] == nil && other.whyMissing(m) == "" {
 					scope.Side = side.Name
-					gaps = append(gaps, summary.Skip{Scope: scope, Reason: fmt.Sprintf("%s has it and %s does not", d.Baseline, side.Name)})
+					reason := fmt.Sprintf("%s has it and %s does not", d.Baseline, side.Name)
+					gaps = append(gaps, summary.Skip{Scope: scope, Reason: reason})
 				}
 			}
 		}
@@ -118,14 +140,15 @@ func (d *data) missing() []summary.Skip {
 	return gaps
 }
 
-// gap says why a cell lacks a primary metric, or part of it, or says nothing.
-func (c *cell) gap(m record.Metric) string {
+// whyMissing says why a cell lacks a primary metric, or part of it, or says nothing.
+func (c *cell) whyMissing(m record.Metric) string {
 	x := c.series[m.Name]
 	switch {
 	case !m.Primary:
 		return ""
 	case x != nil && x.zeros > 0:
-		return fmt.Sprintf("%d of its %d values fell to zero, and are left out of the result", x.zeros, x.zeros+len(x.samples))
+		return fmt.Sprintf("%d of its %d values fell to zero, and are left out of the result",
+			x.zeros, x.zeros+len(x.samples))
 	case x != nil:
 		return ""
 	case slices.ContainsFunc(c.trials, func(t trial) bool { _, ok := t.Values[m.Name]; return ok }):

@@ -10,6 +10,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/spell"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 )
 
 // The defaults of Options.
@@ -58,8 +59,9 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	d.compareAll()
 	s := &summary.Summary{
 		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
-		Subjects: []summary.Subject{}, Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
-		Checks: d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: d.shares(),
+		Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
+		Subjects: lists.Map(d.subjects, (*subject).summary),
+		Checks:   d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: d.shares(),
 		Resources: d.resources(), Environment: d.facts(), Method: d.method(),
 	}
 	for _, side := range d.sides {
@@ -67,10 +69,8 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 			s.Sides = append(s.Sides, side.Name)
 		}
 	}
-	for _, sub := range d.subjects {
-		s.Subjects = append(s.Subjects, summary.Subject{
-			Side: sub.side, Name: sub.Name, Kind: sub.Kind, Options: sub.Options, Bare: sub.Bare, Lab: sub.Lab, Note: sub.Note,
-		})
+	for _, w := range d.workloads {
+		w.cpuCost, w.briefParams = d.cpuCost(w), d.briefParams(w)
 	}
 	for _, x := range d.series {
 		s.Results = append(s.Results, x.workload.asVariant(d.result(x, x.change)))
@@ -85,8 +85,12 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	for _, warn := range warnings {
 		s.Warnings = append(s.Warnings, warn(d)...)
 	}
+	Advise(s)
 	return s, nil
 }
+
+// Advise fills in what follows from a summary's results and checks: its picks, grades and headroom.
+func Advise(s *summary.Summary) { s.Picks, s.Grades, s.Headroom = picks(s), grades(s), headroom(s) }
 
 // checkRun refuses what tare never writes, and what an edited file can hold.
 func checkRun(run *record.Run) error {

@@ -12,7 +12,6 @@ import (
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/unit"
-	"tare/internal/vocab"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -24,7 +23,8 @@ func TestVerdicts(t *testing.T) {
 		t.Fatalf("baseline %q with change %+v", s.Baseline, s.Results[0].Change)
 	}
 	for i, want := range []summary.Verdict{summary.Same, summary.Worse, summary.Better, summary.Inconclusive} {
-		if c := s.Results[i+1].Change; c.Verdict != want || !c.Paired || (c.MoreRounds > 0) != (want == summary.Inconclusive) {
+		c := s.Results[i+1].Change
+		if c.Verdict != want || !c.Paired || (c.MoreRounds > 0) != (want == summary.Inconclusive) {
 			t.Errorf("%s: %+v, want %s", s.Results[i+1].Subject, c, want)
 		}
 	}
@@ -34,11 +34,12 @@ func TestVerdicts(t *testing.T) {
 }
 
 // These are the rounds of a real run on a noisy machine, whose two batches differ.
-func TestVastLossIsWorseThoughBatchesDiffer(t *testing.T) {
+func TestTenfoldLossIsWorseThoughBatchesDiffer(t *testing.T) {
 	host := []float64{16.63, 17.02, 13.84, 15.31, 12.72, 12.78, 15.33, 12.6}
 	tunnel := []float64{1.42, 1.15, 1.09, 1.26, 1.21, 1.46, 1.31, 1.58}
 	for factor, want := range map[float64]summary.Verdict{1: summary.Worse, 3: summary.Inconclusive} {
-		s := newRun("host/host", "a/pod", "b/pod", "c/pod", "d/pod", "e/pod", "f/pod").each(8, func(cell, round int) float64 {
+		f := newRun("host/host", "a/pod", "b/pod", "c/pod", "d/pod", "e/pod", "f/pod")
+		s := f.each(8, func(cell, round int) float64 {
 			if cell == 0 {
 				return host[round-1]
 			}
@@ -57,23 +58,30 @@ func TestWhatIsComparedWithWhat(t *testing.T) {
 			[]string{"a/pod:host/host", "a/service:host/host", "a/proxy:host/host", "b/same-node:a/same-node"},
 			[]string{"a/service:a/pod", "a/proxy:a/pod"},
 		},
-		{[]string{"a/pod", "a/service", "b/pod", "b/service"}, []string{"b/pod:a/pod", "b/service:a/service"}, []string{"a/service:a/pod", "b/service:b/pod"}},
-		{[]string{"a/host", "a/pod", "a/service"}, []string{"a/pod:a/host", "a/service:a/host"}, []string{"a/pod:a/host", "a/service:a/pod"}},
+		{
+			[]string{"a/pod", "a/service", "b/pod", "b/service"},
+			[]string{"b/pod:a/pod", "b/service:a/service"}, []string{"a/service:a/pod", "b/service:b/pod"},
+		},
+		{
+			[]string{"a/host", "a/pod", "a/service"},
+			[]string{"a/pod:a/host", "a/service:a/host"}, []string{"a/pod:a/host", "a/service:a/pod"},
+		},
 		{[]string{"a/pod", "a/service"}, []string{"a/service:a/pod"}, []string{"a/service:a/pod"}},
 		{[]string{"a/pod", "host/host"}, []string{"host/host:a/pod"}, nil},
 		{[]string{"a", "b"}, []string{"b/:a/"}, nil},
 	} {
 		s := newRun(c.places...).each(8, func(int, int) float64 { return 1 }).summary(t)
-		pairs := func(results []summary.Result) (found []string) {
+		compared := func(results []summary.Result) (found []string) {
 			for _, r := range results {
 				if r.Change != nil {
-					found = append(found, fmt.Sprintf("%s/%s:%s/%s", r.Subject, r.Path, r.Change.Against.Subject, r.Change.Against.Path))
+					base := r.Change.Against
+					found = append(found, fmt.Sprintf("%s/%s:%s/%s", r.Subject, r.Path, base.Subject, base.Path))
 				}
 			}
 			return found
 		}
-		if !slices.Equal(pairs(s.Results), c.changes) || !slices.Equal(pairs(s.Overheads), c.overheads) {
-			t.Errorf("%v: changes %v and overheads %v", c.places, pairs(s.Results), pairs(s.Overheads))
+		if !slices.Equal(compared(s.Results), c.changes) || !slices.Equal(compared(s.Overheads), c.overheads) {
+			t.Errorf("%v: changes %v and overheads %v", c.places, compared(s.Results), compared(s.Overheads))
 		}
 	}
 }
@@ -113,10 +121,11 @@ func TestSystemCPUIsBusyTimeLessIdle(t *testing.T) {
 			busy := map[string]unit.Seconds{"a": 0.09, "b": 0.13}[t.Subject] + 0.01*unit.Seconds(t.Round%3-1)
 			t.Usage = &record.Usage{Work: 1e6, Nodes: []record.NodeUsage{{Node: "n", Span: 0.1, Busy: busy}}}
 		})
-		f.workload().Metrics = append(f.workload().Metrics, record.Metric{Name: record.CPUSystem, Unit: unit.SecondsPerByte, Better: vocab.Lower})
+		f.workload().Metrics = append(f.workload().Metrics, record.CPUSystem.Metric().In(unit.SecondsPerByte))
 		for batch := 1; batch <= rounds; batch++ {
 			for _, name := range []string{"a", "b"} {
-				f.Idles = append(f.Idles, record.Idle{Subject: name, Batch: batch, Nodes: []record.NodeUsage{{Node: "n", Span: 0.2, Busy: 0.1}}})
+				nodes := []record.NodeUsage{{Node: "n", Span: 0.2, Busy: 0.1}}
+				f.Idles = append(f.Idles, record.Idle{Subject: name, Batch: batch, Nodes: nodes})
 			}
 		}
 		return f
@@ -135,17 +144,21 @@ func TestSidesMeasuredApart(t *testing.T) {
 	change := func(before, after []*record.Run) summary.Result {
 		return summarise(t, Side{"before", before}, Side{"after", after}).Results[1]
 	}
-	if c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 93)}).Change; c.Verdict != summary.Inconclusive || c.Paired || *c.High < 0.02 {
+	c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 93)}).Change
+	if c.Verdict != summary.Inconclusive || c.Paired || *c.High < 0.02 {
 		t.Errorf("7%% with one run a side lies within the allowance, yet: %+v", c)
 	}
 	if c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 60)}).Change; c.Verdict != summary.Worse {
 		t.Errorf("40%% with one run a side: %+v", c)
 	}
-	if c := change([]*record.Run{run(1, 100)}, []*record.Run{run(1, 10)}).Change; c.Verdict != summary.Inconclusive || c.Low != nil || !near(c.Value, -0.9, 1e-9) {
+	c = change([]*record.Run{run(1, 100)}, []*record.Run{run(1, 10)}).Change
+	if c.Verdict != summary.Inconclusive || c.Low != nil || !near(c.Value, -0.9, 1e-9) {
 		t.Errorf("one value a side: %+v", c)
 	}
-	r := change([]*record.Run{run(8, 100), run(8, 101), run(8, 99)}, []*record.Run{run(8, 93), run(8, 92), run(8, 92.5)})
-	if r.Change.Verdict != summary.Worse || len(r.Samples) != 3 || r.Side != "after" || r.Change.Against.Side != "before" {
+	r := change([]*record.Run{run(8, 100), run(8, 101), run(8, 99)},
+		[]*record.Run{run(8, 93), run(8, 92), run(8, 92.5)})
+	if r.Change.Verdict != summary.Worse || len(r.Samples) != 3 || r.Side != "after" ||
+		r.Change.Against.Side != "before" {
 		t.Errorf("three runs a side: %+v, %+v", r, r.Change)
 	}
 }
@@ -153,17 +166,20 @@ func TestSidesMeasuredApart(t *testing.T) {
 func TestShareOfALayerThatDidNotChange(t *testing.T) {
 	before, after := newRun("a/pod", "a/proxy").fill(40, 100, 80), newRun("a/pod", "a/proxy").fill(40, 60, 48)
 	shares := summarise(t, before.side("before"), after.side("after")).Shares
-	if len(shares) != 1 || shares[0].Change.Verdict != summary.Same || !near(shares[0].Base, -0.4, 0.01) || !near(shares[0].After, -0.2, 0.01) {
+	if len(shares) != 1 || shares[0].Change.Verdict != summary.Same ||
+		!near(shares[0].Base, -0.4, 0.01) || !near(shares[0].After, -0.2, 0.01) {
 		t.Fatalf("shares %+v", shares)
 	}
 	worse := newRun("a/pod", "a/proxy").fill(40, 60, 30)
-	if share := summarise(t, before.side("before"), worse.side("after")).Shares[0]; share.Change.Verdict != summary.Worse {
+	share := summarise(t, before.side("before"), worse.side("after")).Shares[0]
+	if share.Change.Verdict != summary.Worse {
 		t.Errorf("share %+v", share)
 	}
 }
 
 func TestWhatOnlyOneSideHasIsListed(t *testing.T) {
-	s := summarise(t, newRun("a/pod", "old/pod").fill(8, 1, 1).side("before"), newRun("a/pod", "new/pod").fill(8, 1, 1).side("after"))
+	s := summarise(t, newRun("a/pod", "old/pod").fill(8, 1, 1).side("before"),
+		newRun("a/pod", "new/pod").fill(8, 1, 1).side("after"))
 	var subjects []string
 	for _, w := range s.Warnings {
 		if w.Code == "missing" {
@@ -178,7 +194,9 @@ func TestWhatOnlyOneSideHasIsListed(t *testing.T) {
 func TestAnyValuesGiveAWellFormedSummary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(1e-12, 1e15)), 2, 40).Draw(t, "values")
-		f := newRun("a/pod", "b/pod").each(len(values)/2, func(cell, round int) float64 { return values[2*(round-1)+cell] })
+		f := newRun("a/pod", "b/pod").each(len(values)/2, func(cell, round int) float64 {
+			return values[2*(round-1)+cell]
+		})
 		s, err := Summarise([]Side{f.side("")}, Options{})
 		if err == nil {
 			_, err = json.Marshal(s)

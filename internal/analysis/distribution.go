@@ -13,10 +13,12 @@ import (
 // evenly from the whole run.
 const maxHistograms = 32
 
-var shares = []float64{0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999, 0.9995, 0.9999}
+var percentileFractions = []float64{
+	0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998, 0.999, 0.9995, 0.9999,
+}
 
 // distribution pools the trials' latency histograms. It stops at the last
-// share that has two requests beyond it.
+// fraction that has two requests beyond it.
 func distribution(trials []trial) []summary.Quantile {
 	trials = slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return t.Latency == "" })
 	var pool *hdr.Histogram
@@ -30,9 +32,10 @@ func distribution(trials []trial) []summary.Quantile {
 		}
 	}
 	var quantiles []summary.Quantile
-	for _, share := range shares {
-		if pool != nil && float64(pool.TotalCount())*(1-share) >= 2 {
-			quantiles = append(quantiles, summary.Quantile{Share: share, Value: time.Duration(pool.ValueAtPercentile(100 * share)).Seconds()})
+	for _, fraction := range percentileFractions {
+		if pool != nil && float64(pool.TotalCount())*(1-fraction) >= 2 {
+			latency := time.Duration(pool.ValueAtPercentile(100 * fraction))
+			quantiles = append(quantiles, summary.Quantile{Fraction: fraction, Value: latency.Seconds()})
 		}
 	}
 	return quantiles

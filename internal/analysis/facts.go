@@ -6,37 +6,41 @@ import (
 	"strconv"
 	"strings"
 
+	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
-const unknown = "unknown"
-
-// An aspect is a group of facts that change together, as one decision of
-// whoever built the set-up. Facts with none are only shown.
-type aspect string
-
-const (
-	aspectNetwork    aspect = "the network"
-	aspectLink       aspect = "the link"
-	aspectMTU        aspect = "the MTU"
-	aspectCongestion aspect = "congestion control"
-	aspectKernel     aspect = "the kernel"
-	aspectHardware   aspect = "the hardware"
-	aspectPlacement  aspect = "placement"
-	aspectVersions   aspect = "versions"
-	aspectRuntime    aspect = "the runtime"
-	aspectStorage    aspect = "storage"
-)
+const unknown = summary.UnknownFact
 
 // A fact is one row of the environment table.
 type fact struct {
-	name    string
-	aspect  aspect
-	private bool
-	// read returns "" where the fact does not apply.
-	read func(record.Environment) string
+	name string
+	// aspect is empty for a fact that is only shown, and not compared.
+	aspect     param.Aspect
+	identifies param.Identity
+	form       summary.Form
+	read       reader
+}
+
+// A reader returns "" where its fact does not apply.
+type reader func(record.Environment) string
+
+func shown(name string, read reader) fact { return fact{name: name, read: read} }
+
+func about(aspect param.Aspect, name string, read reader) fact {
+	return fact{name: name, aspect: aspect, read: read}
+}
+
+func naming(identity param.Identity, name string, read reader) fact {
+	return fact{name: name, identifies: identity, read: read}
+}
+
+func (f fact) in(form summary.Form) fact {
+	f.form = form
+	return f
 }
 
 func number(n int) string {
@@ -46,15 +50,15 @@ func number(n int) string {
 	return strconv.Itoa(n)
 }
 
-func bytes(n unit.Size) string {
+func quantity[T unit.Size | unit.Seconds](u unit.Unit, n T) string {
 	if n == 0 {
 		return ""
 	}
-	return unit.Format(unit.Byte, float64(n))
+	return unit.Format(u, float64(n))
 }
 
 // ofNodes joins the distinct values of the nodes.
-func ofNodes(read func(record.Node) string) func(record.Environment) string {
+func ofNodes(read func(record.Node) string) reader {
 	return func(e record.Environment) string {
 		var values []string
 		for _, n := range e.Nodes {
@@ -66,7 +70,7 @@ func ofNodes(read func(record.Node) string) func(record.Environment) string {
 	}
 }
 
-func ofClusterNodes(read func(record.Node) string) func(record.Environment) string {
+func ofClusterNodes(read func(record.Node) string) reader {
 	return func(e record.Environment) string {
 		if e.Cluster == nil {
 			return ""
@@ -75,14 +79,14 @@ func ofClusterNodes(read func(record.Node) string) func(record.Environment) stri
 	}
 }
 
-func ofMachines(read func(record.Machine) string) func(record.Environment) string {
+func ofMachines(read func(record.Machine) string) reader {
 	return ofNodes(func(n record.Node) string { return read(n.Machine) })
 }
 
 // ofPart reads from a part of the environment that may be absent. blank is
 // what an empty field means.
-func ofPart[T any](part func(record.Environment) *T) func(blank string, read func(T) string) func(record.Environment) string {
-	return func(blank string, read func(T) string) func(record.Environment) string {
+func ofPart[T any](part func(record.Environment) *T) func(blank string, read func(T) string) reader {
+	return func(blank string, read func(T) string) reader {
 		return func(e record.Environment) string {
 			if part(e) == nil {
 				return ""
@@ -99,58 +103,61 @@ var (
 )
 
 var fixedFacts = []fact{
-	{"context", "", true, ofCluster("", func(c record.Cluster) string { return c.Context })},
-	{"namespace", "", true, ofCluster("", func(c record.Cluster) string { return c.Namespace })},
-	{"nodes", "", true, ofNodes(func(n record.Node) string { return n.Name })},
-	{"addresses", "", true, ofNodes(func(n record.Node) string { return n.Address })},
-	{"Kubernetes", aspectVersions, false, ofCluster(unknown, func(c record.Cluster) string { return c.Version })},
-	{"kubelet", aspectVersions, false, ofClusterNodes(func(n record.Node) string { return n.Kubelet })},
-	{"container runtime", aspectVersions, false, ofClusterNodes(func(n record.Node) string { return n.Runtime })},
-	{"runtime class", aspectRuntime, false, ofCluster("default", func(c record.Cluster) string { return c.RuntimeClass })},
-	{"image", "", false, ofCluster("", func(c record.Cluster) string { return c.Image })},
-	{"sidecars", aspectRuntime, false, ofCluster("none", func(c record.Cluster) string { return strings.Join(c.Sidecars, ", ") })},
-	{"CPU limit", aspectRuntime, false, ofCluster(unknown, func(c record.Cluster) string { return c.CPULimit })},
-	{"CNI", aspectNetwork, false, ofCluster(unknown, func(c record.Cluster) string { return c.CNI })},
-	{"CNI version", aspectNetwork, false, ofCluster(unknown, func(c record.Cluster) string { return c.CNIVersion })},
-	{"proxy mode", aspectNetwork, false, ofCluster(unknown, func(c record.Cluster) string { return c.ProxyMode })},
-	{"DNS", "", false, ofCluster("", func(c record.Cluster) string { return c.DNS })},
-	{"network encryption", aspectNetwork, false, ofNetwork(unknown, func(n record.Network) string { return n.Encryption })},
-	{"IP family", aspectNetwork, false, ofNetwork(unknown, func(n record.Network) string { return n.Family })},
-	{"interface", "", false, ofNetwork(unknown, func(n record.Network) string { return n.Interface })},
+	naming(param.ClusterName, "context", ofCluster("", func(c record.Cluster) string { return c.Context })),
+	naming(param.NamespaceName, "namespace", ofCluster("", func(c record.Cluster) string { return c.Namespace })),
+	naming(param.NodeName, "nodes", ofNodes(func(n record.Node) string { return n.Name })),
+	naming(param.Address, "addresses", ofNodes(func(n record.Node) string { return n.Address })),
+	about(param.Versions, "Kubernetes", ofCluster(unknown, func(c record.Cluster) string { return c.Version })),
+	about(param.Versions, "kubelet", ofClusterNodes(func(n record.Node) string { return n.Kubelet })),
+	about(param.Versions, "container runtime", ofClusterNodes(func(n record.Node) string { return n.Runtime })),
+	about(param.Runtime, "runtime class",
+		ofCluster("default", func(c record.Cluster) string { return c.RuntimeClass })),
+	naming(param.ImageName, "image", ofCluster("", func(c record.Cluster) string { return c.Image })),
+	about(param.Runtime, "sidecars",
+		ofCluster("none", func(c record.Cluster) string { return strings.Join(c.Sidecars, ", ") })),
+	about(param.Runtime, "CPU limit", ofCluster(unknown, func(c record.Cluster) string { return c.CPULimit })),
+	about(param.Network, "CNI", ofCluster(unknown, func(c record.Cluster) string { return c.CNI })),
+	about(param.Network, "CNI version", ofCluster(unknown, func(c record.Cluster) string { return c.CNIVersion })),
+	about(param.Network, "proxy mode", ofCluster(unknown, func(c record.Cluster) string { return c.ProxyMode })),
+	shown("DNS", ofCluster("", func(c record.Cluster) string { return c.DNS })),
+	about(param.Network, "network encryption",
+		ofNetwork(unknown, func(n record.Network) string { return n.Encryption })),
+	about(param.Network, "IP family", ofNetwork(unknown, func(n record.Network) string { return n.Family })),
+	shown("interface", ofNetwork(unknown, func(n record.Network) string { return n.Interface })),
 	// An overlay lowers the pod's MTU as part of what it is, so only the link's counts.
-	{"link MTU", aspectMTU, false, ofNetwork(unknown, func(n record.Network) string { return number(n.NodeMTU) })},
-	{"MTU", "", false, ofNetwork(unknown, func(n record.Network) string { return number(n.MTU) })},
-	{"path MTU", "", false, ofNetwork(unknown, func(n record.Network) string { return number(n.PathMTU) })},
-	{"offloads", "", false, ofNetwork(unknown, func(n record.Network) string { return strings.Join(n.Offloads, " ") })},
-	{"congestion control", aspectCongestion, false, ofNetwork(unknown, func(n record.Network) string { return n.Congestion })},
-	{"storage class", aspectStorage, false, ofStorage("", func(s record.Storage) string { return s.Class })},
-	{"provisioner", aspectStorage, false, ofStorage("", func(s record.Storage) string { return s.Provisioner })},
-	{"storage parameters", aspectStorage, false, ofStorage("", func(s record.Storage) string { return strings.Join(s.Parameters, " ") })},
-	{"file system", aspectStorage, false, ofStorage(unknown, func(s record.Storage) string { return s.Filesystem })},
-	{"disk encryption", aspectStorage, false, ofStorage(unknown, func(s record.Storage) string { return s.Encryption })},
-	{"device", "", false, ofStorage(unknown, func(s record.Storage) string { return s.Device })},
-	{"volume size", "", false, ofStorage("", func(s record.Storage) string { return bytes(s.Size) })},
-	{"claim to mounted", "", false, ofStorage("", func(s record.Storage) string {
-		if s.ClaimToMounted == 0 {
-			return ""
-		}
-		return unit.Format(unit.Second, float64(s.ClaimToMounted))
-	})},
-	{"zone", aspectPlacement, false, ofClusterNodes(func(n record.Node) string { return n.Zone })},
-	{"node type", aspectHardware, false, ofClusterNodes(func(n record.Node) string { return n.InstanceType })},
-	{"CPU", aspectHardware, false, ofMachines(func(m record.Machine) string { return m.CPU })},
-	{"architecture", aspectHardware, false, ofMachines(func(m record.Machine) string { return m.Arch })},
-	{"cores", aspectHardware, false, ofMachines(func(m record.Machine) string { return number(m.Cores) })},
-	{"allowed CPUs", "", false, ofMachines(func(m record.Machine) string { return m.AllowedCPUs })},
-	{"memory", "", false, ofMachines(func(m record.Machine) string { return bytes(m.Memory) })},
-	{"confidential VM", aspectHardware, false, ofMachines(func(m record.Machine) string { return m.Confidential })},
-	{"bounce buffers", aspectHardware, false, ofMachines(func(m record.Machine) string { return m.BounceBuffers })},
-	{"kernel", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.Kernel })},
-	{"huge pages", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.HugePages })},
-	{"microcode", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.Microcode })},
+	about(param.MTU, "link MTU", ofNetwork(unknown, func(n record.Network) string { return number(n.NodeMTU) })),
+	shown("MTU", ofNetwork(unknown, func(n record.Network) string { return number(n.MTU) })),
+	shown("path MTU", ofNetwork(unknown, func(n record.Network) string { return number(n.PathMTU) })),
+	shown("offloads", ofNetwork(unknown, func(n record.Network) string { return strings.Join(n.Offloads, " ") })),
+	about(param.Congestion, "congestion control",
+		ofNetwork(unknown, func(n record.Network) string { return n.Congestion })),
+	about(param.Storage, "storage class", ofStorage("", func(s record.Storage) string { return s.Class })),
+	about(param.Storage, "provisioner", ofStorage("", func(s record.Storage) string { return s.Provisioner })),
+	about(param.Storage, "storage parameters",
+		ofStorage("", func(s record.Storage) string { return strings.Join(s.Parameters, " ") })).in(summary.KeyValues),
+	about(param.Storage, "file system", ofStorage(unknown, func(s record.Storage) string { return s.Filesystem })),
+	about(param.Storage, "disk encryption", ofStorage(unknown, func(s record.Storage) string { return s.Encryption })),
+	shown("device", ofStorage(unknown, func(s record.Storage) string { return s.Device })).in(summary.MountSource),
+	shown("volume size", ofStorage("", func(s record.Storage) string { return quantity(unit.Byte, s.Size) })),
+	shown("claim to mounted",
+		ofStorage("", func(s record.Storage) string { return quantity(unit.Second, s.ClaimToMounted) })),
+	about(param.Placement, "zone", ofClusterNodes(func(n record.Node) string { return n.Zone })),
+	about(param.Hardware, "node type", ofClusterNodes(func(n record.Node) string { return n.InstanceType })),
+	about(param.Hardware, "CPU", ofMachines(func(m record.Machine) string { return m.CPU })),
+	about(param.Hardware, "architecture", ofMachines(func(m record.Machine) string { return m.Arch })),
+	about(param.Hardware, "cores", ofMachines(func(m record.Machine) string { return number(m.Cores) })),
+	shown("allowed CPUs", ofMachines(func(m record.Machine) string { return m.AllowedCPUs })),
+	shown("memory", ofMachines(func(m record.Machine) string { return quantity(unit.Byte, m.Memory) })),
+	about(param.Hardware, "confidential VM", ofMachines(func(m record.Machine) string { return m.Confidential })),
+	about(param.Hardware, "bounce buffers", ofMachines(func(m record.Machine) string { return m.BounceBuffers })),
+	about(param.Kernel, "kernel",
+		ofMachines(func(m record.Machine) string { return m.Kernel })).in(summary.VersionNumber),
+	about(param.Kernel, "huge pages", ofMachines(func(m record.Machine) string { return m.HugePages })),
+	about(param.Kernel, "microcode", ofMachines(func(m record.Machine) string { return m.Microcode })),
 	// It holds ids of disks and machines, which differ without mattering.
-	{"kernel command line", "", false, ofMachines(func(m record.Machine) string { return m.CommandLine })},
-	{"store bypass", aspectKernel, false, ofMachines(func(m record.Machine) string { return m.StoreBypass })},
+	shown("kernel command line",
+		ofMachines(func(m record.Machine) string { return m.CommandLine })).in(summary.KeyValues),
+	about(param.Kernel, "store bypass", ofMachines(func(m record.Machine) string { return m.StoreBypass })),
 }
 
 // allFacts adds a row for each mitigation that any subject's kernel lists.
@@ -168,12 +175,10 @@ func (d *data) allFacts() []fact {
 	slices.Sort(names)
 	facts := slices.Clone(fixedFacts)
 	for _, name := range slices.Compact(names) {
-		facts = append(facts, fact{"mitigation " + name, aspectKernel, false, ofMachines(func(m record.Machine) string {
-			if i := slices.IndexFunc(m.Mitigations, func(x record.Mitigation) bool { return x.Name == name }); i >= 0 {
-				return m.Mitigations[i].State
-			}
-			return ""
-		})})
+		facts = append(facts, about(param.Kernel, "mitigation "+name, ofMachines(func(m record.Machine) string {
+			mitigation, _ := lists.Find(m.Mitigations, func(x record.Mitigation) bool { return x.Name == name })
+			return mitigation.State
+		})))
 	}
 	return facts
 }
@@ -192,10 +197,13 @@ func (f fact) of(s *subject) string {
 func (d *data) facts() []summary.Fact {
 	var rows []summary.Fact
 	for _, f := range d.allFacts() {
-		row := summary.Fact{Name: f.name, Private: f.private}
+		row := summary.Fact{Name: f.name, Identifies: f.identifies, Form: f.form}
+		// Only the repository of an image is private.
+		row.Private = f.identifies != "" && f.identifies != param.ImageName
 		for _, s := range d.subjects {
 			row.Values = append(row.Values, f.of(s))
-			if other := d.peer(s); other != nil && f.of(s) != "" && f.of(other) != "" && f.of(s) != f.of(other) {
+			other := d.referenceSubject(s)
+			if other != nil && f.of(s) != "" && f.of(other) != "" && f.of(s) != f.of(other) {
 				row.Differs = true
 			}
 		}
@@ -206,8 +214,8 @@ func (d *data) facts() []summary.Fact {
 	return rows
 }
 
-// peer returns the subject whose environment s is set against, or nil.
-func (d *data) peer(s *subject) *subject {
+// referenceSubject returns the subject whose environment s is set against, or nil.
+func (d *data) referenceSubject(s *subject) *subject {
 	other := d.subject("", d.Baseline)
 	if d.comparing() {
 		other = d.subject(d.Baseline, s.Name)

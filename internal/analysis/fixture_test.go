@@ -17,7 +17,10 @@ type fixture struct{ *record.Run }
 // newRun takes places written "subject/path". A subject named host is bare.
 func newRun(places ...string) fixture {
 	f := fixture{&record.Run{End: &record.End{Stop: vocab.StopRounds}}}
-	w := record.Workload{ID: "tcp-stream", Kind: "tcp-stream", Params: param.Values{}, Metrics: []record.Metric{record.Throughput.Metric().AsPrimary()}}
+	w := record.Workload{
+		ID: "tcp-stream", Kind: "tcp-stream", Params: param.Values{}, Loads: vocab.Network,
+		Metrics: []record.Metric{record.Throughput.Metric().AsPrimary()},
+	}
 	for _, place := range places {
 		c := cellAt(place)
 		w.Cells = append(w.Cells, c)
@@ -38,7 +41,9 @@ func (f fixture) workload() *record.Workload { return &f.Plan.Workloads[0] }
 
 // fill gives each cell so many rounds at its level, with a fixed ripple of 2%.
 func (f fixture) fill(rounds int, levels ...float64) fixture {
-	return f.each(rounds, func(cell, round int) float64 { return levels[cell] * (1 + 0.02*math.Sin(float64(round*(2+cell)))) })
+	return f.each(rounds, func(cell, round int) float64 {
+		return levels[cell] * (1 + 0.02*math.Sin(float64(round*(2+cell))))
+	})
 }
 
 func (f fixture) each(rounds int, value func(cell, round int) float64) fixture {

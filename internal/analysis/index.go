@@ -2,11 +2,8 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 
-	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/summary/lists"
@@ -33,10 +30,17 @@ type subject struct {
 	record.Subject
 	side  string
 	order int
-	// variants are its environments and descriptions, one for each run.
+	// environments and descriptions have one entry for each run.
 	environments []record.Environment
-	variants     []record.Subject
+	descriptions []record.Subject
 	idles        map[batch]record.Idle
+}
+
+func (s *subject) summary() summary.Subject {
+	return summary.Subject{
+		Side: s.side, Name: s.Name, Kind: s.Kind, Options: s.Options, Meanings: s.Meanings,
+		Bare: s.Bare, Lab: s.Lab, Note: s.Note,
+	}
 }
 
 // A batch is the rounds of one run that share their processes.
@@ -45,8 +49,19 @@ type batch struct{ run, number int }
 // A workload is one kind with the same parameters, in whichever run.
 type workload struct {
 	record.Workload
-	label string
-	cells []*cell
+	label, briefParams string
+	cpuCost            record.MetricName
+	cells              []*cell
+	// imported is set where some of its trials are imported data.
+	imported bool
+	// lastRun is the latest run that has it. Two workloads of one run are never the same.
+	lastRun *record.Run
+}
+
+// seriesIn returns the series of the metric in that role, for each cell that has one.
+func (w *workload) seriesIn(role record.Role) []*series {
+	all := lists.Map(w.cells, func(c *cell) *series { return c.seriesIn(role) })
+	return slices.DeleteFunc(all, func(x *series) bool { return x == nil })
 }
 
 // A cell is a workload's trials in one place.
@@ -61,6 +76,15 @@ type cell struct {
 	series  map[record.MetricName]*series
 }
 
+// seriesIn returns the series of the metric in that role, or nil.
+func (c *cell) seriesIn(role record.Role) *series {
+	m, found := lists.Find(c.workload.Metrics, func(m record.Metric) bool { return m.Role == role })
+	if !found {
+		return nil
+	}
+	return c.series[m.Name]
+}
+
 type trial struct {
 	*record.Trial
 	run int // counts over all sides
@@ -73,12 +97,12 @@ func (c *cell) givenUp() bool {
 }
 
 func (c *cell) place() summary.Place {
-	return summary.Place{Side: c.subject.side, Subject: c.subject.Name, Path: string(c.path)}
+	return summary.Place{Side: c.subject.side, Subject: c.subject.Name, Path: c.path}
 }
 
 func (c *cell) scope() summary.Scope {
 	s := c.workload.scope()
-	s.Side, s.Subject, s.Path = c.subject.side, c.subject.Name, string(c.path)
+	s.Side, s.Subject, s.Path = c.subject.side, c.subject.Name, c.path
 	return s
 }
 
@@ -113,7 +137,7 @@ func index(sides []Side, options Options) *data {
 			number++
 		}
 	}
-	d.label()
+	d.labelWorkloads()
 	for _, w := range d.workloads {
 		w.sortCells()
 		d.cells = append(d.cells, w.cells...)
@@ -129,7 +153,7 @@ func index(sides []Side, options Options) *data {
 func (d *data) addRun(side string, run *record.Run, number int) {
 	for _, planned := range run.Plan.Subjects {
 		s := d.subjectOf(side, planned)
-		s.variants = append(s.variants, planned)
+		s.descriptions = append(s.descriptions, planned)
 	}
 	named := func(name string) *subject { return d.subjectOf(side, record.Subject{Name: name}) }
 	for _, e := range run.Environments {
@@ -141,7 +165,7 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 	}
 	byID := map[string]*workload{}
 	for _, planned := range run.Plan.Workloads {
-		w := d.workloadOf(planned)
+		w := d.workloadOf(planned, run)
 		byID[planned.ID] = w
 		for _, place := range planned.Cells {
 			if !run.Skipped(planned.ID, place) {
@@ -151,7 +175,8 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 	}
 	for i := range run.Trials {
 		t := &run.Trials[i]
-		if c := byID[t.Workload].cellOf(named(t.Subject), t.Path); t.Error == "" {
+		c := byID[t.Workload].cellOf(named(t.Subject), t.Path)
+		if t.Error == "" {
 			c.trials = append(c.trials, trial{t, number})
 		} else {
 			c.failed = append(c.failed, trial{t, number})
@@ -176,36 +201,6 @@ func (d *data) subjectOf(side string, planned record.Subject) *subject {
 		d.subjects = append(d.subjects, s)
 	}
 	return s
-}
-
-func (d *data) workloadOf(planned record.Workload) *workload {
-	i := slices.IndexFunc(d.workloads, func(w *workload) bool {
-		return w.Kind == planned.Kind && maps.Equal(w.Params, planned.Params) && !unitsClash(w.Metrics, planned.Metrics)
-	})
-	if i < 0 {
-		planned.Metrics = slices.Clone(planned.Metrics)
-		if planned.Params == nil {
-			planned.Params = param.Values{}
-		}
-		d.workloads = append(d.workloads, &workload{Workload: planned})
-		return d.workloads[len(d.workloads)-1]
-	}
-	w := d.workloads[i]
-	for _, m := range planned.Metrics {
-		if !slices.ContainsFunc(w.Metrics, func(old record.Metric) bool { return old.Name == m.Name }) {
-			w.Metrics = append(w.Metrics, m)
-		}
-	}
-	return w
-}
-
-// unitsClash reports whether one name stands for two different things.
-func unitsClash(a, b []record.Metric) bool {
-	return slices.ContainsFunc(a, func(x record.Metric) bool {
-		return slices.ContainsFunc(b, func(y record.Metric) bool {
-			return x.Name == y.Name && (x.Unit != y.Unit || x.Better != y.Better)
-		})
-	})
 }
 
 // sortCells orders the cells by subject, and then by path.
@@ -233,21 +228,4 @@ func (w *workload) cellOf(s *subject, path vocab.Path) *cell {
 		w.cells = append(w.cells, c)
 	}
 	return c
-}
-
-// label gives each workload its ID, or more where several runs use one ID for
-// different things.
-func (d *data) label() {
-	ids, labels := map[string]int{}, map[string]int{}
-	for _, w := range d.workloads {
-		ids[w.ID]++
-	}
-	for _, w := range d.workloads {
-		if w.label = w.ID; ids[w.ID] > 1 && len(w.Params) > 0 {
-			w.label = w.Kind + "," + w.Params.String()
-		}
-		if labels[w.label]++; labels[w.label] > 1 {
-			w.label += fmt.Sprintf(" (%d)", labels[w.label])
-		}
-	}
 }

@@ -17,6 +17,9 @@ type comparison struct {
 
 func (c *comparison) paired() bool { return c.differences != nil }
 
+// allowsForDrift reports whether the interval was widened by the allowance for drift between runs.
+func (c *comparison) allowsForDrift() bool { return c.MaxBias > 0 && c.DegreesOfFreedom > 0 }
+
 func (d *data) compareAll() {
 	for _, x := range d.series {
 		x.change = d.compare(x, d.reference(x.cell))
@@ -43,14 +46,14 @@ func (d *data) compare(x *series, other *cell) *comparison {
 	if base == nil {
 		return nil
 	}
-	if differences := pair(x.samples, base.samples); differences != nil {
-		return &comparison{x.together(differences), base, differences}
+	if differences := pairedDifferences(x.samples, base.samples); differences != nil {
+		return &comparison{x.estimateWithinRun(differences), base, differences}
 	}
-	return &comparison{Estimate: d.apart(x).Minus(d.apart(base)), against: base}
+	return &comparison{Estimate: d.estimateAcrossRuns(x).Minus(d.estimateAcrossRuns(base)), against: base}
 }
 
-// pair returns the differences within the rounds that both series have.
-func pair(samples, base []sample) []sample {
+// pairedDifferences returns the differences within the rounds that both series have.
+func pairedDifferences(samples, base []sample) []sample {
 	type round struct {
 		run    int32
 		number int
@@ -97,8 +100,9 @@ func (d *data) referenceWithin(c *cell, baseline *subject) *cell {
 		return d.variantReference(c, baseline)
 	}
 	var candidates []*cell
+	isOther := func(s *subject) bool { return s.side == c.subject.side && s != c.subject }
 	switch {
-	case !slices.ContainsFunc(d.subjects, func(s *subject) bool { return s.side == c.subject.side && s != c.subject }):
+	case !slices.ContainsFunc(d.subjects, isOther):
 		candidates = []*cell{w.cell(c.subject, vocab.Host), w.cell(c.subject, vocab.Pod)}
 	case c.subject == baseline:
 	case c.path == vocab.SameNode:

@@ -52,14 +52,14 @@ func noises(t *testing.T) map[string]func(*rand.Rand) noise {
 			}
 		},
 		"stalling": func(r *rand.Rand) noise {
-			return func() float64 { return 0.03*r.NormFloat64() - pick(r.Float64() < 0.05, 0.7*r.Float64(), 0) }
+			return func() float64 { return 0.03*r.NormFloat64() - either(r.Float64() < 0.05, 0.7*r.Float64(), 0) }
 		},
 		"drifting": func(r *rand.Rand) noise {
 			level := 0.0
 			return func() float64 { level += 0.03 * r.NormFloat64(); return level + 0.03*r.NormFloat64() }
 		},
 		"two-humped": func(r *rand.Rand) noise {
-			return func() float64 { return 0.02*r.NormFloat64() + pick(r.Float64() < 0.4, 0.2, 0) }
+			return func() float64 { return 0.02*r.NormFloat64() + either(r.Float64() < 0.4, 0.2, 0) }
 		},
 		"quiet": recorded(t, "quiet"),
 		"busy":  recorded(t, "busy"),
@@ -95,7 +95,8 @@ func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workload
 				v := levels[cell] * math.Exp(next()+bias[cell])
 				trial := record.Trial{Cell: w.Cells[cell], Workload: w.ID, Round: round, Batch: batch}
 				trial.Values = map[record.MetricName]float64{
-					record.Throughput: v, record.LatencyMean: 1 / v, record.LatencyP99: math.Exp(0.3*r.ExpFloat64()) / v,
+					record.Throughput: v, record.LatencyMean: 1 / v,
+					record.LatencyP99: math.Exp(0.3*r.ExpFloat64()) / v,
 				}
 				f.Trials = append(f.Trials, trial)
 				precision.Add(trial)
@@ -120,12 +121,15 @@ func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workload
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {
+	t.Parallel()
 	const runs = 1000
 	for name, start := range noises(t) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r, covered := rand.New(rand.NewPCG(1, 2)), 0
 			for range runs {
-				if c := simulate(t, r, start(r), []float64{100, 80}, 1).Results[1].Change; *c.Low <= -0.2 && -0.2 <= *c.High {
+				c := simulate(t, r, start(r), []float64{100, 80}, 1).Results[1].Change
+				if *c.Low <= -0.2 && -0.2 <= *c.High {
 					covered++
 				}
 			}
@@ -138,9 +142,11 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 }
 
 func TestIdenticalSubjectsRarelyDiffer(t *testing.T) {
+	t.Parallel()
 	const runs = 200
 	for name, start := range noises(t) {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r, alarms := rand.New(rand.NewPCG(3, 4)), 0
 			for range runs {
 				for _, result := range simulate(t, r, start(r), []float64{1, 1, 1, 1}, 2).Results {
@@ -159,6 +165,7 @@ func TestIdenticalSubjectsRarelyDiffer(t *testing.T) {
 }
 
 func TestTenPercentIsFound(t *testing.T) {
+	t.Parallel()
 	const runs = 200
 	r, start, found := rand.New(rand.NewPCG(5, 6)), recorded(t, "quiet"), 0
 	for range runs {

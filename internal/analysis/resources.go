@@ -8,6 +8,7 @@ import (
 	"tare/internal/analysis/stats"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
@@ -26,7 +27,7 @@ func (d *data) resources() []summary.Resource {
 				all = append(all, c.use(shared).rows()...)
 			}
 		}
-		whole := newLedger(s.scope())
+		whole := newScopeTotals(s.scope())
 		whole.scope.Workload = summary.WholeRun
 		whole.addCNI(d.cniUsage(s, false))
 		all = append(all, whole.rows()...)
@@ -68,9 +69,10 @@ func (d *data) cniUsage(s *subject, idle bool) []record.PodUsage {
 }
 
 // idleUse leaves out a shared kernel, whose idle use is the machine's and no node's.
-func (d *data) idleUse(s *subject, shared func(string) bool) ledger {
-	t := newLedger(s.scope())
-	for _, b := range slices.SortedFunc(maps.Keys(s.idles), func(a, b batch) int { return cmp.Or(a.run-b.run, a.number-b.number) }) {
+func (d *data) idleUse(s *subject, shared func(string) bool) scopeTotals {
+	t := newScopeTotals(s.scope())
+	inOrder := func(a, b batch) int { return cmp.Or(a.run-b.run, a.number-b.number) }
+	for _, b := range slices.SortedFunc(maps.Keys(s.idles), inOrder) {
 		for _, n := range s.idles[b].Nodes {
 			if !shared(n.Node) {
 				t.of(n.Node).add(n)
@@ -81,20 +83,19 @@ func (d *data) idleUse(s *subject, shared func(string) bool) ledger {
 	return t
 }
 
-func (c *cell) use(shared func(string) bool) ledger {
-	t := newLedger(c.scope())
+func (c *cell) use(shared func(string) bool) scopeTotals {
+	t := newScopeTotals(c.scope())
 	for _, trial := range c.trials {
 		if trial.Usage == nil {
 			continue
 		}
 		idle := c.subject.idles[batch{trial.run, trial.Batch}]
 		for _, n := range trial.Usage.Nodes {
-			i := slices.IndexFunc(idle.Nodes, func(m record.NodeUsage) bool { return m.Node == n.Node && m.Span > 0 })
+			others, known := idleBusy(idle, n)
 			switch {
 			case !shared(n.Node):
 				t.of(n.Node).add(n)
-			case i >= 0:
-				others := idle.Nodes[i].Busy / idle.Nodes[i].Span * n.Span
+			case known:
 				n.Busy, n.Memory = n.Busy-others, 0
 				t.of("").add(n)
 				t.of("").others += others
@@ -105,13 +106,22 @@ func (c *cell) use(shared func(string) bool) ledger {
 	return t
 }
 
-// A ledger gathers the readings of one scope by node. Nodes that share a kernel have no name.
-type ledger struct {
-	scope summary.Scope
-	nodes map[string]*nodeLedger
+// idleBusy returns the busy time that an idle slice predicts for a node's span, and whether the slice has the node.
+func idleBusy(idle record.Idle, node record.NodeUsage) (unit.Seconds, bool) {
+	rest, found := lists.Find(idle.Nodes, func(n record.NodeUsage) bool { return n.Node == node.Node && n.Span > 0 })
+	if !found {
+		return 0, false
+	}
+	return rest.Busy / rest.Span * node.Span, true
 }
 
-type nodeLedger struct {
+// A scopeTotals gathers the readings of one scope by node. Nodes that share a kernel have no name.
+type scopeTotals struct {
+	scope summary.Scope
+	nodes map[string]*nodeTotals
+}
+
+type nodeTotals struct {
 	capacity          int
 	span, busy, steal unit.Seconds
 	// others is the busy time that idle slices predict, where it was taken off.
@@ -120,16 +130,18 @@ type nodeLedger struct {
 	cores, memory, cniCores, cniMemory []float64
 }
 
-func newLedger(scope summary.Scope) ledger { return ledger{scope, map[string]*nodeLedger{}} }
+func newScopeTotals(scope summary.Scope) scopeTotals {
+	return scopeTotals{scope, map[string]*nodeTotals{}}
+}
 
-func (t ledger) of(node string) *nodeLedger {
+func (t scopeTotals) of(node string) *nodeTotals {
 	if t.nodes[node] == nil {
-		t.nodes[node] = &nodeLedger{}
+		t.nodes[node] = &nodeTotals{}
 	}
 	return t.nodes[node]
 }
 
-func (n *nodeLedger) add(u record.NodeUsage) {
+func (n *nodeTotals) add(u record.NodeUsage) {
 	if u.Span <= 0 {
 		return
 	}
@@ -140,7 +152,7 @@ func (n *nodeLedger) add(u record.NodeUsage) {
 	}
 }
 
-func (t ledger) addCNI(nodes []record.PodUsage) {
+func (t scopeTotals) addCNI(nodes []record.PodUsage) {
 	for _, u := range nodes {
 		n := t.of(u.Node)
 		if u.Cores != nil {
@@ -154,18 +166,19 @@ func (t ledger) addCNI(nodes []record.PodUsage) {
 
 // standsOut reports whether what a load added can be told from the machine's
 // other work. On a full machine it takes its time from that work, and adds less than it uses.
-func (n *nodeLedger) standsOut() bool {
+func (n *nodeTotals) standsOut() bool {
 	const slight, full = 0.1, 0.8
 	all, cores := unit.Seconds(n.capacity)*n.span, stats.Mean(n.cores)
 	crowded := n.others > slight*all && n.others+n.busy+n.steal > full*all
 	return !crowded && n.busy > 0 && cores.Mean > 3*cores.Error
 }
 
-func (t ledger) rows() []summary.Resource {
+func (t scopeTotals) rows() []summary.Resource {
 	var rows []summary.Resource
 	for _, name := range slices.Sorted(maps.Keys(t.nodes)) {
 		n := t.nodes[name]
-		r := summary.Resource{Scope: t.scope, Node: name, Added: name == "", CNIMemory: unit.Size(stats.Mean(n.cniMemory).Mean)}
+		r := summary.Resource{Scope: t.scope, Node: name, Added: name == ""}
+		r.CNIMemory = unit.Size(stats.Mean(n.cniMemory).Mean)
 		if len(n.cniCores) > 0 {
 			r.CNICores = new(stats.Mean(n.cniCores).Mean)
 		}

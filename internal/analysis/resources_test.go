@@ -23,7 +23,8 @@ func loaded(rounds int, shared bool) fixture {
 	}
 	f := newRun("k/pod").fill(rounds, 1e9).change(func(t *record.Trial) {
 		t.Usage = &record.Usage{Nodes: nodes(
-			record.NodeUsage{Span: 0.2, Busy: 0.3, Steal: 0.02, Memory: 2e9}, record.NodeUsage{Span: 0.2, Busy: 0.1, Memory: 1e9})}
+			record.NodeUsage{Span: 0.2, Busy: 0.3, Steal: 0.02, Memory: 2e9},
+			record.NodeUsage{Span: 0.2, Busy: 0.1, Memory: 1e9})}
 	})
 	for batch := 1; batch <= (rounds+3)/4; batch++ {
 		rest := record.NodeUsage{Span: 0.6, Busy: 0.15, Memory: 1e9}
@@ -60,7 +61,9 @@ func resourceLines(s *summary.Summary) []string {
 func TestResources(t *testing.T) {
 	lab := loaded(8, true).change(func(t *record.Trial) { t.Usage.Nodes[0].Shared = false })
 	lab.Plan.Subjects[0].Lab = true
-	withCNI := loaded(8, true).change(func(t *record.Trial) { t.Usage.CNI = []record.PodUsage{{Node: "b", Cores: new(0.4)}} })
+	withCNI := loaded(8, true).change(func(t *record.Trial) {
+		t.Usage.CNI = []record.PodUsage{{Node: "b", Cores: new(0.4)}}
+	})
 	withCNI.CNI = []record.CNIUsage{
 		{Subject: "k", Idle: true, Nodes: []record.PodUsage{{Node: "b", Memory: 5e7}}},
 		{Subject: "k", Nodes: []record.PodUsage{{Node: "b", Cores: new(0.2), Memory: 6e7}}},
@@ -85,7 +88,9 @@ func TestResources(t *testing.T) {
 		"drowned": {loaded(8, true).change(func(t *record.Trial) {
 			t.Usage.Nodes[0].Busy = unit.Seconds(t.Round%2) * 0.12
 		}), nil},
-		"the CNI on one kernel": {withCNI, []string{"@b 50MB", added, "tcp-stream@b cni=0.40", "whole run@b cni=0.20 60MB"}},
+		"the CNI on one kernel": {withCNI, []string{
+			"@b 50MB", added, "tcp-stream@b cni=0.40", "whole run@b cni=0.20 60MB",
+		}},
 	} {
 		if got := resourceLines(c.run.summary(t)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

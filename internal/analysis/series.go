@@ -58,7 +58,8 @@ func (x *series) scope() summary.Scope {
 // newSeries has no samples where the cell has too few values of the metric.
 func (c *cell) newSeries(metric record.Metric) *series {
 	x := &series{cell: c, metric: metric}
-	if metric.Name == record.CPUSystem && slices.ContainsFunc(c.trials, func(t trial) bool { return t.Usage != nil }) {
+	hasUsage := func(t trial) bool { return t.Usage != nil }
+	if metric.Role == record.SystemCPU && slices.ContainsFunc(c.trials, hasUsage) {
 		x.addSystemCPU()
 	} else {
 		x.addValues()
@@ -77,13 +78,13 @@ func (d *data) addSeries(x *series) {
 		return
 	}
 	if d.comparing() {
-		x.estimate = d.apart(x)
-		x.estimate.Slack = 0
+		x.estimate = d.estimateAcrossRuns(x)
+		x.estimate.MaxBias = 0
 	} else {
 		// A level wanders with the machine, and two batches would give it an
 		// interval too wide to say anything.
-		x.estimate = x.together(x.samples)
-		x.estimate.Freedom = max(x.estimate.Freedom, float64(min(len(x.samples)-1, 3)))
+		x.estimate = x.estimateWithinRun(x.samples)
+		x.estimate.DegreesOfFreedom = max(x.estimate.DegreesOfFreedom, float64(min(len(x.samples)-1, 3)))
 	}
 	x.cell.series[x.metric.Name] = x
 	d.series = append(d.series, x)
@@ -142,11 +143,11 @@ func systemCPU(usage *record.Usage, idle record.Idle) (float64, bool) {
 	}
 	var extra unit.Seconds
 	for _, node := range usage.Nodes {
-		i := slices.IndexFunc(idle.Nodes, func(n record.NodeUsage) bool { return n.Node == node.Node && n.Span > 0 })
-		if i < 0 {
+		others, known := idleBusy(idle, node)
+		if !known {
 			return 0, false
 		}
-		extra += node.Busy - idle.Nodes[i].Busy/idle.Nodes[i].Span*node.Span
+		extra += node.Busy - others
 	}
 	return float64(extra) / usage.Work, true
 }
@@ -163,9 +164,9 @@ func scaled(samples []sample) []float64 {
 // until they are restarted. Each was seen to keep 0.3 to 1.3%.
 const processBias = 0.015
 
-// together estimates the mean of rounds. Those of one batch share a bias, and
+// estimateWithinRun estimates the mean of rounds. Those of one batch share a bias, and
 // where several runs are pooled so do those of one run.
-func (x *series) together(samples []sample) stats.Estimate {
+func (x *series) estimateWithinRun(samples []sample) stats.Estimate {
 	severalRuns := samples[0].run != samples[len(samples)-1].run
 	batches := make([]int, len(samples))
 	for i, s := range samples {
@@ -201,16 +202,17 @@ func (x *series) runMeans() []float64 {
 	return means
 }
 
-// apart estimates the mean for comparing with what was measured at another
+// estimateAcrossRuns estimates the mean for comparing with what was measured at another
 // time. Whole runs are then the unit. A single run cannot show how runs differ,
 // so its own drift and the allowance stand in for that.
-func (d *data) apart(x *series) stats.Estimate {
+func (d *data) estimateAcrossRuns(x *series) stats.Estimate {
 	if means := x.runMeans(); len(means) > 1 {
 		return stats.Mean(means)
 	}
-	e := x.together(x.samples).Plus(stats.Drift(scaled(x.samples)), 3)
-	if e.Slack = math.Log1p(d.DriftAllowance); x.scale == linear {
-		e.Slack = d.DriftAllowance * math.Abs(e.Mean)
+	e := x.estimateWithinRun(x.samples).Plus(stats.Drift(scaled(x.samples)), 3)
+	e.MaxBias = math.Log1p(d.DriftAllowance)
+	if x.scale == linear {
+		e.MaxBias = d.DriftAllowance * math.Abs(e.Mean)
 	}
 	return e
 }
@@ -225,7 +227,8 @@ func (x *series) unscale(v float64) float64 {
 
 // value is the series' centre. Where all samples are equal it is exactly their value.
 func (x *series) value() float64 {
-	if first := x.samples[0].value; !slices.ContainsFunc(x.samples, func(s sample) bool { return s.value != first }) {
+	first := x.samples[0].value
+	if !slices.ContainsFunc(x.samples, func(s sample) bool { return s.value != first }) {
 		return first
 	}
 	return x.unscale(x.estimate.Mean)
@@ -245,9 +248,14 @@ func interval(e stats.Estimate, f func(float64) float64) summary.Interval {
 func (d *data) result(x *series, c *comparison) summary.Result {
 	r := summary.Result{
 		Place: x.place(), Workload: x.workload.Kind, Params: x.workload.Params, Label: x.workload.label,
-		Metric: string(x.metric.Name), Unit: x.metric.Unit, Better: string(x.metric.Better), Primary: x.metric.Primary,
+		Metric: string(x.metric.Name), Unit: x.metric.Unit, Better: x.metric.Better, Primary: x.metric.Primary,
 		Failed: len(x.failed), GivenUp: x.givenUp(),
 		Value: x.value(), Interval: interval(x.estimate, x.unscale), Objective: x.metric.Objective,
+		IsCPUCost: x.metric.Name == x.workload.cpuCost,
+		Wording: summary.Wording{
+			Noun: x.workload.Noun, Params: x.workload.briefParams,
+			Words: x.metric.Words, Help: x.metric.Help, IsAmount: x.metric.IsAmount,
+		},
 	}
 	if r.Low != nil && !slices.ContainsFunc(x.samples, func(s sample) bool { return s.value < 0 }) {
 		r.Low, r.High = new(min(max(*r.Low, 0), r.Value)), new(max(*r.High, r.Value))
@@ -268,7 +276,7 @@ func (d *data) result(x *series, c *comparison) summary.Result {
 	default:
 		r.Change = d.judge(x, c)
 	}
-	if d.Distributions && x.metric.Name == record.LatencyP50 && c == x.change {
+	if d.Distributions && x.metric.Role == record.MedianLatency && c == x.change {
 		r.Distribution = distribution(x.trials)
 	}
 	return r

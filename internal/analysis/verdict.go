@@ -9,7 +9,7 @@ import (
 )
 
 // The chance that a run of identical subjects shows any false better or worse
-// is split between two families, each shared out evenly (Bonferroni). Adding a
+// is split between two families, and evenly within each (Bonferroni). Adding a
 // metric that only informs then costs the primary ones nothing. The sum is
 // under the promised 5%, as the intervals' own risk is.
 const (
@@ -17,8 +17,8 @@ const (
 	otherRisk   = 0.01
 )
 
-// hopeless is the number of rounds beyond which no estimate of them is given.
-const hopeless = 10_000
+// maxRoundsNeeded is the number of rounds beyond which no estimate of them is given.
+const maxRoundsNeeded = 10_000
 
 func (d *data) risk(m record.Metric) float64 {
 	if m.Primary {
@@ -45,36 +45,40 @@ func (d *data) judge(x *series, c *comparison) *summary.Change {
 	case change.Low == nil:
 	case c.HalfWidth() <= room:
 		change.Verdict = summary.Same
-	case c.Excludes(0, d.risk(x.metric)) || x.vast(c):
-		if change.Verdict = summary.Worse; (c.Mean > 0) == (x.metric.Better == vocab.Higher) {
-			change.Verdict = summary.Better
-		}
+	case c.Excludes(0, d.risk(x.metric)) || x.exceedsFactorOfTwo(c):
+		change.Verdict = x.betterOrWorse(c.Mean)
 	case c.paired():
-		if n := min(c.CountToFit(room, hopeless), c.CountFor(math.Abs(c.Mean), d.risk(x.metric), hopeless)); n < hopeless {
+		toBeSame := c.CountToFit(room, maxRoundsNeeded)
+		toDiffer := c.CountFor(math.Abs(c.Mean), d.risk(x.metric), maxRoundsNeeded)
+		if n := min(toBeSame, toDiffer); n < maxRoundsNeeded {
 			change.MoreRounds = n - c.Count
 		}
 	}
 	return change
 }
 
-// vast reports whether a change's whole interval lies beyond half or double.
+// exceedsFactorOfTwo reports whether a change's whole interval lies beyond half or double.
 // Two batches that differ leave so few degrees of freedom that the corrected
 // test could not establish even a tenfold loss. Tails and the like are left
 // out, as they can swing that far by chance.
-func (x *series) vast(c *comparison) bool {
+func (x *series) exceedsFactorOfTwo(c *comparison) bool {
 	const rounds = 8
-	steady := x.metric.Primary || x.metric.Name == record.CPUProcess
+	steady := x.metric.Primary || x.metric.Role == record.ProcessCPU
 	return steady && x.scale != linear && c.paired() && c.Count >= rounds && math.Abs(c.Mean)-c.HalfWidth() > math.Ln2
 }
 
-// seems reports the direction of a change that is established, or that lies
+// apparentVerdict reports the direction of a change that is established, or that lies
 // beyond the margin where there is no interval to say.
-func (d *data) seems(x *series, c *comparison) summary.Verdict {
+func (d *data) apparentVerdict(x *series, c *comparison) summary.Verdict {
 	change := d.judge(x, c)
-	switch {
-	case change.Low != nil || math.Abs(change.Value) <= d.Margin:
+	if change.Low != nil || math.Abs(change.Value) <= d.Margin {
 		return change.Verdict
-	case (change.Value > 0) == (x.metric.Better == vocab.Higher):
+	}
+	return x.betterOrWorse(change.Value)
+}
+
+func (x *series) betterOrWorse(change float64) summary.Verdict {
+	if (change > 0) == (x.metric.Better == vocab.Higher) {
 		return summary.Better
 	}
 	return summary.Worse

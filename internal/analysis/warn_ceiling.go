@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// nearRating is the share of a stated limit at which a result sits on it.
+	// nearRating is the fraction of a stated limit at which a result sits on it.
 	// Headers take 6% of a link at an MTU of 1500, and a tunnel's 4% more.
 	nearRating = 0.88
 	overRating = 1.05
-	// lineShare is the least share of a standard speed that passes for a full link.
-	lineShare = 0.925
+	// lineFraction is the least fraction of a standard speed that passes for a full link.
+	lineFraction = 0.925
 )
 
 // lineRates are the speeds of Ethernet, in Gbit/s.
@@ -26,28 +26,31 @@ var lineRates = []float64{0.1, 1, 2.5, 5, 10, 25, 40, 50, 100, 200, 400}
 // rating returns the stated limit that applies to the series, or 0.
 func (x *series) rating() float64 {
 	rated := x.subject.Rated
-	switch {
-	case x.metric.Name == record.IOPS:
+	if x.path == vocab.SameNode {
+		rated.Link = 0
+	}
+	switch x.metric.Limit {
+	case record.DiskIOPSLimit:
 		return float64(rated.IOPS)
-	case x.metric.Name == record.Bandwidth && x.workload.Kind == "disk":
+	case record.DiskBandwidthLimit:
 		return float64(rated.Bandwidth)
-	case x.metric.Name != record.Throughput || x.path == vocab.SameNode:
-		return 0
-	case x.workload.Params["direction"].String() == "both":
+	case record.LinkLimit:
+		return float64(rated.Link)
+	case record.DuplexLimit:
 		return 2 * float64(rated.Link)
 	}
-	return float64(rated.Link)
+	return 0
 }
 
 // ceiling returns the limit that the series sits at, or 0.
 func (d *data) ceiling(x *series) float64 {
 	if limit := x.rating(); limit > 0 {
-		if share := x.value() / limit; share >= nearRating && !x.aboveRating() {
+		if x.value()/limit >= nearRating && !x.aboveRating() {
 			return limit
 		}
 		return 0
 	}
-	// A lab has no wire. Elsewhere one result near a standard speed may be
+	// A lab has no physical link. Elsewhere one result near a standard speed may be
 	// chance, but one that never varies is not, and nor are several.
 	line := lineRate(x)
 	if line == 0 || x.subject.Lab {
@@ -61,11 +64,13 @@ func (d *data) ceiling(x *series) float64 {
 }
 
 func lineRate(x *series) float64 {
-	if x.metric.Name != record.Throughput || x.metric.Unit != unit.BitsPerSecond || x.workload.Paced || x.path == vocab.SameNode {
+	isBitRate := x.metric.Role == record.DataRate && x.metric.Unit == unit.BitsPerSecond
+	if !isBitRate || x.workload.Paced || x.path == vocab.SameNode {
 		return 0
 	}
 	for _, gigabits := range lineRates {
-		if share := x.unscale(x.estimate.Mean) / (gigabits * 1e9); share >= lineShare && share <= 1.001 {
+		fraction := x.unscale(x.estimate.Mean) / (gigabits * 1e9)
+		if fraction >= lineFraction && fraction <= 1.001 {
 			return gigabits * 1e9
 		}
 	}
@@ -80,11 +85,13 @@ func warnCeiling(d *data) []summary.Warning {
 		if x.aboveRating() {
 			found = append(found, warning("above-rating", x.scope(),
 				"%s is above the stated %s, so a cache or burst credit is being measured, or the rating is wrong; "+
-					"try a longer duration= and, for a disk, a larger size=", x.metric.Name, unit.Format(x.metric.Unit, x.rating())))
+					"try a longer duration= and, for a disk, a larger size=",
+				x.metric.Name, unit.Format(x.metric.Unit, x.rating())))
 		}
 		if limit := d.ceiling(x); limit > 0 {
 			found = append(found, warning("at-ceiling", x.scope(),
-				"%s sits at a limit of %s, which hides what a layer costs; compare CPU per unit of work, or use a faster link or disk",
+				"%s sits at a limit of %s, which hides what a layer costs; "+
+					"compare CPU per unit of work, or use a faster link or disk",
 				x.metric.Name, unit.Format(x.metric.Unit, limit)))
 		}
 	}

@@ -8,29 +8,25 @@ import (
 	"tare/internal/unit"
 )
 
-const (
-	// roundTrip is the bare round trip that the API workloads report.
-	roundTrip record.MetricName = "round-trip"
-	// distantShare of a call's own time is enough to matter.
-	distantShare = 0.10
-)
+// distantFraction of a call's own time is enough to matter.
+const distantFraction = 0.10
 
 // warnDistance finds API servers that are not equally far from tare.
 func warnDistance(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, x := range d.series {
-		if x.metric.Name != roundTrip || x.change == nil {
+		if x.metric.Role != record.BareLatency || x.change == nil {
 			continue
 		}
 		own, theirs := x.value(), x.change.against.value()
 		call := min(own, theirs)
-		if latency := x.change.against.series[record.LatencyMean]; latency != nil {
+		if latency := x.change.against.seriesIn(record.MeanLatency); latency != nil {
 			call = latency.value()
 		}
 		// Few rounds establish nothing, yet a round trip several times as long is plain to see.
-		verdict := d.seems(x, x.change)
+		verdict := d.apparentVerdict(x, x.change)
 		differs := verdict == summary.Better || verdict == summary.Worse || math.Abs(x.change.Mean) > math.Log(3)
-		if differs && math.Abs(own-theirs) > distantShare*call {
+		if differs && math.Abs(own-theirs) > distantFraction*call {
 			found = append(found, warning("round-trip-differs", x.cell.scope(),
 				"the bare round trip to the API server is %s against %s, and that distance is in every call; "+
 					"run tare equally far from both, or inside each cluster",

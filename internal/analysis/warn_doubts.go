@@ -14,7 +14,8 @@ func warnDoubts(d *data) []summary.Warning {
 		seen := map[string]int{}
 		for _, t := range c.trials {
 			for _, doubt := range t.Doubts {
-				if seen[doubt.Code]++; seen[doubt.Code] == 1 {
+				seen[doubt.Code]++
+				if seen[doubt.Code] == 1 {
 					first = append(first, doubt)
 				}
 			}

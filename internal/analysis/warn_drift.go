@@ -7,7 +7,7 @@ import (
 	"tare/internal/summary"
 )
 
-// Pairing cancels a drift that all subjects share, so a level must move far
+// Pairing cancels a drift that all subjects fraction, so a level must move far
 // more than a change before it matters.
 const (
 	changeDrift = 0.10
@@ -22,14 +22,16 @@ func warnDrift(d *data) []summary.Warning {
 		if !x.metric.Primary || x.scale != logarithmic || len(x.runs()) > 1 {
 			continue
 		}
-		const advice = "; burst credit may have run out, or other load come or gone; look at the rounds over time in the HTML report, " +
-			"and try a longer warmup="
+		const advice = "; burst credit may have run out, or other load come or gone; " +
+			"look at the rounds over time in the HTML report, and try a longer warmup="
 		if shift, moved := drifted(x.samples, levelDrift); moved {
-			found = append(found, warning("drift", x.scope(), "%s %s by %s during the run"+advice, x.metric.Name, way(shift), percent(shift)))
+			found = append(found, warning("drift", x.scope(),
+				"%s %s by %s during the run"+advice, x.metric.Name, roseOrFell(shift), percent(shift)))
 		} else if x.change != nil {
 			if shift, moved := drifted(x.change.differences, changeDrift); moved {
 				found = append(found, warning("drift", x.scope(),
-					"%s %s by %s against %s during the run"+advice, x.metric.Name, way(shift), percent(shift), x.change.against.cell))
+					"%s %s by %s against %s during the run"+advice,
+					x.metric.Name, roseOrFell(shift), percent(shift), x.change.against.cell))
 			}
 		}
 	}
@@ -41,7 +43,7 @@ func drifted(samples []sample, least float64) (shift float64, moved bool) {
 	return math.Expm1(e.Mean), math.Abs(e.Mean) > math.Log1p(least) && e.Excludes(0, driftRisk)
 }
 
-func way(shift float64) string {
+func roseOrFell(shift float64) string {
 	if shift < 0 {
 		return "fell"
 	}

@@ -1,19 +1,29 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"tare/internal/param"
+	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
-// optionAspects says which decision a subject's option belongs to. Any other
-// option of a lab subject is part of its network.
-var optionAspects = map[string]aspect{
-	"mtu": aspectMTU, "pod-mtu": aspectMTU, "congestion": aspectCongestion, "cpu": aspectPlacement,
-	"ssbd": aspectKernel, "dir": aspectStorage, "disk": aspectStorage, "link": aspectLink, "offload": aspectLink,
+// aspectWords name the aspects in a sentence, where their own names will not do.
+var aspectWords = map[param.Aspect]string{
+	param.Network: "the network", param.Link: "the link", param.MTU: "the MTU", param.Congestion: "congestion control",
+	param.Kernel: "the kernel", param.Hardware: "the hardware", param.Runtime: "the runtime",
+}
+
+// irrelevantTo lists the aspects that cannot touch a workload that loads a resource.
+var irrelevantTo = map[vocab.Resource][]param.Aspect{
+	vocab.Network:      {param.Storage},
+	vocab.ControlPlane: {param.Storage},
+	vocab.Storage:      {param.Network, param.MTU, param.Congestion, param.Link},
+	vocab.Compute:      {param.Network, param.MTU, param.Congestion, param.Link, param.Storage},
 }
 
 // warnEnvironment takes one differing aspect to be the thing under test, and
@@ -22,79 +32,72 @@ func warnEnvironment(d *data) []summary.Warning {
 	var found []summary.Warning
 	facts := d.allFacts()
 	for _, s := range d.subjects {
-		for _, variant := range s.variants {
-			if variant.Kind != s.Kind || !maps.Equal(variant.Options, s.Options) {
-				found = append(found, warning("environment-differs", s.scope(),
-					"runs of differing set-ups are pooled under the name %s; rename one, or set them side by side with `tare compare`", s.Name))
-				break
-			}
+		if slices.ContainsFunc(s.descriptions, s.differsFrom) {
+			found = append(found, warning("environment-differs", s.scope(),
+				"runs of differing set-ups are pooled under the name %s; "+
+					"rename one, or set them side by side with `tare compare`", s.Name))
 		}
-		other := d.peer(s)
+		other := d.referenceSubject(s)
 		if other == nil {
 			continue
 		}
 		var differences []string
-		for _, ignored := range d.irrelevant(s) {
-			if some := differingAspects(facts, s, other, ignored); len(some) > len(differences) {
+		for _, loaded := range d.loadedBy(s) {
+			if some := differingAspects(facts, s, other, irrelevantTo[loaded]); len(some) > len(differences) {
 				differences = some
 			}
 		}
 		if len(differences) > 1 {
 			found = append(found, warning("environment-differs", s.scope(),
-				"%s differs from %s in more than one thing, so the change cannot be put down to any one of them: %s; make all but one the same",
-				s.Name, d.Baseline, strings.Join(differences, ", ")))
+				"%s differs from %s in more than one thing, so the change cannot be put down to any one of them: %s; "+
+					"make all but one the same", s.Name, d.Baseline, strings.Join(differences, ", ")))
 		}
 	}
 	return found
 }
 
-// irrelevant returns, for each sort of workload that ran on the subject, the
-// aspects that cannot touch it: the disk for a network, and the reverse.
-func (d *data) irrelevant(s *subject) [][]aspect {
-	network := []aspect{aspectNetwork, aspectMTU, aspectCongestion, aspectLink}
-	var sets [][]aspect
-	if slices.ContainsFunc(d.cells, func(c *cell) bool { return c.subject == s && c.workload.Kind == "disk" }) {
-		sets = append(sets, network)
+// differsFrom reports whether another run means a different set-up by the subject's name.
+func (s *subject) differsFrom(other record.Subject) bool {
+	return other.Kind != s.Kind || len(optionsOf(s.Subject).differing(optionsOf(other))) > 0
+}
+
+// loadedBy lists the resources that the subject's workloads load.
+func (d *data) loadedBy(s *subject) []vocab.Resource {
+	var resources []vocab.Resource
+	for _, c := range d.cells {
+		if c.subject == s && !slices.Contains(resources, c.workload.Loads) {
+			resources = append(resources, c.workload.Loads)
+		}
 	}
-	if slices.ContainsFunc(d.cells, func(c *cell) bool { return c.subject == s && c.workload.Kind != "disk" }) {
-		sets = append(sets, []aspect{aspectStorage})
-	}
-	return sets
+	return resources
 }
 
 // differingAspects describes each aspect by the first thing in it that differs.
-func differingAspects(facts []fact, s, other *subject, ignored []aspect) []string {
+func differingAspects(facts []fact, s, other *subject, ignored []param.Aspect) []string {
 	seen := slices.Clone(ignored)
 	var differences []string
-	note := func(a aspect, name, own, theirs string) {
-		if a != "" && own != theirs && !slices.Contains(seen, a) {
-			seen = append(seen, a)
-			differences = append(differences, fmt.Sprintf("%s (%s: %s against %s)", a, name, own, theirs))
+	note := func(aspect param.Aspect, name, own, theirs string) {
+		if aspect != "" && own != theirs && !slices.Contains(seen, aspect) {
+			seen = append(seen, aspect)
+			words := cmp.Or(aspectWords[aspect], string(aspect))
+			differences = append(differences, fmt.Sprintf("%s (%s: %s against %s)", words, name, own, theirs))
 		}
 	}
 	for _, f := range facts {
 		own, theirs := f.of(s), f.of(other)
-		if own != "" && theirs != "" && !strings.Contains(own+theirs, unknown) {
+		if own != "" && theirs != "" && !strings.Contains(own+theirs, summary.UnknownFact) {
 			note(f.aspect, f.name, own, theirs)
 		}
 	}
+	// Real machines are judged by what was found on them. In the lab the options are what was built.
 	if !s.Lab || !other.Lab {
 		return differences
 	}
-	note(aspectNetwork, "kind", s.Kind, other.Kind)
-	for _, name := range slices.Concat(s.Options.Names(), other.Options.Names()) {
-		a, known := optionAspects[name]
-		if !known && !strings.HasPrefix(name, "rated-") {
-			a = aspectNetwork
-		}
-		note(a, name, optionText(s, name), optionText(other, name))
+	note(param.Network, "kind", s.Kind, other.Kind)
+	own, theirs := optionsOf(s.Subject), optionsOf(other.Subject)
+	for _, name := range own.differing(theirs) {
+		note(own.about(theirs, name), name,
+			cmp.Or(s.Options[name].String(), "unset"), cmp.Or(other.Options[name].String(), "unset"))
 	}
 	return differences
-}
-
-func optionText(s *subject, name string) string {
-	if v, ok := s.Options[name]; ok {
-		return v.String()
-	}
-	return "unset"
 }

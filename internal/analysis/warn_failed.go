@@ -13,7 +13,8 @@ func warnFailedTrials(d *data) []summary.Warning {
 			then = ", and it was then given up"
 		}
 		found = append(found, warning("failed-trials", c.scope(),
-			"%d of %d trials failed and are left out, which can flatter the subject%s; the last said: %s; mend the cause and run again",
+			"%d of %d trials failed and are left out, which can flatter the subject%s; "+
+				"the last said: %s; fix the cause and run again",
 			len(c.failed), len(c.failed)+len(c.trials), then, c.failed[len(c.failed)-1].Error))
 	}
 	return found

@@ -8,20 +8,22 @@ import (
 	"tare/internal/vocab"
 )
 
-var speeds = []record.MetricName{record.Throughput, record.Rate, record.LatencyMean, record.LatencyP50}
+var speeds = []record.Role{record.DataRate, record.RequestRate, record.MeanLatency, record.MedianLatency}
 
 // warnFaster finds pods that beat the bare host. A layer can only add work.
 func warnFaster(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, x := range d.series {
-		if !x.metric.Primary || !slices.Contains(speeds, x.metric.Name) || x.path == vocab.Host || x.path == vocab.SameNode {
+		isSpeed := x.metric.Primary && slices.Contains(speeds, x.metric.Role)
+		if !isSpeed || x.path == vocab.Host || x.path == vocab.SameNode {
 			continue
 		}
 		for _, c := range []*comparison{x.change, x.overhead} {
-			if c != nil && c.against.path == vocab.Host && d.seems(x, c) == summary.Better {
+			if c != nil && c.against.path == vocab.Host && d.apparentVerdict(x, c) == summary.Better {
 				found = append(found, warning("faster-than-baseline", x.scope(),
-					"%s beats the bare host, which a layer cannot do by itself; the two probably differ in something else, "+
-						"such as MTU, CPU placement, offloads or the time of measuring; measure them alike, in one run", x.metric.Name))
+					"%s beats the bare host, which a layer cannot do by itself; the two probably differ in "+
+						"something else, such as MTU, CPU placement, offloads or the time of measuring; "+
+						"measure them alike, in one run", x.metric.Name))
 				break
 			}
 		}

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// throttledShare of a trial under a CPU limit is enough to shape its result.
-	throttledShare = 0.02
-	saturated      = 0.95
+	// throttledFraction of a trial under a CPU limit is enough to shape its result.
+	throttledFraction = 0.02
+	saturated         = 0.95
 )
 
 // warnGeneratorBound finds load that its own generator held back. On one
@@ -21,14 +21,14 @@ func warnGeneratorBound(d *data) []summary.Warning {
 			if t.Usage == nil {
 				continue
 			}
-			if t.Usage.Throttled > throttledShare*t.Elapsed {
+			if t.Usage.Throttled > throttledFraction*t.Elapsed {
 				throttled++
 			}
 			if t.Usage.Busiest >= saturated && len(t.Usage.Nodes) > 1 {
 				busy++
 			}
 		}
-		stream := c.series[record.Throughput]
+		stream := c.seriesIn(record.DataRate)
 		switch {
 		case recurs(throttled, len(c.trials)):
 			found = append(found, warning("generator-bound", c.scope(),
@@ -36,7 +36,8 @@ func warnGeneratorBound(d *data) []summary.Warning {
 					"a LimitRange often adds one, so raise it with pod-template="))
 		case 2*busy > len(c.trials) && (stream == nil || d.ceiling(stream) == 0):
 			found = append(found, warning("generator-bound", c.scope(),
-				"one end kept its cores fully busy, so this may measure a CPU and not the link; try more streams or connections"))
+				"one endpoint kept its cores fully busy, so this may measure a CPU and not the link; "+
+					"try more streams or connections"))
 		}
 	}
 	return found

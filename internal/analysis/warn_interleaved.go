@@ -9,17 +9,19 @@ func warnNotInterleaved(d *data) []summary.Warning {
 		if !x.metric.Primary || x.change == nil {
 			continue
 		}
-		if compared++; x.change.paired() {
+		compared++
+		if x.change.paired() {
 			continue
 		}
 		const seen = "these were measured at different times, so whatever else changed meanwhile is in the change"
-		if x.change.Slack > 0 && x.change.Freedom > 0 {
+		if x.change.allowsForDrift() {
 			found = append(found, warning("not-interleaved", x.cell.scope(),
-				seen+"; with one run a side, the intervals allow %s for that; give three runs or more a side, or measure both in one run", percent(d.DriftAllowance)))
+				seen+"; with one run a side, the intervals allow %s for that; "+
+					"give three runs or more a side, or measure both in one run", percent(d.DriftAllowance)))
 		} else {
 			found = append(found, warning("not-interleaved", x.cell.scope(),
 				seen+"; alternate the runs, or measure both in one run"))
 		}
 	}
-	return widen(found, compared)
+	return mergeIfUniversal(found, compared)
 }

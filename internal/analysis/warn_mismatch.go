@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/unit"
@@ -19,18 +20,18 @@ const (
 func warnMismatch(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, c := range d.cells {
-		latency := c.series[record.LatencyMean]
+		latency := c.seriesIn(record.MeanLatency)
 		if latency == nil || c.workload.Concurrency == 0 {
 			continue
 		}
 		for _, w := range d.workloads {
 			other := w.cell(c.subject, c.path)
-			if other == nil || other.series[record.Rate] == nil || !sameLoad(w, c.workload) {
+			if other == nil || other.seriesIn(record.RequestRate) == nil || !sameLoad(w, c.workload) {
 				continue
 			}
-			rate := other.series[record.Rate].value()
+			rate := other.seriesIn(record.RequestRate).value()
 			inFlight := latency.value() * rate
-			if share := inFlight / float64(w.Concurrency); share >= leastInFlight && share <= mostInFlight {
+			if ratio := inFlight / float64(w.Concurrency); ratio >= leastInFlight && ratio <= mostInFlight {
 				continue
 			}
 			scope := c.scope()
@@ -38,8 +39,9 @@ func warnMismatch(d *data) []summary.Warning {
 				scope.Label = ""
 			}
 			mismatch := warning("latency-rate-mismatch", scope,
-				"a round trip of %s at %s makes %.2f requests in flight, where there were %d; one of the two is wrong, "+
-					"or they were measured under different conditions; measure both in one run",
+				"a round trip of %s at %s makes %.2f requests in flight, where there were %d; "+
+					"one of the two is wrong, or they were measured under different conditions; "+
+					"measure both in one run",
 				unit.Format(unit.Second, latency.value()), unit.Format(unit.PerSecond, rate), inFlight, w.Concurrency)
 			if !slices.ContainsFunc(found, func(old summary.Warning) bool { return old.Scope == scope }) {
 				found = append(found, mismatch)
@@ -53,7 +55,9 @@ func warnMismatch(d *data) []summary.Warning {
 // from their engine and timing.
 func sameLoad(a, b *workload) bool {
 	for name, v := range a.Params {
-		if other, stated := b.Params[name]; stated && other != v && name != "engine" && name != "duration" && name != "warmup" {
+		other, stated := b.Params[name]
+		about := a.Meanings[name].About
+		if stated && other != v && about != param.Engine && about != param.Timing {
 			return false
 		}
 	}

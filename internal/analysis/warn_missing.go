@@ -13,15 +13,17 @@ func warnMissing(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, gap := range d.missing() {
 		found = append(found, warning("missing", gap.Scope,
-			"no %s: %s; mend that and measure again before you compare", gap.Metric, gap.Reason))
+			"no %s: %s; fix that and measure again before you compare", gap.Metric, gap.Reason))
 	}
 	for _, x := range d.series {
 		if !x.metric.Primary || x.change != nil || !d.expectsChange(x) {
 			continue
 		}
 		w := warning("missing", x.scope(),
-			"the baseline %s has no such result, so there is no change to show; measure it there, or choose another --baseline", d.Baseline)
-		if !d.comparing() && !slices.ContainsFunc(x.workload.cells, func(c *cell) bool { return c.subject.Name == d.Baseline }) {
+			"the baseline %s has no such result, so there is no change to show; "+
+				"measure it there, or choose another --baseline", d.Baseline)
+		onBaseline := func(c *cell) bool { return c.subject.Name == d.Baseline }
+		if !d.comparing() && !slices.ContainsFunc(x.workload.cells, onBaseline) {
 			w.Scope = x.workload.scope()
 		}
 		if !slices.Contains(found, w) {
@@ -39,6 +41,7 @@ func (d *data) expectsChange(x *series) bool {
 		return true
 	}
 	// The first subject on one node is the reference there, and lacks nothing.
-	standsIn := x.path == vocab.SameNode && slices.ContainsFunc(x.workload.cells, func(c *cell) bool { return d.reference(c) == x.cell })
+	standsIn := x.path == vocab.SameNode &&
+		slices.ContainsFunc(x.workload.cells, func(c *cell) bool { return d.reference(c) == x.cell })
 	return x.subject.Name != d.Baseline && !standsIn && !x.isFirstVariant()
 }

@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	busyShare  = 0.30 // of a node's cores, with no load
-	stealShare = 0.05
+	busyFraction  = 0.30 // of a node's cores, with no load
+	stealFraction = 0.05
 )
 
-// A tally adds up a node's usage over many spans.
-type tally struct{ capacity, busy, steal unit.Seconds }
+// A cpuTotals adds up a node's usage over many spans.
+type cpuTotals struct{ capacity, busy, steal unit.Seconds }
 
-func (t *tally) add(n record.NodeUsage) {
+func (t *cpuTotals) add(n record.NodeUsage) {
 	t.capacity += n.Span * unit.Seconds(n.Cores)
 	t.busy += n.Busy
 	t.steal += n.Steal
 }
 
-func (t *tally) share(part unit.Seconds) float64 {
+func (t *cpuTotals) fraction(part unit.Seconds) float64 {
 	if t.capacity <= 0 {
 		return 0
 	}
@@ -35,11 +35,11 @@ func warnNoisyHost(d *data) []summary.Warning {
 	var found []summary.Warning
 	measured := 0
 	for _, s := range d.subjects {
-		idle, loaded := map[string]*tally{}, &tally{}
+		idle, loaded := map[string]*cpuTotals{}, &cpuTotals{}
 		for _, slice := range s.idles {
 			for _, n := range slice.Nodes {
 				if idle[n.Node] == nil {
-					idle[n.Node] = &tally{}
+					idle[n.Node] = &cpuTotals{}
 				}
 				idle[n.Node].add(n)
 			}
@@ -54,15 +54,18 @@ func warnNoisyHost(d *data) []summary.Warning {
 		if len(idle) > 0 {
 			measured++
 		}
+		isBusy := func(t *cpuTotals) bool { return t.fraction(t.busy) > busyFraction }
 		switch {
-		case slices.ContainsFunc(slices.Collect(maps.Values(idle)), func(t *tally) bool { return t.share(t.busy) > busyShare }):
+		case slices.ContainsFunc(slices.Collect(maps.Values(idle)), isBusy):
 			found = append(found, warning("noisy-host", s.scope(),
-				"other work kept over %s of a node's CPU busy between the trials, which widens the intervals and lowers the values; "+
-					"stop it, or choose quieter nodes", percent(busyShare)))
-		case loaded.share(loaded.steal) > stealShare:
+				"other work kept over %s of a node's CPU busy between the trials, "+
+					"which widens the intervals and lowers the values; stop it, or choose quieter nodes",
+				percent(busyFraction)))
+		case loaded.fraction(loaded.steal) > stealFraction:
 			found = append(found, warning("noisy-host", s.scope(),
-				"the hypervisor took over %s of the CPU time for other guests, which widens the intervals; try dedicated instances", percent(stealShare)))
+				"the hypervisor took over %s of the CPU time for other guests, which widens the intervals; "+
+					"try dedicated instances", percent(stealFraction)))
 		}
 	}
-	return widen(found, measured)
+	return mergeIfUniversal(found, measured)
 }

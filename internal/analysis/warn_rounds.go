@@ -30,11 +30,11 @@ func warnTooFewRounds(d *data) []summary.Warning {
 				"fewer than %d runs, so the intervals are wide or absent; give more runs of each", enoughRuns))
 		}
 	}
-	return widen(found, primaries)
+	return mergeIfUniversal(found, primaries)
 }
 
-// widen says once, for everything, what would be said the same of all the results.
-func widen(found []summary.Warning, all int) []summary.Warning {
+// mergeIfUniversal says once, for everything, what would be said the same of all the results.
+func mergeIfUniversal(found []summary.Warning, all int) []summary.Warning {
 	for _, w := range found {
 		if len(found) < all || w.Message != found[0].Message {
 			return slices.Compact(found)

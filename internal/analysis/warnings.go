@@ -31,8 +31,8 @@ func warning(code string, scope summary.Scope, format string, args ...any) summa
 	return summary.Warning{Code: code, Scope: scope, Message: fmt.Sprintf(format, args...)}
 }
 
-// percent prints the size of a share, without its sign.
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*math.Abs(share)) }
+// percent prints the size of a fraction, without its sign.
+func percent(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*math.Abs(fraction)) }
 
 // recurs reports whether something seen in so many trials is no accident.
 func recurs(seen, trials int) bool { return seen > 0 && 4*seen >= trials }

@@ -13,8 +13,9 @@ import (
 
 // The first seven columns are those of the table that tare reads.
 var csvColumns = []string{
-	"subject", "path", "workload", "params", "metric", "unit", "value", "low", "high", "rounds", "better", "primary", "side",
-	"against", "change", "change-low", "change-high", "difference", "difference-low", "difference-high", "verdict", "warnings", "note",
+	"subject", "path", "workload", "params", "metric", "unit", "value",
+	"low", "high", "rounds", "better", "primary", "side", "against", "change", "change-low", "change-high",
+	"difference", "difference-low", "difference-high", "verdict", "warnings", "note",
 }
 
 // A csvRow holds cells by their column's name.
@@ -35,7 +36,7 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, _ Options) error {
 		rows = append(rows, absentRow("skipped", skip))
 	}
 	columns := csvColumns
-	if v.Calibrates() {
+	if v.HasRatios() {
 		columns = slices.Concat(columns, []string{"ratio", "ratio-low", "ratio-high"})
 	}
 	records := [][]string{columns}
@@ -60,8 +61,9 @@ func resultRow(v *view.View, r summary.Result) csvRow {
 		}
 	}
 	row := scopeRow(r.Scope())
-	row["params"], row["warnings"] = inert(strings.Join(params, " ")), inert(strings.Join(warnings, " | "))
-	row["unit"], row["better"] = inert(string(r.Unit)), inert(r.Better)
+	row["params"] = asText(strings.Join(params, " "))
+	row["warnings"] = asText(strings.Join(warnings, " | "))
+	row["unit"], row["better"] = asText(string(r.Unit)), asText(string(r.Better))
 	row["value"], row["low"], row["high"] = number(&r.Value), number(r.Low), number(r.High)
 	row["rounds"], row["primary"] = strconv.Itoa(len(r.Samples)), strconv.FormatBool(r.Primary)
 	for column, c := range map[string]*summary.Change{"change": r.Change, "difference": r.Difference} {
@@ -69,15 +71,15 @@ func resultRow(v *view.View, r summary.Result) csvRow {
 			row[column], row[column+"-low"], row[column+"-high"] = number(&c.Value), number(c.Low), number(c.High)
 		}
 	}
-	if r.Ratio != nil {
-		row["ratio"], row["ratio-low"], row["ratio-high"] = number(&r.Ratio.Value), number(r.Ratio.Low), number(r.Ratio.High)
+	if q := r.Ratio; q != nil {
+		row["ratio"], row["ratio-low"], row["ratio-high"] = number(&q.Value), number(q.Low), number(q.High)
 	}
 	if c := r.Comparison(); c != nil {
-		row["against"], row["verdict"] = inert(c.Against.String()), inert(string(c.Verdict))
+		row["against"], row["verdict"] = asText(c.Against.String()), asText(string(c.Verdict))
 	}
 	for _, note := range v.SubjectNotes() {
 		if note.Label == r.Subject {
-			row["note"] = inert(note.Text)
+			row["note"] = asText(note.Text)
 		}
 	}
 	return row
@@ -91,12 +93,13 @@ func absentRow(why string, skip summary.Skip) csvRow {
 
 func scopeRow(s summary.Scope) csvRow {
 	return csvRow{
-		"side": inert(s.Side), "subject": inert(s.Subject), "path": inert(s.Path), "workload": inert(s.Workload), "metric": inert(s.Metric),
+		"side": asText(s.Side), "subject": asText(s.Subject), "path": asText(string(s.Path)),
+		"workload": asText(s.Workload), "metric": asText(s.Metric),
 	}
 }
 
-// inert keeps a spreadsheet from reading text as a formula.
-func inert(text string) string {
+// asText keeps a spreadsheet from reading text as a formula.
+func asText(text string) string {
 	if start := strings.TrimSpace(text); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
 		return "'" + text
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/analysis"
 	"tare/internal/report"
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
@@ -15,9 +16,17 @@ import (
 var update = flag.Bool("update", false, "rewrite the files in testdata")
 
 var examples = map[string]func() *summary.Summary{
-	"lab": summarytest.Lab, "large": summarytest.Large, "sides": summarytest.Sides,
-	"single": summarytest.Single, "failed": summarytest.Failed,
+	"lab": advised(summarytest.Lab), "large": advised(summarytest.Large), "sides": advised(summarytest.Sides),
+	"single": advised(summarytest.Single), "failed": advised(summarytest.Failed),
 	"empty": func() *summary.Summary { return &summary.Summary{} },
+}
+
+func advised(example func() *summary.Summary) func() *summary.Summary {
+	return func() *summary.Summary {
+		s := example()
+		analysis.Advise(s)
+		return s
+	}
 }
 
 func render(t *testing.T, format string, s *summary.Summary, opts report.Options) string {
@@ -30,7 +39,9 @@ func render(t *testing.T, format string, s *summary.Summary, opts report.Options
 }
 
 func TestReportsMatchTheirFiles(t *testing.T) {
-	for _, file := range []string{"lab.text", "sides.text", "single.text", "failed.text", "large.text", "sides.csv", "sides.junit"} {
+	for _, file := range []string{
+		"lab.text", "sides.text", "single.text", "failed.text", "large.text", "sides.csv", "sides.junit",
+	} {
 		t.Run(file, func(t *testing.T) {
 			example, format, _ := strings.Cut(file, ".")
 			got, path := render(t, format, examples[example](), report.Options{}), filepath.Join("testdata", file)

@@ -34,19 +34,21 @@ func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	p.GateHeading, p.GateReasons = gateOutcome(v, opts)
 	p.Differing, p.Shared = v.SetupTables()
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"svg":            func(c chart.Chart) template.HTML { return template.HTML(c.Inline()) }, //nolint:gosec // Charts escape their text.
+		//nolint:gosec // Charts escape their text.
+		"svg":            func(c chart.Chart) template.HTML { return template.HTML(c.Inline()) },
 		"changeCharts":   chart.Changes,
 		"workloadCharts": chart.Workload,
 		"sweepCharts":    chart.Sweeps,
 		"cpuCharts":      func(v *view.View) []chart.Chart { return append(chart.CPU(v), chart.Memory(v)...) },
 		"absent":         view.Absent,
-		"bands":          view.Bands,
+		"bands":          summary.Bands,
+		"gradeTone":      view.GradeTone,
 		"legend":         func() string { return view.Legend },
 		"openRule":       func() string { return view.OpenRule },
 		"pickRule":       func() string { return view.PickRule },
 		"headroomRule":   func() string { return view.HeadroomRule },
 		"spaced":         func(label string) string { return strings.ReplaceAll(label, ",", ", ") },
-		"long":           func(text string) bool { return len(text) > 28 },
+		"long":           func(text string) bool { return view.Width(text) > 28 },
 		"note":           func(number int) view.Note { return v.Notes[number-1] },
 	}).Parse(pageSource)
 	if err != nil {

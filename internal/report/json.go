@@ -14,25 +14,26 @@ func writeJSON(out *bytes.Buffer, s *summary.Summary, _ Options) error {
 	whole := *s
 	whole.Subjects, whole.Results, whole.Overheads = orEmpty(s.Subjects), orEmpty(s.Results), orEmpty(s.Overheads)
 	whole.Checks, whole.Warnings, whole.Skipped = orEmpty(s.Checks), orEmpty(s.Warnings), orEmpty(s.Skipped)
+	whole.Picks, whole.Grades, whole.Headroom = orEmpty(s.Picks), orEmpty(s.Grades), orEmpty(s.Headroom)
 	whole.Method.Runs = orEmpty(s.Method.Runs)
 	data, err := json.Marshal(whole)
 	if err != nil {
 		return err
 	}
-	if err := json.Indent(out, escapeSteering(data), "", "  "); err != nil {
+	if err := json.Indent(out, escapeControls(data), "", "  "); err != nil {
 		return err
 	}
 	return out.WriteByte('\n')
 }
 
-// escapeSteering escapes the characters that act on a terminal, some of which the encoder lets through.
-func escapeSteering(data []byte) []byte {
-	if !bytes.ContainsFunc(data, view.Steers) {
+// escapeControls escapes the characters that act on a terminal, some of which the encoder lets through.
+func escapeControls(data []byte) []byte {
+	if !bytes.ContainsFunc(data, view.IsControl) {
 		return data
 	}
 	var safe []byte
 	for _, r := range string(data) {
-		if view.Steers(r) {
+		if view.IsControl(r) {
 			safe = fmt.Appendf(safe, `\u%04x`, r)
 		} else {
 			safe = utf8.AppendRune(safe, r)

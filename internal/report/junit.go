@@ -10,7 +10,9 @@ import (
 	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 type (
@@ -64,10 +66,11 @@ func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		cases = append(cases, junitCase{Class: "missing", Name: m.What(), Failure: reason("no result: " + m.Reason)})
 	}
 	for _, skip := range v.Skipped {
-		cases = append(cases, junitCase{Class: "skipped", Name: skip.What(), Skipped: reason(cmp.Or(skip.Reason, "skipped"))})
+		why := reason(cmp.Or(skip.Reason, "skipped"))
+		cases = append(cases, junitCase{Class: "skipped", Name: skip.What(), Skipped: why})
 	}
 	file := junitFile{Name: v.Heading()}
-	for _, same := range view.GroupBy(cases, func(c junitCase) string { return c.Class }) {
+	for _, same := range lists.GroupBy(cases, func(c junitCase) string { return c.Class }) {
 		file.Suites = append(file.Suites, junitSuite{Name: same[0].Class, junitCounts: countCases(same), Cases: same})
 	}
 	file.junitCounts = countCases(cases)
@@ -109,7 +112,7 @@ func runCase(v *view.View) junitCase {
 		lines = append(lines, note.Label+": "+note.Text)
 	}
 	for _, n := range v.Notes {
-		lines = append(lines, fmt.Sprintf("[%d] %s (%s): %s", n.Number, n.Code, n.Where(), n.Message))
+		lines = append(lines, fmt.Sprintf("[%d] %s", n.Number, n))
 	}
 	return junitCase{
 		Class: "run", Name: "gives a verdict", Failure: reason(strings.Join(gate.Whole(v.Summary), "; ")),
@@ -143,10 +146,10 @@ func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCa
 
 func checkCase(check summary.Check) junitCase {
 	c := junitCase{
-		Class: "checks", Name: summary.Place{Side: check.Side, Subject: check.Subject}.String() + " " + check.Check,
-		Failure: reason(gate.Check(check)), Output: strings.TrimSuffix(check.Status+": "+check.Detail, ": "),
+		Class: "checks", Name: check.Place().String() + " " + check.Check,
+		Failure: reason(gate.Check(check)), Output: strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": "),
 	}
-	if check.Expect == "" && check.Status != "yes" {
+	if check.Expect == "" && check.Status != vocab.Yes {
 		// Nothing demanded another answer, but it must not look like a pass.
 		c.Skipped = reason(c.Output)
 	}

@@ -31,7 +31,7 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	d.paragraph(v.Description)
 	d.answer(v, opts)
 	var bands []string
-	for _, b := range view.Bands() {
+	for _, b := range summary.Bands() {
 		bands = append(bands, b.Letter+": "+b.Meaning+".")
 	}
 	d.section("Grades", v.GradeTable(), strings.Join(bands, " ")+" "+view.OpenRule)
@@ -49,7 +49,9 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	}
 	var warnings []view.Item
 	for _, n := range v.Notes {
-		warnings = append(warnings, view.Item{Label: fmt.Sprintf("[%d] %s", n.Number, n.Code), Text: "(" + n.Where() + ") " + n.Message})
+		warnings = append(warnings, view.Item{
+			Label: fmt.Sprintf("[%d] %s", n.Number, n.Code), Text: "(" + n.Where() + ") " + n.Message,
+		})
 	}
 	d.items("Warnings", warnings)
 	d.items("Missing", view.Absent(v.Missing))
@@ -80,8 +82,8 @@ func (d *document) answer(v *view.View, opts Options) {
 	}
 	d.paragraph(v.Caveat())
 	picks := view.Table{Columns: []view.Column{{Name: "for"}, {Name: "pick"}, {Name: "why"}, {Name: "rule"}}}
-	for _, p := range v.Picks() {
-		picks.Rows = append(picks.Rows, []view.Cell{{Text: p.Purpose}, {Text: p.Choice()}, p.Why, {Text: p.Rule}})
+	for _, p := range v.Picks {
+		picks.Rows = append(picks.Rows, []view.Cell{{Text: p.Purpose}, {Text: v.Choice(p)}, v.Why(p), {Text: p.Rule}})
 	}
 	d.section("Picks", picks, view.PickRule)
 }
@@ -197,7 +199,8 @@ func (d *document) charts(description string, charts []chart.Chart) {
 		sum := sha256.Sum256(svg)
 		path := filepath.Join(d.assetDir, fmt.Sprintf("tare-%x.svg", sum[:6]))
 		if d.err == nil {
-			d.err = errors.Join(os.MkdirAll(d.assetDir, 0o777), os.WriteFile(path, svg, 0o666)) //nolint:gosec // Charts are for publishing.
+			//nolint:gosec // Charts are for publishing.
+			d.err = errors.Join(os.MkdirAll(d.assetDir, 0o777), os.WriteFile(path, svg, 0o666))
 		}
 		target = (&url.URL{Path: filepath.ToSlash(path)}).String()
 	}

@@ -66,6 +66,9 @@ func Write(w io.Writer, format string, s *summary.Summary, opts Options) error {
 // Clean makes text from outside safe to print on one line of a terminal.
 func Clean(text string) string { return view.Clean(text) }
 
+// Truncate returns as much of the text as fits in so many columns of a terminal.
+func Truncate(text string, columns int) string { return view.Head(text, columns) }
+
 // gateOutcome returns a heading and the reasons why the gate trips. The heading
 // is empty where nobody asked for a gate.
 func gateOutcome(v *view.View, opts Options) (heading string, reasons []string) {

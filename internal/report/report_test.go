@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
@@ -22,24 +22,26 @@ import (
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
+	"tare/internal/analysis"
 	"tare/internal/report"
 	"tare/internal/report/gate"
+	"tare/internal/report/view"
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
 )
 
-const hostile = `=cmd|' /C calc'!A0 </text></svg></style><script>document.title="owned"</script><img src="pixel.png"> ` +
-	"]]> &amp; [x](y) ![x](y) **b** `c` | https://example.invalid www.example.invalid @team \x1b[2J\x1b]0;x\a\u009b31m\u202e\x00\r\n# h"
+const hostile = `=cmd|' /C calc'!A0 </text></svg></style><script>document.title="owned"</script>` +
+	`<img src="pixel.png"> ` + "]]> &amp; [x](y) ![x](y) **b** `c` | https://example.invalid www.example.invalid " +
+	"@team \x1b[2J\x1b]0;x\a\u009b31m\u202e\x00\r\n# h"
 
 // poisoned puts hostile text in every field that comes from outside.
 func poisoned(s *summary.Summary) *summary.Summary {
 	s.Title, s.Description = "t", "- d"
-	return s.Rewritten(func(field, text string) string {
-		switch field {
-		case "Better", "Verdict", "Unit", "Status", "Expect", "Stop":
-			return text
-		}
-		if text == "" {
+	// Reports act on these words, and would leave whole parts out if they changed.
+	keywords := strings.Fields(
+		"higher lower same better worse inconclusive bit/s 1/s s s/B s/op yes no precision failed")
+	return s.Rewritten(func(kind summary.TextKind, text string) string {
+		if text == "" || kind == summary.Term && slices.Contains(keywords, text) {
 			return text
 		}
 		return hostile + text
@@ -47,6 +49,7 @@ func poisoned(s *summary.Summary) *summary.Summary {
 }
 
 func TestNoFormatLetsThroughControlCharacters(t *testing.T) {
+	t.Parallel()
 	for _, format := range report.Formats() {
 		for name, example := range examples {
 			out := render(t, format, poisoned(example()), report.Options{FailOn: []gate.Condition{gate.Worse}})
@@ -78,7 +81,8 @@ func elements(t *testing.T, page string) (map[string]int, string) {
 func asGitHubWould(t *testing.T, markdown string) string {
 	t.Helper()
 	var page strings.Builder
-	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markdownhtml.WithUnsafe()))
+	renderer := goldmark.New(
+		goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markdownhtml.WithUnsafe()))
 	if err := renderer.Convert([]byte(markdown), &page); err != nil {
 		t.Fatal(err)
 	}
@@ -86,6 +90,7 @@ func asGitHubWould(t *testing.T, markdown string) string {
 }
 
 func TestHostileNamesStayTextInMarkdown(t *testing.T) {
+	t.Parallel()
 	for name, example := range examples {
 		harmless := example()
 		harmless.Title, harmless.Description = "t", "d"
@@ -103,7 +108,9 @@ func TestHostileNamesStayTextInMarkdown(t *testing.T) {
 }
 
 func TestMarkdownTablesKeepTheirColumns(t *testing.T) {
-	s := summarytest.Lab().Rewritten(func(_, text string) string { return strings.Replace(text, "vxlan", `a|b\|c\`, 1) })
+	s := examples["lab"]().Rewritten(func(_ summary.TextKind, text string) string {
+		return strings.Replace(text, "vxlan", `a|b\|c\`, 1)
+	})
 	page := asGitHubWould(t, render(t, "markdown", s, report.Options{}))
 	if !strings.Contains(page, "<td>a|b\\|c\\</td>\n<td style=\"text-align:right\">8.28 Gbit/s</td>") {
 		t.Errorf("the name is not one cell beside its value:\n%s", page)
@@ -129,8 +136,9 @@ func wellFormed(t *testing.T, name, document string) {
 
 func TestMarkdownLinksToItsChartFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
-	markdown := render(t, "markdown", poisoned(summarytest.Lab()), report.Options{AssetDir: "my (new) charts"})
-	links := regexp.MustCompile(`<img src="my%20%28new%29%20charts/([^"]+)"`).FindAllStringSubmatch(asGitHubWould(t, markdown), -1)
+	markdown := render(t, "markdown", poisoned(examples["lab"]()), report.Options{AssetDir: "my (new) charts"})
+	image := regexp.MustCompile(`<img src="my%20%28new%29%20charts/([^"]+)"`)
+	links := image.FindAllStringSubmatch(asGitHubWould(t, markdown), -1)
 	if len(links) != 3 || strings.Contains(markdown, "base64") {
 		t.Fatalf("got %d links, want one for the changes and one for each workload, and nothing embedded", len(links))
 	}
@@ -150,7 +158,7 @@ func TestAReportThatCannotBeMadeWritesNothing(t *testing.T) {
 	}
 	for format, want := range map[string]string{"markdown": "not a directory", "htm": `did you mean "html"`} {
 		var out strings.Builder
-		err := report.Write(&out, format, summarytest.Lab(), report.Options{AssetDir: file})
+		err := report.Write(&out, format, examples["lab"](), report.Options{AssetDir: file})
 		if err == nil || !strings.Contains(err.Error(), want) || out.Len() > 0 {
 			t.Errorf("%s: wrote %d bytes with error %v, want none and %q", format, out.Len(), err, want)
 		}
@@ -158,6 +166,7 @@ func TestAReportThatCannotBeMadeWritesNothing(t *testing.T) {
 }
 
 func TestJUnitFailsWhereTheGateTrips(t *testing.T) {
+	t.Parallel()
 	for name, example := range examples {
 		for _, failOn := range [][]gate.Condition{{gate.Worse}, {gate.Inconclusive}} {
 			s := poisoned(example())
@@ -173,20 +182,23 @@ func TestJUnitFailsWhereTheGateTrips(t *testing.T) {
 			// The reasons of the whole run share one test case.
 			want := len(gate.Judge(s, failOn)) - max(len(gate.Whole(s))-1, 0)
 			if file.Failures != want || len(file.Failed) != want {
-				t.Errorf("%s on %v: counts %d failures and holds %d, want %d", name, failOn, file.Failures, len(file.Failed), want)
+				t.Errorf("%s on %v: counts %d failures and holds %d, want %d",
+					name, failOn, file.Failures, len(file.Failed), want)
 			}
 		}
 	}
 }
 
 func TestCSVHoldsNoFormula(t *testing.T) {
-	rows, err := csv.NewReader(strings.NewReader(render(t, "csv", poisoned(summarytest.Lab()), report.Options{}))).ReadAll()
+	table := render(t, "csv", poisoned(examples["lab"]()), report.Options{})
+	rows, err := csv.NewReader(strings.NewReader(table)).ReadAll()
 	if err != nil || len(rows) != 1+35+1 {
 		t.Fatalf("got %d rows, %v; want a header, each result and the skip", len(rows), err)
 	}
 	for _, row := range rows {
 		for _, cell := range row {
-			if _, err := strconv.ParseFloat(cell, 64); err != nil && cell != "" && strings.ContainsAny(cell[:1], "=+-@\t") {
+			_, err := strconv.ParseFloat(cell, 64)
+			if err != nil && cell != "" && strings.ContainsAny(cell[:1], "=+-@\t") {
 				t.Fatalf("a spreadsheet would evaluate %q", cell)
 			}
 		}
@@ -194,11 +206,18 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 }
 
 func TestJSONReadsBackAsTheSummary(t *testing.T) {
-	s := poisoned(summarytest.Lab())
+	s := poisoned(examples["lab"]())
 	s.Overheads = []summary.Result{}
 	var got summary.Summary
 	if err := json.Unmarshal([]byte(render(t, "json", s, report.Options{})), &got); err != nil {
 		t.Fatal(err)
+	}
+	// These serve only the wording of reports.
+	for i := range s.Results {
+		s.Results[i].Wording, s.Results[i].IsCPUCost = summary.Wording{}, false
+	}
+	for i := range s.Picks {
+		s.Picks[i].Evidence = nil
 	}
 	if !reflect.DeepEqual(&got, s) {
 		t.Error("the summary changed on its way through JSON")
@@ -210,7 +229,7 @@ func TestJSONReadsBackAsTheSummary(t *testing.T) {
 
 func TestEveryFormatShowsWarningsSkipsAndNotes(t *testing.T) {
 	for _, format := range report.Formats() {
-		out := render(t, format, summarytest.Lab(), report.Options{})
+		out := render(t, format, examples["lab"](), report.Options{})
 		for _, want := range []string{"drift", "later rounds were 9% slower", "needs root", "user-space WireGuard"} {
 			if !strings.Contains(out, want) {
 				t.Errorf("%s lacks %q", format, want)
@@ -220,20 +239,21 @@ func TestEveryFormatShowsWarningsSkipsAndNotes(t *testing.T) {
 }
 
 func TestReportsRepeatAndLeaveTheSummaryAlone(t *testing.T) {
-	s := poisoned(summarytest.Large())
+	t.Parallel()
+	s := poisoned(examples["large"]())
 	for _, format := range report.Formats() {
 		if first := render(t, format, s, report.Options{}); first != render(t, format, s, report.Options{}) {
 			t.Errorf("%s differs from one time to the next", format)
 		}
 	}
-	if !reflect.DeepEqual(s, poisoned(summarytest.Large())) {
+	if !reflect.DeepEqual(s, poisoned(examples["large"]())) {
 		t.Error("the summary was changed")
 	}
 }
 
 func TestColourOnlyAddsToTheText(t *testing.T) {
-	coloured := render(t, "text", summarytest.Lab(), report.Options{Color: true})
-	plain := render(t, "text", summarytest.Lab(), report.Options{})
+	coloured := render(t, "text", examples["lab"](), report.Options{Color: true})
+	plain := render(t, "text", examples["lab"](), report.Options{})
 	if coloured == plain || regexp.MustCompile("\x1b\\[\\d+m").ReplaceAllString(coloured, "") != plain {
 		t.Errorf("without its colours the text is not the plain one:\n%s", coloured)
 	}
@@ -247,9 +267,10 @@ func TestOddSummaries(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		s := examples[rapid.SampledFrom([]string{"lab", "sides", "single"}).Draw(rt, "example")]()
 		tail := rapid.StringMatching(`[a-m ,-]{0,130}`).Draw(rt, "tail")
-		long := rapid.SampledFrom([]string{"Subject", "Metric", "Label", "Detail", "Message", "Values"}).Draw(rt, "field")
-		s = s.Rewritten(func(field, text string) string {
-			if text != "" && (field == long || long == "Subject" && field == "Name") {
+		// One name, or all the prose, grows long.
+		long := rapid.SampledFrom([]string{"routed", "vxlan", "rate", "tcp-rr", ""}).Draw(rt, "long")
+		s = s.Rewritten(func(kind summary.TextKind, text string) string {
+			if text != "" && (text == long || long == "" && kind == summary.Prose) {
 				return text + tail
 			}
 			return text
@@ -272,13 +293,14 @@ func TestOddSummaries(t *testing.T) {
 			kept = append(kept, r)
 		}
 		s.Results = kept
+		analysis.Advise(s)
 		for _, format := range report.Formats() {
 			out := regexp.MustCompile(`base64,\S+`).ReplaceAllString(render(t, format, s, report.Options{}), "")
 			if strings.Contains(out, "NaN") || strings.Contains(out, "Inf") {
 				rt.Fatalf("%s holds what is not a number", format)
 			}
 			for line := range strings.SplitSeq(out, "\n") {
-				if format == "text" && utf8.RuneCountInString(line) > 100 {
+				if format == "text" && view.Width(line) > 100 {
 					rt.Fatalf("a line is wider than 100 columns:\n%s", line)
 				}
 			}

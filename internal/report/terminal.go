@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/width"
 
 	"tare/internal/report/view"
 )
@@ -49,9 +46,9 @@ func (t terminal) heading(text string) {
 
 // paragraph wraps text after a prefix, and indents later lines as far.
 func (t terminal) paragraph(prefix, text string, tone view.Tone) {
-	for _, line := range wrap(text, lineWidth-columns(prefix)) {
+	for _, line := range wrap(text, lineWidth-view.Width(prefix)) {
 		t.line(prefix + t.paint(line, tone))
-		prefix = spaces(columns(prefix))
+		prefix = spaces(view.Width(prefix))
 	}
 }
 
@@ -94,7 +91,7 @@ func measure(table view.Table) []int {
 			cells = append(cells, row[i].String())
 		}
 		for _, cell := range cells {
-			if n := columns(cell); i > 0 || n <= nameWidth {
+			if n := view.Width(cell); i > 0 || n <= nameWidth {
 				widths[i] = max(widths[i], n)
 			}
 		}
@@ -176,7 +173,7 @@ func (t terminal) part(table view.Table, widths []int, from, to int) {
 	}
 	for _, row := range append([][]view.Cell{head}, table.Rows...) {
 		row = slices.Clone(row)
-		if columns(row[0].String()) > widths[0] {
+		if view.Width(row[0].String()) > widths[0] {
 			t.paragraph(spaces(indent), row[0].String(), row[0].Tone)
 			row[0] = view.Cell{}
 		}
@@ -198,7 +195,7 @@ func (t terminal) cellLine(cell view.Cell, column view.Column, room, n int) (str
 	if n >= len(lines) {
 		return spaces(room), false
 	}
-	text, padding := t.paint(lines[n], cell.Tone), spaces(room-columns(lines[n]))
+	text, padding := t.paint(lines[n], cell.Tone), spaces(room-view.Width(lines[n]))
 	if marks := view.Marks(cell.Notes); marks != "" && strings.HasSuffix(lines[n], marks) {
 		text = t.paint(strings.TrimSuffix(lines[n], marks), cell.Tone) + t.paint(marks, view.Open)
 	}
@@ -213,13 +210,13 @@ func wrap(text string, room int) []string {
 	var lines []string
 	line := ""
 	for word := range strings.FieldsSeq(text) {
-		if line != "" && columns(line)+1+columns(word) > room {
+		if line != "" && view.Width(line)+1+view.Width(word) > room {
 			lines, line = append(lines, line), ""
 		} else if line != "" {
 			line += " "
 		}
 		for _, r := range word {
-			if line != "" && columns(line+string(r)) > room {
+			if line != "" && view.Width(line+string(r)) > room {
 				lines, line = append(lines, line), ""
 			}
 			line += string(r)
@@ -229,25 +226,6 @@ func wrap(text string, room int) []string {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// columns returns how many cells of a terminal the text fills.
-func columns(text string) int {
-	n := 0
-	for _, r := range text {
-		if r < unicode.MaxLatin1 {
-			n++
-			continue
-		}
-		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			n += 2
-		default:
-			n++
-		}
-	}
-	return n
 }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }

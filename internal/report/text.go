@@ -62,7 +62,7 @@ func differences(v *view.View) []view.Item {
 	var items []view.Item
 	for _, setting := range v.Differences() {
 		for _, value := range setting.Values {
-			items = append(items, view.Item{Label: fmt.Sprintf("%s (%s)", setting.Name, value.Label), Text: value.Text})
+			items = append(items, view.Item{Label: setting.Name + " (" + value.Label + ")", Text: value.Text})
 		}
 	}
 	return items
@@ -73,7 +73,7 @@ func textWarnings(t terminal, v *view.View) {
 		t.heading("Warnings")
 	}
 	for _, n := range v.Notes {
-		t.paragraph(fmt.Sprintf("  [%d] ", n.Number), fmt.Sprintf("%s (%s): %s", n.Code, n.Where(), n.Message), view.Plain)
+		t.paragraph(fmt.Sprintf("  [%d] ", n.Number), n.String(), view.Plain)
 	}
 }
 
@@ -85,9 +85,10 @@ func textAnswer(t terminal, v *view.View) {
 	for _, sentence := range v.Answer() {
 		t.paragraph("  - ", sentence.String(), sentence.Tone)
 	}
-	for _, p := range v.Picks() {
+	for _, p := range v.Picks {
 		if p.Subject != "" {
-			t.paragraph("  - ", fmt.Sprintf("Pick for %s: %s (%s); %s.", p.Purpose, p.Subject, p.Rule, p.Why), view.Plain)
+			pick := fmt.Sprintf("Pick for %s: %s (%s); %s.", p.Purpose, p.Subject, p.Rule, v.Why(p))
+			t.paragraph("  - ", pick, view.Plain)
 		}
 	}
 	method := v.MethodLine()

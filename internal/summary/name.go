@@ -3,14 +3,16 @@ package summary
 import (
 	"cmp"
 	"strings"
+
+	"tare/internal/summary/lists"
 )
 
 // String gives "side: subject/path", without the parts that are empty or that
 // repeat their neighbour.
 func (p Place) String() string {
 	name := p.Subject
-	if p.Path != "" && p.Path != p.Subject {
-		name = strings.TrimPrefix(name+"/"+p.Path, "/")
+	if p.Path != "" && string(p.Path) != p.Subject {
+		name = strings.TrimPrefix(name+"/"+string(p.Path), "/")
 	}
 	switch {
 	case p.Side == "" || p.Side == p.Subject:
@@ -23,9 +25,9 @@ func (p Place) String() string {
 
 // String names what the scope covers. It is empty for one that covers all.
 func (s Scope) String() string {
-	place := Place{Side: s.Side, Subject: s.Subject, Path: s.Path}.String()
+	place := s.Place().String()
 	if s.Subject == "" && s.Path != "" {
-		place = words(s.Side, "path", s.Path)
+		place = words(s.Side, "path", string(s.Path))
 	}
 	return words(place, cmp.Or(s.Label, s.Workload), s.Metric)
 }
@@ -34,6 +36,15 @@ func (s Scope) String() string {
 func (r Result) Scope() Scope {
 	return Scope{Side: r.Side, Subject: r.Subject, Path: r.Path, Workload: r.Workload, Label: r.Label, Metric: r.Metric}
 }
+
+// Place returns the side, subject and path of the scope.
+func (s Scope) Place() Place { return Place{Side: s.Side, Subject: s.Subject, Path: s.Path} }
+
+// Place returns the subject that was checked.
+func (c Check) Place() Place { return Place{Side: c.Side, Subject: c.Subject} }
+
+// Place returns the subject with its side.
+func (s Subject) Place() Place { return Place{Side: s.Side, Subject: s.Name} }
 
 // What names the thing that has no result.
 func (s Skip) What() string {
@@ -46,11 +57,5 @@ func (s Skip) What() string {
 
 // words joins the parts that are not empty with spaces.
 func words(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, " ")
+	return strings.Join(lists.Filter(parts, func(part string) bool { return part != "" }), " ")
 }

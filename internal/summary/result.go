@@ -3,27 +3,31 @@ package summary
 import (
 	"tare/internal/param"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // A Place is where a result was measured.
 type Place struct {
-	Side    string `json:"side,omitempty"`
-	Subject string `json:"subject"`
-	Path    string `json:"path,omitempty"`
+	Side    string     `json:"side,omitempty" text:"name"`
+	Subject string     `json:"subject" text:"name"`
+	Path    vocab.Path `json:"path,omitempty" text:"term"`
 }
+
+// WithoutPath returns the place of the whole subject, on its side.
+func (p Place) WithoutPath() Place { return Place{Side: p.Side, Subject: p.Subject} }
 
 // A Result is one metric of one workload in one place.
 type Result struct {
 	Place
-	Workload string       `json:"workload"`
+	Workload string       `json:"workload" text:"term"`
 	Params   param.Values `json:"params"`
 	// Label tells the workload from all others in the summary, such as
 	// "tcp-stream,streams=4".
-	Label   string    `json:"label"`
-	Metric  string    `json:"metric"`
-	Unit    unit.Unit `json:"unit"`
-	Better  string    `json:"better"` // higher or lower
-	Primary bool      `json:"primary"`
+	Label   string          `json:"label"`
+	Metric  string          `json:"metric" text:"term"`
+	Unit    unit.Unit       `json:"unit" text:"term"`
+	Better  vocab.Direction `json:"better" text:"term"`
+	Primary bool            `json:"primary"`
 	// Samples has one value a round, in order. Where whole runs are the unit
 	// of evidence it has one a run.
 	Samples []float64 `json:"samples"`
@@ -37,13 +41,24 @@ type Result struct {
 	Change *Change `json:"change,omitempty"`
 	// Difference is value - baseline, in Unit, for metrics that can be zero.
 	Difference *Change `json:"difference,omitempty"`
-	// Ratio is value / baseline, in a calibration.
+	// Ratio is value / baseline, where the baseline is another variant of the workload.
 	Ratio *Ratio `json:"ratio,omitempty"`
 	// Objective is a published limit to read the value against.
 	Objective float64 `json:"objective,omitempty"`
-	// Distribution pools the latencies of the rounds. A workload's
-	// latency-p50 result carries it.
+	// Distribution pools the latencies of the rounds. A workload's median latency carries it.
 	Distribution []Quantile `json:"distribution,omitempty"`
+	// IsCPUCost marks the one metric that stands for the workload's CPU per unit of work.
+	IsCPUCost bool    `json:"-"`
+	Wording   Wording `json:"-"`
+}
+
+// Wording is how a sentence speaks of a result.
+type Wording struct {
+	// Noun is as in record.Workload. Words, Help and IsAmount are as in record.Metric.
+	Noun, Words, Help string `text:"term"`
+	IsAmount          bool
+	// Params are those that a sentence must name, such as "streams=4".
+	Params string
 }
 
 // Comparison returns the result's Change or Difference, or nil.
@@ -54,13 +69,28 @@ func (r Result) Comparison() *Change {
 	return r.Difference
 }
 
+// RelativeChange returns the result's change as a fraction of its baseline, or nil.
+// A throughput that was zero in some round is compared by difference, and must
+// not thereby drop out of grades and picks.
+func (r Result) RelativeChange() *Change {
+	if r.Difference == nil || r.Better != vocab.Higher || r.Value <= r.Difference.Value {
+		return r.Change
+	}
+	c, base := *r.Difference, r.Value-r.Difference.Value
+	c.Value /= base
+	if low, high, ok := c.Bounds(); ok {
+		c.Low, c.High = new(max(low/base, -1)), new(high/base)
+	}
+	return &c
+}
+
 // An Interval holds the truth 95 times in 100. With too few samples it is absent.
 type Interval struct {
 	Low  *float64 `json:"low,omitempty"`
 	High *float64 `json:"high,omitempty"`
 }
 
-// Bounds returns both ends, and whether there are any.
+// Bounds returns both bounds, and whether there are any.
 func (i Interval) Bounds() (low, high float64, ok bool) {
 	if i.Low == nil || i.High == nil {
 		return 0, 0, false
@@ -84,7 +114,7 @@ type Change struct {
 	Against Place   `json:"against"`
 	Value   float64 `json:"value"`
 	Interval
-	Verdict Verdict `json:"verdict"`
+	Verdict Verdict `json:"verdict" text:"term"`
 	Paired  bool    `json:"paired"`
 	// MoreRounds estimates what would settle an inconclusive paired change.
 	MoreRounds int `json:"more-rounds,omitempty"`
@@ -98,15 +128,15 @@ type Ratio struct {
 
 // A Quantile is one point of a latency distribution.
 type Quantile struct {
-	Share float64 `json:"share"` // of requests, 0 to 1
-	Value float64 `json:"value"` // seconds
+	Fraction float64 `json:"share"` // of requests
+	Value    float64 `json:"value"` // seconds
 }
 
 // A Share says whether a layer's own overhead moved between two sides.
 type Share struct {
 	Scope
 	// Over is the path that the overhead is measured against.
-	Over string `json:"over"`
+	Over string `json:"over" text:"name-or-term"`
 	// Base is how the result on that path changed between the sides.
 	Base float64 `json:"base"`
 	// Before and After are the overhead on the baseline's side and on this one.

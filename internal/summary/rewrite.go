@@ -6,57 +6,71 @@ import (
 	"tare/internal/param"
 )
 
+// A TextKind says what a piece of text in a summary can hold. A field declares
+// its kind in the tag `text`. One that declares none is Prose, and so is redacted.
+type TextKind string
+
+// The kinds of text.
+const (
+	// Prose may hold the user's names anywhere among other words.
+	Prose TextKind = ""
+	// Term is a word or a version of tare's own, and never private.
+	Term TextKind = "term"
+	// Name is, as a whole, the name of a subject, a side or a node.
+	Name TextKind = "name"
+	// NameOrTerm is either, as an argument of a command is.
+	NameOrTerm TextKind = "name-or-term"
+)
+
 // Rewritten returns a copy in which every piece of text has passed through f.
-// field is the name of the struct field that holds the text, such as "Message";
-// it is "Key" for the name of a parameter or option. Fields that are added to
-// the summary are covered without a change here.
-func (s *Summary) Rewritten(f func(field, text string) string) *Summary {
+// Fields that are added to the summary are covered without a change here.
+func (s *Summary) Rewritten(f func(kind TextKind, text string) string) *Summary {
 	out := *s
-	rewriter(f).rewrite("", reflect.ValueOf(&out).Elem())
+	rewriter(f).rewrite(Prose, reflect.ValueOf(&out).Elem())
 	return &out
 }
 
-type rewriter func(field, text string) string
+type rewriter func(kind TextKind, text string) string
 
-// rewrite changes v in place, having first copied whatever it shares.
-func (f rewriter) rewrite(field string, v reflect.Value) {
+// rewrite changes v in place, having first copied whatever v points to.
+func (f rewriter) rewrite(kind TextKind, v reflect.Value) {
 	if values, ok := reflect.TypeAssert[param.Values](v); ok {
-		v.Set(reflect.ValueOf(f.values(field, values)))
+		v.Set(reflect.ValueOf(f.values(values)))
 		return
 	}
-	switch kind := v.Kind(); {
-	case kind == reflect.String:
-		v.SetString(f(field, v.String()))
-	case kind == reflect.Struct:
+	switch {
+	case v.Kind() == reflect.String:
+		v.SetString(f(kind, v.String()))
+	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
-			if member := v.Type().Field(i); member.IsExported() {
-				f.rewrite(member.Name, v.Field(i))
+			if field := v.Type().Field(i); field.IsExported() {
+				f.rewrite(TextKind(field.Tag.Get("text")), v.Field(i))
 			}
 		}
-	case kind == reflect.Pointer && !v.IsNil():
+	case v.Kind() == reflect.Pointer && !v.IsNil():
 		own := reflect.New(v.Type().Elem())
 		own.Elem().Set(v.Elem())
 		v.Set(own)
-		f.rewrite(field, v.Elem())
-	case kind == reflect.Slice && !v.IsNil():
+		f.rewrite(kind, v.Elem())
+	case v.Kind() == reflect.Slice && !v.IsNil():
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		for i := range v.Len() {
-			f.rewrite(field, v.Index(i))
+			f.rewrite(kind, v.Index(i))
 		}
 	}
 }
 
-func (f rewriter) values(field string, values param.Values) param.Values {
+func (f rewriter) values(values param.Values) param.Values {
 	if values == nil {
 		return nil
 	}
 	out := make(param.Values, len(values))
 	for _, name := range values.Names() {
 		value := values[name]
-		if text := f(field, value.String()); text != value.String() {
+		if text := f(Prose, value.String()); text != value.String() {
 			value = param.Text(text)
 		}
-		out[f("Key", name)] = value
+		out[f(Term, name)] = value
 	}
 	return out
 }

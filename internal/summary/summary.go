@@ -1,13 +1,16 @@
 // Package summary is the outcome of an analysis, as `--format json` shows it.
 // Its fields are a contract: add to them, and never change or remove one.
-// What is not known is absent, never 0.
+// What is not known is absent, never 0. The fields that JSON leaves out serve
+// only the wording and the redaction of reports.
 package summary
 
 import (
+	"slices"
 	"time"
 
 	"tare/internal/param"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // Format is the version of the JSON summary.
@@ -19,19 +22,23 @@ type Summary struct {
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
 	// Baseline names the first subject, or in a comparison the first side.
-	Baseline string `json:"baseline"`
+	Baseline string `json:"baseline" text:"name"`
 	// Sides lists what `compare` was given, the baseline first.
-	Sides    []string  `json:"sides,omitempty"`
+	Sides    []string  `json:"sides,omitempty" text:"name"`
 	Subjects []Subject `json:"subjects"`
 	// Results come by workload, then metric, then side, subject and path.
 	Results []Result `json:"results"`
 	// Overheads compare each subject's paths with each other.
 	Overheads []Result `json:"overheads"`
 	// Shares say, in a comparison, how each overhead moved between the sides.
-	Shares   []Share   `json:"shares,omitempty"`
-	Checks   []Check   `json:"checks"`
-	Warnings []Warning `json:"warnings"`
-	Skipped  []Skip    `json:"skipped"`
+	Shares []Share `json:"shares,omitempty"`
+	// Picks, Grades and Headroom follow from the Results and the Checks.
+	Picks    []Pick     `json:"picks"`
+	Grades   []Grade    `json:"grades"`
+	Headroom []Headroom `json:"headroom"`
+	Checks   []Check    `json:"checks"`
+	Warnings []Warning  `json:"warnings"`
+	Skipped  []Skip     `json:"skipped"`
 	// Missing lists the primary results that were planned and have no value.
 	Missing   []Skip     `json:"missing,omitempty"`
 	Resources []Resource `json:"resources,omitempty"`
@@ -40,14 +47,21 @@ type Summary struct {
 	Method      Method `json:"method"`
 }
 
+// HasRatios reports whether the results set the variants of workloads beside each other, as a calibration's do.
+func (s *Summary) HasRatios() bool {
+	return slices.ContainsFunc(s.Results, func(r Result) bool { return r.Ratio != nil })
+}
+
 // A Subject is one set-up, on one side.
 type Subject struct {
-	Side    string       `json:"side,omitempty"`
-	Name    string       `json:"name"`
-	Kind    string       `json:"kind,omitempty"`
+	Side    string       `json:"side,omitempty" text:"name"`
+	Name    string       `json:"name" text:"name"`
+	Kind    string       `json:"kind,omitempty" text:"term"`
 	Options param.Values `json:"options,omitempty"`
-	Bare    bool         `json:"bare,omitempty"` // has no pods
-	Lab     bool         `json:"lab,omitempty"`
+	// Meanings are those of the Options.
+	Meanings param.Meanings `json:"-"`
+	Bare     bool           `json:"bare,omitempty"` // has no pods
+	Lab      bool           `json:"lab,omitempty"`
 	// Note must be shown with the subject, such as "user-space WireGuard".
 	Note string `json:"note,omitempty"`
 }
@@ -62,55 +76,58 @@ type Method struct {
 
 // A Run is one source of numbers.
 type Run struct {
-	Side string `json:"side,omitempty"`
+	Side string `json:"side,omitempty" text:"name"`
 	// Imported names an outside format, and File the file that held it.
-	Imported  string       `json:"imported,omitempty"`
+	Imported  string       `json:"imported,omitempty" text:"term"`
 	File      string       `json:"file,omitempty"`
-	Version   string       `json:"version,omitempty"`
+	Version   string       `json:"version,omitempty" text:"term"`
 	Started   time.Time    `json:"started,omitzero"`
 	Elapsed   unit.Seconds `json:"elapsed,omitempty"`
 	Seed      uint64       `json:"seed,omitempty"`
-	Command   []string     `json:"command,omitempty"`
+	Command   []string     `json:"command,omitempty" text:"name-or-term"`
 	Precision float64      `json:"precision,omitempty"`
 	Trials    int          `json:"trials"`
 	Failed    int          `json:"failed,omitempty"`
-	// Stop is precision, budget, rounds, interrupted, failed or killed.
-	Stop  string `json:"stop,omitempty"`
-	Error string `json:"error,omitempty"`
+	Stop      vocab.Stop   `json:"stop,omitempty" text:"term"`
+	Error     string       `json:"error,omitempty"`
+	// Private holds the private values of the run's command and plan, with what each identifies.
+	Private map[string]param.Identity `json:"-"`
 }
 
 // A Check is the answer to one live test: yes, no or unknown.
 type Check struct {
-	Side    string `json:"side,omitempty"`
-	Subject string `json:"subject"`
-	Check   string `json:"check"`
-	Status  string `json:"status"`
-	Detail  string `json:"detail,omitempty"`
+	Side    string       `json:"side,omitempty" text:"name"`
+	Subject string       `json:"subject" text:"name"`
+	Check   string       `json:"check" text:"term"`
+	Status  vocab.Status `json:"status" text:"term"`
+	Detail  string       `json:"detail,omitempty"`
+	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
+	Proves vocab.Feature `json:"proves,omitempty" text:"term"`
 	// Expect is the answer that the suite demands, if it does.
-	Expect string `json:"expect,omitempty"`
+	Expect vocab.Status `json:"expect,omitempty" text:"term"`
 }
 
 // A Scope narrows a remark to some results. An empty field matches all.
 type Scope struct {
-	Side     string `json:"side,omitempty"`
-	Subject  string `json:"subject,omitempty"`
-	Path     string `json:"path,omitempty"`
-	Workload string `json:"workload,omitempty"` // the kind
-	Label    string `json:"label,omitempty"`    // the workload with its parameters
-	Metric   string `json:"metric,omitempty"`
+	Side     string     `json:"side,omitempty" text:"name"`
+	Subject  string     `json:"subject,omitempty" text:"name"`
+	Path     vocab.Path `json:"path,omitempty" text:"term"`
+	Workload string     `json:"workload,omitempty" text:"term"` // the kind
+	Label    string     `json:"label,omitempty"`                // the workload with its parameters
+	Metric   string     `json:"metric,omitempty" text:"term"`
 }
 
 // Touches reports whether a result lies within the scope.
 func (s Scope) Touches(r Result) bool {
 	match := func(want, have string) bool { return want == "" || want == have }
-	return match(s.Side, r.Side) && match(s.Subject, r.Subject) && match(s.Path, r.Path) &&
+	return match(s.Side, r.Side) && match(s.Subject, r.Subject) && match(string(s.Path), string(r.Path)) &&
 		match(s.Workload, r.Workload) && match(s.Label, r.Label) && match(s.Metric, r.Metric)
 }
 
 // A Warning is a reason to doubt the results in its scope. Its message says
 // what was seen, the likely cause and what to try.
 type Warning struct {
-	Code string `json:"code"`
+	Code string `json:"code" text:"term"`
 	Scope
 	Message string `json:"message"`
 }
@@ -118,21 +135,40 @@ type Warning struct {
 // A Skip is something that has no result, and why.
 type Skip struct {
 	Scope
-	Check  string `json:"check,omitempty"`
+	Check  string `json:"check,omitempty" text:"term"`
 	File   string `json:"file,omitempty"`
 	Reason string `json:"reason"`
 }
 
 // A Fact is one property of the environment, for each subject.
 type Fact struct {
-	Name string `json:"name"`
+	Name string `json:"name" text:"term"`
 	// Values follow the order of Summary.Subjects. One that could not be read
-	// is "unknown", and one that does not apply is empty.
+	// is UnknownFact, and one that does not apply is empty.
 	Values  []string `json:"values"`
 	Differs bool     `json:"differs,omitempty"`
 	// Private marks names and addresses, which --redact replaces.
 	Private bool `json:"private,omitempty"`
+	// Identifies says what the values name, if they name anything of the user's.
+	Identifies param.Identity `json:"-" text:"term"`
+	Form       Form           `json:"-" text:"term"`
 }
+
+// UnknownFact is the value of a fact that could not be read.
+const UnknownFact = "unknown"
+
+// A Form is a way of writing a fact that redaction must know of. Most facts have none.
+type Form string
+
+// The forms.
+const (
+	// VersionNumber is public, though it can look like an IP address.
+	VersionNumber Form = "version"
+	// MountSource is a device, or a remote file system as "host:/path".
+	MountSource Form = "mount-source"
+	// KeyValues are settings that others define, some of which hold names.
+	KeyValues Form = "key-values"
+)
 
 // WholeRun stands for the Workload of a Resource that is a mean over all of them.
 const WholeRun = "whole run"
@@ -141,7 +177,7 @@ const WholeRun = "whole run"
 type Resource struct {
 	Scope // no Workload: idle
 	// Node is empty where the nodes share a kernel and cannot be told apart.
-	Node string `json:"node,omitempty"`
+	Node string `json:"node,omitempty" text:"name"`
 	// Added is set for such nodes: Cores is then what the load added to all that the machine does.
 	Added bool `json:"added,omitempty"`
 	// Capacity is the node's number of cores.
@@ -151,7 +187,7 @@ type Resource struct {
 	Steal *float64 `json:"steal,omitempty"`
 	// Memory leaves out buffers and cache.
 	Memory unit.Size `json:"memory,omitempty"`
-	// CNICores and CNIMemory are the share of the CNI's own pods.
+	// CNICores and CNIMemory are the part used by the CNI's own pods.
 	CNICores  *float64  `json:"cni-cores,omitempty"`
 	CNIMemory unit.Size `json:"cni-memory,omitempty"`
 }

@@ -48,6 +48,8 @@ const (
 	StopRounds      Stop = "rounds"
 	StopInterrupted Stop = "interrupted"
 	StopFailed      Stop = "failed"
+	// StopKilled is given to a run whose file has no end.
+	StopKilled Stop = "killed"
 )
 
 // A Resource is the part of a set-up that a workload loads.

@@ -9,20 +9,21 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// nominalMiss is the share of misses that an interval is built for. The step
+// nominalRisk is the chance of missing the truth that an interval is built for. The step
 // from 3% to the promised 5% pays for stopping at the first narrow interval,
 // and for noise that is not normal.
-const nominalMiss = 0.03
+const nominalRisk = 0.03
 
 // An Estimate is a mean and its uncertainty.
 type Estimate struct {
 	Mean float64
-	// Error is the standard error, known with Freedom degrees of freedom.
-	// Freedom is 0 where one sample says nothing of the spread.
-	Error, Freedom float64
-	// Slack is a bias that cannot be ruled out. It widens both ends.
-	Slack float64
-	Count int
+	// Error is the standard error.
+	Error float64
+	// DegreesOfFreedom are those of the Error, and 0 where one sample says nothing of the spread.
+	DegreesOfFreedom float64
+	// MaxBias is a bias that cannot be ruled out. It widens the interval on both sides.
+	MaxBias float64
+	Count   int
 }
 
 // Mean estimates the mean of independent samples.
@@ -35,7 +36,8 @@ func Mean(samples []float64) Estimate {
 		return Estimate{Mean: samples[0], Count: 1}
 	}
 	mean, variance := stat.MeanVariance(samples, nil)
-	return Estimate{Mean: mean, Error: math.Sqrt(max(variance, 0) / float64(n)), Freedom: float64(n - 1), Count: n}
+	standardError := math.Sqrt(max(variance, 0) / float64(n))
+	return Estimate{Mean: mean, Error: standardError, DegreesOfFreedom: float64(n - 1), Count: n}
 }
 
 // BatchedMean estimates the mean of samples that share a bias with their
@@ -53,7 +55,7 @@ func BatchedMean(samples []float64, batches []int, leastBias float64) Estimate {
 		}
 	}
 	if leastBias > 0 {
-		e = e.Plus(leastBias/math.Sqrt(count), known)
+		e = e.Plus(leastBias/math.Sqrt(count), degreesOfKnownError)
 	}
 	n := float64(len(samples))
 	if excess := count/(count-1)*squares/(n*n) - e.Error*e.Error; count > 1 && excess > 0 {
@@ -62,63 +64,68 @@ func BatchedMean(samples []float64, batches []int, leastBias float64) Estimate {
 	return e
 }
 
-// known is the degrees of freedom of an error that is given and not estimated.
-const known = 1000
+// degreesOfKnownError is the degrees of freedom of an error that is given and not estimated.
+const degreesOfKnownError = 1000
 
 // Plus adds an independent error, with Satterthwaite's degrees of freedom.
-func (e Estimate) Plus(err, freedom float64) Estimate {
+func (e Estimate) Plus(err, degrees float64) Estimate {
 	a, b := e.Error*e.Error, err*err
 	switch {
-	case e.Freedom == 0 || freedom == 0:
-		e.Error, e.Freedom = 0, 0
+	case e.DegreesOfFreedom == 0 || degrees == 0:
+		e.Error, e.DegreesOfFreedom = 0, 0
 	case a+b > 0:
-		e.Error, e.Freedom = math.Sqrt(a+b), (a+b)*(a+b)/(a*a/e.Freedom+b*b/freedom)
+		e.Error, e.DegreesOfFreedom = math.Sqrt(a+b), (a+b)*(a+b)/(a*a/e.DegreesOfFreedom+b*b/degrees)
 	}
 	return e
 }
 
 // Minus estimates the difference from an independent estimate, as Welch does.
 func (e Estimate) Minus(other Estimate) Estimate {
-	d := e.Plus(other.Error, other.Freedom)
+	d := e.Plus(other.Error, other.DegreesOfFreedom)
 	d.Mean -= other.Mean
-	d.Slack = max(e.Slack, other.Slack)
+	d.MaxBias = max(e.MaxBias, other.MaxBias)
 	d.Count = min(e.Count, other.Count)
 	return d
 }
 
-// reach is how far from the mean the truth can lie, bar a share miss of cases.
-func (e Estimate) reach(miss float64) float64 {
+// halfWidthAt is the half-width of the interval that misses the truth with the chance risk.
+func (e Estimate) halfWidthAt(risk float64) float64 {
 	switch {
-	case e.Freedom == 0:
+	case e.DegreesOfFreedom == 0:
 		return math.Inf(1)
 	case e.Error == 0:
-		return e.Slack
+		return e.MaxBias
 	}
-	return e.Slack + e.Error*distuv.StudentsT{Sigma: 1, Nu: e.Freedom}.Quantile(1-miss/2)
+	return e.MaxBias + e.Error*distuv.StudentsT{Sigma: 1, Nu: e.DegreesOfFreedom}.Quantile(1-risk/2)
 }
 
 // HalfWidth is half the width of the 95% interval, and infinite where there is none.
-func (e Estimate) HalfWidth() float64 { return e.reach(nominalMiss) }
+func (e Estimate) HalfWidth() float64 { return e.halfWidthAt(nominalRisk) }
 
 // Excludes reports whether the truth differs from v, with at most a chance
 // risk of saying so wrongly.
 func (e Estimate) Excludes(v, risk float64) bool {
-	gap := math.Abs(e.Mean-v) - e.Slack
-	return e.Freedom > 0 && gap > 0 && (e.Error == 0 || 2*distuv.StudentsT{Sigma: 1, Nu: e.Freedom}.Survival(gap/e.Error) < risk)
+	gap := math.Abs(e.Mean-v) - e.MaxBias
+	if e.DegreesOfFreedom > 0 && gap > 0 {
+		return e.Error == 0 || 2*distuv.StudentsT{Sigma: 1, Nu: e.DegreesOfFreedom}.Survival(gap/e.Error) < risk
+	}
+	return false
 }
 
-// CountFor estimates how many samples would bring the reach at that risk down
-// to width, and gives up at most.
+// CountFor estimates how many samples would bring the half-width at that risk down
+// to width. It returns most if that many would not.
 func (e Estimate) CountFor(width, risk float64, most int) int {
-	if width <= e.Slack {
+	if width <= e.MaxBias {
 		return most
 	}
 	// The normal distribution gives a lower bound to start from.
-	least := float64(e.Count) * math.Pow(e.Error*distuv.UnitNormal.Quantile(1-risk/2)/(width-e.Slack), 2)
+	least := float64(e.Count) * math.Pow(e.Error*distuv.UnitNormal.Quantile(1-risk/2)/(width-e.MaxBias), 2)
 	for n := max(e.Count+1, int(min(least, float64(most)))); n < most; n += 1 + n/10 {
 		growth := float64(n) / float64(e.Count)
-		later := Estimate{Error: e.Error / math.Sqrt(growth), Freedom: e.Freedom * growth, Slack: e.Slack}
-		if later.reach(risk) <= width {
+		later := e
+		later.Error /= math.Sqrt(growth)
+		later.DegreesOfFreedom *= growth
+		if later.halfWidthAt(risk) <= width {
 			return n
 		}
 	}
@@ -127,7 +134,7 @@ func (e Estimate) CountFor(width, risk float64, most int) int {
 
 // CountToFit is CountFor for the 95% interval.
 func (e Estimate) CountToFit(halfWidth float64, most int) int {
-	return e.CountFor(halfWidth, nominalMiss, most)
+	return e.CountFor(halfWidth, nominalRisk, most)
 }
 
 // Drift returns the standard deviation among the means of a series' quarters:

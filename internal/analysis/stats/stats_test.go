@@ -10,8 +10,8 @@ func near(got, want float64) bool { return math.Abs(got-want) <= 1e-3*math.Abs(w
 func TestMeanAgainstTheTable(t *testing.T) {
 	e := Mean([]float64{1, 2, 3, 4, 5})
 	// Student's t with four degrees of freedom leaves 5% beyond 2.776.
-	if e.Mean != 3 || !near(e.Error, math.Sqrt(0.5)) || !near(e.reach(0.05), 2.776*math.Sqrt(0.5)) {
-		t.Errorf("%+v reaches %v", e, e.reach(0.05))
+	if e.Mean != 3 || !near(e.Error, math.Sqrt(0.5)) || !near(e.halfWidthAt(0.05), 2.776*math.Sqrt(0.5)) {
+		t.Errorf("%+v has the half-width %v", e, e.halfWidthAt(0.05))
 	}
 	if !e.Excludes(1, 0.05) || e.Excludes(1.1, 0.05) {
 		t.Error("the 95% interval starts at 1.04")
@@ -30,14 +30,14 @@ func TestOneSampleHasNoInterval(t *testing.T) {
 func TestWelch(t *testing.T) {
 	// The variances of the means are 1/2 and 4/3.
 	d := Mean([]float64{1, 2, 3, 4, 5}).Minus(Mean([]float64{2, 4, 6}))
-	if d.Mean != -1 || !near(d.Error, math.Sqrt(11.0/6)) || !near(d.Freedom, 3.5328) {
+	if d.Mean != -1 || !near(d.Error, math.Sqrt(11.0/6)) || !near(d.DegreesOfFreedom, 3.5328) {
 		t.Errorf("%+v", d)
 	}
 }
 
 func TestBatchesThatDifferWidenTheInterval(t *testing.T) {
 	samples := []float64{1, 1.1, 0.9, 1, 2, 2.1, 1.9, 2}
-	if e := BatchedMean(samples, []int{1, 1, 1, 1, 2, 2, 2, 2}, 0); !near(e.Error, 0.5) || e.Freedom > 2 {
+	if e := BatchedMean(samples, []int{1, 1, 1, 1, 2, 2, 2, 2}, 0); !near(e.Error, 0.5) || e.DegreesOfFreedom > 2 {
 		t.Errorf("two batches are two samples, yet %+v", e)
 	}
 	mixed := []float64{1, 2, 1.1, 1.9, 2, 1, 2.1, 0.9}
@@ -53,7 +53,7 @@ func TestGivenBiasShrinksWithTheBatches(t *testing.T) {
 }
 
 func TestHalvingTheWidthTakesAboutFourTimesTheSamples(t *testing.T) {
-	e := Estimate{Error: 1, Freedom: 99, Count: 100}
+	e := Estimate{Error: 1, DegreesOfFreedom: 99, Count: 100}
 	if n := e.CountToFit(e.HalfWidth()/2, 10000); n < 380 || n > 440 {
 		t.Errorf("%d samples", n)
 	}

@@ -24,14 +24,14 @@ type tick struct {
 // at places a value between two positions. One beyond the axis goes to its end.
 func (a axis) at(value, from, to float64) float64 {
 	value = min(max(value, a.low), a.high)
-	share := (value - a.low) / (a.high - a.low)
+	fraction := (value - a.low) / (a.high - a.low)
 	if a.log {
-		share = math.Log(value/a.low) / math.Log(a.high/a.low)
+		fraction = math.Log(value/a.low) / math.Log(a.high/a.low)
 	}
-	if math.IsNaN(share) {
-		share = 0
+	if math.IsNaN(fraction) {
+		fraction = 0
 	}
-	return from + share*(to-from)
+	return from + fraction*(to-from)
 }
 
 // spaced returns the ticks that lie on the axis at least room apart.

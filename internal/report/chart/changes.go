@@ -15,7 +15,7 @@ func Changes(v *view.View) []Chart {
 	var panels []rowChart
 	for _, w := range v.Workloads {
 		for _, m := range w.Metrics {
-			panel := rowChart{title: w.Label, subtitle: m.Name + ", " + m.Results[0].Better + " is better", rowHeight: 20}
+			panel := rowChart{title: w.Label, subtitle: m.Name + ", " + direction(m), rowHeight: 20}
 			for _, r := range m.Results {
 				if !r.Primary || r.Change == nil {
 					continue
@@ -23,7 +23,8 @@ func Changes(v *view.View) []Chart {
 				least, most = min(least, 1+r.Change.Value), max(most, 1+r.Change.Value)
 				// One wild interval must not squeeze all the others.
 				if low, high, ok := r.Change.Bounds(); ok {
-					least, most = min(least, max(1+low, (1+r.Change.Value)/2)), max(most, min(1+high, (1+r.Change.Value)*2))
+					least = min(least, max(1+low, (1+r.Change.Value)/2))
+					most = max(most, min(1+high, (1+r.Change.Value)*2))
 				}
 				panel.rows = append(panel.rows, changeRow(v, r))
 			}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"html"
 	"strings"
+
+	"tare/internal/report/view"
 )
 
 // Style is the CSS that a page must hold for its inline charts.
@@ -49,8 +51,9 @@ func Sheet(charts []Chart) []byte {
 		tallest = max(tallest, c.height)
 	}
 	w, h := float64(min(len(charts), 2))*(width+2*pad), top+tallest+pad
-	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" class="chart" width="%g" height="%g" viewBox="0 0 %[1]g %[2]g">`+
-		`<style>%s</style><rect class="paper" width="100%%" height="100%%" rx="6"/>%s</svg>`+"\n", w, h, Style, body.String())
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" class="chart" width="%g" height="%g" `+
+		`viewBox="0 0 %[1]g %[2]g"><style>%s</style><rect class="paper" width="100%%" height="100%%" rx="6"/>%s</svg>`+
+		"\n", w, h, Style, body.String())
 }
 
 // A canvas collects the elements of one chart. All text is escaped here.
@@ -77,17 +80,17 @@ func (c *canvas) text(x, y float64, class, text string) {
 
 // label writes a name, without its middle if it is wider than room.
 func (c *canvas) label(x, y float64, class, name string, room float64) {
-	runes, most := []rune(name), int(room/letter)
-	if len(runes) <= most {
+	most := int(room / letter)
+	if view.Width(name) <= most {
 		c.text(x, y, class, name)
 		return
 	}
 	fmt.Fprintf(c, `<g><title>%s</title>`, html.EscapeString(name))
-	c.text(x, y, class, string(runes[:most/2])+"…"+string(runes[len(runes)-(most-1)/2:]))
+	c.text(x, y, class, view.Head(name, most/2)+"…"+view.Tail(name, (most-1)/2))
 	c.WriteString(`</g>`)
 }
 
-func textWidth(text string) float64 { return letter * float64(len([]rune(text))) }
+func textWidth(text string) float64 { return letter * float64(view.Width(text)) }
 
 func (c *canvas) line(x1, y1, x2, y2 float64, class string) {
 	fmt.Fprintf(c, `<path class="%s" d="M%.1f %.1fL%.1f %.1f"/>`, class, x1, y1, x2, y2)

@@ -8,6 +8,7 @@ import (
 
 	"tare/internal/report/view"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
@@ -57,12 +58,14 @@ func (p curveChart) drawSome(curves []curve) Chart {
 		c.text(x, bottom+10, "small middle", t.label)
 	}
 	end := func(k curve) point { return place(k.points[len(k.points)-1]) }
-	curves = slices.SortedStableFunc(slices.Values(curves), func(a, b curve) int { return cmp.Compare(end(a).y, end(b).y) })
+	curves = slices.SortedStableFunc(slices.Values(curves), func(a, b curve) int {
+		return cmp.Compare(end(a).y, end(b).y)
+	})
 	heights := make([]float64, len(curves))
 	for i, k := range curves {
 		heights[i] = end(k).y
 	}
-	for i, y := range apart(heights, bottom) {
+	for i, y := range spreadOut(heights, bottom) {
 		k := curves[i]
 		class, mark := k.style()
 		k.draw(c, place)
@@ -95,8 +98,8 @@ func (k curve) draw(c *canvas, place func(point) point) {
 	c.marker(points[len(points)-1], mark, class)
 }
 
-// apart moves rising heights until lines of text at them do not overlap.
-func apart(heights []float64, bottom float64) []float64 {
+// spreadOut moves rising heights until lines of text at them do not overlap.
+func spreadOut(heights []float64, bottom float64) []float64 {
 	const space = lineSpace - 2
 	for i := 1; i < len(heights); i++ {
 		heights[i] = max(heights[i], heights[i-1]+space)
@@ -110,13 +113,13 @@ func apart(heights []float64, bottom float64) []float64 {
 
 // lookOf keeps a place's colour and marker the same in every chart.
 func lookOf(v *view.View, p summary.Place) int {
-	places := view.GroupBy(v.Results, func(r summary.Result) summary.Place { return r.Place })
+	places := lists.GroupBy(v.Results, func(r summary.Result) summary.Place { return r.Place })
 	return max(0, slices.IndexFunc(places, func(same []summary.Result) bool { return same[0].Place == p }))
 }
 
 // distributions draws latency against percentile, with the tail spread out.
 func distributions(v *view.View, m view.Metric) []Chart {
-	nines := func(share float64) float64 { return -math.Log10(1 - share) }
+	nines := func(fraction float64) float64 { return -math.Log10(1 - fraction) }
 	chart := curveChart{title: "latency distribution", x: axis{ticks: []tick{
 		{nines(0.5), "p50"}, {1, "p90"}, {2, "p99"}, {3, "p99.9"}, {4, "p99.99"},
 	}}}
@@ -124,9 +127,9 @@ func distributions(v *view.View, m view.Metric) []Chart {
 	for _, r := range m.Results {
 		k := curve{name: v.Name(r.Place), look: lookOf(v, r.Place)}
 		for _, q := range r.Distribution {
-			if q.Share < 1 && q.Value > 0 {
-				k.points, values = append(k.points, point{nines(q.Share), q.Value}), append(values, q.Value)
-				chart.x.high = max(chart.x.high, nines(q.Share)+1e-6)
+			if q.Fraction < 1 && q.Value > 0 {
+				k.points, values = append(k.points, point{nines(q.Fraction), q.Value}), append(values, q.Value)
+				chart.x.high = max(chart.x.high, nines(q.Fraction)+1e-6)
 			}
 		}
 		if len(k.points) > 1 {
@@ -137,7 +140,8 @@ func distributions(v *view.View, m view.Metric) []Chart {
 		return nil
 	}
 	scale := unit.ScaleFor(unit.Second, values...)
-	chart.y, chart.subtitle = logarithmic(slices.Min(values), slices.Max(values), scale), scale.Name+" by percentile, all rounds pooled; logarithmic"
+	chart.y = logarithmic(slices.Min(values), slices.Max(values), scale)
+	chart.subtitle = scale.Name + " by percentile, all rounds pooled; logarithmic"
 	return chart.draw()
 }
 
@@ -153,7 +157,10 @@ func Sweeps(v *view.View) []Chart {
 }
 
 func sweepChart(v *view.View, sweep view.Sweep, metric string) curveChart {
-	chart := curveChart{title: fmt.Sprintf("%s %s by %s", sweep.Kind, metric, sweep.Param), x: axis{low: -0.15, high: float64(len(sweep.Steps) - 1)}}
+	chart := curveChart{
+		title: fmt.Sprintf("%s %s by %s", sweep.Kind, metric, sweep.Param),
+		x:     axis{low: -0.15, high: float64(len(sweep.Steps) - 1)},
+	}
 	var all view.Metric
 	step := map[string]float64{}
 	for i, s := range sweep.Steps {
@@ -165,7 +172,7 @@ func sweepChart(v *view.View, sweep view.Sweep, metric string) curveChart {
 		}
 	}
 	most := 0.0
-	for _, results := range view.GroupBy(all.Results, func(r summary.Result) summary.Place { return r.Place }) {
+	for _, results := range lists.GroupBy(all.Results, func(r summary.Result) summary.Place { return r.Place }) {
 		k := curve{name: v.Name(results[0].Place), look: lookOf(v, results[0].Place)}
 		for _, r := range results {
 			_, high, _ := r.Bounds()

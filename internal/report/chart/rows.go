@@ -34,7 +34,8 @@ func fold(name string) []string {
 	for _, separators := range []string{"/:", " -_"} {
 		for i := len(name) - 2; i > 0; i-- {
 			first, second := name[:i+1], strings.TrimSpace(name[i+1:])
-			if strings.IndexByte(separators, name[i]) >= 0 && max(textWidth(first), textWidth(second)) <= widestName {
+			atSeparator := strings.IndexByte(separators, name[i]) >= 0
+			if atSeparator && max(textWidth(first), textWidth(second)) <= widestName {
 				return []string{first, second}
 			}
 		}

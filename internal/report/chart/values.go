@@ -10,6 +10,7 @@ import (
 
 	"tare/internal/report/view"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
@@ -30,7 +31,7 @@ func Workload(v *view.View, w view.Workload) []Chart {
 func CPU(v *view.View) []Chart {
 	var charts []Chart
 	for _, w := range v.Workloads {
-		if m, ok := v.CPU(w); ok {
+		if m, ok := w.CPU(); ok {
 			charts = append(charts, bars(v, w.Label+" "+m.Name, m))
 		}
 	}
@@ -40,7 +41,7 @@ func CPU(v *view.View) []Chart {
 // Memory draws the memory of the idle nodes, where that was read.
 func Memory(v *view.View) []Chart {
 	var sizes []float64
-	idle := slices.DeleteFunc(slices.Clone(v.Resources), func(r summary.Resource) bool { return r.Workload != "" || r.Memory == 0 })
+	idle := lists.Filter(v.Resources, func(r summary.Resource) bool { return r.Workload == "" && r.Memory != 0 })
 	for _, r := range idle {
 		sizes = append(sizes, float64(r.Memory))
 	}
@@ -48,12 +49,14 @@ func Memory(v *view.View) []Chart {
 		return nil
 	}
 	scale := unit.ScaleFor(unit.Byte, sizes...)
-	chart := rowChart{title: "memory of idle nodes", subtitle: scale.Name + ", without buffers and cache", axis: fromZero(slices.Max(sizes), scale), rowHeight: 22}
+	chart := rowChart{
+		title: "memory of idle nodes", subtitle: scale.Name + ", without buffers and cache",
+		axis: fromZero(slices.Max(sizes), scale), rowHeight: 22,
+	}
 	for i, r := range idle {
 		name := strings.TrimSpace(summary.Place{Side: r.Side, Subject: r.Subject}.String() + " " + r.Node)
-		chart.rows = append(chart.rows, row{name: name, figure: scale.Format(sizes[i]), draw: func(c *canvas, x func(float64) float64, y float64) {
-			c.rect(x(0), y-8, x(sizes[i])-x(0), 16, "bar")
-		}})
+		draw := func(c *canvas, x func(float64) float64, y float64) { c.rect(x(0), y-8, x(sizes[i])-x(0), 16, "bar") }
+		chart.rows = append(chart.rows, row{name: name, figure: scale.Format(sizes[i]), draw: draw})
 	}
 	return []Chart{chart.draw()}
 }
@@ -97,14 +100,16 @@ func unitAndDirection(scale unit.Scale, m view.Metric) string {
 	if name == "/s" {
 		name = "per second"
 	}
-	return cmp.Or(name, "count") + ", " + m.Results[0].Better + " is better"
+	return cmp.Or(name, "count") + ", " + direction(m)
 }
+
+func direction(m view.Metric) string { return string(m.Results[0].Better) + " is better" }
 
 // rounds draws each result's samples in order, around its own value.
 func rounds(v *view.View, m view.Metric) []Chart {
-	const reach = 11.0
+	const halfHeight = 11.0
 	longest, widest := 0, 0.01
-	results := slices.DeleteFunc(slices.Clone(m.Results), func(r summary.Result) bool { return len(r.Samples) < 3 || r.Value == 0 })
+	results := lists.Filter(m.Results, func(r summary.Result) bool { return len(r.Samples) >= 3 && r.Value != 0 })
 	for _, r := range results {
 		longest = max(longest, len(r.Samples))
 		widest = max(widest, slices.Max(r.Samples)/r.Value-1, 1-slices.Min(r.Samples)/r.Value)
@@ -113,21 +118,24 @@ func rounds(v *view.View, m view.Metric) []Chart {
 		return nil
 	}
 	chart := rowChart{
-		title:     m.Name + " over time",
-		subtitle:  fmt.Sprintf("samples in order; each row spans ±%.0f%% of its own value", math.Ceil(100*widest)),
-		axis:      axis{low: 1, high: float64(longest), ticks: []tick{{1, "1"}, {float64(longest), strconv.Itoa(longest)}}},
-		rowHeight: 2*reach + 2,
+		title:    m.Name + " over time",
+		subtitle: fmt.Sprintf("samples in order; each row spans ±%.0f%% of its own value", math.Ceil(100*widest)),
+		axis: axis{
+			low: 1, high: float64(longest), ticks: []tick{{1, "1"}, {float64(longest), strconv.Itoa(longest)}},
+		},
+		rowHeight: 2*halfHeight + 2,
 	}
 	for _, r := range results {
 		extremes := view.Signed(slices.Min(r.Samples)/r.Value-1) + " to " + view.Signed(slices.Max(r.Samples)/r.Value-1)
-		chart.rows = append(chart.rows, row{name: v.Name(r.Place), figure: extremes, class: "small", draw: func(c *canvas, x func(float64) float64, y float64) {
+		draw := func(c *canvas, x func(float64) float64, y float64) {
 			var points []point
 			for i, sample := range r.Samples {
-				points = append(points, point{x(float64(i + 1)), y - reach*(sample/r.Value-1)/widest})
+				points = append(points, point{x(float64(i + 1)), y - halfHeight*(sample/r.Value-1)/widest})
 			}
 			c.line(x(1), y, x(float64(longest)), y, "grid")
 			c.polyline(points, "c1")
-		}})
+		}
+		chart.rows = append(chart.rows, row{name: v.Name(r.Place), figure: extremes, class: "small", draw: draw})
 	}
 	return []Chart{chart.draw()}
 }

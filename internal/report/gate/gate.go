@@ -12,6 +12,7 @@ import (
 	"tare/internal/spell"
 	"tare/internal/summary"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // A Condition is a verdict that trips the gate.
@@ -58,7 +59,7 @@ func Judge(s *summary.Summary, failOn []Condition) []string {
 		}
 	}
 	for _, c := range s.Checks {
-		add(summary.Place{Side: c.Side, Subject: c.Subject}.String()+" check "+c.Check, Check(c))
+		add(c.Place().String()+" check "+c.Check, Check(c))
 	}
 	if len(failOn) == 0 {
 		return reasons
@@ -90,7 +91,7 @@ func Result(r summary.Result, margin float64, failOn []Condition) string {
 		return fmt.Sprintf("%d of %d trials failed", r.Failed, r.Failed+len(r.Samples))
 	case r.GivenUp:
 		return "its trials kept failing, and it was given up"
-	case r.Value == 0 && r.Better == "higher":
+	case r.Value == 0 && r.Better == vocab.Higher:
 		return "fell to zero"
 	case c == nil:
 		return ""
@@ -101,7 +102,8 @@ func Result(r summary.Result, margin float64, failOn []Condition) string {
 	case r.Change == nil && math.Abs(c.Value) > margin*math.Abs(r.Value-c.Value):
 		return fmt.Sprintf("worse than %s by %s", c.Against, unit.Format(r.Unit, math.Abs(c.Value)))
 	case r.Change != nil && math.Abs(c.Value) > margin:
-		return fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s", c.Against, 100*math.Abs(c.Value), unit.Percent(margin))
+		return fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s",
+			c.Against, 100*math.Abs(c.Value), unit.Percent(margin))
 	}
 	return ""
 }
@@ -110,14 +112,15 @@ func Result(r summary.Result, margin float64, failOn []Condition) string {
 func Whole(s *summary.Summary) []string {
 	var reasons []string
 	for _, run := range s.Method.Runs {
-		if run.Stop == "failed" {
+		if run.Stop == vocab.StopFailed {
 			reasons = append(reasons, strings.TrimSuffix("the run failed: "+run.Error, ": "))
 		}
 	}
 	onlyChecks := len(s.Results) == 0 && len(s.Missing) == 0 &&
 		slices.ContainsFunc(s.Checks, func(c summary.Check) bool { return c.Expect != "" })
 	if !onlyChecks && !slices.ContainsFunc(s.Results, judged) {
-		reasons = append(reasons, "no verdict was possible: no primary result has a baseline and enough rounds for an interval")
+		reasons = append(reasons,
+			"no verdict was possible: no primary result has a baseline and enough rounds for an interval")
 	}
 	return reasons
 }

@@ -9,6 +9,7 @@ import (
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 func TestParseConditions(t *testing.T) {
@@ -16,7 +17,9 @@ func TestParseConditions(t *testing.T) {
 	if err != nil || !slices.Equal(got, []gate.Condition{gate.Worse, gate.Inconclusive}) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	for value, want := range map[string]string{"wrose": `did you mean "worse"`, "better": "want one of", "worse,": `""`} {
+	for value, want := range map[string]string{
+		"wrose": `did you mean "worse"`, "better": "want one of", "worse,": `""`,
+	} {
 		if _, err := gate.ParseConditions([]string{value}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", value, err, want)
 		}
@@ -28,7 +31,7 @@ func TestJudge(t *testing.T) {
 	verdict := func(v summary.Verdict, value float64) edit {
 		return func(_ *summary.Summary, r *summary.Result) { r.Change.Verdict, r.Change.Value = v, value }
 	}
-	check := func(status, expect string) edit {
+	check := func(status, expect vocab.Status) edit {
 		return func(s *summary.Summary, _ *summary.Result) {
 			s.Checks = []summary.Check{{Subject: "x", Check: "encryption", Status: status, Expect: expect}}
 		}
@@ -42,47 +45,65 @@ func TestJudge(t *testing.T) {
 	}{
 		{"same", worse, verdict(summary.Same, -0.01), ""},
 		{"better", worse, verdict(summary.Better, 0.3), ""},
-		{"worse beyond the margin", worse, verdict(summary.Worse, -0.051), "x/pod tcp-rr rate: worse than host by 5.1%"},
+		{"beyond the margin", worse, verdict(summary.Worse, -0.051), "x/pod tcp-rr rate: worse than host by 5.1%"},
 		{"worse within the margin", worse, verdict(summary.Worse, -0.049), ""},
 		{"worse, not asked for", inconclusive, verdict(summary.Worse, -0.3), ""},
 		{"worse, with no gate", nil, verdict(summary.Worse, -0.3), ""},
 		{"inconclusive", inconclusive, verdict(summary.Inconclusive, -0.3), "inconclusive against host"},
 		{"inconclusive, not asked for", worse, verdict(summary.Inconclusive, -0.3), ""},
 		{"worse but not primary", worse, func(s *summary.Summary, r *summary.Result) {
-			s.Results = append(s.Results, summary.Result{Change: &summary.Change{Value: -0.5, Verdict: summary.Worse}}, *r)
+			other := summary.Result{Change: &summary.Change{Value: -0.5, Verdict: summary.Worse}}
+			s.Results = append(s.Results, other, *r)
 		}, ""},
 		{"worse by a difference", worse, func(_ *summary.Summary, r *summary.Result) {
-			r.Unit, r.Value, r.Change, r.Difference = unit.Ratio, 0.02, nil, &summary.Change{Value: 0.02, Verdict: summary.Worse}
+			r.Unit, r.Value = unit.Ratio, 0.02
+			r.Change, r.Difference = nil, &summary.Change{Value: 0.02, Verdict: summary.Worse}
 		}, "by 2.00%"},
 		{"worse by a difference within the margin", worse, func(_ *summary.Summary, r *summary.Result) {
 			r.Value, r.Change, r.Difference = 104, nil, &summary.Change{Value: 4, Verdict: summary.Worse}
 		}, ""},
 		{"zero", inconclusive, func(_ *summary.Summary, r *summary.Result) { r.Value = 0 }, "fell to zero"},
-		{"zero where less is better", worse, func(_ *summary.Summary, r *summary.Result) { r.Value, r.Better = 0, "lower" }, ""},
-		{"half the trials failed", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed = 8 }, "8 of 16 trials failed"},
+		{"zero where less is better", worse, func(_ *summary.Summary, r *summary.Result) {
+			r.Value, r.Better = 0, "lower"
+		}, ""},
+		{"half the trials failed", worse, func(_ *summary.Summary, r *summary.Result) {
+			r.Failed = 8
+		}, "8 of 16 trials failed"},
 		{"one trial failed", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed = 1 }, ""},
 		{"given up", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed, r.GivenUp = 4, true }, "given up"},
 		{"missing", worse, func(s *summary.Summary, _ *summary.Result) {
 			s.Missing = []summary.Skip{{Scope: summary.Scope{Subject: "y"}, Reason: "refused"}}
 		}, "y: no result: refused"},
-		{"skipped", worse, func(s *summary.Summary, _ *summary.Result) { s.Skipped = []summary.Skip{{Reason: "needs root"}} }, ""},
+		{"skipped", worse, func(s *summary.Summary, _ *summary.Result) {
+			s.Skipped = []summary.Skip{{Reason: "needs root"}}
+		}, ""},
 		{"the run failed", worse, func(s *summary.Summary, _ *summary.Result) {
 			s.Method.Runs = []summary.Run{{Stop: "failed", Error: "wrong path"}}
 		}, "the run failed: wrong path"},
-		{"no baseline", worse, func(_ *summary.Summary, r *summary.Result) { r.Change = nil }, "no verdict was possible"},
+		{"no baseline", worse, func(_ *summary.Summary, r *summary.Result) {
+			r.Change = nil
+		}, "no verdict was possible"},
 		{"no interval", worse, func(_ *summary.Summary, r *summary.Result) {
 			r.Change = &summary.Change{Value: -0.9, Verdict: summary.Inconclusive}
 		}, "no verdict was possible"},
-		{"no results", worse, func(s *summary.Summary, _ *summary.Result) { s.Results = nil }, "no verdict was possible"},
-		{"only checks", worse, func(s *summary.Summary, r *summary.Result) { check("yes", "yes")(s, r); s.Results = nil }, ""},
+		{"no results", worse, func(s *summary.Summary, _ *summary.Result) {
+			s.Results = nil
+		}, "no verdict was possible"},
+		{"only checks", worse, func(s *summary.Summary, r *summary.Result) {
+			check("yes", "yes")(s, r)
+			s.Results = nil
+		}, ""},
 		{"a check differs", worse, check("no", "yes"), "the answer is no, and the suite expects yes"},
 		{"a check cannot tell, with no gate", nil, check("unknown", "yes"), "the answer is unknown"},
 		{"a check with nothing expected", worse, check("no", ""), ""},
 	} {
 		s := &summary.Summary{Method: summary.Method{Margin: 0.05}, Results: []summary.Result{{
-			Place: summary.Place{Subject: "x", Path: "pod"}, Label: "tcp-rr", Metric: "rate", Better: "higher", Primary: true,
-			Value: 1, Samples: make([]float64, 8),
-			Change: &summary.Change{Against: summary.Place{Subject: "host"}, Interval: summarytest.Between(-0.02, 0.02), Verdict: summary.Same},
+			Place: summary.Place{Subject: "x", Path: "pod"}, Label: "tcp-rr", Metric: "rate",
+			Better: "higher", Primary: true, Value: 1, Samples: make([]float64, 8),
+			Change: &summary.Change{
+				Against: summary.Place{Subject: "host"}, Interval: summarytest.Between(-0.02, 0.02),
+				Verdict: summary.Same,
+			},
 		}}}
 		c.edit(s, &s.Results[0])
 		got := gate.Judge(s, c.failOn)

@@ -1,148 +1,107 @@
 package redact
 
 import (
+	"cmp"
+	"maps"
 	"net"
 	"regexp"
 	"slices"
 	"strings"
 
+	"tare/internal/param"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 )
 
-// kindOf says what an option, flag or fact of that name holds, if it is private.
-func kindOf(key string) (kind, bool) {
-	key = strings.ReplaceAll(strings.TrimLeft(key, "-"), " ", "-")
-	switch last := key[strings.LastIndex(key, "-")+1:]; last {
-	case "context":
-		return cluster, true
-	case "namespace", "n":
-		return namespace, true
-	case "node", "nodes":
-		return node, true
-	case "client", "server", "host":
-		return host, true
-	case "address", "addresses":
-		return address, true
-	case "user":
-		return user, true
-	case "kubeconfig", "config", "dir", "template":
-		return file, true
-	}
-	return other, false
-}
-
-// collect learns every name that s holds in a place meant for one.
+// collect learns every value that s declares private, and then those that are private by their form.
 func (r *redactor) collect(s *summary.Summary) {
 	for _, subject := range s.Subjects {
 		for _, key := range subject.Options.Names() {
-			r.learnSetting(key, subject.Options[key].String())
+			r.learn(subject.Meanings[key].Private, subject.Options[key].String())
 		}
 	}
 	for _, fact := range s.Environment {
 		for _, values := range fact.Values {
-			for value := range strings.SplitSeq(values, " | ") {
+			for value := range strings.SplitSeq(values, ", ") {
 				r.learnFact(fact, value)
 			}
 		}
 	}
 	for _, resource := range s.Resources {
-		r.learn(node, resource.Node)
+		r.learn(param.NodeName, resource.Node)
 	}
 	for _, run := range s.Method.Runs {
-		r.learnCommand(run.Command)
+		for _, value := range slices.Sorted(maps.Keys(run.Private)) {
+			r.learn(run.Private[value], value)
+		}
 	}
-	// A kernel's version can have the form of an address.
 	rest := *s
-	rest.Environment = slices.DeleteFunc(slices.Clone(s.Environment), func(f summary.Fact) bool { return f.Name == "kernel" })
-	rest.Rewritten(func(field, text string) string {
-		if field != "Version" {
+	rest.Environment = lists.Filter(s.Environment, func(f summary.Fact) bool { return f.Form != summary.VersionNumber })
+	rest.Rewritten(func(kind summary.TextKind, text string) string {
+		if kind != summary.Term {
 			r.discover(text)
 		}
 		return text
 	})
 }
 
-func (r *redactor) learnFact(fact summary.Fact, value string) {
-	switch k, _ := kindOf(fact.Name); {
-	case fact.Private:
-		r.learn(k, value)
-	case fact.Name == "image":
-		r.learnSetting(fact.Name, value)
-	case fact.Name == "device":
-		if server, _, remote := strings.Cut(value, ":/"); remote {
-			r.learn(host, server)
-		}
-	case fact.Name == "storage parameters" || fact.Name == "kernel command line":
-		r.learnPairs(value, func(key, value string) bool { return namingKey.MatchString(key) || namingValue.MatchString(value) })
-	}
-}
-
 // In settings that others define, these tell a name from a tuning.
 var (
-	namingKey   = regexp.MustCompile(`(?i)(secret|key|account|project|group|user|server|host|name|namespace|pool|id|ip)$`)
+	namingKey   = regexp.MustCompile(`(?i)(secret|key|account|project|group|user|server|host|name(space)?|pool|id|ip)$`)
 	namingValue = regexp.MustCompile(`[/:=@]|\.[a-zA-Z]|[\w-]{24}`)
 )
 
-// learnPairs hides the values of some key=value pairs, and only after their keys.
-func (r *redactor) learnPairs(text string, private func(key, value string) bool) {
-	for pair := range strings.FieldsSeq(text) {
-		pair = strings.TrimSuffix(pair, ";")
-		if key, value, ok := strings.Cut(pair, "="); ok && r.aliases[pair] == "" && private(key, value) {
-			r.replaceWith(pair, key+"="+r.next(other))
+func (r *redactor) learnFact(fact summary.Fact, value string) {
+	r.learn(fact.Identifies, value)
+	if server, _, remote := strings.Cut(value, ":/"); remote && fact.Form == summary.MountSource {
+		r.learn(param.HostName, server)
+	}
+	if fact.Form == summary.KeyValues {
+		r.learnKeyValues(value, func(key, value string) bool {
+			return namingKey.MatchString(key) || namingValue.MatchString(value)
+		})
+	}
+}
+
+// learnKeyValues hides the values of some key=value settings, and only after their keys.
+func (r *redactor) learnKeyValues(text string, private func(key, value string) bool) {
+	for setting := range strings.FieldsSeq(text) {
+		setting = strings.TrimSuffix(setting, ";")
+		if key, value, ok := strings.Cut(setting, "="); ok && r.aliases[setting] == "" && private(key, value) {
+			r.replaceWith(setting, key+"="+r.next(param.OtherName))
 		}
 	}
 }
 
-// learnCommand finds "--flag value", "--flag=value" and "key=value,key=value".
-func (r *redactor) learnCommand(args []string) {
-	for i, arg := range args {
-		if strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && i+1 < len(args) {
-			r.learnSetting(arg, args[i+1])
-		}
-		for n, part := range strings.Split(arg, ",") {
-			// The first part of a subject is NAME=KIND, and no setting.
-			if key, value, ok := strings.Cut(part, "="); ok && (n > 0 || strings.HasPrefix(key, "-")) {
-				r.learnSetting(key, value)
-			}
-		}
+// learn takes in the private part of a value. A value with no identity is public.
+func (r *redactor) learn(identity param.Identity, value string) {
+	switch {
+	case identity == "":
+	case identity == param.Labels && strings.Contains(value, "="):
+		r.learnKeyValues(value, func(_, _ string) bool { return true })
+	case identity == param.ImageName:
+		// An image's repository names its owner; the last part says what was run.
+		r.learnName(registry, value[:max(strings.LastIndex(value, "/"), 0)])
+	case identity == param.HostName:
+		r.learnHost(value)
+	default:
+		r.learnName(identity, value)
 	}
 }
 
-func (r *redactor) learnSetting(key, value string) {
-	if k, private := kindOf(key); private {
-		r.learn(k, value)
+// learnHost takes in a destination as ssh takes it.
+func (r *redactor) learnHost(destination string) {
+	name := strings.TrimPrefix(destination, "ssh://")
+	if login, rest, ok := strings.Cut(name, "@"); ok {
+		r.learnName(user, login)
+		name = rest
 	}
-	if strings.HasSuffix(key, "selector") {
-		r.learnPairs(value, func(_, _ string) bool { return true })
-	}
-	// An image's repository names its owner; the last part says what was run.
-	if end := strings.LastIndex(value, "/"); end > 0 && strings.HasSuffix(key, "image") {
-		r.alias(registry, value[:end])
-	}
+	bare, _, _ := net.SplitHostPort(name) // It is empty where there is no port.
+	r.learnName(param.HostName, strings.Trim(cmp.Or(bare, name), "[]"))
 }
 
-// learn takes in a name, or a list of them.
-func (r *redactor) learn(k kind, value string) {
-	names := []string{value}
-	if _, known := r.aliases[value]; !known && k != cluster && k != file {
-		names = strings.FieldsFunc(value, func(c rune) bool { return strings.ContainsRune(`,; "()`, c) })
-	}
-	for _, name := range names {
-		if k == host {
-			name = strings.TrimPrefix(name, "ssh://")
-			if login, rest, ok := strings.Cut(name, "@"); ok {
-				r.learn(user, login)
-				name = rest
-			}
-			if bare, _, err := net.SplitHostPort(name); err == nil {
-				name = bare
-			}
-		}
-		if k != file {
-			name = strings.Trim(name, "[]")
-		}
-		if strings.Trim(name, "./") != "" && name != "unknown" && name != "none" {
-			r.alias(k, name)
-		}
+func (r *redactor) learnName(identity param.Identity, name string) {
+	if strings.Trim(name, "./") != "" && name != summary.UnknownFact && name != "none" {
+		r.alias(identity, name)
 	}
 }

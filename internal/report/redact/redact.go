@@ -12,27 +12,26 @@ import (
 
 	"tare/internal/param"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
-// Summary replaces context names, namespaces, nodes, hosts, addresses and the
-// folders of files wherever they stand in s.
+// Summary replaces what s declares private, and whatever has the form of an
+// address or a home folder, wherever it stands in s.
 func Summary(s *summary.Summary) {
-	r := &redactor{aliases: map[string]string{}, counts: map[kind]int{}, taken: map[string]bool{}}
+	r := &redactor{aliases: map[string]string{}, counts: map[param.Identity]int{}, taken: map[string]bool{}}
 	for _, subject := range s.Subjects {
 		r.taken[subject.Name] = true
 	}
 	r.collect(s)
 	out := s.Rewritten(r.rewrite)
 	for i, subject := range s.Subjects {
-		out.Subjects[i].Name = r.rewrite("Subject", subject.Name)
 		for key, value := range subject.Options {
-			if _, private := kindOf(key); private {
+			if subject.Meanings[key].Private != "" {
 				out.Subjects[i].Options[key] = param.Text(r.replace(value.String(), true))
 			}
 		}
 	}
 	for i, fact := range s.Environment {
-		out.Environment[i].Name = fact.Name
 		for j, value := range fact.Values {
 			out.Environment[i].Values[j] = r.replace(value, fact.Private)
 		}
@@ -40,47 +39,38 @@ func Summary(s *summary.Summary) {
 	*s = *out
 }
 
-// A kind is the stem of an alias.
-type kind string
-
+// An alias is an identity and a number. These identify parts of other values.
 const (
-	cluster   kind = "cluster"
-	namespace kind = "namespace"
-	node      kind = "node"
-	host      kind = "host"
-	address   kind = "address"
-	user      kind = "user"
-	registry  kind = "registry"
-	file      kind = "file"
-	other     kind = "name"
+	user     param.Identity = "user"
+	registry param.Identity = "registry"
 )
 
 type redactor struct {
 	aliases map[string]string
 	names   []string // the keys of aliases, longest first
-	counts  map[kind]int
+	counts  map[param.Identity]int
 	taken   map[string]bool // names that no alias may collide with
 }
 
 // alias returns what stands for name, and from then on replaces it everywhere.
-func (r *redactor) alias(k kind, name string) string {
+func (r *redactor) alias(identity param.Identity, name string) string {
 	if alias, ok := r.aliases[name]; ok {
 		return alias
 	}
 	if _, err := netip.ParseAddr(name); err == nil {
-		k = address
+		identity = param.Address
 	}
-	alias := r.next(k)
+	alias := r.next(identity)
 	r.replaceWith(name, alias)
 	return alias
 }
 
 // next returns an alias that is not yet in use.
-func (r *redactor) next(k kind) string {
+func (r *redactor) next(identity param.Identity) string {
 	alias := ""
 	for alias == "" || r.taken[alias] {
-		r.counts[k]++
-		alias = fmt.Sprintf("%s-%d", k, r.counts[k])
+		r.counts[identity]++
+		alias = fmt.Sprintf("%s-%d", identity, r.counts[identity])
 	}
 	return alias
 }
@@ -91,45 +81,41 @@ func (r *redactor) replaceWith(name, alias string) {
 	slices.SortStableFunc(r.names, func(a, b string) int { return len(b) - len(a) })
 }
 
-func (r *redactor) rewrite(field, text string) string {
-	switch field {
-	case "Key", "Kind", "Path", "Workload", "Metric", "Unit", "Better", "Verdict",
-		"Code", "Check", "Status", "Expect", "Stop", "Imported", "Version":
-		return text // tare's own vocabulary
-	case "Subject", "Baseline", "Side", "Sides", "Node", "Over", "Command":
-		if alias, ok := r.aliases[text]; ok && !ownWord(field, text) {
-			return alias
-		}
+// commandWords are more likely tare's own than names that are spelt the same, such as a context called "run".
+var commandWords = []string{"tare", "run", string(vocab.Host), string(vocab.Pod), string(vocab.Service)}
+
+func (r *redactor) rewrite(kind summary.TextKind, text string) string {
+	if kind == summary.Term {
+		return text
+	}
+	isName := kind == summary.Name || kind == summary.NameOrTerm && !slices.Contains(commandWords, text)
+	if alias, ok := r.aliases[text]; ok && isName {
+		return alias
 	}
 	return r.replace(text, false)
 }
 
-// ownWord reports whether text is more likely tare's than a name that happens
-// to be spelt the same, such as the subcommand beside a context called "run".
-func ownWord(field, text string) bool {
-	return (field == "Command" || field == "Over") && slices.Contains([]string{"tare", "run", "host", "pod", "service"}, text)
-}
-
-// found matches what is private by its form alone: the host of a URL or of a
+// privateForms matches what is private by its form alone: the host of a URL or of a
 // failed look-up, an IPv4 or IPv6 address, a hardware address, a home folder.
-var found = regexp.MustCompile(`(?:\b(?:https?|wss?|ssh|s?ftp|tcp|udp|nfs|redis)://(?:[^\s/@]+@)?|\blookup )([\w.-]*\w)` +
-	`|\b(\d{1,3}(?:\.\d{1,3}){3})\b` +
-	`|\b((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2})(?:$|[^:[:xdigit:]]|:\s)` +
-	`|((?:[[:xdigit:]]{0,4}:){2,7}[[:xdigit:]]{1,4}|(?:[[:xdigit:]]{1,4}:){1,7}:)` +
-	`|/(?:home|Users)/([^\s/"']+)`)
+var privateForms = regexp.MustCompile(
+	`(?:\b(?:https?|wss?|ssh|s?ftp|tcp|udp|nfs|redis)://(?:[^\s/@]+@)?|\blookup )([\w.-]*\w)` +
+		`|\b(\d{1,3}(?:\.\d{1,3}){3})\b` +
+		`|\b((?:[[:xdigit:]]{2}:){5}[[:xdigit:]]{2})(?:$|[^:[:xdigit:]]|:\s)` +
+		`|((?:[[:xdigit:]]{0,4}:){2,7}[[:xdigit:]]{1,4}|(?:[[:xdigit:]]{1,4}:){1,7}:)` +
+		`|/(?:home|Users)/([^\s/"']+)`)
 
 // discover learns the private things that text shows by their form.
 func (r *redactor) discover(text string) {
-	for _, m := range found.FindAllStringSubmatch(text, -1) {
+	for _, m := range privateForms.FindAllStringSubmatch(text, -1) {
 		if strings.Contains(m[1], ".") {
-			r.alias(host, m[1])
+			r.alias(param.HostName, m[1])
 		}
 		if m[3] != "" {
-			r.alias(address, m[3])
+			r.alias(param.Address, m[3])
 		}
 		for _, candidate := range []string{m[2], m[4]} {
 			if _, err := netip.ParseAddr(candidate); err == nil {
-				r.alias(address, candidate)
+				r.alias(param.Address, candidate)
 			}
 		}
 		if m[5] != "" {
@@ -157,8 +143,8 @@ func (r *redactor) replace(text string, onlyNames bool) string {
 
 // ordinary lists names that tell an outsider nothing and that tare's messages
 // use as words.
-var ordinary = strings.Fields(`a lab machine host pod service proxy node nodes cluster client server default kubernetes
-	plain encrypted test tare run root before after local baseline`)
+var ordinary = strings.Fields(`a lab machine host pod service proxy node nodes cluster client server default
+	kubernetes plain encrypted test tare run root before after local baseline`)
 
 // standsAt reports whether name is at that position as a whole word. A name
 // that is also an ordinary word counts only where punctuation marks it as a name.

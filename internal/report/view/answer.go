@@ -8,16 +8,18 @@ import (
 	"strings"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // Answer says in a few sentences what was found: the subjects against their
 // baselines, then the layers' own shares, the checks and the CPU headroom.
 func (v *View) Answer() []Cell {
-	subjects := GroupBy(v.Compared(), func(r summary.Result) summary.Place { return Owner(r.Place) })
+	subjects := lists.GroupBy(v.Compared(), summary.Result.WithoutPath)
 	answer := v.subjectSentences(subjects)
 	switch {
-	case v.Calibrates():
+	case v.HasRatios():
 		answer = v.ratioSentences()
 	case len(v.Results) == 0 && len(v.Checks) == 0:
 		answer = cells("Nothing was measured.")
@@ -25,11 +27,13 @@ func (v *View) Answer() []Cell {
 		answer = v.nothingToCompare()
 	}
 	answer = slices.Concat(answer, v.shareSentences(), v.checkSentences())
-	if all := v.Headrooms(); len(all) > 0 {
-		answer = append(answer, v.headroomSentence(slices.MaxFunc(all, func(a, b Headroom) int { return cmp.Compare(a.Free, b.Free) })))
+	if len(v.Headroom) > 0 {
+		most := slices.MaxFunc(v.Headroom, func(a, b summary.Headroom) int { return cmp.Compare(a.Free, b.Free) })
+		answer = append(answer, v.headroomSentence(most))
 	}
 	if n := len(v.Missing); n > 0 {
-		answer = append(answer, Cell{Text: "Missing: " + count(n, "planned result") + ", of which nothing is known.", Tone: Bad})
+		text := "Missing: " + count(n, "planned result") + ", of which nothing is known."
+		answer = append(answer, Cell{Text: text, Tone: Bad})
 	}
 	return answer
 }
@@ -54,7 +58,7 @@ func (v *View) nothingToCompare() []Cell {
 // subjectSentences gives each of a few subjects a sentence. Of many, only those
 // with the largest established changes get one, and the rest are listed by outcome.
 func (v *View) subjectSentences(subjects [][]summary.Result) []Cell {
-	const many, told = 7, 3
+	const many, described = 7, 3
 	var rest [][]summary.Result
 	if len(subjects) >= many {
 		largest := func(results []summary.Result) float64 {
@@ -64,18 +68,20 @@ func (v *View) subjectSentences(subjects [][]summary.Result) []Cell {
 			return size(slices.MinFunc(results, largestFirst)) / 1e6 // after all that are established
 		}
 		slices.SortStableFunc(subjects, func(a, b []summary.Result) int { return cmp.Compare(largest(b), largest(a)) })
-		subjects, rest = subjects[:told], subjects[told:]
+		subjects, rest = subjects[:described], subjects[described:]
 	}
 	var sentences []Cell
 	for _, results := range subjects {
 		sentences = append(sentences, v.sentence(results))
 	}
-	for _, alike := range GroupBy(rest, v.outcome) {
+	for _, alike := range lists.GroupBy(rest, v.outcome) {
 		var names []string
 		for _, results := range alike {
-			names = append(names, actor(results[0].Place))
+			names = append(names, subjectName(results[0].Place))
 		}
-		sentences = append(sentences, Cell{Lead: v.outcome(alike[0]), Text: list(names) + ".", Notes: v.NotesOn(slices.Concat(alike...)...)})
+		sentences = append(sentences, Cell{
+			Lead: v.outcome(alike[0]), Text: list(names) + ".", Notes: v.NotesOn(slices.Concat(alike...)...),
+		})
 	}
 	return sentences
 }
@@ -97,12 +103,12 @@ func (v *View) outcome(results []summary.Result) string {
 }
 
 func withVerdict(results []summary.Result, verdict summary.Verdict) []summary.Result {
-	return filter(results, func(r summary.Result) bool { return r.Comparison().Verdict == verdict })
+	return lists.Filter(results, func(r summary.Result) bool { return r.Comparison().Verdict == verdict })
 }
 
 // size orders changes so that a halving and a doubling are equally large.
 func size(r summary.Result) float64 {
-	if c := relative(r); c != nil {
+	if c := r.RelativeChange(); c != nil {
 		return math.Abs(math.Log1p(c.Value))
 	}
 	return 0
@@ -112,32 +118,32 @@ func largestFirst(a, b summary.Result) int { return cmp.Compare(size(b), size(a)
 
 // sentence sums up one subject: its largest changes, then a count of the rest.
 func (v *View) sentence(results []summary.Result) Cell {
-	name := actor(results[0].Place)
-	told := headline(results)
-	if len(told) == 0 {
+	name := subjectName(results[0].Place)
+	largest := headline(results)
+	if len(largest) == 0 {
 		sentence := v.unchanged(v.baselineName(results), results)
 		sentence.Lead = name
 		return sentence
 	}
 	var parts []string
-	for i, r := range told {
+	for i, r := range largest {
 		parts = append(parts, v.clause(r))
-		if than := v.baselineName(told[i : i+1]); i == len(told)-1 || than != v.baselineName(told) {
+		if than := v.baselineName(largest[i : i+1]); i == len(largest)-1 || than != v.baselineName(largest) {
 			parts[i] += " than " + than
 		}
 	}
-	link := " and "
-	if told[0].Comparison().Verdict != told[len(told)-1].Comparison().Verdict {
-		link = " but "
+	conjunction := " and "
+	if largest[0].Comparison().Verdict != largest[len(largest)-1].Comparison().Verdict {
+		conjunction = " but "
 	}
-	text := "has " + strings.Join(parts, link) + "."
-	rest := filter(results, func(r summary.Result) bool {
-		return !slices.ContainsFunc(told, func(t summary.Result) bool { return t.Scope() == r.Scope() })
+	text := "has " + strings.Join(parts, conjunction) + "."
+	rest := lists.Filter(results, func(r summary.Result) bool {
+		return !slices.ContainsFunc(largest, func(t summary.Result) bool { return t.Scope() == r.Scope() })
 	})
 	if len(rest) > 0 {
-		text += " Other results: " + tally(rest) + "."
+		text += " Other results: " + countVerdicts(rest) + "."
 	}
-	return Cell{Lead: name, Text: text, Notes: v.NotesOn(told...)}
+	return Cell{Lead: name, Text: text, Notes: v.NotesOn(largest...)}
 }
 
 // headline picks the established changes to spell out: the largest loss and the
@@ -148,11 +154,12 @@ func headline(results []summary.Result) []summary.Result {
 	if len(worse) > 0 && len(better) > 0 {
 		return []summary.Result{worse[0], better[0]}
 	}
-	var told []summary.Result
-	for _, kind := range GroupBy(slices.Concat(worse, better), func(r summary.Result) string { return r.Workload }) {
-		told = append(told, kind[0])
+	var largest []summary.Result
+	established := slices.Concat(worse, better)
+	for _, kind := range lists.GroupBy(established, func(r summary.Result) string { return r.Workload }) {
+		largest = append(largest, kind[0])
 	}
-	return told[:min(2, len(told))]
+	return largest[:min(2, len(largest))]
 }
 
 func (v *View) unchanged(base string, results []summary.Result) Cell {
@@ -162,9 +169,10 @@ func (v *View) unchanged(base string, results []summary.Result) Cell {
 	case len(open) == 0:
 		return Cell{Text: within + ".", Notes: v.NotesOn(same...)}
 	case len(same) > 0:
-		return Cell{Text: fmt.Sprintf("%s in %s; %s.", within, count(len(same), "result"), tally(open)), Notes: v.NotesOn(same...)}
+		text := fmt.Sprintf("%s in %s; %s.", within, count(len(same), "result"), countVerdicts(open))
+		return Cell{Text: text, Notes: v.NotesOn(same...)}
 	}
-	text := fmt.Sprintf("against %s is not settled%s.", base, remedy(open))
+	text := fmt.Sprintf("against %s is not settled%s.", base, whatWouldSettle(open))
 	largest := slices.MinFunc(open, largestFirst)
 	if _, _, bounded := largest.Comparison().Bounds(); !bounded && largest.Comparison().Value != 0 {
 		return Cell{Text: text + " Taken at face value, it has " + v.clause(largest) + ".", Notes: v.NotesOn(largest)}
@@ -172,8 +180,8 @@ func (v *View) unchanged(base string, results []summary.Result) Cell {
 	return Cell{Text: text, Notes: v.NotesOn(open...)}
 }
 
-// tally counts verdicts: "2 worse, 1 the same".
-func tally(results []summary.Result) string {
+// countVerdicts counts verdicts: "2 worse, 1 the same".
+func countVerdicts(results []summary.Result) string {
 	var parts []string
 	add := func(verdict summary.Verdict, words string) {
 		if n := len(withVerdict(results, verdict)); n > 0 {
@@ -183,12 +191,12 @@ func tally(results []summary.Result) string {
 	add(summary.Worse, "worse")
 	add(summary.Better, "better")
 	add(summary.Same, "the same")
-	add(summary.Inconclusive, "not settled"+remedy(withVerdict(results, summary.Inconclusive)))
+	add(summary.Inconclusive, "not settled"+whatWouldSettle(withVerdict(results, summary.Inconclusive)))
 	return strings.Join(parts, ", ")
 }
 
-// remedy says what would settle inconclusive results, where that is known.
-func remedy(open []summary.Result) string {
+// whatWouldSettle says what would settle inconclusive results, where that is known.
+func whatWouldSettle(open []summary.Result) string {
 	rounds, bounded := 0, false
 	for _, r := range open {
 		_, _, ok := r.Comparison().Bounds()
@@ -205,8 +213,8 @@ func remedy(open []summary.Result) string {
 	return ""
 }
 
-// actor names a subject within a sentence.
-func actor(p summary.Place) string {
+// subjectName names a subject within a sentence.
+func subjectName(p summary.Place) string {
 	if p.Side == "" || p.Side == p.Subject {
 		return p.Subject
 	}
@@ -220,16 +228,16 @@ func (v *View) baselineName(results []summary.Result) string {
 		case against.Side != r.Side:
 			names = append(names, against.Side)
 		case against.Subject == r.Subject:
-			names = append(names, "its "+against.Path+" path")
+			names = append(names, "its "+string(against.Path)+" path")
 		default:
 			names = append(names, against.Subject)
 		}
 	}
-	return strings.Join(distinct(names), " or ")
+	return strings.Join(lists.Distinct(names), " or ")
 }
 
 // shareSentences say, for each layer, whether its own overhead moved. Each
-// tells of the result in which it moved most surely.
+// tells of its result with the gravest verdict.
 func (v *View) shareSentences() []Cell {
 	const most = 3
 	rank := map[summary.Verdict]int{summary.Worse: 0, summary.Better: 1, summary.Inconclusive: 2, summary.Same: 3}
@@ -237,39 +245,45 @@ func (v *View) shareSentences() []Cell {
 		return rank[a.Change.Verdict] - rank[b.Change.Verdict]
 	})
 	var sentences []Cell
-	for _, layer := range GroupBy(shares, func(s summary.Share) [3]string { return [3]string{s.Side, s.Subject, s.Path} }) {
-		s := layer[0]
-		_, interval := Change(summary.Result{Change: &s.Change}, unit.Scale{})
-		state := map[summary.Verdict]string{
-			summary.Same: "is the same", summary.Worse: "grew", summary.Better: "shrank", summary.Inconclusive: "is not settled",
-		}[s.Change.Verdict]
-		beneath := s.Over
-		if !slices.ContainsFunc(v.Subjects, func(o summary.Subject) bool { return o.Name == s.Over }) {
-			beneath = "the " + s.Over + " path"
-		}
-		sentences = append(sentences, Cell{Lead: "The layer's own share:", Text: fmt.Sprintf("%s %s changed by %s on %s, and the overhead of %s over that %s (%s, %s).",
-			cmp.Or(s.Label, s.Workload), s.Metric, Signed(s.Base), beneath,
-			actor(summary.Place{Side: s.Side, Subject: summary.Place{Subject: s.Subject, Path: s.Path}.String()}), state, Signed(s.Change.Value), interval)})
+	for _, layer := range lists.GroupBy(shares, summary.Share.Place) {
+		sentences = append(sentences, Cell{Lead: "The layer's own share:", Text: v.shareSentence(layer[0])})
 	}
 	return sentences[:min(most, len(sentences))]
+}
+
+func (v *View) shareSentence(s summary.Share) string {
+	_, interval := Change(summary.Result{Change: &s.Change}, unit.Scale{})
+	state := map[summary.Verdict]string{
+		summary.Same: "is the same", summary.Worse: "grew", summary.Better: "shrank",
+		summary.Inconclusive: "is not settled",
+	}[s.Change.Verdict]
+	beneath := s.Over
+	if !slices.ContainsFunc(v.Subjects, func(o summary.Subject) bool { return o.Name == s.Over }) {
+		beneath = "the " + s.Over + " path"
+	}
+	layer := summary.Place{Side: s.Side, Subject: summary.Place{Subject: s.Subject, Path: s.Path}.String()}
+	return fmt.Sprintf("%s %s changed by %s on %s, and the overhead of %s over that %s (%s, %s).",
+		cmp.Or(s.Label, s.Workload), s.Metric, Signed(s.Base), beneath,
+		subjectName(layer), state, Signed(s.Change.Value), interval)
 }
 
 // checkSentences give each check's answers: "encryption: yes for a; no for b."
 func (v *View) checkSentences() []Cell {
 	var sentences []Cell
-	for _, check := range GroupBy(v.Checks, func(c summary.Check) string { return c.Check }) {
+	for _, check := range lists.GroupBy(v.Checks, func(c summary.Check) string { return c.Check }) {
 		var parts []string
-		for _, same := range GroupBy(check, func(c summary.Check) string { return c.Status }) {
+		for _, same := range lists.GroupBy(check, func(c summary.Check) vocab.Status { return c.Status }) {
 			var names []string
 			for _, c := range same {
-				names = append(names, actor(summary.Place{Side: c.Side, Subject: c.Subject}))
+				names = append(names, subjectName(c.Place()))
 			}
 			if len(names) > 4 {
 				names = []string{count(len(names), "subject")}
 			}
-			parts = append(parts, same[0].Status+" for "+list(names))
+			parts = append(parts, string(same[0].Status)+" for "+list(names))
 		}
-		sentences = append(sentences, Cell{Text: "The " + check[0].Check + " check says " + strings.Join(parts, "; ") + "."})
+		text := "The " + check[0].Check + " check says " + strings.Join(parts, "; ") + "."
+		sentences = append(sentences, Cell{Text: text})
 	}
 	return sentences
 }

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"tare/internal/summary"
@@ -20,7 +19,7 @@ func (v *View) clause(r summary.Result) string {
 	return join(" ", percent(c.Value)+"%", direction(r, c.Value), v.noun(r), magnitudes(*c))
 }
 
-// magnitudes prints an interval without signs, where both ends have the same.
+// magnitudes prints an interval without signs, where both bounds have the same.
 func magnitudes(c summary.Change) string {
 	low, high, ok := c.Bounds()
 	switch {
@@ -36,7 +35,7 @@ func magnitudes(c summary.Change) string {
 
 func direction(r summary.Result, change float64) string {
 	down, up := "lower", "higher"
-	if slices.Contains([]string{"throughput", "bandwidth", "loss"}, r.Metric) {
+	if r.Wording.IsAmount {
 		down, up = "less", "more"
 	}
 	if change < 0 {
@@ -45,42 +44,15 @@ func direction(r summary.Result, change float64) string {
 	return up
 }
 
-var (
-	workloadWords = map[string]string{
-		"tcp-stream": "TCP", "udp-stream": "UDP", "tcp-rr": "TCP request", "udp-rr": "UDP request",
-		"tcp-crr": "TCP connection", "http": "HTTP", "dns": "DNS", "ftp": "FTP", "scp": "SCP", "api": "API", "cpu": "CPU",
-	}
-	// In a metric's words, * stands for the workload's.
-	metricWords = map[string]string{
-		"iops": "* IOPS", "packet-rate": "* packet rate", "latency-mean": "mean * latency",
-		"latency-p50": "median * latency", "latency-p99": "p99 * latency", "latency-p99.9": "p99.9 * latency",
-	}
-)
-
 // noun says what a result measures: "TCP throughput with streams=4".
 func (v *View) noun(r summary.Result) string {
-	before, after, _ := strings.Cut(cmp.Or(metricWords[r.Metric], "* "+r.Metric), "*")
-	noun := before + cmp.Or(workloadWords[r.Workload], r.Workload) + after
-	if params, ok := strings.CutPrefix(v.briefLabel(r), r.Workload+","); ok {
-		noun += " with " + params
-	}
-	return noun + v.onPath(r)
-}
-
-// briefLabel leaves out a slice's length, unless that tells workloads apart.
-func (v *View) briefLabel(r summary.Result) string {
-	label := r.Label + ","
-	for _, name := range []string{"duration", "warmup"} {
-		if !slices.ContainsFunc(v.Workloads, func(w Workload) bool { return w.kind() == r.Workload && w.params()[name] != r.Params[name] }) {
-			label = strings.Replace(label, ","+name+"="+r.Params[name].String()+",", ",", 1)
-		}
-	}
-	return strings.TrimSuffix(label, ",")
+	noun := strings.Replace(cmp.Or(r.Wording.Words, "* "+r.Metric), "*", cmp.Or(r.Wording.Noun, r.Workload), 1)
+	return join(" with ", noun, r.Wording.Params) + v.onPath(r)
 }
 
 func (v *View) onPath(r summary.Result) string {
 	if !v.showPaths || r.Path == "" {
 		return ""
 	}
-	return " on the " + r.Path + " path"
+	return " on the " + string(r.Path) + " path"
 }

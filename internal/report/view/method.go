@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // Caveat says what numbers from the lab mean, if there are any.
@@ -16,7 +18,8 @@ func (v *View) Caveat() string {
 	if !v.inLab() {
 		return ""
 	}
-	return "The lab shows what a mechanism costs in CPU on this machine; it does not predict its speed on a wire."
+	return "The lab shows what a mechanism costs in CPU on this machine; " +
+		"it does not predict its speed on a physical link."
 }
 
 // Alerts says which runs ended before their time.
@@ -28,11 +31,11 @@ func (v *View) Alerts() []string {
 			name = "The run"
 		}
 		switch run.Stop {
-		case "interrupted":
+		case vocab.StopInterrupted:
 			alerts = append(alerts, name+" was interrupted, so these results are partial.")
-		case "killed":
+		case vocab.StopKilled:
 			alerts = append(alerts, name+" has no end: it was killed or is still going, so these results are partial.")
-		case "failed":
+		case vocab.StopFailed:
 			alerts = append(alerts, join(": ", name+" failed", run.Error))
 		}
 	}
@@ -43,13 +46,16 @@ func (v *View) Alerts() []string {
 func (v *View) MethodLine() string {
 	sentences := []string{v.evidence()}
 	if slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Comparison() != nil }) {
-		sentences = append(sentences, fmt.Sprintf(`Intervals are 95%%; "same" is within ±%s.`, unit.Percent(v.Method.Margin)))
+		sentences = append(sentences,
+			fmt.Sprintf(`Intervals are 95%%; "same" is within ±%s.`, unit.Percent(v.Method.Margin)))
 	}
 	if slices.ContainsFunc(v.Compared(), nearlyEstablished) {
-		sentences = append(sentences, "Verdicts allow for the number of results, so an interval that just misses 0 stays inconclusive.")
+		sentences = append(sentences,
+			"Verdicts allow for the number of results, so an interval that just misses 0 stays inconclusive.")
 	}
 	if allowance := v.Method.DriftAllowance; allowance > 0 && slices.ContainsFunc(v.Compared(), unpaired) {
-		sentences = append(sentences, "Sides with one run each allow "+unit.Percent(allowance)+" for drift between runs.")
+		sentences = append(sentences,
+			"Sides with one run each allow "+unit.Percent(allowance)+" for drift between runs.")
 	}
 	return join(" ", append(sentences, v.Caveat())...)
 }
@@ -76,7 +82,7 @@ func (v *View) evidence() string {
 	if failed > 0 {
 		text += fmt.Sprintf(" (%d failed)", failed)
 	}
-	switch imported := join(", ", distinct(formats)...); {
+	switch imported := join(", ", lists.Distinct(formats)...); {
 	case imported != "":
 		return fmt.Sprintf("%s from %s (%s).", text, count(len(runs), "file"), imported)
 	case len(runs) > 1:
@@ -110,9 +116,9 @@ func elapsed(run summary.Run) string {
 
 func stopWords(run summary.Run) string {
 	switch run.Stop {
-	case "precision":
+	case vocab.StopPrecise:
 		return "until changes were known to ±" + unit.Percent(run.Precision)
-	case "budget":
+	case vocab.StopBudget:
 		return "until the budget was spent"
 	}
 	return ""
@@ -160,20 +166,18 @@ func shell(args []string) string {
 // Rules explains the verdicts and the metrics that need it.
 func (v *View) Rules() []Item {
 	rules := []Item{
-		{"change", "The result divided by its baseline's, less 1. Where both were measured in the same shuffled rounds, each round is one pair."},
+		{"change", "The result divided by its baseline's, less 1. " +
+			"Where both were measured in the same shuffled rounds, each round is one pair."},
 		{"same", "The whole interval lies within ±" + unit.Percent(v.Method.Margin) + "."},
 		{"better, worse", "The change is established, after correcting for the number of results."},
 		{"inconclusive", "None of those can be said yet. Charts call this open."},
 	}
-	for _, rule := range []Item{
-		{"cpu-process", "The CPU time of the endpoints and tunnels for each unit of work. It misses kernel threads, so it is a lower bound."},
-		{"cpu-system", "The nodes' busy time, less what they use when idle, for each unit of work."},
-		{"cpu-client", "The load generator's CPU time for each good reply. cpu-server and cpu-proxy are those of the server and of HAProxy."},
-		{"errors", "The share of requests whose reply was an error, wrong or cut short. They add to neither rate nor latency."},
-	} {
-		if slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Metric == rule.Label }) {
-			rules = append(rules, rule)
+	var metrics []Item
+	for _, r := range v.Results {
+		if r.Wording.Help != "" {
+			metrics = append(metrics, Item{r.Metric, r.Wording.Help})
 		}
 	}
-	return rules
+	slices.SortStableFunc(metrics, func(a, b Item) int { return strings.Compare(a.Label, b.Label) })
+	return append(rules, lists.Distinct(metrics)...)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 )
 
 // A Note is a footnote: one warning, with every scope that it was raised for.
@@ -19,7 +20,8 @@ type Note struct {
 
 func mergeWarnings(warnings []summary.Warning) []Note {
 	var notes []Note
-	for i, equal := range GroupBy(warnings, func(w summary.Warning) [2]string { return [2]string{w.Code, w.Message} }) {
+	wording := func(w summary.Warning) [2]string { return [2]string{w.Code, w.Message} }
+	for i, equal := range lists.GroupBy(warnings, wording) {
 		note := Note{Number: i + 1, Code: equal[0].Code, Message: equal[0].Message}
 		for _, w := range equal {
 			note.scopes = append(note.scopes, w.Scope)
@@ -38,8 +40,11 @@ func (n Note) Where() string {
 	for _, scope := range n.scopes {
 		names = append(names, scope.String())
 	}
-	return few(distinct(names))
+	return few(lists.Distinct(names))
 }
+
+// String gives the note without its number.
+func (n Note) String() string { return fmt.Sprintf("%s (%s): %s", n.Code, n.Where(), n.Message) }
 
 // few names the first of many things, and counts the rest.
 func few(names []string) string {
@@ -75,7 +80,7 @@ func (v *View) sharedNotes(results []summary.Result) []int {
 }
 
 // NotesOn returns the notes on some results and on their baselines, since a
-// change is as doubtful as either end. Notes on the whole run are left out.
+// change is as doubtful as either of its results. Notes on the whole run are left out.
 func (v *View) NotesOn(results ...summary.Result) []int {
 	results = slices.Clone(results)
 	for _, r := range results {
@@ -92,7 +97,7 @@ func (v *View) NotesOnValue(r summary.Result) []int {
 }
 
 // GeneralNotes returns the notes on the whole run.
-func (v *View) GeneralNotes() []Note { return filter(v.Notes, Note.general) }
+func (v *View) GeneralNotes() []Note { return lists.Filter(v.Notes, Note.general) }
 
 // ownNotes returns the notes on a result, less those already shown nearby.
 func (v *View) ownNotes(r summary.Result, shown []int) []int {

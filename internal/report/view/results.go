@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
 // Legend explains the short form in which lesser metrics show their change.
-const Legend = "Beside other metrics, a change is shown where it is established; = is the same within the margin, and ~ is not settled."
+const Legend = "Beside other metrics, a change is shown where it is established; " +
+	"= is the same within the margin, and ~ is not settled."
 
 // MainTables returns one table for each leading metric of a workload: value,
 // change, interval and verdict. The first also has the CPU per unit of work.
@@ -30,7 +32,7 @@ func (v *View) MainTables(w Workload) []Table {
 
 // besideMain returns the CPU metric, if the first main table has a row for all of it.
 func (v *View) besideMain(w Workload) (Metric, bool) {
-	cpu, ok := v.CPU(w)
+	cpu, ok := w.CPU()
 	first := w.Leading()[0]
 	fits := !slices.ContainsFunc(cpu.Results, func(r summary.Result) bool {
 		_, has := first.At(r.Place)
@@ -45,7 +47,8 @@ func (v *View) metricTable(w Workload, m Metric) Table {
 	}}
 	scale := m.Scale()
 	for _, r := range m.Results {
-		row := []Cell{{Text: v.Name(r.Place)}, {Text: scale.Format(r.Value)}, {Text: spread(r), Tone: Quiet, Notes: v.ownNotes(r, w.Notes)}}
+		row := cells(v.Name(r.Place), scale.Format(r.Value))
+		row = append(row, Cell{Text: spread(r), Tone: Quiet, Notes: v.ownNotes(r, w.Notes)})
 		row = append(row, changeCells(r, scale)...)
 		if m.IsBaseline(r) {
 			row[3] = Cell{Text: "baseline", Tone: Quiet}
@@ -104,7 +107,7 @@ func (v *View) brief(w Workload, m Metric, p summary.Place) []Cell {
 // OtherTable returns the metrics that MainTables leaves out, two columns each.
 func (v *View) OtherTable(w Workload) Table {
 	cpu, beside := v.besideMain(w)
-	others := filter(w.Metrics, func(m Metric) bool {
+	others := lists.Filter(w.Metrics, func(m Metric) bool {
 		return !m.Primary() && m.Name != w.Leading()[0].Name && (!beside || m.Name != cpu.Name)
 	})
 	t := Table{Columns: []Column{{Name: "other metrics"}}}
@@ -115,7 +118,7 @@ func (v *View) OtherTable(w Workload) Table {
 			places = append(places, r.Place)
 		}
 	}
-	for _, p := range distinct(places) {
+	for _, p := range lists.Distinct(places) {
 		row := cells(v.Name(p))
 		for _, m := range others {
 			row = append(row, v.brief(w, m, p)...)
@@ -136,7 +139,7 @@ func (v *View) OverheadTable() Table {
 		if !r.Primary || c == nil || twin != nil && twin.Against == c.Against {
 			continue
 		}
-		row := cells(r.Place.String(), c.Against.Path, cmp.Or(r.Label, r.Workload)+" "+r.Metric)
+		row := cells(r.Place.String(), string(c.Against.Path), cmp.Or(r.Label, r.Workload)+" "+r.Metric)
 		row = append(row, changeCells(r, unit.ScaleFor(r.Unit, r.Value))...)
 		row[5].Notes = v.NotesOn(r)
 		t.Rows = append(t.Rows, row)
@@ -147,13 +150,14 @@ func (v *View) OverheadTable() Table {
 // ShareTable shows how each overhead moved between the sides of a comparison.
 func (v *View) ShareTable() Table {
 	t := Table{Columns: []Column{
-		{Name: "overhead"}, {Name: "result"}, numeric("before"), numeric("after"), numeric("change"), numeric("95% interval"), {Name: "verdict"},
+		{Name: "overhead"}, {Name: "result"}, numeric("before"), numeric("after"),
+		numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	for _, s := range v.Shares {
-		place := summary.Place{Side: s.Side, Subject: s.Subject, Path: s.Path}
-		row := cells(place.String()+" over "+s.Over, cmp.Or(s.Label, s.Workload)+" "+s.Metric, Signed(s.Before), Signed(s.After))
+		row := cells(s.Place().String()+" over "+s.Over, cmp.Or(s.Label, s.Workload)+" "+s.Metric,
+			Signed(s.Before), Signed(s.After))
 		row = append(row, changeCells(summary.Result{Change: &s.Change}, unit.Scale{})...)
-		if r, ok := v.results[resultKey{place, s.Label, s.Metric}]; ok {
+		if r, ok := v.results[resultKey{s.Place(), s.Label, s.Metric}]; ok {
 			row[6].Notes = v.NotesOn(r)
 		}
 		t.Rows = append(t.Rows, row)

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // An Item is a labelled line of prose.
@@ -25,13 +27,13 @@ func (v *View) SubjectNotes() []Item {
 			items = append(items, Item{s.Name, strings.TrimSuffix(s.Note, ".")})
 		}
 	}
-	return distinct(items)
+	return lists.Distinct(items)
 }
 
 // Absent lists skipped or missing things, those with one reason together.
 func Absent(skips []summary.Skip) []Item {
 	var items []Item
-	for _, same := range GroupBy(skips, func(s summary.Skip) string { return s.Reason }) {
+	for _, same := range lists.GroupBy(skips, func(s summary.Skip) string { return s.Reason }) {
 		items = append(items, Item{strings.Join(absentNames(same, list), "; "), same[0].Reason})
 	}
 	return items
@@ -54,12 +56,12 @@ func absentNames(skips []summary.Skip, where func(places []string) string) []str
 	}
 	places := func(same []summary.Skip) (names []string) {
 		for _, s := range same {
-			names = append(names, summary.Place{Side: s.Side, Subject: s.Subject, Path: s.Path}.String())
+			names = append(names, s.Place().String())
 		}
-		return distinct(names)
+		return lists.Distinct(names)
 	}
 	var names []string
-	for _, sweep := range GroupBy(GroupBy(skips, anywhere), func(same []summary.Skip) string {
+	for _, sweep := range lists.GroupBy(lists.GroupBy(skips, anywhere), func(same []summary.Skip) string {
 		kind := anywhere(same[0])
 		kind.Label = ""
 		return fmt.Sprint(kind.What(), kind.Reason, places(same))
@@ -79,21 +81,21 @@ func absentNames(skips []summary.Skip, where func(places []string) string) []str
 			}
 		}
 	}
-	return distinct(names)
+	return lists.Distinct(names)
 }
 
 // CheckTable lists the answers of the checks.
 func (v *View) CheckTable() Table {
 	t := Table{Columns: []Column{{Name: "subject"}, {Name: "check"}, {Name: "answer"}, {Name: "detail"}}}
-	for _, same := range GroupBy(v.Checks, func(c summary.Check) string { return c.Check }) {
+	for _, same := range lists.GroupBy(v.Checks, func(c summary.Check) string { return c.Check }) {
 		for _, c := range same {
-			row := cells(summary.Place{Side: c.Side, Subject: c.Subject}.String(), c.Check, c.Status, c.Detail)
+			row := cells(c.Place().String(), c.Check, string(c.Status), c.Detail)
 			switch {
 			case c.Expect != "" && c.Expect != c.Status:
-				row[2] = Cell{Text: c.Status + ", expected " + c.Expect, Tone: Bad}
-			case c.Status == "yes":
+				row[2] = Cell{Text: fmt.Sprintf("%s, expected %s", c.Status, c.Expect), Tone: Bad}
+			case c.Status == vocab.Yes:
 				row[2].Tone = Good
-			case c.Status == "unknown":
+			case c.Status == vocab.Unknown:
 				row[2].Tone = Open
 			}
 			t.Rows = append(t.Rows, row)
@@ -106,7 +108,8 @@ func (v *View) CheckTable() Table {
 func (v *View) ResourceTable() Table {
 	t := Table{Columns: []Column{
 		{Name: "subject"}, {Name: "load"}, {Name: "node"},
-		numeric("cores"), numeric("of"), numeric("steal"), numeric("memory"), numeric("CNI cores"), numeric("CNI memory"),
+		numeric("cores"), numeric("of"), numeric("steal"), numeric("memory"),
+		numeric("CNI cores"), numeric("CNI memory"),
 	}}
 	var sizes, cniSizes []float64
 	for _, r := range v.Resources {
@@ -121,8 +124,9 @@ func (v *View) ResourceTable() Table {
 			r.Node = "together, above idle"
 		}
 		t.Rows = append(t.Rows, cells(
-			v.Name(summary.Place{Side: r.Side, Subject: r.Subject, Path: r.Path}), cmp.Or(r.Label, r.Workload, "idle"), r.Node,
-			cores(r.Cores), capacity, cores(r.Steal), memory(r.Memory, sizes), cores(r.CNICores), memory(r.CNIMemory, cniSizes)))
+			v.Name(r.Place()), cmp.Or(r.Label, r.Workload, "idle"), r.Node,
+			cores(r.Cores), capacity, cores(r.Steal), memory(r.Memory, sizes),
+			cores(r.CNICores), memory(r.CNIMemory, cniSizes)))
 	}
 	return t.trimmed()
 }
@@ -156,8 +160,8 @@ func (v *View) Facts() []summary.Fact {
 		kinds.Values = append(kinds.Values, s.Kind)
 		options.Values = append(options.Values, strings.ReplaceAll(s.Options.String(), ",", ", "))
 	}
-	kinds.Differs, options.Differs = len(distinct(kinds.Values)) > 1, len(distinct(options.Values)) > 1
-	return filter(append([]summary.Fact{kinds, options}, v.Environment...), func(f summary.Fact) bool {
+	kinds.Differs, options.Differs = len(lists.Distinct(kinds.Values)) > 1, len(lists.Distinct(options.Values)) > 1
+	return lists.Filter(append([]summary.Fact{kinds, options}, v.Environment...), func(f summary.Fact) bool {
 		return len(f.Values) == len(v.Subjects) && strings.Join(f.Values, "") != ""
 	})
 }
@@ -165,7 +169,7 @@ func (v *View) Facts() []summary.Fact {
 // Setting gathers the subjects that share each value of a fact.
 func (v *View) Setting(f summary.Fact) Setting {
 	setting := Setting{Name: f.Name, Differs: f.Differs}
-	for _, value := range distinct(f.Values) {
+	for _, value := range lists.Distinct(f.Values) {
 		var holders []summary.Subject
 		for i, s := range v.Subjects {
 			if i < len(f.Values) && f.Values[i] == value {
@@ -187,13 +191,13 @@ func (v *View) holders(subjects []summary.Subject) string {
 	var names []string
 	for _, s := range subjects {
 		side := func(o summary.Subject) bool { return o.Side == s.Side }
-		if s.Side != "" && len(filter(subjects, side)) == len(filter(v.Subjects, side)) {
+		if s.Side != "" && len(lists.Filter(subjects, side)) == len(lists.Filter(v.Subjects, side)) {
 			names = append(names, s.Side)
 		} else {
-			names = append(names, placeOf(s).String())
+			names = append(names, s.Place().String())
 		}
 	}
-	return strings.Join(distinct(names), ", ")
+	return strings.Join(lists.Distinct(names), ", ")
 }
 
 // Differences returns the facts in which the sides of a comparison differ.
@@ -231,12 +235,12 @@ func (v *View) SetupTables() (differing, shared Table) {
 		differing.Columns = append(differing.Columns, Column{Name: "value"}, Column{Name: "subjects"})
 	} else {
 		for _, s := range v.Subjects {
-			differing.Columns = append(differing.Columns, Column{Name: placeOf(s).String()})
+			differing.Columns = append(differing.Columns, Column{Name: s.Place().String()})
 		}
 	}
 	for _, f := range v.Facts() {
 		switch {
-		case len(distinct(f.Values)) == 1:
+		case len(lists.Distinct(f.Values)) == 1:
 			shared.Rows = append(shared.Rows, cells(f.Name, f.Values[0]))
 		case len(v.Subjects) <= sideBySide:
 			differing.Rows = append(differing.Rows, factRow(f))
@@ -255,7 +259,7 @@ const Departs Tone = "departs"
 
 func factRow(f summary.Fact) []Cell {
 	row := cells(f.Name)
-	known := filter(f.Values, func(value string) bool { return value != "" && value != "unknown" })
+	known := lists.Filter(f.Values, func(value string) bool { return value != "" && value != summary.UnknownFact })
 	for _, value := range f.Values {
 		cell := Cell{Text: value}
 		if f.Differs && slices.Index(known, value) > 0 {

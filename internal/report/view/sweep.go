@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"tare/internal/param"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
@@ -32,12 +33,12 @@ func (w Workload) params() param.Values { return w.Metrics[0].Results[0].Params 
 // Sweeps finds the sweeps among the workloads.
 func (v *View) Sweeps() []Sweep {
 	var sweeps []Sweep
-	for _, family := range GroupBy(v.Workloads, Workload.kind) {
+	for _, family := range lists.GroupBy(v.Workloads, Workload.kind) {
 		var names []string
 		for _, w := range family {
 			names = append(names, w.params().Names()...)
 		}
-		for _, name := range distinct(names) {
+		for _, name := range lists.Distinct(names) {
 			sweeps = append(sweeps, sweepsOver(name, family)...)
 		}
 	}
@@ -51,7 +52,7 @@ func sweepsOver(name string, family []Workload) []Sweep {
 		return rest
 	}
 	var sweeps []Sweep
-	for _, series := range GroupBy(family, func(w Workload) string { return others(w).String() }) {
+	for _, series := range lists.GroupBy(family, func(w Workload) string { return others(w).String() }) {
 		fixed := others(series[0])
 		maps.DeleteFunc(fixed, func(key string, value param.Value) bool {
 			return !slices.ContainsFunc(family, func(w Workload) bool { return w.params()[key] != value })

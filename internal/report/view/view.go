@@ -1,5 +1,5 @@
-// Package view arranges a summary for reading: tables, footnotes, sentences,
-// grades and picks, in words that every format shares. All text in it is free
+// Package view arranges a summary for reading: tables, footnotes and sentences,
+// in words that every format shares. All text in it is free
 // of control characters; escaping it is left to each format.
 package view
 
@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
+	"tare/internal/vocab"
 )
 
 // A View is a summary with what is needed to present it.
@@ -18,6 +20,7 @@ type View struct {
 
 	showPaths bool
 	results   map[resultKey]summary.Result
+	grades    map[summary.Scope]summary.Grade
 }
 
 // A Workload holds the results of one kind of load with one set of parameters.
@@ -43,23 +46,27 @@ type resultKey struct {
 // New arranges a summary, which it leaves unchanged.
 func New(s *summary.Summary) *View {
 	v := &View{
-		Summary: s.Rewritten(func(_, text string) string { return Clean(text) }),
+		Summary: s.Rewritten(func(_ summary.TextKind, text string) string { return Clean(text) }),
 		results: map[resultKey]summary.Result{},
+		grades:  map[summary.Scope]summary.Grade{},
 	}
-	paths := map[string]string{}
-	for i := range v.Results {
-		r := &v.Results[i]
-		r.Label = cmp.Or(r.Label, r.Workload)
-		v.results[resultKey{r.Place, r.Label, r.Metric}] = *r
+	for _, grade := range v.Grades {
+		v.grades[grade.Scope] = grade
+	}
+	paths := map[string]vocab.Path{}
+	for _, r := range v.Results {
+		v.results[resultKey{r.Place, r.Label, r.Metric}] = r
 		if r.Path != "" {
 			paths[r.Subject] = cmp.Or(paths[r.Subject], r.Path)
-			v.showPaths = v.showPaths || paths[r.Subject] != r.Path || r.Path != "pod" && r.Path != "host"
+			v.showPaths = v.showPaths || paths[r.Subject] != r.Path || r.Path != vocab.Pod && r.Path != vocab.Host
 		}
 	}
+	// Two names that differ only in control characters are now one, whose result may be the baseline's.
+	v.Headroom = lists.Filter(v.Headroom, func(h summary.Headroom) bool { return v.result(h.Scope).Change != nil })
 	v.Notes = mergeWarnings(v.Warnings)
-	for _, results := range GroupBy(v.Results, func(r summary.Result) string { return r.Label }) {
+	for _, results := range lists.GroupBy(v.Results, func(r summary.Result) string { return r.Label }) {
 		w := Workload{Label: results[0].Label, Notes: v.sharedNotes(results)}
-		for _, same := range GroupBy(results, func(r summary.Result) string { return r.Metric }) {
+		for _, same := range lists.GroupBy(results, func(r summary.Result) string { return r.Metric }) {
 			w.Metrics = append(w.Metrics, Metric{Name: same[0].Metric, Results: baselinesFirst(same)})
 		}
 		v.Workloads = append(v.Workloads, w)
@@ -90,6 +97,11 @@ func (v *View) Name(p summary.Place) string {
 	return p.String()
 }
 
+// result returns the one result that a scope names.
+func (v *View) result(s summary.Scope) summary.Result {
+	return v.results[resultKey{s.Place(), s.Label, s.Metric}]
+}
+
 // Against returns the result that r is compared with.
 func (v *View) Against(r summary.Result) (summary.Result, bool) {
 	c := r.Comparison()
@@ -105,11 +117,7 @@ func (m Metric) Primary() bool { return m.Results[0].Primary }
 
 // At returns the result in one place.
 func (m Metric) At(p summary.Place) (summary.Result, bool) {
-	i := slices.IndexFunc(m.Results, func(r summary.Result) bool { return r.Place == p })
-	if i < 0 {
-		return summary.Result{}, false
-	}
-	return m.Results[i], true
+	return lists.Find(m.Results, func(r summary.Result) bool { return r.Place == p })
 }
 
 // IsBaseline reports whether another of the metric's results is compared with r.
@@ -124,33 +132,16 @@ func (w Workload) Settings() string { return w.params().String() }
 
 // Leading returns the primary metrics, or the first where none is primary.
 func (w Workload) Leading() []Metric {
-	leading := filter(w.Metrics, Metric.Primary)
+	leading := lists.Filter(w.Metrics, Metric.Primary)
 	if len(leading) == 0 {
 		return w.Metrics[:1]
 	}
 	return leading
 }
 
-// CPU returns the workload's CPU per unit of work. That is cpu-system where
-// every place has it as a ratio, since it sees the kernel's threads too; but lab nodes
-// share a kernel with all else on the machine, so there cpu-process comes first.
-func (v *View) CPU(w Workload) (Metric, bool) {
-	order := []string{"cpu-system", "cpu-process"}
-	if v.inLab() {
-		slices.Reverse(order)
-	}
-	usable := func(m Metric) int {
-		return len(filter(m.Results, func(r summary.Result) bool { return r.Difference == nil }))
-	}
-	var best Metric
-	for _, name := range order {
-		for _, m := range w.Metrics {
-			if m.Name == name && usable(m) > usable(best) {
-				best = m
-			}
-		}
-	}
-	return best, best.Name != ""
+// CPU returns the workload's CPU per unit of work, and whether it has any.
+func (w Workload) CPU() (Metric, bool) {
+	return lists.Find(w.Metrics, func(m Metric) bool { return m.Results[0].IsCPUCost })
 }
 
 func (v *View) inLab() bool {
@@ -159,67 +150,21 @@ func (v *View) inLab() bool {
 
 // Compared returns the primary results that have a baseline.
 func (v *View) Compared() []summary.Result {
-	return filter(v.Results, func(r summary.Result) bool { return r.Primary && r.Comparison() != nil })
+	return lists.Filter(v.Results, func(r summary.Result) bool { return r.Primary && r.Comparison() != nil })
 }
-
-// relative returns a result's change as a share of its baseline, or nil. A
-// throughput that was zero in some round is compared by difference, and must
-// not thereby drop out of grades and picks.
-func relative(r summary.Result) *summary.Change {
-	if r.Difference == nil || r.Better != "higher" || r.Value <= r.Difference.Value {
-		return r.Change
-	}
-	c, base := *r.Difference, r.Value-r.Difference.Value
-	c.Value /= base
-	if low, high, ok := c.Bounds(); ok {
-		c.Low, c.High = new(max(low/base, -1)), new(high/base)
-	}
-	return &c
-}
-
-// Owner returns a place without its path: one subject on one side.
-func Owner(p summary.Place) summary.Place { return summary.Place{Side: p.Side, Subject: p.Subject} }
-
-func placeOf(s summary.Subject) summary.Place { return summary.Place{Side: s.Side, Subject: s.Name} }
 
 func baselinesFirst(results []summary.Result) []summary.Result {
-	groups := GroupBy(results, func(r summary.Result) summary.Place {
+	groups := lists.GroupBy(results, func(r summary.Result) summary.Place {
 		if c := r.Comparison(); c != nil {
 			return c.Against
 		}
 		return r.Place
 	})
+	isBaseline := func(r summary.Result) bool { return r.Comparison() == nil }
 	var ordered []summary.Result
 	for _, group := range groups {
-		ordered = append(ordered, filter(group, func(r summary.Result) bool { return r.Comparison() == nil })...)
-		ordered = append(ordered, filter(group, func(r summary.Result) bool { return r.Comparison() != nil })...)
+		ordered = append(ordered, lists.Filter(group, isBaseline)...)
+		ordered = append(ordered, slices.DeleteFunc(group, isBaseline)...)
 	}
 	return ordered
-}
-
-// GroupBy gathers items with equal keys, in the order of their first appearance.
-func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-func distinct[T comparable](items []T) []T {
-	var out []T
-	for _, group := range GroupBy(items, func(item T) T { return item }) {
-		out = append(out, group[0])
-	}
-	return out
 }

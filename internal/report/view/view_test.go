@@ -6,89 +6,68 @@ import (
 	"strings"
 	"testing"
 
-	"tare/internal/param"
+	"tare/internal/analysis"
+	"tare/internal/record"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
-	"tare/internal/unit"
 )
 
-var host = summary.Place{Subject: "host", Path: "host"}
+var (
+	changed = summarytest.Changed
+	latency = record.LatencyP50.Metric().AsPrimary()
+)
 
-// changed returns a subject's throughput against the host's, with bounds if any are given.
-func changed(subject string, verdict summary.Verdict, value float64, bounds ...float64) summary.Result {
-	r := summary.Result{
-		Place: summary.Place{Subject: subject, Path: "pod"}, Workload: "tcp-stream", Label: "tcp-stream", Metric: "throughput",
-		Unit: unit.BitsPerSecond, Better: "higher", Primary: true, Value: 1e9 * (1 + value),
-		Change: &summary.Change{Against: host, Value: value, Verdict: verdict, Paired: true},
-	}
-	if len(bounds) == 2 {
-		r.Change.Interval = summarytest.Between(bounds[0], bounds[1])
-	}
-	return r
-}
-
-func as(r summary.Result, metric string, u unit.Unit, primary bool) summary.Result {
-	r.Metric, r.Unit, r.Better, r.Primary = metric, u, "lower", primary
-	return r
-}
-
-func summaryOf(results ...summary.Result) *summary.Summary {
-	s := &summary.Summary{Baseline: "host", Subjects: []summary.Subject{{Name: "host", Bare: true}}, Method: summary.Method{Margin: 0.05}}
-	for _, same := range view.GroupBy(results, func(r summary.Result) string { return r.Metric }) {
-		base := same[0]
-		base.Place, base.Value, base.Change, base.Difference = host, 1e9, nil, nil
-		s.Results = append(append(s.Results, base), same...)
-	}
-	for _, own := range view.GroupBy(results, func(r summary.Result) string { return r.Subject }) {
-		s.Subjects = append(s.Subjects, summary.Subject{Name: own[0].Subject})
-	}
-	return s
+func viewOf(results ...summary.Result) *view.View {
+	s := summarytest.Of(results...)
+	analysis.Advise(s)
+	return view.New(s)
 }
 
 func TestSentencesComeFromTheNumbers(t *testing.T) {
 	open := changed("x", summary.Inconclusive, -0.04, -0.1, 0.02)
 	open.Change.MoreRounds = 20
-	loss := as(changed("x", summary.Worse, 0.03, 0.02, 0.04), "loss", unit.Ratio, true)
+	loss := summarytest.As(record.Loss.Metric().AsPrimary(), changed("x", summary.Worse, 0.03, 0.02, 0.04))
 	loss.Change, loss.Difference = nil, loss.Change
-	same := changed("x", summary.Same, 0.01, -0.01, 0.03)
-	timed := func(duration string) summary.Result {
-		r := changed("x", summary.Worse, -0.31, -0.34, -0.28)
-		r.Label, r.Params = "tcp-stream,duration="+duration+",streams=4", param.Values{"duration": param.Text(duration)}
-		return r
-	}
-	for want, results := range map[string][]summary.Result{
-		"throughput with streams=4 (28":                                                           {timed("1s")},
-		"throughput with duration=1s,streams=4 (28":                                               {timed("1s"), timed("2s")},
-		"x has 31% less TCP throughput (28 to 34%) than host.":                                    {changed("x", summary.Worse, -0.31, -0.34, -0.28)},
-		"x shows no difference from host beyond ±5%.":                                             {same},
-		"x against host is not settled: about 20 more rounds needed.":                             {open},
-		"x has more TCP loss (+3.00 pt, +2.00 to +4.00 pt) than host.":                            {loss},
-		"Taken at face value, it has 20% less TCP throughput.":                                    {changed("x", summary.Inconclusive, -0.2)},
-		"beyond ±5% in 1 result; 1 not settled: about 20 more rounds needed.":                     {same, as(open, "latency-p50", unit.Second, true)},
-		"50% higher median TCP latency (40 to 60%) but 10% more TCP throughput (8.0 to 12%) than": {changed("x", summary.Better, 0.1, 0.08, 0.12), as(changed("x", summary.Worse, 0.5, 0.4, 0.6), "latency-p50", unit.Second, true)},
-		"25% more CPU for the same tcp-stream work (20 to 30%), so a node that does only such work needs 20% of its CPU free": {
-			same, as(changed("x", summary.Worse, 0.25, 0.2, 0.3), "cpu-system", unit.SecondsPerByte, false),
-		},
-	} {
-		if got := fmt.Sprint(view.New(summaryOf(results...)).Answer()); !strings.Contains(got, want) {
+	same, worse := changed("x", summary.Same, 0.01, -0.01, 0.03), changed("x", summary.Worse, -0.31, -0.34, -0.28)
+	swept := worse
+	swept.Wording.Params = "streams=4"
+	cpu := summarytest.As(record.CPUProcess.Metric(), changed("x", summary.Worse, 0.25, 0.2, 0.3))
+	says := func(want string, results ...summary.Result) {
+		t.Helper()
+		if got := fmt.Sprint(viewOf(results...).Answer()); !strings.Contains(got, want) {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}
+	says("throughput with streams=4 (28", swept)
+	says("x has 31% less TCP throughput (28 to 34%) than host.", worse)
+	says("x shows no difference from host beyond ±5%.", same)
+	says("x against host is not settled: about 20 more rounds needed.", open)
+	says("x has more TCP loss (+3.00 pt, +2.00 to +4.00 pt) than host.", loss)
+	says("Taken at face value, it has 20% less TCP throughput.", changed("x", summary.Inconclusive, -0.2))
+	says("beyond ±5% in 1 result; 1 not settled: about 20 more rounds needed.", same, summarytest.As(latency, open))
+	says("50% higher median TCP latency (40 to 60%) but 10% more TCP throughput (8.0 to 12%) than",
+		changed("x", summary.Better, 0.1, 0.08, 0.12),
+		summarytest.As(latency, changed("x", summary.Worse, 0.5, 0.4, 0.6)))
+	says("25% more CPU for the same tcp-stream work (20 to 30%), "+
+		"so a node that does only such work needs 20% of its CPU free", same, cpu)
 }
 
 func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
-	s := summaryOf()
+	s := summarytest.Of()
 	for _, subject := range []string{"a", "b", "c"} {
-		s.Skipped = append(s.Skipped, summary.Skip{Scope: summary.Scope{Subject: subject}, Check: "policy", Reason: "no API"})
+		scope := summary.Scope{Subject: subject}
+		s.Skipped = append(s.Skipped, summary.Skip{Scope: scope, Check: "policy", Reason: "no API"})
 	}
 	s.Skipped = append(s.Skipped, summary.Skip{Scope: summary.Scope{Subject: "d"}, Reason: "needs root"})
-	if got, want := fmt.Sprint(view.Absent(s.Skipped)), "[{check policy on a, b and c no API} {d needs root}]"; got != want {
+	got, want := fmt.Sprint(view.Absent(s.Skipped)), "[{check policy on a, b and c no API} {d needs root}]"
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	var sweep []summary.Skip
 	for _, verb := range []string{"get", "list", "update"} {
-		sweep = append(sweep, summary.Skip{Scope: summary.Scope{Subject: "a", Workload: "api", Label: "api,verb=" + verb}, Reason: "no API"})
+		scope := summary.Scope{Subject: "a", Workload: "api", Label: "api,verb=" + verb}
+		sweep = append(sweep, summary.Skip{Scope: scope, Reason: "no API"})
 	}
 	if got, want := fmt.Sprint(view.Absent(sweep)), "[{api (3 variants) on a no API}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -98,14 +77,7 @@ func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
 	}
 }
 
-func TestNoHeadroomWithoutAnEstablishedRise(t *testing.T) {
-	v := view.New(summaryOf(as(changed("x", summary.Inconclusive, 0.25, -0.1, 0.7), "cpu-system", unit.SecondsPerByte, false)))
-	if got := v.Headrooms(); len(got) > 0 {
-		t.Errorf("got %v", got)
-	}
-}
-
-func TestGrades(t *testing.T) {
+func TestGradesShowHowCertainTheyAre(t *testing.T) {
 	for want, r := range map[string]summary.Result{
 		"A -4.0%":   changed("x", summary.Same, -0.04, -0.05, -0.03),
 		"A +60%":    changed("x", summary.Better, 0.6, 0.5, 0.7),
@@ -114,60 +86,38 @@ func TestGrades(t *testing.T) {
 		"D -50%":    changed("x", summary.Worse, -0.5, -0.6, -0.41),
 		"A–C -8.0%": changed("x", summary.Inconclusive, -0.08, -0.2, 0.04),
 		"C? -20%":   changed("x", summary.Inconclusive, -0.2),
-		"D +60%":    as(changed("x", summary.Worse, 0.6, 0.5, 0.7), "latency-p50", unit.Second, true),
+		"D +60%":    summarytest.As(latency, changed("x", summary.Worse, 0.6, 0.5, 0.7)),
 	} {
-		if got := view.New(summaryOf(r)).GradeTable().Rows[1][1].String(); got != want {
+		if got := viewOf(r).GradeTable().Rows[1][1].String(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
 
-func TestPicks(t *testing.T) {
-	fast, slow := changed("fast", summary.Worse, -0.1, -0.12, -0.08), changed("slow", summary.Worse, -0.5, -0.52, -0.48)
-	cpu := func(subject string, rise float64) summary.Result {
-		return as(changed(subject, summary.Worse, rise, rise-0.02, rise+0.02), "cpu-process", unit.SecondsPerByte, false)
-	}
-	lost := func(r summary.Result) summary.Result {
-		d := *r.Change
-		d.Value, d.Interval = 1e9*d.Value, summarytest.Between(1e9**d.Low, 1e9**d.High)
-		r.Change, r.Difference = nil, &d
-		return r
-	}
-	dead := lost(changed("fast", summary.Worse, -1, -1.02, -0.98))
-	apart := []summary.Result{fast, slow, cpu("fast", 0.6), cpu("slow", 0.2)}
-	encrypts := func(subject, status string) summary.Check {
-		return summary.Check{Subject: subject, Check: "encryption", Status: status}
-	}
-	for name, c := range map[string]struct {
-		results []summary.Result
-		checks  []summary.Check
-		missing []summary.Skip
-		want    []string // general use, low resource use, encryption
-	}{
-		"clear":              {results: apart, want: []string{"fast", "slow", ""}},
-		"intervals overlap":  {results: []summary.Result{fast, changed("near", summary.Worse, -0.13, -0.15, -0.11)}, want: []string{"", "", ""}},
-		"no intervals":       {results: []summary.Result{fast, changed("once", summary.Inconclusive, -0.9)}, want: []string{"", "", ""}},
-		"only one encrypts":  {results: apart, checks: []summary.Check{encrypts("fast", "unknown"), encrypts("slow", "yes")}, want: []string{"fast", "slow", "slow"}},
-		"both encrypt":       {results: apart, checks: []summary.Check{encrypts("fast", "yes"), encrypts("slow", "yes")}, want: []string{"fast", "slow", "fast"}},
-		"a check fails":      {results: apart, checks: []summary.Check{{Subject: "fast", Check: "mtu", Status: "no"}}, want: []string{"slow", "slow", ""}},
-		"a result is absent": {results: apart, missing: []summary.Skip{{Scope: summary.Scope{Subject: "slow"}}}, want: []string{"fast", "fast", ""}},
-		"one fell to zero":   {results: []summary.Result{dead, lost(slow), as(fast, "latency-p50", unit.Second, true), as(changed("slow", summary.Worse, 0.5, 0.4, 0.6), "latency-p50", unit.Second, true)}, want: []string{"slow", "", ""}},
-		"nothing to choose":  {results: []summary.Result{fast}},
+func TestAPickNamesItsRivals(t *testing.T) {
+	fast := changed("fast", summary.Worse, -0.1, -0.12, -0.08)
+	for want, other := range map[string]summary.Result{
+		"ahead of slow, the next best, across 1 result": changed("slow", summary.Worse, -0.5, -0.52, -0.48),
+		"fast and near cannot be told apart":            changed("near", summary.Worse, -0.13, -0.15, -0.11),
 	} {
-		s := summaryOf(c.results...)
-		s.Checks, s.Missing = c.checks, c.missing
-		var got []string
-		for _, p := range view.New(s).Picks() {
-			got = append(got, p.Subject)
-		}
-		if !slices.Equal(got, c.want) {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		v := viewOf(fast, other)
+		if got := v.Why(v.Picks[0]).String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
 
+func TestTextIsCutByItsWidth(t *testing.T) {
+	const text = "東京e\u0301x"
+	got := []string{view.Head(text, 3), view.Head(text, 5), view.Tail(text, 1), view.Tail(text, 5), view.Tail(text, 6)}
+	want := []string{"東", "東京e\u0301", "x", "京e\u0301x", text}
+	if view.Width(text) != 6 || !slices.Equal(got, want) {
+		t.Errorf("got the width %d and %q, want 6 and %q", view.Width(text), got, want)
+	}
+}
+
 func TestAWarningOnTheBaselineMarksTheSentence(t *testing.T) {
-	s := summaryOf(changed("x", summary.Worse, -0.3, -0.4, -0.2), changed("y", summary.Worse, -0.3, -0.4, -0.2))
+	s := summarytest.Of(changed("x", summary.Worse, -0.3), changed("y", summary.Worse, -0.3))
 	s.Warnings = []summary.Warning{
 		{Code: "at-ceiling", Scope: summary.Scope{Subject: "host"}, Message: "m"},
 		{Code: "drift", Scope: summary.Scope{Subject: "y"}, Message: "m"},
@@ -193,7 +143,8 @@ func TestSweepsRunFromTheSmallestValue(t *testing.T) {
 }
 
 func TestTheCommandIsQuotedForAShell(t *testing.T) {
-	s := &summary.Summary{Method: summary.Method{Runs: []summary.Run{{Command: []string{"run", "--subject", "a=host,dir=/x y", "it's $(x)"}}}}}
+	command := []string{"run", "--subject", "a=host,dir=/x y", "it's $(x)"}
+	s := &summary.Summary{Method: summary.Method{Runs: []summary.Run{{Command: command}}}}
 	if got, want := view.New(s).Sources()[0].Text, `tare run --subject 'a=host,dir=/x y' 'it'\''s $(x)'`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

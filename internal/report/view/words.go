@@ -8,18 +8,19 @@ import (
 	"unicode"
 
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
 // Clean makes text safe to show on one line. Line breaks become spaces, and
-// whatever could steer a terminal or reorder the text is spelt out.
+// whatever could control a terminal or reorder the text is spelt out.
 func Clean(text string) string {
 	var out strings.Builder
 	for _, r := range strings.TrimRight(text, "\r\n") {
 		switch {
 		case r == '\n' || r == '\t':
 			out.WriteByte(' ')
-		case Steers(r):
+		case IsControl(r):
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			out.WriteRune(r)
@@ -28,27 +29,27 @@ func Clean(text string) string {
 	return out.String()
 }
 
-// Steers reports whether a character acts on its surroundings, or may not
+// IsControl reports whether a character acts on its surroundings, or may not
 // stand in XML.
-func Steers(r rune) bool {
+func IsControl(r rune) bool {
 	if r <= unicode.MaxLatin1 {
 		return unicode.IsControl(r)
 	}
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
 }
 
-// percent prints the size of a share: with one decimal below 10%, and for a
+// percent prints the size of a fraction: with one decimal below 10%, and for a
 // loss of over 85%, where the little that is left matters.
-func percent(share float64) string {
-	p := math.Abs(100 * share)
-	if p < 9.95 || share < -0.85 && p < 99.95 {
+func percent(fraction float64) string {
+	p := math.Abs(100 * fraction)
+	if p < 9.95 || fraction < -0.85 && p < 99.95 {
 		return strconv.FormatFloat(p, 'f', 1, 64)
 	}
 	return strconv.FormatFloat(p, 'f', 0, 64)
 }
 
 // Signed prints a relative change, such as "-31%" or "+2.5%".
-func Signed(share float64) string { return sign(share, percent(share)) + "%" }
+func Signed(fraction float64) string { return sign(fraction, percent(fraction)) + "%" }
 
 func sign(value float64, magnitude string) string {
 	switch {
@@ -70,7 +71,7 @@ func (m Metric) Scale() unit.Scale {
 }
 
 // Change prints how a result differs from its baseline, and the interval of
-// that. A difference is in the result's unit, and in points for a share.
+// that. A difference is in the result's unit, and in points for a fraction.
 func Change(r summary.Result, scale unit.Scale) (value, interval string) {
 	c := r.Comparison()
 	if c == nil {
@@ -88,8 +89,8 @@ func Change(r summary.Result, scale unit.Scale) (value, interval string) {
 	return number(c.Value) + suffix, number(low) + " to " + number(high) + suffix
 }
 
-// spread prints the longer arm of a value's own interval, as a share of it,
-// or as a factor where a share would reach below zero.
+// spread prints the longer arm of a value's own interval, as a fraction of it,
+// or as a factor where a fraction would reach below zero.
 func spread(r summary.Result) string {
 	low, high, ok := r.Bounds()
 	if !ok || r.Value == 0 {
@@ -118,5 +119,5 @@ func count(n int, noun string) string {
 }
 
 func join(separator string, parts ...string) string {
-	return strings.Join(filter(parts, func(s string) bool { return s != "" }), separator)
+	return strings.Join(lists.Filter(parts, func(s string) bool { return s != "" }), separator)
 }

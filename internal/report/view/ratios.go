@@ -2,17 +2,9 @@ package view
 
 import (
 	"fmt"
-	"slices"
-
-	"tare/internal/summary"
 )
 
-// Calibrates reports whether the results set engines beside each other.
-func (v *View) Calibrates() bool {
-	return slices.ContainsFunc(v.Results, func(r summary.Result) bool { return r.Ratio != nil })
-}
-
-// ratioSentences give each pair of a calibration its ratio.
+// ratioSentences give each variant of a workload its ratio.
 func (v *View) ratioSentences() []Cell {
 	var sentences []Cell
 	for _, r := range v.Compared() {
@@ -25,7 +17,8 @@ func (v *View) ratioSentences() []Cell {
 		}
 		sentences = append(sentences, Cell{
 			Text: fmt.Sprintf("%s%s: %s has %.2f times the %s of %s (%s): %s.",
-				r.Label, v.onPath(r), r.Subject, r.Ratio.Value, r.Metric, r.Change.Against.Subject, interval, r.Change.Verdict),
+				r.Label, v.onPath(r), r.Subject, r.Ratio.Value, r.Metric, r.Change.Against.Subject,
+				interval, r.Change.Verdict),
 			Notes: v.NotesOn(r),
 		})
 	}
