@@ -33,7 +33,8 @@ const flaws = `(() => {
 			const b = text.getBoundingClientRect();
 			if (b.left < frame.left - 2 || b.right > frame.right + 2 || b.bottom > frame.bottom + 2)
 				flaws.push("cut off: " + text.textContent);
-			if (boxes.some(o => b.left < o.right - 1 && o.left < b.right - 1 && b.top < o.bottom - 3 && o.top < b.bottom - 3))
+			if (boxes.some(o => b.left < o.right - 1 && o.left < b.right - 1 &&
+				b.top < o.bottom - 3 && o.top < b.bottom - 3))
 				flaws.push("overlaps: " + text.textContent);
 			boxes.push(b);
 		}
