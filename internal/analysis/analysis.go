@@ -47,9 +47,6 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 			if err := checkRun(run); err != nil {
 				return nil, err
 			}
-			if run.Imported != "" {
-				run.Plan.InferMeanings()
-			}
 		}
 	}
 	d := index(sides, options)

@@ -39,6 +39,7 @@ func assemble(measurements []output.Measurement) *record.Run {
 		run.Trials = append(run.Trials, record.Trial{Cell: m.Cell, Workload: id, Round: m.Round, Outcome: m.Outcome()})
 	}
 	run.Plan.Subjects = subjectsOf(measurements)
+	run.Plan.InferMeanings()
 	return run
 }
 

@@ -102,7 +102,7 @@ var format1Kinds = map[string]struct {
 var format1Help = map[MetricName]string{
 	"cpu-client": "The load generator's CPU time for each good reply. " +
 		"cpu-server and cpu-proxy are those of the server and of HAProxy.",
-	"errors": "The share of requests whose reply was an error, wrong or cut short. " +
+	"errors": "The fraction of requests whose reply was an error, wrong or cut short. " +
 		"They add to neither rate nor latency.",
 }
 
@@ -172,11 +172,12 @@ func meaningsIn(table param.Meanings, defaults string, values param.Values) para
 	return meanings
 }
 
-// shownIn lists the parameters that a workload's ID spells out.
+// shownIn lists the parameters that a workload's ID spells out, in its order.
 func shownIn(w Workload) []string {
-	return slices.DeleteFunc(w.Params.Names(), func(name string) bool {
-		return !strings.Contains(w.ID+",", ","+name+"="+w.Params[name].String()+",")
-	})
+	position := func(name string) int { return strings.Index(w.ID+",", ","+name+"="+w.Params[name].String()+",") }
+	shown := slices.DeleteFunc(w.Params.Names(), func(name string) bool { return position(name) < 0 })
+	slices.SortFunc(shown, func(a, b string) int { return position(a) - position(b) })
+	return shown
 }
 
 func (w *Workload) inferMetric(m *Metric) {

@@ -22,7 +22,7 @@ const (
 	LatencyP50  MetricName = "latency-p50"
 	LatencyP99  MetricName = "latency-p99"
 	LatencyP999 MetricName = "latency-p99.9"
-	// RoundTrip is the time of a call that does no work, beside the calls that are measured.
+	// RoundTrip is the median time of a call that an API server answers from memory.
 	RoundTrip MetricName = "round-trip"
 	// CPUProcess is the endpoints' and tunnels' own CPU time for each unit of
 	// work. It misses kernel threads, so it is a lower bound.

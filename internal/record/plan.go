@@ -73,7 +73,7 @@ type Workload struct {
 	ID     string       `json:"id"`
 	Kind   string       `json:"kind"`
 	Params param.Values `json:"params"`
-	// Shown names the Params that the ID spells out.
+	// Shown names the Params that the ID spells out, in its order.
 	Shown []string `json:"shown,omitempty"`
 	// Meanings are those of the Params.
 	Meanings param.Meanings `json:"meanings,omitempty"`

@@ -68,7 +68,8 @@ func TestPolicyCheckTellsAnEnforcerFromNone(t *testing.T) {
 			r := everyTrialWorked(tare(t,
 				onControlPlane(c.Cluster, "namespace="+namespace, "--check", "policy", "--workload", "authz")...))
 			ingress, egress := r.check(c.Context, "policy-ingress"), r.check(c.Context, "policy-egress")
-			if ingress.Status != c.ingress || egress.Status != c.egress || !strings.Contains(ingress.Detail, c.detail) {
+			if string(ingress.Status) != c.ingress || string(egress.Status) != c.egress ||
+				!strings.Contains(ingress.Detail, c.detail) {
 				t.Errorf("got %+v and %+v", ingress, egress)
 			}
 			if c.policy != "" {

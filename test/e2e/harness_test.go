@@ -198,7 +198,8 @@ func (r report) result(place, workload, metric string) summary.Result {
 	r.c.t.Helper()
 	var found []summary.Result
 	for _, x := range r.Results {
-		if (place == x.Subject || place == x.Subject+"/"+x.Path) && (workload == x.Workload || workload == x.Label) &&
+		if (place == x.Subject || place == x.Subject+"/"+string(x.Path)) &&
+			(workload == x.Workload || workload == x.Label) &&
 			metric == x.Metric {
 			found = append(found, x)
 		}
@@ -214,7 +215,7 @@ func (r report) answers(subject, check, status string, texts ...string) {
 	r.c.t.Helper()
 	got := r.check(subject, check)
 	r.c.t.Logf("%s %s: %s: %s", subject, check, got.Status, got.Detail)
-	if got.Status != status {
+	if string(got.Status) != status {
 		r.c.t.Errorf("%s of %s is %s, want %s: %s", check, subject, got.Status, status, got.Detail)
 	}
 	for _, text := range texts {

@@ -45,7 +45,7 @@ func TestHTTPOnEveryPath(t *testing.T) {
 	}
 	for _, path := range []string{"service", "proxy"} {
 		if !slices.ContainsFunc(r.Overheads,
-			func(o summary.Result) bool { return o.Path == path && o.Change.Against.Path == "pod" }) {
+			func(o summary.Result) bool { return string(o.Path) == path && o.Change.Against.Path == "pod" }) {
 			t.Errorf("no overhead of %s against pod: %s", path, c)
 		}
 	}

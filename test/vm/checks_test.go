@@ -35,10 +35,10 @@ func TestChecksOnTheKernelsTunnels(t *testing.T) {
 				t.Fatalf("%v\n%s%s", err, out, &stderr)
 			}
 			t.Logf("%+v", s.Checks)
-			if mtu := s.Checks[0]; mtu.Status != c.mtu || !strings.Contains(mtu.Detail, c.says) {
+			if mtu := s.Checks[0]; string(mtu.Status) != c.mtu || !strings.Contains(mtu.Detail, c.says) {
 				t.Errorf("want mtu %s, with %q", c.mtu, c.says)
 			}
-			if s.Checks[1].Status != c.encryption {
+			if string(s.Checks[1].Status) != c.encryption {
 				t.Errorf("want encryption %s", c.encryption)
 			}
 		})

@@ -138,7 +138,7 @@ func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outco
 		return workload.Outcome{}, err
 	}
 	if bare > 0 {
-		out.Set(roundTrip, bare.Seconds())
+		out.Set(record.RoundTrip, bare.Seconds())
 	}
 	refusals := in.transport.throttled.Load()
 	out.Set(throttled, float64(refusals))

@@ -21,13 +21,8 @@ func Checks() []workload.Check {
 	return []workload.Check{policyCheck()}
 }
 
-// The metrics that every workload here reports.
-const (
-	// roundTrip is the median time of a call that the server answers from memory.
-	roundTrip record.MetricName = "round-trip"
-	// throttled is the number of answers with status 429.
-	throttled record.MetricName = "throttled"
-)
+// throttled is the number of answers with status 429.
+const throttled record.MetricName = "throttled"
 
 // Kubernetes' own objectives for the 99th percentile, in seconds, from
 // https://github.com/kubernetes/community/blob/master/sig-scalability/slos/slos.md.
@@ -47,7 +42,7 @@ func timeMetric(name record.MetricName) record.Metric {
 
 // withServerMetrics adds what every trial reports.
 func withServerMetrics(metrics ...record.Metric) []record.Metric {
-	return append(metrics, timeMetric(roundTrip),
+	return append(metrics, record.RoundTrip.Metric(),
 		record.Metric{Name: throttled, Unit: unit.Count, Better: vocab.Lower, CanBeZero: true})
 }
 

@@ -30,7 +30,8 @@ const (
 
 var errorsMetric = record.Metric{
 	Name: "errors", Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true,
-	Help: "The share of requests whose reply was an error, wrong or cut short. They add to neither rate nor latency.",
+	Help: "The fraction of requests whose reply was an error, wrong or cut short. " +
+		"They add to neither rate nor latency.",
 }
 
 func cpuMetric(name record.MetricName) record.Metric {
