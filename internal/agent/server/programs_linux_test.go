@@ -53,7 +53,8 @@ func startAgent(t *testing.T, flags ...string) testAgent {
 	args := append([]string{agent.Command}, flags...)
 	cmd := exec.Command(os.Args[0], args...) //nolint:noctx // Closing its input ends it.
 	a := testAgent{cmd: cmd, tmp: t.TempDir()}
-	a.cmd.Env = append(os.Environ(), "TMPDIR="+a.tmp)
+	// A race must end the agent, because nobody reads its standard error while it lives.
+	a.cmd.Env = append(os.Environ(), "TMPDIR="+a.tmp, "GORACE=halt_on_error=1 "+os.Getenv("GORACE"))
 	stream, err := rpc.Spawn(a.cmd)
 	if err != nil {
 		t.Fatal(err)

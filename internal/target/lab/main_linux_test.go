@@ -29,7 +29,10 @@ func TestMain(m *testing.M) {
 	case agent.Command:
 		err = server.Main(os.Args[2:], os.Stdin, os.Stdout)
 	default:
-		os.Exit(m.Run())
+		// A race must end a child process, because nobody reads its standard error while it lives.
+		if err = os.Setenv("GORACE", "halt_on_error=1 "+os.Getenv("GORACE")); err == nil {
+			os.Exit(m.Run())
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -34,6 +34,7 @@ func TestEveryTaskPassesItsCheckAndLeavesNothing(t *testing.T) {
 		open, _ := os.ReadDir("/proc/self/fd")
 		return len(open)
 	}
+	time.Sleep(time.Millisecond) // The first timer makes the runtime open its poller.
 	before := descriptors()
 	for task := range tasks {
 		do(t, Trial{Task: task, Threads: 2, Size: 1 << 20}, 1)
