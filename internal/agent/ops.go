@@ -66,8 +66,8 @@ var (
 	Reach = rpc.NewOp[probe.Attempt, time.Duration](protocol, "reach")
 	// Beacon answers HTTP requests until it is stopped.
 	Beacon = rpc.NewJob[probe.Listen, rpc.None, rpc.None](protocol, "beacon")
-	// Knock polls a beacon until it answers, or until it no longer does.
-	Knock = rpc.NewOp[probe.Knocking, probe.Knocked](protocol, "knock")
+	// PollBeacon polls a beacon until it answers, or until it no longer does.
+	PollBeacon = rpc.NewOp[probe.Poll, probe.PollResult](protocol, "poll-beacon")
 )
 
 // The probes of the checks that look at packets.
@@ -83,7 +83,7 @@ var (
 	// SendMarker returns how many bytes of a marker went to a Mirror and back.
 	SendMarker = rpc.NewOp[packet.Burst, int64](protocol, "send-marker")
 	// WatchUplink counts a device's packets until it is stopped.
-	WatchUplink = rpc.NewJob[packet.Watch, rpc.None, packet.Sighting](protocol, "watch-uplink")
+	WatchUplink = rpc.NewJob[packet.Watch, rpc.None, packet.Captured](protocol, "watch-uplink")
 )
 
 // The operations on a disk.

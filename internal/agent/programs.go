@@ -28,7 +28,7 @@ var (
 	// children have used. Children that have ended count in steps of 10 ms.
 	ServerCPU = rpc.NewOp[int, time.Duration](protocol, "server-cpu")
 	// Claim holds a private folder and free ports until it is stopped.
-	Claim = rpc.NewJob[Wanted, Claimed, rpc.None](protocol, "claim")
+	Claim = rpc.NewJob[ClaimRequest, Claimed, rpc.None](protocol, "claim")
 	// WriteFile makes a new file in a claimed folder.
 	WriteFile = rpc.NewOp[File, rpc.None](protocol, "write-file")
 )
@@ -81,8 +81,8 @@ func (e Exit) Without(secrets []string) Exit {
 	return e
 }
 
-// LastWords returns the end of the program's output as one line.
-func (e Exit) LastWords() string {
+// OutputTail returns the end of the program's output as one line.
+func (e Exit) OutputTail() string {
 	const keepLines, keepBytes = 4, 600
 	text := strings.TrimSpace(e.Stderr)
 	if text == "" {
@@ -101,7 +101,7 @@ func (e Exit) Err(name string) error {
 	if e.Failure == "" {
 		return nil
 	}
-	return fmt.Errorf("%s: %s: %s", name, e.Failure, e.LastWords())
+	return fmt.Errorf("%s: %s: %s", name, e.Failure, e.OutputTail())
 }
 
 // A Server is a program that stays in the foreground and listens. That it does
@@ -116,8 +116,8 @@ type Server struct {
 	Secrets []string
 }
 
-// Wanted asks for Count ports of a range that are free on Addr for TCP and UDP.
-type Wanted struct {
+// A ClaimRequest asks for Count ports of a range that are free on Addr for TCP and UDP.
+type ClaimRequest struct {
 	Addr  netip.Addr
 	Range probe.PortRange
 	Count int

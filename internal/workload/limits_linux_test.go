@@ -35,7 +35,7 @@ func everyServer() []string {
 func heldPorts(t *testing.T, at *target.Endpoint) int {
 	t.Helper()
 	held := int(target.Ports.Last-target.Ports.First) + 1
-	one := agent.Wanted{Addr: at.Addr, Range: target.Ports, Count: 1}
+	one := agent.ClaimRequest{Addr: at.Addr, Range: target.Ports, Count: 1}
 	for ; ; held-- {
 		_, claim, err := agent.Claim.Start(t.Context(), at.Conn, one)
 		if err != nil {

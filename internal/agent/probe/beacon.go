@@ -69,19 +69,19 @@ func Beacon(ctx context.Context, at Listen, ready func()) error {
 	}
 }
 
-// Knocking asks to wait until a beacon answers, or until it no longer does.
-type Knocking struct {
+// A Poll asks to wait until a beacon answers, or until it no longer does.
+type Poll struct {
 	To    netip.AddrPort
 	Token Token
-	// UntilShut waits for the answers to stop instead of for the first one.
-	UntilShut bool
+	// UntilBlocked waits for the answers to stop instead of for the first one.
+	UntilBlocked bool
 	// Every is the time between attempts, and so the resolution of the result.
 	Every   time.Duration
 	Timeout time.Duration
 }
 
-// Knocked is the result of Knock.
-type Knocked struct {
+// A PollResult is the result of PollBeacon.
+type PollResult struct {
 	// Happened is false when Timeout passed first.
 	Happened bool
 	// Ago is how long before the return it happened.
@@ -95,28 +95,28 @@ type attemptResult struct {
 	err   error
 }
 
-// Knock tries a beacon again and again, each time on a new connection.
+// PollBeacon tries a beacon again and again, each time on a new connection.
 // Attempts overlap, so that a dropped packet does not hold the next one up.
-func Knock(ctx context.Context, k Knocking) (Knocked, error) {
-	if k.Every <= 0 {
-		return Knocked{}, errors.New("knock: no time between attempts")
+func PollBeacon(ctx context.Context, p Poll) (PollResult, error) {
+	if p.Every <= 0 {
+		return PollResult{}, errors.New("poll a beacon: Every must be above zero")
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	start := time.Now()
-	var result Knocked
+	var result PollResult
 	lastOpen, failures := start, 0
-	for results := startAttempts(ctx, k); ; {
+	for results := startAttempts(ctx, p); ; {
 		var got attemptResult
 		select {
 		case got = <-results:
 		case <-ctx.Done():
-			return Knocked{}, context.Cause(ctx)
+			return PollResult{}, context.Cause(ctx)
 		}
 		open := got.err == nil
 		switch {
-		case open && !k.UntilShut:
-			return Knocked{Happened: true}, nil
+		case open && !p.UntilBlocked:
+			return PollResult{Happened: true}, nil
 		case got.began.Before(lastOpen):
 		case open:
 			lastOpen, failures = got.began, 0
@@ -124,17 +124,17 @@ func Knock(ctx context.Context, k Knocking) (Knocked, error) {
 			result.LastError = got.err.Error()
 			failures++
 		}
-		if k.UntilShut && failures >= blockedFailures && time.Since(lastOpen) >= blockedTime {
+		if p.UntilBlocked && failures >= blockedFailures && time.Since(lastOpen) >= blockedTime {
 			result.Happened, result.Ago = true, time.Since(lastOpen)
 			return result, nil
 		}
-		if open == k.UntilShut && got.began.Sub(start) >= k.Timeout {
+		if open == p.UntilBlocked && got.began.Sub(start) >= p.Timeout {
 			return result, nil
 		}
 	}
 }
 
-func startAttempts(ctx context.Context, k Knocking) <-chan attemptResult {
+func startAttempts(ctx context.Context, p Poll) <-chan attemptResult {
 	results := make(chan attemptResult)
 	client := &http.Client{Timeout: attemptTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true,
@@ -142,14 +142,14 @@ func startAttempts(ctx context.Context, k Knocking) <-chan attemptResult {
 	}}
 	attempt := func() {
 		got := attemptResult{began: time.Now()}
-		got.err = getBeacon(ctx, client, k)
+		got.err = getBeacon(ctx, client, p)
 		select {
 		case results <- got:
 		case <-ctx.Done():
 		}
 	}
 	go func() {
-		ticker := time.NewTicker(k.Every)
+		ticker := time.NewTicker(p.Every)
 		defer ticker.Stop()
 		for {
 			go attempt()
@@ -165,12 +165,12 @@ func startAttempts(ctx context.Context, k Knocking) <-chan attemptResult {
 
 // getBeacon wants the beacon's own reply: a mesh's sidecar accepts a
 // connection whether or not anything lies behind it.
-func getBeacon(ctx context.Context, client *http.Client, k Knocking) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+k.To.String(), nil)
+func getBeacon(ctx context.Context, client *http.Client, p Poll) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.To.String(), nil)
 	if err != nil {
 		return err
 	}
-	request.Header.Set(BeaconHeader, k.Token.BeaconValue())
+	request.Header.Set(BeaconHeader, p.Token.BeaconValue())
 	response, err := client.Do(request)
 	if err != nil {
 		return err
@@ -178,7 +178,7 @@ func getBeacon(ctx context.Context, client *http.Client, k Knocking) error {
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, 64))
 	if err == nil && string(body) != BeaconReply {
-		err = fmt.Errorf("%s answered %s, and not as this run's beacon", k.To, response.Status)
+		err = fmt.Errorf("%s answered %s, and not as this run's beacon", p.To, response.Status)
 	}
 	return err
 }

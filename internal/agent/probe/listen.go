@@ -122,18 +122,18 @@ type Attempt struct {
 }
 
 // Reach makes one connection and one exchange, and returns how long they took.
-func Reach(ctx context.Context, k Attempt) (time.Duration, error) {
+func Reach(ctx context.Context, a Attempt) (time.Duration, error) {
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, k.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
-	conn, err := k.connect(ctx, 0)
+	conn, err := a.connect(ctx, 0)
 	if err != nil {
 		return 0, err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(start.Add(k.Timeout))
+	_ = conn.SetDeadline(start.Add(a.Timeout))
 	if _, err := io.ReadFull(conn, make([]byte, 1)); err != nil {
-		return 0, fmt.Errorf("connected to %s but got no answer: %w", k.To, err)
+		return 0, fmt.Errorf("connected to %s but got no answer: %w", a.To, err)
 	}
 	return time.Since(start), nil
 }

@@ -28,7 +28,8 @@ type Spec struct {
 	Forward, Reverse int
 	// Pace is bytes a second for each TCP stream, or datagrams a second for a
 	// UDP stream. For the request probes it is an upper bound on requests a
-	// second, and the wait for it is no part of a latency.
+	// second, and the wait for it is no part of a latency. A request that follows
+	// a wait does find both sides idle and their caches cold, and so takes longer.
 	Pace Pace
 	// InFlight bounds the bytes of a TCP stream that its reader has not taken.
 	InFlight int

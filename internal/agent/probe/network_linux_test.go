@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"tare/internal/testenv"
 )
 
 // loopback is an address of this process's own, so that no other test competes for its ports.
@@ -87,6 +89,7 @@ func TestStreamWithCreditsKeepsFlowing(t *testing.T) {
 }
 
 func TestPacedLoadArrivesAtItsRate(t *testing.T) {
+	testenv.Speed(t)
 	slice := Slice{Warmup: 200 * time.Millisecond, Duration: time.Second}
 	for _, spec := range []Spec{
 		{Mode: TCPStream, Slice: slice, Size: 1000, Forward: 1, Pace: 200_000},
@@ -100,7 +103,7 @@ func TestPacedLoadArrivesAtItsRate(t *testing.T) {
 }
 
 func TestPaceBoundsRequestsAndIsNoPartOfTheirLatency(t *testing.T) {
-	t.Parallel()
+	testenv.Speed(t)
 	const pace, interval = 5, time.Second / 5
 	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
 		t.Run(string(mode), func(t *testing.T) {

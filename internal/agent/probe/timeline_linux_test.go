@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"tare/internal/testenv"
 )
 
 // longSlice has steps of 100 ms, which a busy machine's delays disturb little.
@@ -46,7 +48,7 @@ func TestTimelineHasWholeEqualSteps(t *testing.T) {
 }
 
 func TestPacedStreamGivesEvenSteps(t *testing.T) {
-	t.Parallel()
+	testenv.Speed(t)
 	for _, spec := range []Spec{
 		{Mode: TCPStream, Slice: longSlice, Size: 1000, Forward: 2, Pace: 100_000},
 		{Mode: UDPStream, Slice: longSlice, Size: 1000, Pace: 200},
@@ -63,7 +65,7 @@ func TestPacedStreamGivesEvenSteps(t *testing.T) {
 }
 
 func TestTimelineShowsAStepInRateAndAddsUpToTheTotal(t *testing.T) {
-	t.Parallel()
+	testenv.Speed(t)
 	// The relay passes 200 kB/s for 2 s, then 50 kB/s for 2 s, and then nothing for the rest of the slice.
 	spec := Spec{Mode: TCPStream, Slice: Slice{Duration: 6400 * time.Millisecond}, Size: 1000, Forward: 1}
 	_, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort {

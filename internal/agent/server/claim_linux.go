@@ -17,7 +17,7 @@ import (
 	"tare/internal/agent/rpc"
 )
 
-func (s *supervisor) claim(ctx context.Context, want agent.Wanted, ready func(agent.Claimed)) (rpc.None, error) {
+func (s *supervisor) claim(ctx context.Context, want agent.ClaimRequest, ready func(agent.Claimed)) (rpc.None, error) {
 	var claimed agent.Claimed
 	// The probes take ports from the bottom of the range, and know of no claims.
 	for port := int(want.Range.Last); port >= int(want.Range.First) && len(claimed.Ports) < want.Count; port-- {

@@ -37,7 +37,7 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		agent.Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
 			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
 		}),
-		agent.Knock.Handle(probe.Knock),
+		agent.PollBeacon.Handle(probe.PollBeacon),
 		agent.Mirror.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
 			return rpc.None{}, packet.Mirror(ctx, l, ready)
 		}),
@@ -71,7 +71,7 @@ func workerHandlers() []rpc.Handler {
 	}
 }
 
-func watchUplink(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Sighting, error) {
+func watchUplink(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Captured, error) {
 	return packet.Capture(ctx, w, func() { ready(rpc.None{}) })
 }
 

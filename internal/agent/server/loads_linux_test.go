@@ -50,7 +50,7 @@ func slowRequests(duration time.Duration) probe.Spec {
 }
 
 func TestEachWorkerHasItsOwnCPUAccount(t *testing.T) {
-	t.Parallel()
+	testenv.Speed(t)
 	clients, servers := startAgent(t), startAgent(t)
 	stream := probe.Spec{Mode: probe.TCPStream, Slice: probe.Slice{Duration: 2 * time.Second}, Size: 64, Forward: 1}
 	heavyRequest, _ := serveNetwork(t, servers.Conn, stream)

@@ -73,7 +73,7 @@ var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.G
 
 func (a testAgent) claim(t *testing.T, ports int) agent.Claimed {
 	t.Helper()
-	claimed, _, err := agent.Claim.Start(t.Context(), a.Conn, agent.Wanted{
+	claimed, _, err := agent.Claim.Start(t.Context(), a.Conn, agent.ClaimRequest{
 		Addr: loopback, Range: probe.PortRange{First: 27200, Last: 27231}, Count: ports,
 	})
 	if err != nil {

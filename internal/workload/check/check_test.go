@@ -51,25 +51,25 @@ func TestMTUVerdicts(t *testing.T) {
 
 func TestEncryptionSaysYesOnlyOnFullEvidence(t *testing.T) {
 	for _, c := range []struct {
-		change func(burst, idle *packet.Sighting)
+		change func(burst, idle *packet.Captured)
 		want   vocab.Status
 		says   string
 	}{
-		{func(_, _ *packet.Sighting) {}, vocab.Yes, "none was readable"},
-		{func(b, _ *packet.Sighting) { b.Out.Marked = 1 }, vocab.No, "though not when sent by TCP"},
-		{func(b, _ *packet.Sighting) { b.In.Marked, b.Dropped = 1, 5 }, vocab.No, "on two"},
-		{func(b, _ *packet.Sighting) { b.In.Marked, b.In.ESP = 9, 1200 }, vocab.Yes, "none was readable"},
-		{func(b, _ *packet.Sighting) { b.In.Marked, b.In.ESP = 9, 100 }, vocab.Unknown, "too little IPsec"},
-		{func(b, _ *packet.Sighting) { b.Out.Marked, b.In.ESP = 9, 1200 }, vocab.No, "readable"},
-		{func(b, _ *packet.Sighting) { b.Dropped = 1 }, vocab.Unknown, "missed 1"},
-		{func(b, _ *packet.Sighting) { b.Out.Bytes = 999 }, vocab.Unknown, "bypasses"},
-		{func(_, l *packet.Sighting) { l.Out.Bytes, l.Elapsed = 300, time.Second/4 }, vocab.Unknown, "other traffic"},
+		{func(_, _ *packet.Captured) {}, vocab.Yes, "none was readable"},
+		{func(b, _ *packet.Captured) { b.Out.Marked = 1 }, vocab.No, "though not when sent by TCP"},
+		{func(b, _ *packet.Captured) { b.In.Marked, b.Dropped = 1, 5 }, vocab.No, "on two"},
+		{func(b, _ *packet.Captured) { b.In.Marked, b.In.ESP = 9, 1200 }, vocab.Yes, "none was readable"},
+		{func(b, _ *packet.Captured) { b.In.Marked, b.In.ESP = 9, 100 }, vocab.Unknown, "too little IPsec"},
+		{func(b, _ *packet.Captured) { b.Out.Marked, b.In.ESP = 9, 1200 }, vocab.No, "readable"},
+		{func(b, _ *packet.Captured) { b.Dropped = 1 }, vocab.Unknown, "missed 1"},
+		{func(b, _ *packet.Captured) { b.Out.Bytes = 999 }, vocab.Unknown, "bypasses"},
+		{func(_, l *packet.Captured) { l.Out.Bytes, l.Elapsed = 300, time.Second/4 }, vocab.Unknown, "other traffic"},
 	} {
-		encrypted := packet.Sighting{Elapsed: time.Second, Out: packet.Flow{Bytes: 1200}, In: packet.Flow{Bytes: 1200}}
-		quiet := packet.Sighting{Elapsed: time.Second, Out: packet.Flow{Bytes: 100}}
+		encrypted := packet.Captured{Elapsed: time.Second, Out: packet.Flow{Bytes: 1200}, In: packet.Flow{Bytes: 1200}}
+		quiet := packet.Captured{Elapsed: time.Second, Out: packet.Flow{Bytes: 100}}
 		first := markerRound{
 			protocol: packet.TCP, payload: 1000,
-			burst: [2]packet.Sighting{encrypted, encrypted}, idle: [2]packet.Sighting{quiet, quiet},
+			burst: [2]packet.Captured{encrypted, encrypted}, idle: [2]packet.Captured{quiet, quiet},
 		}
 		second := first
 		second.protocol = packet.UDP

@@ -42,7 +42,7 @@ type markerRound struct {
 	protocol packet.Protocol
 	// payload is the bytes that went each way.
 	payload     int64
-	burst, idle [2]packet.Sighting
+	burst, idle [2]packet.Captured
 }
 
 func checkEncryption(ctx context.Context, site workload.Site) ([]record.Check, error) {
@@ -129,8 +129,8 @@ func (w *uplinkWatcher) round(ctx context.Context, client *target.Endpoint, burs
 }
 
 // during returns what both uplinks showed while fn ran.
-func (w *uplinkWatcher) during(ctx context.Context, fn func() error) (seen [2]packet.Sighting, err error) {
-	var captures [2]*rpc.Running[packet.Sighting]
+func (w *uplinkWatcher) during(ctx context.Context, fn func() error) (seen [2]packet.Captured, err error) {
+	var captures [2]*rpc.Running[packet.Captured]
 	for i, node := range w.nodes {
 		if _, captures[i], err = agent.WatchUplink.Start(ctx, node.Conn, w.watches[i]); err != nil {
 			return seen, fmt.Errorf("watch %s: %w", w.uplink(i), err)

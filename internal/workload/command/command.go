@@ -247,7 +247,7 @@ func (c *userCommand) run(
 	for _, r := range c.readers {
 		if values[r.Name], err = r.read(exit); err != nil {
 			return o, exit, fmt.Errorf("%s: metric %s: %w; its output ends: %s",
-				run.Name, r.Name, err, shown.LastWords())
+				run.Name, r.Name, err, shown.OutputTail())
 		}
 	}
 	o.Values = values

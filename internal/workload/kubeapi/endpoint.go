@@ -120,9 +120,9 @@ func (s endpoints) close(ctx context.Context) error {
 // asks. The time is on tare's clock, and late by the reply's way back from the
 // pod. It is zero if that never happened.
 func (s endpoints) poll(ctx context.Context, from *endpoint,
-	k probe.Knocking) (at time.Time, lastError string, err error) {
+	k probe.Poll) (at time.Time, lastError string, err error) {
 	k.Token = s.token
-	result, err := agent.Knock.Call(ctx, from.agent.Conn, k)
+	result, err := agent.PollBeacon.Call(ctx, from.agent.Conn, k)
 	if err != nil {
 		return at, "", fmt.Errorf("connect from pod %s: %w", from.pod.Name, err)
 	}
@@ -135,7 +135,7 @@ func (s endpoints) poll(ctx context.Context, from *endpoint,
 // awaitOpen is poll for an address that must answer.
 func (s endpoints) awaitOpen(ctx context.Context, from *endpoint, to netip.AddrPort,
 	every, timeout time.Duration) (time.Time, error) {
-	at, lastError, err := s.poll(ctx, from, probe.Knocking{To: to, Every: every, Timeout: timeout})
+	at, lastError, err := s.poll(ctx, from, probe.Poll{To: to, Every: every, Timeout: timeout})
 	if err == nil && at.IsZero() {
 		err = fmt.Errorf("pod %s got no answer from %s within %v (%s); "+
 			"a default-deny NetworkPolicy or a firewall between the nodes may be in the way",

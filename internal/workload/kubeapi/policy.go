@@ -198,22 +198,22 @@ func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType)
 // it loads its rules.
 func (p policyTest) try(ctx context.Context, direction networkingv1.PolicyType, r rule,
 	began time.Time) (finding, error) {
-	poll := func(f flow, k probe.Knocking) (time.Time, error) {
+	poll := func(f flow, k probe.Poll) (time.Time, error) {
 		from, to := p.addresses(direction, f)
 		k.To, k.Every = to, policyPollInterval
 		at, _, err := p.poll(ctx, from, k)
 		return at, err
 	}
 	f := finding{rule: r}
-	blocked, err := poll(r.denied, probe.Knocking{UntilShut: true, Timeout: policyTimeout})
+	blocked, err := poll(r.denied, probe.Poll{UntilBlocked: true, Timeout: policyTimeout})
 	if err != nil || blocked.IsZero() {
 		return f, err
 	}
-	control, err := poll(r.control, probe.Knocking{Timeout: controlTimeout})
+	control, err := poll(r.control, probe.Poll{Timeout: controlTimeout})
 	if err != nil {
 		return f, err
 	}
-	leak, err := poll(r.denied, probe.Knocking{Timeout: time.Second})
+	leak, err := poll(r.denied, probe.Poll{Timeout: time.Second})
 	f.blocked, f.after, f.controlOpen = leak.IsZero(), blocked.Sub(began), !control.IsZero()
 	return f, err
 }

@@ -27,7 +27,7 @@ type Workspace struct {
 
 // OpenWorkspace claims a folder and that many of target.Ports.
 func OpenWorkspace(ctx context.Context, at *target.Endpoint, ports int) (*Workspace, error) {
-	wanted := agent.Wanted{Addr: at.Addr, Range: target.Ports, Count: ports}
+	wanted := agent.ClaimRequest{Addr: at.Addr, Range: target.Ports, Count: ports}
 	claimed, claim, err := agent.Claim.Start(ctx, at.Conn, wanted)
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (p *Process) CPU(ctx context.Context) (time.Duration, error) {
 	case <-p.job.Done():
 		if exit, waitErr := p.job.Wait(ctx); waitErr == nil {
 			failure := cmp.Or(exit.Failure, "exit status 0")
-			return 0, fmt.Errorf("the server %s died (%s): %s", p.name, failure, exit.LastWords())
+			return 0, fmt.Errorf("the server %s died (%s): %s", p.name, failure, exit.OutputTail())
 		}
 	case <-time.After(time.Second):
 	case <-ctx.Done():

@@ -25,8 +25,8 @@ const (
 
 // Capture counts what passes a device in both directions until ctx ends. It
 // looks at the first 400 or so bytes of each packet, and keeps none of them.
-func Capture(ctx context.Context, w Watch, ready func()) (Sighting, error) {
-	var s Sighting
+func Capture(ctx context.Context, w Watch, ready func()) (Captured, error) {
+	var s Captured
 	// With no protocol, the socket gets nothing until it is bound to the device.
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -86,7 +86,7 @@ func bindAll(fd int, device string) error {
 }
 
 // take counts a frame's packet and hands the frame back, or reports that it has none yet.
-func (w Watch) take(s *Sighting, frame []byte) bool {
+func (w Watch) take(s *Captured, frame []byte) bool {
 	header := (*unix.Tpacket2Hdr)(unsafe.Pointer(&frame[0]))
 	if atomic.LoadUint32(&header.Status)&unix.TP_STATUS_USER == 0 {
 		return false

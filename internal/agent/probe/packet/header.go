@@ -8,7 +8,7 @@ import (
 )
 
 // count adds a packet to its flow. Head is its start, from the IP header on, and size its whole length.
-func (w Watch) count(s *Sighting, outgoing bool, head []byte, size int) {
+func (w Watch) count(s *Captured, outgoing bool, head []byte, size int) {
 	flow, sources, destinations := &s.In, w.There, w.Here
 	if outgoing {
 		flow, sources, destinations = &s.Out, w.Here, w.There

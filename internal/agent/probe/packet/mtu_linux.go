@@ -82,7 +82,7 @@ func socketMTU(conn *net.UDPConn, from netip.Addr) (mtu int, err error) {
 	return min(mtu, largestIP), nil
 }
 
-// A mtuProber sends don't-fragment datagrams to a Mirror.
+// An mtuProber sends don't-fragment datagrams to a Mirror.
 type mtuProber struct {
 	probe.Dial
 	conn    *net.UDPConn

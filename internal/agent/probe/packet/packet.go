@@ -72,8 +72,8 @@ type Watch struct {
 	Here, There []netip.Addr
 }
 
-// A Sighting is all that a capture keeps.
-type Sighting struct {
+// Captured holds all that a capture keeps.
+type Captured struct {
 	Elapsed time.Duration
 	Out, In Flow
 	// Dropped counts the packets that the capture had no room for.

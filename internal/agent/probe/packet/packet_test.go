@@ -67,20 +67,20 @@ func TestCount(t *testing.T) {
 	for name, c := range map[string]struct {
 		outgoing bool
 		head     []byte
-		want     Sighting
+		want     Captured
 	}{
-		"sealed": {true, packet(here4, there4, 17, "noise"), Sighting{Out: Flow{Bytes: 100}}},
+		"sealed": {true, packet(here4, there4, 17, "noise"), Captured{Out: Flow{Bytes: 100}}},
 		"marked": {
-			false, packet(there6, here6, 6, "..0123456789abcdef.."), Sighting{In: Flow{Bytes: 100, Marked: 1}},
+			false, packet(there6, here6, 6, "..0123456789abcdef.."), Captured{In: Flow{Bytes: 100, Marked: 1}},
 		},
-		"ESP": {false, packet(there6, here6, 50, "noise"), Sighting{In: Flow{Bytes: 100, ESP: 100}}},
+		"ESP": {false, packet(there6, here6, 50, "noise"), Captured{In: Flow{Bytes: 100, ESP: 100}}},
 		"ESP in UDP": {
-			true, packet(here4, there4, 17, "\x00\x01\x11\x94"), Sighting{Out: Flow{Bytes: 100, ESP: 100}},
+			true, packet(here4, there4, 17, "\x00\x01\x11\x94"), Captured{Out: Flow{Bytes: 100, ESP: 100}},
 		},
-		"to a stranger": {true, packet(here4, there4.Next(), 17, "0123456789abcdef"), Sighting{Out: Flow{Marked: 1}}},
-		"the wrong way": {true, packet(there4, here4, 17, "noise"), Sighting{}},
+		"to a stranger": {true, packet(here4, there4.Next(), 17, "0123456789abcdef"), Captured{Out: Flow{Marked: 1}}},
+		"the wrong way": {true, packet(there4, here4, 17, "noise"), Captured{}},
 	} {
-		var got Sighting
+		var got Captured
 		watch.count(&got, c.outgoing, c.head, 100)
 		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
@@ -93,7 +93,7 @@ func FuzzCount(f *testing.F) {
 	f.Add(append([]byte{0x4f}, packet(here4, there4, 17, "")[1:]...))
 	f.Add(packet(here6, there6, 50, "")[:39])
 	f.Fuzz(func(t *testing.T, head []byte) {
-		var s Sighting
+		var s Captured
 		watch.count(&s, true, head, len(head))
 		if s.In != (Flow{}) || s.Out.ESP > s.Out.Bytes || s.Out.Bytes > int64(len(head)) {
 			t.Errorf("got %+v", s)
