@@ -154,7 +154,7 @@ func confidentialByLabel(labels map[string]string) string {
 	return machine.TDX
 }
 
-// describeNetwork describes the pods' way across nodes, or else the nearest thing that was opened.
+// describeNetwork describes the pods' path across nodes, or else the nearest path that was opened.
 func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) {
 	var network *record.Network
 	for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode, vocab.Host} {

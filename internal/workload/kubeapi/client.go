@@ -123,7 +123,7 @@ type instance struct {
 }
 
 // Trial runs on a new connection, so that rounds spread over a cluster's API
-// servers, and adds the metrics that describe the way to the server.
+// servers, and adds the metrics that describe the connection.
 func (in instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outcome, error) {
 	in.closeConnections()
 	in.transport.throttled.Store(0)
