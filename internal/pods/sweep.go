@@ -96,8 +96,9 @@ func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error)
 			}
 			answered = time.Now()
 		}
-		// The more lists there are, and the longer, the less often they are asked for.
-		pause := min(time.Duration(25*len(q.Resources)+10*len(left))*time.Millisecond, time.Second)
+		// Lists are asked for less often where they are many or long, and as the wait goes on.
+		pause := time.Duration(25*len(q.Resources)+10*len(left)) * time.Millisecond
+		pause = min(max(pause, time.Since(start)/20), time.Second)
 		if err != nil {
 			pause = RetryInterval
 		}
