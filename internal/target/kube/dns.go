@@ -26,8 +26,6 @@ const (
 	dnsTimeout = 8 * time.Second
 )
 
-var _ target.ClusterDNS = (*subject)(nil)
-
 // ServiceName implements target.ClusterDNS.
 func (s *subject) ServiceName(group *target.Group) (string, error) {
 	for _, p := range s.paths[vocab.Service] {

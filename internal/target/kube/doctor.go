@@ -115,10 +115,8 @@ func (c *client) checkNodes(ctx context.Context, b *builder) []target.Finding {
 	first := b.pairs[0]
 	chosen := fmt.Sprintf("client on %s, server on %s", first.client.node, first.server.node)
 	nodes := finding("placement", chosen, first.server.noNode, "add a node, or run with --path same-node", false)
-	binaries := agents{explicit: b.Agent}
-	return []target.Finding{
-		nodes, finding("agent", "this tare has an agent for the nodes' architecture", binaries.check(s), "", true),
-	}
+	err = (&agents{explicit: b.Agent}).check(s, b.pairs)
+	return []target.Finding{nodes, finding("agent", "tare has one for the nodes' architecture", err, "", true)}
 }
 
 // checkAdmission tries pods by dry run. Where tare would make the namespace it

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,18 +31,12 @@ func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, st
 			Container: pods.ContainerName, Command: command,
 			Stdin: stdin != nil, Stdout: true, Stderr: true,
 		}, scheme.ParameterCodec).URL()
-	webSocket, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
-	if err != nil {
-		return err
-	}
-	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
-	if err != nil {
-		return err
-	}
+	webSocket, webSocketErr := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
+	spdy, spdyErr := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
 	executor, err := remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	})
-	if err != nil {
+	if err := cmp.Or(webSocketErr, spdyErr, err); err != nil {
 		return err
 	}
 	var stderr rpc.Tail

@@ -68,13 +68,10 @@ func (a *agents) release() {
 }
 
 // check makes sure that there is an agent for each chosen node.
-func (a *agents) check(s *survey) error {
-	if s.chooser == nil {
-		return nil
-	}
-	for _, c := range s.chooser.pairs {
-		for _, name := range []string{c.client.node, c.server.node} {
-			if node := s.chooser.node(name); node != nil {
+func (a *agents) check(s *survey, pairs []pair) error {
+	for _, p := range pairs {
+		for _, name := range []string{p.client.node, p.server.node} {
+			if node := s.node(name); node != nil {
 				if _, err := a.find(node.Status.NodeInfo.Architecture); err != nil {
 					return fmt.Errorf("node %s: %w", name, err)
 				}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -29,15 +30,19 @@ type monitor struct {
 	// stop ends the monitor and waits for it.
 	stop func()
 
-	mu    sync.Mutex
-	nodes []string
-	err   error
+	// nodes are those whose conditions it checks.
+	nodes atomic.Pointer[[]string]
+	// The cause of aborted is the first reason to stop that was seen, even if that has passed.
+	aborted context.Context
+	abort   context.CancelCauseFunc
 }
 
 func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease) *monitor {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	m := &monitor{api: api, lease: lease, stop: func() { cancel(); running.Wait() }}
+	m.aborted, m.abort = context.WithCancelCause(context.WithoutCancel(ctx))
+	m.follow(nil)
 	for _, task := range []func(context.Context){m.renew, m.checkNodes} {
 		running.Go(func() {
 			for pods.Sleep(ctx, heartbeatInterval) == nil {
@@ -51,10 +56,10 @@ func startMonitor(ctx context.Context, api *client, lease *coordinationv1.Lease)
 	return m
 }
 
-// renew raises the alarm if the lease has gone, and leaves any other failure to the next heartbeat.
+// renew aborts the run if the lease has gone, and leaves any other failure to the next heartbeat.
 func (m *monitor) renew(ctx context.Context) {
 	if apierrors.IsNotFound(m.api.renew(ctx, m.lease)) {
-		m.raise(target.Abort("someone removed the run's objects from namespace %s", m.lease.Namespace))
+		m.abort(target.Abort("someone removed the run's objects from namespace %s", m.lease.Namespace))
 	}
 }
 
@@ -66,35 +71,13 @@ func (c *client) renew(ctx context.Context, lease *coordinationv1.Lease) error {
 }
 
 // follow sets the nodes to look at.
-func (m *monitor) follow(nodes []string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.nodes = nodes
-}
+func (m *monitor) follow(nodes []string) { m.nodes.Store(&nodes) }
 
-// checkNodes reads the nodes' conditions. A node that cannot be read raises no alarm.
+// checkNodes reads the nodes' conditions. A node that cannot be read does not abort the run.
 func (m *monitor) checkNodes(ctx context.Context) {
-	m.mu.Lock()
-	nodes := m.nodes
-	m.mu.Unlock()
-	for _, name := range nodes {
+	for _, name := range *m.nodes.Load() {
 		if node, err := m.api.Core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && nodeFault(node) != "" {
-			m.raise(target.Abort("node %s %s, so tare stops loading it", name, nodeFault(node)))
+			m.abort(target.Abort("node %s %s, so tare stops loading it", name, nodeFault(node)))
 		}
 	}
-}
-
-func (m *monitor) raise(err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.err == nil {
-		m.err = err
-	}
-}
-
-// alarm returns the first reason to stop that was seen, even if it has passed.
-func (m *monitor) alarm() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.err
 }

@@ -41,7 +41,7 @@ func (s *subject) check(ctx context.Context) (err error) {
 	if s.survey, err = s.api.survey(ctx, s.builder); err != nil {
 		return err
 	}
-	return s.agents.check(s.survey)
+	return s.agents.check(s.survey, s.pairs)
 }
 
 func (s *subject) setUp(ctx context.Context) error {
@@ -117,20 +117,16 @@ func (s *subject) makeNamespace(ctx context.Context) error {
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("create a namespace: %w (name one that you may use with --namespace%s)",
-			err, suchAs(s.api.contextNamespace))
+		advice := "name one that you may use with --namespace"
+		if s.api.contextNamespace != "" {
+			advice += ", such as " + s.api.contextNamespace
+		}
+		return fmt.Errorf("create a namespace: %w (%s)", err, advice)
 	case err != nil:
 		s.made = pods.IsTransient(err)
 		return fmt.Errorf("create a namespace: %w", err)
 	}
 	return nil
-}
-
-func suchAs(example string) string {
-	if example == "" {
-		return ""
-	}
-	return ", such as " + example
 }
 
 // startEndpoints creates the pods one after another, as each may depend on where

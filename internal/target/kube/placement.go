@@ -65,7 +65,8 @@ func (c *chooser) choosePair(pair pair, taken []string) error {
 	}
 	pair.server.noNode = nil
 	if len(c.inSlot(pair.server)) == 0 {
-		pair.client.node = workersFirst(clients)[0].Name
+		firstWorker := slices.IndexFunc(clients, isWorker)
+		pair.client.node = clients[max(firstWorker, 0)].Name
 		return nil
 	}
 	servers, err := c.candidates(pair.server, taken)
@@ -121,13 +122,6 @@ func (s zoneRule) holds(a, b *corev1.Node) bool {
 	return true
 }
 
-func workersFirst(nodes []*corev1.Node) []*corev1.Node {
-	if i := slices.IndexFunc(nodes, isWorker); i > 0 {
-		return nodes[i:]
-	}
-	return nodes
-}
-
 // candidates returns the nodes that a slot could have, or says why there is none.
 func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error) {
 	pod := c.unplacedPod(&endpoint{slot: s})
@@ -164,18 +158,18 @@ func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(unfit)) {
-		if nodes := unfit[reason]; len(nodes) > 1 {
-			reasons = append(reasons, fmt.Sprintf("%s (like %d more) %s", nodes[0], len(nodes)-1, reason))
-		} else {
-			reasons = append(reasons, nodes[0]+" "+reason)
+		nodes := unfit[reason]
+		if len(nodes) > 1 {
+			reason = fmt.Sprintf("(like %d more) %s", len(nodes)-1, reason)
 		}
+		reasons = append(reasons, nodes[0]+" "+reason)
 	}
 	return nil, fmt.Errorf("find a node for the %s: %s", s.role, strings.Join(reasons, "; "))
 }
 
 // whyUnfit says why a pod must not go to a node, worded to follow the node's name.
 func whyUnfit(node *corev1.Node, pod *corev1.Pod) string {
-	if system := node.Labels[corev1.LabelOSStable]; system != "linux" {
+	if node.Labels[corev1.LabelOSStable] != "linux" {
 		return "does not run Linux"
 	}
 	if isVirtual(node) {

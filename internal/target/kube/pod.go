@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -155,9 +156,7 @@ func withIDs(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	security := pod.Spec.SecurityContext
 	for _, id := range []**int64{&security.RunAsUser, &security.RunAsGroup, &security.FSGroup} {
-		if *id == nil {
-			*id = new(int64(userID))
-		}
+		*id = cmp.Or(*id, new(int64(userID)))
 	}
 	return pod
 }

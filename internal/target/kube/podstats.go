@@ -16,8 +16,6 @@ import (
 	"tare/internal/unit"
 )
 
-var _ target.CNIMeter = (*subject)(nil)
-
 // CNIAtRest implements target.CNIMeter.
 func (s *subject) CNIAtRest() []target.PodSample { return s.cniAtRest }
 

@@ -20,7 +20,7 @@ const recoveryTimeout = 2 * time.Minute
 
 // ensure brings back those of the endpoints whose agents have gone, and fails where the run must stop.
 func (s *subject) ensure(ctx context.Context, endpoints ...*endpoint) error {
-	if err := s.monitor.alarm(); err != nil {
+	if err := context.Cause(s.monitor.aborted); err != nil {
 		return err
 	}
 	for _, e := range endpoints {
@@ -57,7 +57,7 @@ func (s *subject) recover(ctx context.Context, e *endpoint) error {
 	var cause error
 	for {
 		s.monitor.checkNodes(bounded)
-		if err := s.monitor.alarm(); err != nil {
+		if err := context.Cause(s.monitor.aborted); err != nil {
 			return err
 		}
 		err := s.restartAgent(bounded, e)

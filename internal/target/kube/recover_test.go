@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -39,7 +40,9 @@ func placedSubject(t *testing.T, before, now []corev1.Node, settings ...string) 
 	if err := s.survey.chooser.choose(); err != nil {
 		t.Fatal(err)
 	}
-	s.monitor = &monitor{api: s.api, nodes: s.usedNodes()}
+	s.monitor = startMonitor(t.Context(), s.api, b.lease())
+	s.monitor.stop() // The tests check the nodes themselves.
+	s.monitor.follow(s.usedNodes())
 	return s
 }
 
@@ -57,8 +60,8 @@ func TestAnUnhealthyNodeAbortsTheNextCall(t *testing.T) {
 	}
 	s := placedSubject(t, nodes("a", "b", "c"), nodes("a cordoned", "c lost"))
 	s.monitor.checkNodes(t.Context())
-	if s.monitor.alarm() != nil {
-		t.Errorf("a cordoned, a removed or an unused node raised %v", s.monitor.alarm())
+	if context.Cause(s.monitor.aborted) != nil {
+		t.Errorf("a cordoned, a removed or an unused node raised %v", context.Cause(s.monitor.aborted))
 	}
 }
 

@@ -35,13 +35,15 @@ type subject struct {
 	volume *target.Volume
 }
 
-var (
-	_ target.Network = (*subject)(nil)
-	_ target.Compute = (*subject)(nil)
-	_ target.Storage = (*subject)(nil)
-	_ target.Nodes   = (*subject)(nil)
-	_ cluster.Access = (*subject)(nil)
-)
+var _ interface {
+	target.Network
+	target.Compute
+	target.Storage
+	target.Nodes
+	target.ClusterDNS
+	target.CNIMeter
+	cluster.Access
+} = (*subject)(nil)
 
 // Group implements target.Network.
 func (s *subject) Group(ctx context.Context, path vocab.Path, batch int) (*target.Group, error) {
@@ -138,7 +140,7 @@ func (s *subject) Close(ctx context.Context) error {
 	agents.Wait()
 	if s.monitor != nil {
 		s.monitor.stop()
-		s.monitor.raise(target.Abort("the subject is closed"))
+		s.monitor.abort(target.Abort("the subject is closed"))
 	}
 	if !s.made {
 		return nil

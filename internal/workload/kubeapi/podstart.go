@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"time"
 
@@ -216,13 +217,9 @@ func (p *podStart) startOne(ctx context.Context, item string) (times map[record.
 }
 
 func hasStarted(pod *corev1.Pod) bool {
-	running := 0
-	for _, c := range pod.Status.ContainerStatuses {
-		if c.State.Running != nil {
-			running++
-		}
-	}
-	return running == len(pod.Spec.Containers)
+	statuses := pod.Status.ContainerStatuses
+	isNotRunning := func(c corev1.ContainerStatus) bool { return c.State.Running == nil }
+	return len(statuses) == len(pod.Spec.Containers) && !slices.ContainsFunc(statuses, isNotRunning)
 }
 
 // timeService makes a Service for a pod that is ready, and waits for the first answer through it.

@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -23,11 +24,7 @@ func parsePull(message string) (d time.Duration, ok bool) {
 	if m == nil {
 		return 0, strings.Contains(message, "already present on machine")
 	}
-	text := m[2]
-	if text == "" {
-		text = m[1]
-	}
-	d, err := time.ParseDuration(text)
+	d, err := time.ParseDuration(cmp.Or(m[2], m[1]))
 	if err != nil || d < 0 {
 		return 0, false
 	}
