@@ -27,7 +27,7 @@ import (
 )
 
 func argumentsKey(name, help, example string) param.Key[[]word] {
-	return param.Structured[[]word](name, help, example).Private(param.OtherName).Check(func(args []word) error {
+	return param.Structured[[]word](name, help, example).Check(func(args []word) error {
 		if len(args) == 0 || args[0] == "" {
 			return errors.New("want a program and its arguments, such as " + example)
 		}
@@ -35,7 +35,7 @@ func argumentsKey(name, help, example string) param.Key[[]word] {
 	})
 }
 
-// Command lines and variables may name hosts, files and accounts, so they are private.
+// The command's own words are public, as docs/reports.md promises: a report means little without them.
 var (
 	nameKey = param.String("name", "tells this command from others in reports").Public()
 	argsKey = argumentsKey("args", "the program and its arguments; no shell reads them",
@@ -44,10 +44,10 @@ var (
 		`[my-server, --listen, "{endpoint}"]`)
 	udpKey = param.Switch("udp", "the server listens for UDP and not TCP")
 	envKey = param.Structured[map[string]word]("env", "variables to set; they are recorded",
-		`{OMP_NUM_THREADS: 4}`).Private(param.OtherName)
+		`{OMP_NUM_THREADS: 4}`)
 	secretsKey = param.Structured[[]string]("secrets",
 		"variables to pass on from tare's environment; only their names are recorded",
-		`[PGPASSWORD]`).Private(param.OtherName)
+		`[PGPASSWORD]`)
 	metricsKey = param.Structured[[]commandMetric]("metrics",
 		"values to take from the output; without them the metric is the elapsed time",
 		`[{name: rate, pattern: 'tps = (\S+)', unit: 1/s, better: higher}]`)
