@@ -73,6 +73,9 @@ func checkMetrics(t *testing.T, kind string, profile workload.Profile) {
 		if m.Limit != "" && !slices.Contains(limits, m.Limit) {
 			t.Errorf("%s loads %s, so %s cannot have the limit %s", kind, profile.Resource(), m.Name, m.Limit)
 		}
+		if usual := m.Name.Metric(); usual.Better != "" && (m.Role != usual.Role || m.Words != usual.Words) {
+			t.Errorf("%s: %+v has lost the meaning that its name has in other workloads", kind, m)
+		}
 		if m.Primary {
 			primaries++
 		}
