@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +12,6 @@ import (
 	"tare/internal/importer"
 	"tare/internal/record"
 )
-
-// maxFiles bounds a folder, so that a wrong one is refused quickly.
-const maxFiles = 10_000
 
 // readSides reads each argument as one side.
 func (a *app) readSides(args []string) ([]analysis.Side, error) {
@@ -65,88 +60,22 @@ func sideNames(args []string) []string {
 	return names
 }
 
+// readArgument reads a file, a folder or standard input.
 func (a *app) readArgument(arg string) ([]*record.Run, error) {
-	if info, err := os.Stat(arg); err == nil && info.IsDir() {
-		return a.readFolder(arg)
+	if arg == "-" {
+		return importer.Read("standard input", a.In)
 	}
-	run, err := a.readFile(arg)
-	if err != nil {
-		return nil, err
-	}
-	return []*record.Run{run}, nil
+	return importer.ReadPath(arg)
 }
 
-// readFolder uses the files that hold a measurement, and lists the others as skipped.
-func (a *app) readFolder(dir string) ([]*record.Run, error) {
-	paths, err := filesIn(dir)
-	if err != nil {
-		return nil, err
-	}
-	var runs []*record.Run
-	var skips []record.Skip
-	errs := []error{fmt.Errorf("%s: no file in this folder holds a measurement", dir)}
-	for _, path := range paths {
-		if stem, isPage := strings.CutSuffix(path, ".html"); isPage && slices.Contains(paths, stem+".jsonl") {
-			continue // It is the page of the run file beside it.
-		}
-		run, err := a.readFile(path)
-		if err != nil {
-			skips = append(skips, record.Skip{File: path, Reason: strings.TrimPrefix(err.Error(), path+": ")})
-			errs = append(errs, err)
-			continue
-		}
-		runs = append(runs, run)
-	}
-	if len(runs) == 0 {
-		return nil, errors.Join(errs[:min(len(errs), 10)]...)
-	}
-	runs, repeats := importer.DropRepeats(runs)
-	runs[0].Skips = slices.Concat(runs[0].Skips, skips, repeats)
-	return runs, nil
-}
-
-// filesIn lists the files below a folder, except hidden ones.
-func filesIn(dir string) ([]string, error) {
-	var paths []string
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		hidden := name != "." && strings.HasPrefix(filepath.Base(name), ".")
-		switch {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case len(paths) == maxFiles:
-			return fmt.Errorf("more than %d files", maxFiles)
-		}
-		if info, err := os.Stat(filepath.Join(dir, name)); !hidden && (err != nil || info.Mode().IsRegular()) {
-			paths = append(paths, filepath.Join(dir, name))
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
-	return paths, nil
-}
-
-// readFile reads a run file or another tool's output, whichever it is.
+// readFile reads back the run file that this process has written.
 func (a *app) readFile(path string) (*record.Run, error) {
-	in := a.In
-	if path == "-" {
-		path = "standard input"
-	} else {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	buffered := bufio.NewReader(in)
-	if start, _ := buffered.Peek(256); record.Recognise(start) { // A shorter file gives what it has.
-		return record.Skim(path, buffered)
-	}
-	return importer.Read(path, buffered)
+	defer file.Close()
+	return record.Skim(path, file)
 }
 
 // checkDistinct refuses a run that is given twice: its rounds would pass for

@@ -29,7 +29,7 @@ func glob(t testing.TB, patterns ...string) []string {
 	return files
 }
 
-func wide(order binary.AppendByteOrder, text string) string {
+func inUTF16(order binary.AppendByteOrder, text string) string {
 	var data []byte
 	for _, u := range utf16.Encode([]rune(text)) {
 		data = order.AppendUint16(data, u)
@@ -37,16 +37,17 @@ func wide(order binary.AppendByteOrder, text string) string {
 	return string(data)
 }
 
-func TestJourneysChangeNothing(t *testing.T) {
+func TestEncodingsAndLogPrefixesChangeNothing(t *testing.T) {
+	t.Parallel()
 	lineStart := regexp.MustCompile(`(?m)^`)
 	prefixed := func(prefix string) func(string) string {
 		return func(text string) string { return lineStart.ReplaceAllLiteralString(text, prefix) }
 	}
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
-	for name, journey := range map[string]func(string) string{
+	for name, change := range map[string]func(string) string{
 		"CRLF and a mark":     func(text string) string { return "\ufeff" + crlf(text) },
-		"PowerShell":          func(text string) string { return wide(binary.LittleEndian, "\ufeff"+crlf(text)) },
-		"UTF-16BE":            func(text string) string { return wide(binary.BigEndian, "\ufeff"+text) },
+		"PowerShell":          func(text string) string { return inUTF16(binary.LittleEndian, "\ufeff"+crlf(text)) },
+		"UTF-16BE":            func(text string) string { return inUTF16(binary.BigEndian, "\ufeff"+text) },
 		"kubectl, both flags": prefixed("[pod/a/b] 2026-01-02T03:04:05.123456789Z "),
 		"a runtime's log":     prefixed("2026-01-02T03:04:05.123+01:00 stdout F "),
 		"colour":              prefixed("\x1b[1;32m"),
@@ -55,7 +56,7 @@ func TestJourneysChangeNothing(t *testing.T) {
 		for _, file := range glob(t, "generated/*/*", "forms/*") {
 			text := string(contents(t, file))
 			want, _ := importer.Measurements([]byte(text))
-			if got, err := importer.Measurements([]byte(journey(text))); brief(got) != brief(want) {
+			if got, err := importer.Measurements([]byte(change(text))); brief(got) != brief(want) {
 				t.Errorf("%s, %s: got %s, %v; want %s", file, name, brief(got), err, brief(want))
 			}
 		}
@@ -64,6 +65,7 @@ func TestJourneysChangeNothing(t *testing.T) {
 
 // A file that is cut short may lose values, but must never give another one without a warning.
 func TestCutFilesGiveNoWrongNumber(t *testing.T) {
+	t.Parallel()
 	for _, file := range glob(t, "generated/*/*", "reported/*") {
 		if strings.Contains(file, "status-interval") || strings.Contains(file, "utf16") {
 			continue // a status that is whole cannot be told from a result
@@ -72,7 +74,7 @@ func TestCutFilesGiveNoWrongNumber(t *testing.T) {
 		whole, _ := importer.Measurements(data)
 		for end := len(data) - 1; end > 0; end -= 1 + (len(data)-end)/25 {
 			cut, _ := importer.Measurements(data[:end])
-			if wrong := strangeValue(cut, whole); wrong != nil {
+			if wrong := unknownValue(cut, whole); wrong != nil {
 				t.Errorf("%s, cut after %q: got %+v", file, data[max(0, end-40):end], wrong)
 				break
 			}
@@ -80,7 +82,7 @@ func TestCutFilesGiveNoWrongNumber(t *testing.T) {
 	}
 }
 
-func strangeValue(measurements, known []output.Measurement) *output.Value {
+func unknownValue(measurements, known []output.Measurement) *output.Value {
 	for _, m := range measurements {
 		if slices.ContainsFunc(m.Doubts, func(d record.Doubt) bool { return d.Code == "cut-off" }) {
 			continue
@@ -102,6 +104,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	var members []string
 	for range 1001 {
 		members = append(members, "a", "")
@@ -111,7 +114,7 @@ func TestLimits(t *testing.T) {
 		"packed or unpacked":              strings.NewReader(strings.Repeat(zipped(t, strings.Repeat("a", 1<<20)), 65)),
 		"only one layer":                  strings.NewReader(zipped(t, zipped(t, "a"))),
 		"damaged gzip":                    strings.NewReader(knbSample(t)[:50]),
-		"limit of 1000 files":             strings.NewReader(knbArchive(t, members...)),
+		"limit of 1000 files":             strings.NewReader(archive(t, members...)),
 		"limit of 64 levels":              strings.NewReader(`{"test_start":` + strings.Repeat("[", 65)),
 		"items in one list":               strings.NewReader(`{"fio version":"x","jobs":[` + strings.Repeat("{},", 100_000) + "{}]}"),
 		"more lines than":                 strings.NewReader(strings.Repeat("a\n", 3_000_001)),
@@ -135,13 +138,19 @@ func FuzzRead(f *testing.F) {
 		f.Add(c.input)
 	}
 	f.Add(cleanTable)
+	f.Add(knbSample(f))
+	f.Add(archive(f, "run.jsonl.gz", zipped(f, runFile("a"))))
 	f.Fuzz(func(t *testing.T, text string) {
-		run, err := importer.Read("name", strings.NewReader(text))
+		runs, err := importer.Read("name", strings.NewReader(text))
 		if err != nil {
-			if !strings.HasPrefix(err.Error(), "name: ") {
+			if !strings.HasPrefix(err.Error(), "name") {
 				t.Fatalf("the error does not name the file: %v", err)
 			}
 			return
+		}
+		run := runs[0]
+		if run.Imported == "" {
+			return // The run file has its own fuzz target.
 		}
 		if _, err := json.Marshal(run); err != nil || len(run.Trials) == 0 {
 			t.Fatalf("a run of %d trials that cannot be saved: %v", len(run.Trials), err)

@@ -2,21 +2,13 @@ package importer
 
 import (
 	"bytes"
-	"io"
+	"errors"
 
 	"tare/internal/tool/output"
 )
 
 // Measurements gives what Read would assemble into a run, and the causes of all that it refused.
 func Measurements(data []byte) ([]output.Measurement, error) {
-	in, err := unpack(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(in)
-	if err != nil {
-		return nil, err
-	}
-	found := scan(string(content))
-	return found.Measurements, found.Err()
+	found, err := load("file", bytes.NewReader(data))
+	return found.Measurements, errors.Join(err, found.Err())
 }

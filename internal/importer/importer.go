@@ -1,10 +1,11 @@
-// Package importer turns a file into a run. It unpacks the file, recognises by
-// its content whether it is a run file, a tool's output or tare's CSV table,
-// and hands it to the reader of that format. Folders are left to its caller.
+// Package importer turns files and folders into runs. It unpacks a file,
+// recognises by its content whether it is a run file, a tool's output or tare's
+// CSV table, and hands it to the reader of that format.
 package importer
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ const (
 	// maxSize bounds any file but a run file, once it is unpacked.
 	maxSize = 64 << 20
 	// peekSize is how far into a file the lines of a run file are looked for.
-	peekSize = 1 << 20
+	peekSize = 128 << 10
 )
 
 // formats are tried in this order.
@@ -40,41 +41,108 @@ var formats = []output.Format{
 	iperf3.Format, netperf.Format, sockperf.Format, fio.Format, redis.Format,
 }
 
-// A NoMeasurementError refuses a file that has lost nothing: it is unrelated,
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB, packed or unpacked", maxSize>>20)
+
+// A noMeasurementError refuses a file that has lost nothing: it is unrelated,
 // or it is a tool's own report that it failed. Any other error of Read means
 // that the file may have held a measurement.
-type NoMeasurementError struct{ error }
+type noMeasurementError struct{ error }
 
-// Read reads a file in any format. A run file is skimmed. Any other gives a
-// trial for each measurement, and a skip for each run in it that gave none; if
-// all gave none, that is the error.
-func Read(name string, r io.Reader) (*record.Run, error) {
-	in, err := unpack(r)
+// Read reads a file in any format. It gives one run, unless the file is an
+// archive of run files. A run file is skimmed. Any other gives a trial for each
+// measurement, and a skip for each run in it that gave none; if all gave none,
+// that is the error. Every error names the file.
+func Read(name string, r io.Reader) ([]*record.Run, error) {
+	found, err := load(name, r)
+	if err != nil || found.runs != nil {
+		return found.runs, err
+	}
+	return runsOf(name, found.Results)
+}
+
+// contents are either run files, or what the readers of other formats found.
+type contents struct {
+	runs []*record.Run
+	output.Results
+}
+
+func load(name string, r io.Reader) (contents, error) {
+	room := maxUnpacked
+	in, isRunFile, err := open(name, r, &room)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return contents{}, err
 	}
-	buffered := bufio.NewReaderSize(in, peekSize)
-	start, err := buffered.Peek(peekSize)
+	if isRunFile {
+		run, err := record.Skim(name, in)
+		if err != nil {
+			return contents{}, err
+		}
+		return contents{runs: []*record.Run{run}}, nil
+	}
+	brokenRunFile := hasRunFileName(name) && !startsWithJSON(in)
+	var whole strings.Builder
+	if _, err := io.Copy(&whole, io.LimitReader(in, maxSize+1)); err != nil {
+		return contents{}, fmt.Errorf("%s: %w", name, err)
+	}
+	content := whole.String()
+	if isTar(content) {
+		if len(content) > maxSize {
+			return contents{}, fmt.Errorf("%s: an archive %w; unpack it and give the folder", name, errTooLarge)
+		}
+		return readArchive(name, content, &room)
+	}
+	found := scan(content)
+	if brokenRunFile && errors.As(found.Fatal, new(noMeasurementError)) {
+		found.Fatal = errors.New("named like a run file, but it has no header that can be read; " +
+			"it is empty, damaged or packed with something other than gzip")
+	}
+	return contents{Results: found}, nil
+}
+
+// open gives a file as text, and says whether it is a run file.
+func open(name string, r io.Reader, room *int) (in *bufio.Reader, isRunFile bool, err error) {
+	unpacked, err := unpack(r, room)
+	if err != nil {
+		return nil, false, fmt.Errorf("%s: %w", name, err)
+	}
+	in = bufio.NewReaderSize(unpacked, peekSize)
+	start, err := in.Peek(peekSize)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, false, fmt.Errorf("%s: %w", name, err)
 	}
-	if record.Recognise(start) {
-		return record.Skim(name, buffered)
-	}
-	var content strings.Builder
-	if _, err := io.Copy(&content, io.LimitReader(buffered, maxSize+1)); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	found := scan(content.String())
+	return in, !isTar(string(start[:min(len(start), 512)])) && record.Recognise(start), nil
+}
+
+var runFileName = regexp.MustCompile(`\.jsonl(?:\.(?:gz|zst|xz|bz2|zip))?$`)
+
+// hasRunFileName is for a file so damaged that only its name shows what it was.
+func hasRunFileName(name string) bool { return runFileName.MatchString(name) }
+
+// startsWithJSON reports whether the first line is whole JSON, as in any program's JSON Lines.
+func startsWithJSON(in *bufio.Reader) bool {
+	start, _ := in.Peek(in.Buffered()) // What is buffered can always be had.
+	first, _, _ := bytes.Cut(start, []byte("\n"))
+	return json.Valid(first)
+}
+
+// runsOf gives the one run that a file's measurements make, or says why there is none.
+func runsOf(name string, found output.Results) ([]*record.Run, error) {
 	if len(found.Measurements) == 0 {
-		return nil, fmt.Errorf("%s: %w", name, refusal(name, content.String(), found))
+		err := found.Fatal
+		if err == nil {
+			err = summarise(found.Refusals)
+			if !slices.ContainsFunc(found.Refusals, func(err error) bool { return !output.IsFailure(err) }) {
+				err = noMeasurementError{err}
+			}
+		}
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	run := assemble(found.Measurements)
 	run.File = name
 	for _, cause := range found.Refusals {
 		run.Skips = append(run.Skips, record.Skip{File: name, Reason: "in part: " + cause.Error()})
 	}
-	return run, nil
+	return []*record.Run{run}, nil
 }
 
 // A Measurement is one sample of one workload.
@@ -91,75 +159,67 @@ func ParseUnit(text string) (base unit.Unit, factor float64, err error) {
 // names the causes, and the valid measurements are returned beside it.
 func Parse(data []byte) ([]Measurement, error) {
 	found := scan(string(data))
-	return found.Measurements, errors.Join(found.Fatal, errors.Join(found.Refusals...))
+	return found.Measurements, found.Err()
 }
 
 // scan gives either a fatal error alone, or at least one measurement or refusal.
 func scan(content string) output.Results {
 	var found output.Results
 	switch {
-	case len(content) > maxSize:
-		found.Fatal = fmt.Errorf("larger than the limit of %d MiB, packed or unpacked", maxSize>>20)
 	case strings.HasPrefix(content, gzipMagic):
-		found.Fatal = output.Damaged("gzip within gzip: only one layer is unpacked")
-	case isTar(content):
-		found.Fatal = readArchive(content, &found)
+		return output.Results{Fatal: errors.New("gzip within gzip: only one layer is unpacked")}
 	case strings.HasPrefix(content, zipMagic):
-		found.Fatal = errors.New("a zip archive or a workbook; unpack it, or save the sheet as CSV")
+		return unrelated(errors.New("a zip archive or a workbook; unpack it, or save the sheet as CSV"))
+	case len(content) > maxSize:
+		found.Fatal = errTooLarge
 	case strings.TrimSpace(content) == "":
-		found.Fatal = errors.New("the file is empty")
+		return unrelated(errors.New("the file is empty"))
 	default:
 		found.ReadText(content, formats...)
 	}
-	if found.Fatal != nil {
+	switch {
+	case found.Fatal != nil && found.Tool == "" && !resemblesAFormat(content):
+		return unrelated(found.Fatal)
+	case found.Fatal != nil:
 		return output.Results{Fatal: found.Fatal}
-	}
-	if found.Len() == 0 {
-		found.Fatal = unrecognised(content)
+	case found.Len() == 0:
+		return unrecognised(content)
 	}
 	return found
 }
 
-var bareNumbers = regexp.MustCompile(`^(?:[\s,]*(?:-?[\d.]+|Trans/s|10\^\dbits/s))+[\s,]*$`)
+func unrelated(cause error) output.Results { return output.Results{Fatal: noMeasurementError{cause}} }
+
+// resemblesAFormat tells a report that is too large, or has zeros in it, from
+// a program or a picture. Those mention no tool so near their start.
+func resemblesAFormat(content string) bool {
+	content = strings.TrimLeft(content, "\x00")
+	start := strings.ReplaceAll(content[:min(len(content), 4096)], "\x00", "")
+	return record.Recognise([]byte(start)) ||
+		slices.ContainsFunc(formats, func(f output.Format) bool { return f.Recognise(start) })
+}
+
+var (
+	bareNumbers = regexp.MustCompile(`^(?:[\s,]*(?:-?[\d.]+|Trans/s|10\^\dbits/s))+[\s,]*$`)
+	jsonStart   = regexp.MustCompile(`^[\s\[]*\{\s*(?:"|$)`)
+)
 
 // unrecognised says what is wrong with a text in which no reader found anything.
-func unrecognised(content string) error {
+func unrecognised(content string) output.Results {
 	if len(content) < output.MaxLine && bareNumbers.MatchString(content) {
-		return NoMeasurementError{errors.New("bare numbers with no header, so the tool, the test and the units are " +
-			"unknown; if this is netperf, run it without -P 0")}
+		return unrelated(errors.New("bare numbers with no header, so the tool, the test and the units are " +
+			"unknown; if this is netperf, run it without -P 0"))
+	}
+	if jsonStart.MatchString(content) {
+		if docs := new(output.Results).Documents(content); len(docs) == 1 && docs[0].Err != nil {
+			return output.Results{Fatal: fmt.Errorf("%w, before it shows which tool wrote it", docs[0].Err)}
+		}
 	}
 	var names []string
 	for _, format := range formats {
 		names = append(names, format.Name)
 	}
-	return NoMeasurementError{fmt.Errorf("no results in a known format (%s)", strings.Join(names, ", "))}
-}
-
-// refusal says why a file gave no measurement, and whether it may have lost one.
-func refusal(name, content string, found output.Results) error {
-	if found.Fatal == nil {
-		if slices.ContainsFunc(found.Refusals, output.IsDamage) {
-			return summarise(found.Refusals)
-		}
-		return NoMeasurementError{summarise(found.Refusals)}
-	}
-	// Binary data has a zero near its start, and a report that a crash damaged has its text first.
-	start, _, _ := strings.Cut(content[:min(len(content), peekSize)], "\x00")
-	firstLine, _, _ := strings.Cut(start, "\n")
-	recognised := slices.ContainsFunc(formats, func(f output.Format) bool { return f.Recognise(start) })
-	switch {
-	case HasRunFileName(name) && !json.Valid([]byte(firstLine)):
-		// Nothing but its name is left to show that it was a run file.
-		return errors.New("named like a run file, but it is empty or its header is damaged; restore it or remove it")
-	case output.IsDamage(found.Fatal), recognised:
-		return found.Fatal
-	}
-	return NoMeasurementError{found.Fatal}
-}
-
-// HasRunFileName reports whether a file is named as tare names a run file.
-func HasRunFileName(name string) bool {
-	return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".jsonl")
+	return unrelated(fmt.Errorf("no results in a known format (%s)", strings.Join(names, ", ")))
 }
 
 // summarise puts the first few different causes on one line.

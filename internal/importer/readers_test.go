@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 	"tare/internal/importer"
 	"tare/internal/record"
+	"tare/internal/tool/fio"
+	"tare/internal/tool/iperf3"
+	"tare/internal/tool/netperf"
 	"tare/internal/tool/output"
 )
 
@@ -141,10 +145,10 @@ read:
 	kubestrAnswer = "disk,block=4KiB,depth=64,engine=kubestr,jobs=1,pattern=randread iops=250 bandwidth=1.024e+06 read-iops=250 read-bandwidth=1.024e+06"
 )
 
-func knbArchive(t testing.TB, members ...string) string {
+func archive(t testing.TB, members ...string) string {
 	t.Helper()
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
+	var packed bytes.Buffer
+	w := tar.NewWriter(&packed)
 	for member := range slices.Chunk(members, 2) {
 		if err := w.WriteHeader(&tar.Header{Name: member[0], Size: int64(len(member[1]))}); err != nil {
 			t.Fatal(err)
@@ -156,7 +160,7 @@ func knbArchive(t testing.TB, members ...string) string {
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
-	return zipped(t, archive.String())
+	return packed.String()
 }
 
 func zipped(t testing.TB, text string) string {
@@ -171,8 +175,8 @@ func zipped(t testing.TB, text string) string {
 
 func knbSample(t testing.TB) string {
 	t.Helper()
-	return knbArchive(t, "./env", "VERSION=\"1.5.0\"\n", "./knb-client-idle-7.bw", "0\n",
-		"./knb-client-tcp-p2p-7.bw", "900\n", "./knb-client-tcp-p2s-7.bw", "800\n")
+	return zipped(t, archive(t, "./env", "VERSION=\"1.5.0\"\n", "./knb-client-idle-7.bw", "0\n",
+		"./knb-client-tcp-p2p-7.bw", "900\n", "./knb-client-tcp-p2s-7.bw", "800\n"))
 }
 
 type readerCase struct{ name, input, want, cause string }
@@ -206,10 +210,11 @@ func readerCases(t testing.TB) []readerCase {
 		{"knb text", knbText, knbAnswer, "udp-stream on the path pod gave no bandwidth"},
 		{"knb JSON", knbJSON, knbAnswer, ""},
 		{"knb archive", knbSample(t), knbAnswer, ""},
-		{"another archive", knbArchive(t, "a.txt", rr), "", "unpack it"},
+		{"another archive", archive(t, "a.txt", rr), "", "unpack it"},
 		{"compressed text", zipped(t, rr), rrAnswer, ""},
 		{"kubestr text", kubestrText, kubestrAnswer, ""},
 		{"kubestr JSON", kubestrJSON, kubestrAnswer, ""},
+		{"a stray byte in JSON", strings.Replace(kubestrJSON, "OK", "O\xfc", 1), kubestrAnswer, ""},
 		{"kubestr error", `[{"TestName": "FIO test results", "Status": [{"StatusCode": "Error", "StatusMessage": "no such class"}]}]`, "", "no such class"},
 		{"K-Bench cut short", `level=info msg="Starting kbench..."`, "", "did not finish"},
 		{"empty", " \n", "", "empty"},
@@ -253,35 +258,25 @@ func TestFioRunsInDifferentFormsAreBothKept(t *testing.T) {
 
 func read(t *testing.T, name, text string) *record.Run {
 	t.Helper()
-	run, err := importer.Read(name, strings.NewReader(text))
+	runs, err := importer.Read(name, strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return run
+	return runs[0]
 }
 
-func TestDropRepeats(t *testing.T) {
-	for _, c := range []struct {
-		name  string
-		files []string
-		want  string // the positions of those kept
-	}{
-		{"server and client", []string{sample(t, "forms/iperf3-server-tcp.json"), sample(t, "forms/iperf3-client-tcp.json")}, "1"},
-		{"knb twice", []string{knbJSON, knbSample(t), strings.Replace(knbJSON, "900", "901", 1)}, "02"},
-		{"equal runs in one form", []string{knbSample(t), knbJSON, knbJSON}, "12"},
-		{"kubestr twice", []string{kubestrJSON, kubestrText}, "0"},
+func TestWorkloadsReadOneRunOfTheirTool(t *testing.T) {
+	for file, readOutput := range map[string]func(string) (output.Measurement, error){
+		"generated/iperf3/tcp.json":       iperf3.ReadOutput,
+		"generated/fio/randread.json":     fio.ReadOutput,
+		"generated/netperf/tcp-rr-cC.txt": netperf.ReadOutput,
 	} {
-		var runs []*record.Run
-		for i, text := range c.files {
-			runs = append(runs, read(t, fmt.Sprint(i), text))
+		printed := sample(t, file)
+		m, err := readOutput(printed)
+		if err != nil || !maps.Equal(m.Outcome().Values, read(t, file, printed).Trials[0].Values) {
+			t.Errorf("%s: got %+v, %v", file, m, err)
 		}
-		kept, skips := importer.DropRepeats(runs)
-		var got string
-		for _, run := range kept {
-			got += run.File
-		}
-		if got != c.want || len(skips) != len(c.files)-len(kept) {
-			t.Errorf("%s: kept %q and skipped %v, want %q kept", c.name, got, skips, c.want)
-		}
+		_, err = readOutput("")
+		wantError(t, err, "gave 0 results")
 	}
 }

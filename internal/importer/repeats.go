@@ -2,24 +2,23 @@ package importer
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"tare/internal/record"
 )
 
-// A witness is the reports in one form that share an origin.
-type witness struct {
+// A formGroup is the reports in one form that share an origin.
+type formGroup struct {
 	trials, detail int
 	form, file     string
 }
 
-// DropRepeats takes out of one side's imported runs the trials that report a
+// dropRepeats takes out of one side's imported runs the trials that report a
 // run again in another form: iperf3's server beside its client, knb's text
 // beside its archive. They would count as further samples that agree. Files that
 // are left with nothing are dropped, and returned as skips.
-func DropRepeats(runs []*record.Run) (kept []*record.Run, skips []record.Skip) {
-	best := bestWitnesses(runs)
+func dropRepeats(runs []*record.Run) (kept []*record.Run, skips []record.Skip) {
+	best := bestForms(runs)
 	for _, run := range runs {
 		var original string
 		run.Trials = slices.DeleteFunc(run.Trials, func(t record.Trial) bool {
@@ -30,7 +29,7 @@ func DropRepeats(runs []*record.Run) (kept []*record.Run, skips []record.Skip) {
 			return true
 		})
 		if original != "" {
-			reason := fmt.Sprintf("the same run as %s, which is used", original)
+			reason := sameRunAs(original)
 			if len(run.Trials) > 0 {
 				reason = "in part: " + reason
 			}
@@ -43,6 +42,8 @@ func DropRepeats(runs []*record.Run) (kept []*record.Run, skips []record.Skip) {
 	return kept, skips
 }
 
+func sameRunAs(file string) string { return "the same run as " + file + ", which is used" }
+
 func originOf(t record.Trial) string {
 	if t.Tool == nil || t.Tool.Origin == "" {
 		return ""
@@ -50,10 +51,10 @@ func originOf(t record.Trial) string {
 	return t.Tool.Name + " " + t.Tool.Origin
 }
 
-// bestWitnesses picks a form for each origin. Different runs can share an origin
+// bestForms picks a form for each origin. Different runs can share an origin
 // by chance, so the form with the most trials wins, and then the most detailed.
-func bestWitnesses(runs []*record.Run) map[string]witness {
-	seen, best := map[[2]string]witness{}, map[string]witness{}
+func bestForms(runs []*record.Run) map[string]formGroup {
+	seen, best := map[[2]string]formGroup{}, map[string]formGroup{}
 	for _, run := range runs {
 		for _, t := range run.Trials {
 			origin := originOf(t)
@@ -61,10 +62,11 @@ func bestWitnesses(runs []*record.Run) map[string]witness {
 				continue
 			}
 			key := [2]string{origin, t.Tool.Form}
-			w := witness{seen[key].trials + 1, len(t.Values) + len(t.Counts), t.Tool.Form, run.File}
-			seen[key] = w
-			if cmp.Or(cmp.Compare(w.trials, best[origin].trials), cmp.Compare(w.detail, best[origin].detail)) > 0 {
-				best[origin] = w
+			group := formGroup{seen[key].trials + 1, len(t.Values) + len(t.Counts), t.Tool.Form, run.File}
+			seen[key] = group
+			other := best[origin]
+			if cmp.Or(cmp.Compare(group.trials, other.trials), cmp.Compare(group.detail, other.detail)) > 0 {
+				best[origin] = group
 			}
 		}
 	}

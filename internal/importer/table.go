@@ -10,6 +10,7 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/spell"
+	"tare/internal/text"
 	"tare/internal/tool/output"
 	"tare/internal/tool/output/sheet"
 	"tare/internal/vocab"
@@ -22,7 +23,8 @@ var (
 )
 
 // missingValues are the ways in which people say that there is no number.
-var missingValues = []string{"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
+// The escaped bytes are the two dashes as Excel saves them on Windows.
+var missingValues = []string{"", "-", "–", "—", `\x96`, `\x97`, "n/a", "na", "#n/a", "nan", "null", "none"}
 
 // maxTableErrors is how many mistakes are reported at once.
 const maxTableErrors = 5
@@ -177,6 +179,10 @@ func (t *table) add(row sheet.Row) error {
 		t.index[key], t.samples = i, append(t.samples, m)
 	}
 	sample := &t.samples[i]
+	if text.HasEscapes(m.Subject + m.WorkloadID() + string(v.Name)) {
+		sample.AddDoubt("not-utf8", "a name has bytes that are not UTF-8; they are shown as \\xNN, and the name "+
+			"matches no other spelling of it; save the table as UTF-8")
+	}
 	if sample.Values = append(sample.Values, v); len(sample.Values) > maxMetrics {
 		return fmt.Errorf("more metrics in one workload than the limit of %d", maxMetrics)
 	}

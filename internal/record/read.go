@@ -3,7 +3,6 @@ package record
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,77 +10,86 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"tare/internal/text"
 )
 
-// maxLine bounds one line, and with it what a damaged file can make us hold.
-const maxLine = 64 << 20
+const (
+	// maxLine bounds one line, and with it the memory that a damaged file can take.
+	maxLine = 64 << 20
+	// chunkLines is how many lines are decoded in parallel.
+	chunkLines = 256
+)
 
 var (
-	byteOrderMark = []byte("\xef\xbb\xbf")
-	opening       = regexp.MustCompile(`^\s*\{\s*"header"\s*:`)
+	headerStart = regexp.MustCompile(`^\s*\{\s*"header"\s*:`)
+	trialStart  = regexp.MustCompile(`"trial": ?\{"subject":`)
 )
 
-// Recognise reports whether a file that starts so is a run file.
-func Recognise(start []byte) bool { return opening.Match(bytes.TrimPrefix(start, byteOrderMark)) }
+// Recognise reports whether a text that starts so is a run file. One that has
+// lost its header is known by its trials, so that Read can refuse it.
+func Recognise(start []byte) bool { return headerStart.Match(start) || trialStart.Match(start) }
 
 // Read reads a run file. A last line that was cut short is left out; damage
 // anywhere else is an error. name is for messages.
 func Read(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name}
-	if err := run.read(r, decodeWhole, run.Add); err != nil {
+	decode := func(data []byte) (line Line, err error) {
+		err = json.Unmarshal(data, &line)
+		return line, err
+	}
+	if err := run.read(r, decode, func() {}); err != nil {
 		return nil, err
 	}
 	return run, nil
 }
 
-func decodeWhole(text []byte) (line Line, err error) {
-	err = json.Unmarshal(text, &line)
-	return line, err
-}
-
-// A pending line is one that has been read, and then decoded.
-type pending struct {
+// A numberedLine is a line of the file, before and after it is decoded.
+type numberedLine struct {
 	number int
-	text   []byte
+	data   []byte
 	line   Line
 	err    error
 }
 
-// chunkLines is how many lines are decoded side by side.
-const chunkLines = 256
-
-func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), add func(Line)) error {
-	lines := bufio.NewScanner(in)
+// read adds every line of a file, and calls afterTrial when it has added a trial.
+func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), afterTrial func()) error {
+	lines := bufio.NewScanner(text.NewReader(in))
 	lines.Buffer(make([]byte, 0, 1<<20), maxLine)
-	var damage error
-	chunk := make([]pending, chunkLines)
+	var cut error // A line that was cut short is damage only if another follows it.
+	var trials trialLog
+	chunk := make([]numberedLine, chunkLines)
 	for number, n := 0, chunkLines; n == chunkLines; {
 		for n = 0; n < chunkLines && lines.Scan(); {
 			number++
-			if text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), byteOrderMark)); len(text) > 0 {
-				chunk[n].number, chunk[n].text = number, append(chunk[n].text[:0], text...)
+			if data := bytes.TrimSpace(lines.Bytes()); len(data) > 0 {
+				chunk[n].number, chunk[n].data = number, append(chunk[n].data[:0], data...)
 				n++
 			}
 		}
 		decodeAll(chunk[:n], decode)
-		for _, p := range chunk[:n] {
-			if damage != nil {
-				return damage
+		for _, next := range chunk[:n] {
+			if cut != nil {
+				return cut
 			}
-			if _, broken := errors.AsType[*json.SyntaxError](p.err); broken {
-				if damage = fmt.Errorf("%s:%d: damaged line: %w", r.File, p.number, p.err); !cutShort(p.text) {
-					return damage
-				}
+			if errors.Is(next.err, io.ErrUnexpectedEOF) {
+				cut = fmt.Errorf("%s:%d: damaged line: it is cut short, or the file was reformatted; "+
+					"a run file has one whole JSON object on each line", r.File, next.number)
 				continue
 			}
-			if err := r.admit(p.line, p.err); err != nil {
-				return fmt.Errorf("%s:%d: %w", r.File, p.number, err)
+			if err := r.addChecked(next, &trials); err != nil {
+				return fmt.Errorf("%s:%d: %w", r.File, next.number, err)
 			}
-			add(p.line)
+			if next.line.Trial != nil {
+				afterTrial()
+			}
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return fmt.Errorf("read %s: %w", r.File, err)
+		return fmt.Errorf("%s: %w", r.File, err)
 	}
 	if r.Format == 0 {
 		return fmt.Errorf("%s: no whole header line, so the run saved nothing", r.File)
@@ -89,38 +97,46 @@ func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), add func(Lin
 	return nil
 }
 
-func decodeAll(chunk []pending, decode func([]byte) (Line, error)) {
+func decodeAll(chunk []numberedLine, decode func([]byte) (Line, error)) {
 	var workers sync.WaitGroup
 	for part := range slices.Chunk(chunk, 1+len(chunk)/runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
 			for i := range part {
-				part[i].line, part[i].err = decode(part[i].text)
+				// A crash can leave zeros at the end of a file.
+				data := bytes.TrimRight(part[i].data, "\x00")
+				if !utf8.Valid(data) {
+					data = []byte(text.QuoteEscapes(text.Escape(string(data))))
+				}
+				part[i].line, part[i].err = decode(data)
 			}
 		})
 	}
 	workers.Wait()
 }
 
-// cutShort reports whether text is the start of a good line. A crash can leave
-// zeros after it.
-func cutShort(text []byte) bool {
-	err := json.NewDecoder(bytes.NewReader(bytes.TrimRight(text, "\x00"))).Decode(new(json.RawMessage))
-	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
-}
-
-// admit checks that a line may come next, given the error of decoding it.
-func (r *Run) admit(line Line, decoding error) error {
-	switch h := line.Header; {
+// addChecked adds a line if it may come next.
+func (r *Run) addChecked(next numberedLine, trials *trialLog) error {
+	switch h := next.line.Header; {
 	case h != nil && h.Format > Format:
-		return fmt.Errorf("format %d, from tare %s, is newer than this tare reads (%d); upgrade tare", h.Format, h.Version, Format)
-	case decoding != nil:
-		return decoding
+		return fmt.Errorf("format %d, from tare %s, is newer than this tare reads (%d); upgrade tare",
+			h.Format, h.Version, Format)
+	case next.err != nil:
+		return fmt.Errorf("damaged line: %w", next.err)
 	case h == nil && r.Format == 0:
-		return errors.New("not a run file: it must start with a header")
+		return errors.New("a run file must start with a header, and this one has lost it; restore the file")
 	case h != nil && r.Format != 0:
 		return errors.New("a second run starts here; give each run as a file of its own")
 	case h != nil && h.Format < 1:
 		return errors.New("the header has no format version")
+	case r.End != nil && (next.line.Trial != nil || next.line.End != nil):
+		return fmt.Errorf("this line follows the end of the run; %s", oneRunPerFile)
+	}
+	r.Add(next.line)
+	switch {
+	case next.line.Trial != nil:
+		return trials.add(r, &r.Trials[len(r.Trials)-1], next.number)
+	case next.line.End != nil:
+		return trials.checkEnd(r.End)
 	}
 	return nil
 }

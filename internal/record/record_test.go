@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,12 +24,16 @@ func save(t *testing.T, trials []Trial) (Header, []byte) {
 		ID: "w", Shown: []string{"size"},
 		Params: param.Values{"streams": param.Literal("4"), "size": param.Text("4"), "args": param.Literal(`["a"]`)},
 	}}}}
+	for _, trial := range trials {
+		header.Plan.Workloads[0].Cells = append(header.Plan.Workloads[0].Cells, trial.Cell)
+	}
 	w, err := Create(path, header)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, trial := range trials {
-		err = errors.Join(err, w.Write(Line{Trial: &trial}))
+	for i := range trials {
+		trials[i].Workload = "w"
+		err = errors.Join(err, w.Write(Line{Trial: &trials[i]}))
 	}
 	if _, again := Create(path, header); !errors.Is(again, fs.ErrExist) {
 		t.Errorf("creating the file again: %v", again)
@@ -43,12 +48,13 @@ func save(t *testing.T, trials []Trial) (Header, []byte) {
 func TestTrialsReadBackAsWritten(t *testing.T) {
 	trial := rapid.Custom(func(t *rapid.T) Trial {
 		return Trial{
-			Cell: Cell{Subject: rapid.String().Draw(t, "subject"), Path: vocab.Pod}, Round: rapid.Int().Draw(t, "round"), Error: rapid.String().Draw(t, "error"),
+			Cell:  Cell{Subject: rapid.String().Draw(t, "subject"), Path: vocab.Pod},
+			Round: rapid.Int().Draw(t, "round"), Error: rapid.String().Draw(t, "error"),
 			Outcome: Outcome{Values: map[MetricName]float64{Rate: rapid.Float64Range(0, 1e300).Draw(t, "rate")}},
 		}
 	})
 	rapid.Check(t, func(rt *rapid.T) {
-		trials := rapid.SliceOfN(trial, 1, 5).Draw(rt, "trials")
+		trials := rapid.SliceOfNDistinct(trial, 1, 5, func(t Trial) int { return t.Round }).Draw(rt, "trials")
 		header, data := save(t, trials)
 		run, err := Read("f", bytes.NewReader(data))
 		if err != nil || !reflect.DeepEqual(run.Trials, trials) || !reflect.DeepEqual(run.Header, header) {
@@ -68,18 +74,50 @@ func TestFileCutAtAnyByteGivesItsWholeLines(t *testing.T) {
 	}
 }
 
-func TestDamageIsNamed(t *testing.T) {
-	const header = `{"header":{"format":1}}` + "\n"
-	for text, want := range map[string]string{
-		header + "{\"tri\n{\"trial\":{}}\n":     "f:2: damaged line",
-		header + `{"end":{},}`:                  "f:2: damaged line",
-		header + header:                         "f:2: a second run",
-		header + `{"trial":{"round":"x"}}`:      "f:2: json: cannot unmarshal",
-		`{"header":{"format":99,"plan":"new"}}`: "upgrade tare",
-		`{"trial":{}}`:                          "must start with a header",
+const (
+	headerLine = `{"header":{"format":1,"id":"abc","plan":{"workloads":[{"id":"w","cells":[{"subject":"a"}]}]}}}` + "\n"
+	endLine    = `{"end":{"stop":"rounds","elapsed":10}}` + "\n"
+)
+
+func trialLine(fields string) string {
+	return `{"trial":{"subject":"a","workload":"w",` + fields + "}}\n"
+}
+
+func TestRefusalsNameTheLine(t *testing.T) {
+	first, second := trialLine(`"round":1,"start":1`), trialLine(`"round":2,"start":2`)
+	for _, c := range []struct{ file, want string }{
+		{headerLine + "{\"tri\n" + first, "f:2: damaged line"},
+		{headerLine + "\x00\x00\n" + first, "f:2: damaged line"},
+		{headerLine + `{"end":{},}`, "f:2: damaged line"},
+		{headerLine + trialLine(`"round":"x"`), "f:2: damaged line"},
+		{headerLine + trialLine(`"round":1,"round":2`), "f:2: damaged line"},
+		{`{"header":{"format":99,"plan":"new"}}`, "upgrade tare"},
+		{first, "f:1: a run file must start with a header"},
+		{headerLine + first + headerLine, "f:3: a second run"},
+		{headerLine + first + second + first + endLine, `f:4: round 1 of "w" on "a" is already on line 2`},
+		{headerLine + first + endLine + second, "f:4: this line follows the end"},
+		{headerLine + first + endLine + endLine, "f:4: this line follows the end"},
+		{headerLine + first + trialLine(`"round":2,"run":"xyz"`), `f:3: this trial is from the run "xyz"`},
+		{headerLine + trialLine(`"round":3,"run":"abc"`) + second, "f:3: only some trials name their run"},
+		{headerLine + trialLine(`"round":1,"start":-1`), "f:2: this trial starts before the run"},
+		{headerLine + trialLine(`"round":3,"start":11`) + first + endLine, "f:4: the run ends here, before the trial on line 2"},
+		{headerLine + trialLine(`"round":1,"path":"pod"`), `f:2: the run's plan has no "w" on "a/pod"`},
+		{headerLine + strings.Replace(first, `"w"`, `"x"`, 1), `f:2: the run's plan has no "x" on "a"`},
 	} {
-		if _, err := Read("f", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v, want %q", text, err, want)
+		for _, read := range []func(string, io.Reader) (*Run, error){Read, Skim} {
+			if _, err := read("f", strings.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%q: %v, want %q", c.file, err, c.want)
+			}
+		}
+	}
+}
+
+func TestWholeTrialsSurviveACrashOrAStrayByte(t *testing.T) {
+	file := headerLine + trialLine(`"round":1,"error":"Zürich \\x `+"\xfc"+`"`)
+	for _, text := range []string{file, "\ufeff" + file, file + "\x00\x00", file + `{"trial":{"sub` + "\x00\x00"} {
+		run, err := Read("f", strings.NewReader(text))
+		if err != nil || len(run.Trials) != 1 || run.Trials[0].Error != `Zürich \x \xfc` {
+			t.Errorf("%q: %+v, %v", text, run, err)
 		}
 	}
 }
@@ -87,7 +125,8 @@ func TestDamageIsNamed(t *testing.T) {
 func TestSkimKeepsEveryValueAndEvenlySpreadHistograms(t *testing.T) {
 	trials := make([]Trial, 1000)
 	for i := range trials {
-		trials[i] = Trial{Round: i, Outcome: Outcome{Values: map[MetricName]float64{Rate: float64(i)}, Latency: "h", Tool: &ToolRun{}}}
+		trials[i] = Trial{Round: i, Outcome: Outcome{Latency: "h", Tool: &ToolRun{}}}
+		trials[i].Values = map[MetricName]float64{Rate: float64(i)}
 	}
 	_, data := save(t, trials)
 	run, err := Skim("f", bytes.NewReader(data))
@@ -101,14 +140,14 @@ func TestSkimKeepsEveryValueAndEvenlySpreadHistograms(t *testing.T) {
 	}
 }
 
-// The two use different decoders, and must take the same from any line that Read takes.
+// Skim must take the same as Read from any line that Read takes.
 func FuzzSkimAgreesWithRead(f *testing.F) {
-	f.Add(`{"trial":{"subject":"a","workload":"w","round":2,"values":{"rate":1e3},"usage":{"nodes":[{"span":0.1}]},"counts":{"n":1}}}`)
-	f.Add(`{"Trial":{"ROUND":1,"round":2,"given-up":true,"givenup":false,"error":"\ud800","values":null}}`)
-	f.Add(`{"trial":{"given_up":true,"ro-und":3},"end":{"stop":"rounds"}}`)
-	f.Add(`{"trial":{"round":1.0,"values":{"rate":1e999}}}`)
+	f.Add(trialLine(`"round":2,"values":{"rate":1e3},"usage":{"nodes":[{"span":0.1}]},"counts":{"n":1}`))
+	f.Add(trialLine(`"ROUND":1,"round":2,"given-up":true,"givenup":false,"error":"é","values":null`) + endLine)
+	f.Add(trialLine(`"round":1.0,"values":{"rate":1e999}`))
+	f.Add(`{"trial":null,"end":{"stop":"rounds"}}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		file := `{"header":{"format":1}}` + "\n" + line + "\n"
+		file := headerLine + line + "\n"
 		whole, err := Read("f", strings.NewReader(file))
 		if err != nil || len(whole.Trials) > maxHistograms {
 			return

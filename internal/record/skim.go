@@ -3,7 +3,7 @@ package record
 import (
 	"io"
 
-	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 )
 
 // maxHistograms is the most that Skim keeps of one workload in one cell.
@@ -14,8 +14,9 @@ type ignored struct{}
 
 func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
-func decodeLean(text []byte) (Line, error) {
-	var lean struct {
+// decodeSkimmed decodes a line without the parts of a trial that no summary uses.
+func decodeSkimmed(data []byte) (Line, error) {
+	var skimmed struct {
 		Line
 		Trial *struct {
 			Trial
@@ -24,16 +25,11 @@ func decodeLean(text []byte) (Line, error) {
 			Proofs ignored `json:"proofs"`
 		} `json:"trial"`
 	}
-	// This decoder is the quicker. Any other line, and any doubt, is left to Read's.
-	if fastjson.Unmarshal(text, &lean, fastjson.RejectUnknownMembers(true)) != nil || lean.Trial == nil {
-		line, err := decodeWhole(text)
-		if t := line.Trial; t != nil {
-			t.Counts, t.Tool, t.Proofs = nil, nil, nil
-		}
-		return line, err
+	err := json.Unmarshal(data, &skimmed)
+	if skimmed.Trial != nil {
+		skimmed.Line.Trial = &skimmed.Trial.Trial
 	}
-	lean.Line.Trial = &lean.Trial.Trial
-	return lean.Line, nil
+	return skimmed.Line, err
 }
 
 // A thinning keeps an even selection of a growing series of histograms.
@@ -45,14 +41,9 @@ type thinning struct {
 // Skim is Read for a summary, in far less memory. It leaves out the trials' raw
 // counts, proofs and tools' output, and keeps the histograms of evenly spread rounds.
 func Skim(name string, r io.Reader) (*Run, error) {
-	type series struct {
-		Cell
-		workload string
-	}
 	run, thinnings := &Run{File: name}, map[series]*thinning{}
-	err := run.read(r, decodeLean, func(line Line) {
-		run.Add(line)
-		if t := line.Trial; t != nil && t.Latency != "" {
+	err := run.read(r, decodeSkimmed, func() {
+		if t := &run.Trials[len(run.Trials)-1]; t.Latency != "" {
 			key := series{t.Cell, t.Workload}
 			if thinnings[key] == nil {
 				thinnings[key] = &thinning{}
@@ -68,11 +59,13 @@ func Skim(name string, r io.Reader) (*Run, error) {
 
 func (t *thinning) addLast(trials []Trial) {
 	last := len(trials) - 1
-	if t.seen++; (t.seen-1)%(t.skipped+1) != 0 {
+	t.seen++
+	if (t.seen-1)%(t.skipped+1) != 0 {
 		trials[last].Latency = ""
 		return
 	}
-	if t.kept = append(t.kept, last); len(t.kept) <= maxHistograms {
+	t.kept = append(t.kept, last)
+	if len(t.kept) <= maxHistograms {
 		return
 	}
 	for i, index := range t.kept {

@@ -19,7 +19,8 @@ type Writer struct {
 func Create(path string, header Header) (*Writer, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("run file %s: %w, and tare never overwrites one; choose another --out", path, fs.ErrExist)
+		return nil, fmt.Errorf("run file %s: %w, and tare never overwrites one; choose another --out",
+			path, fs.ErrExist)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("create run file: %w", err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -58,3 +59,13 @@ func Escape(s string) string {
 	}
 	return escaped.String()
 }
+
+var escapeQuoter = strings.NewReplacer(`\\`, `\\`, `\x`, `\\x`)
+
+// QuoteEscapes makes JSON valid again after Escape, as JSON has no \x.
+func QuoteEscapes(json string) string { return escapeQuoter.Replace(json) }
+
+var escapedByte = regexp.MustCompile(`\\x[89a-f][0-9a-f]`)
+
+// HasEscapes reports whether s has a byte that Escape spelt out.
+func HasEscapes(s string) bool { return strings.Contains(s, `\x`) && escapedByte.MatchString(s) }

@@ -2,7 +2,6 @@ package fio
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -79,7 +78,7 @@ func read(text string, out *output.Results) {
 	}
 	for line := range output.Lines(text) {
 		if cause, ok := strings.CutPrefix(line, "fio: "); ok && len(reports) == 0 {
-			out.Refuse(errors.New(output.Excerpt(cause)))
+			out.Refuse(output.Failure(cause))
 			return
 		}
 	}
@@ -110,11 +109,12 @@ func failureIn(text string) error {
 	if !strings.Contains(text, "fio: ") {
 		return nil
 	}
-	if cause := failurePattern.FindString(text); strings.Contains(cause, "signal") {
-		return fmt.Errorf("%w: it was terminated by signal %s", output.ErrUnfinished, cause[strings.LastIndex(cause, " ")+1:])
-	} else if cause != "" {
-		_, cause, _ = strings.Cut(cause, "err=")
-		return errors.New("job error " + output.Excerpt(cause))
+	cause := failurePattern.FindString(text)
+	if signal, stopped := strings.CutPrefix(cause, "fio: terminating on signal "); stopped {
+		return output.Failure("the run did not finish: it was terminated by signal " + signal)
+	}
+	if _, cause, failed := strings.Cut(cause, "err="); failed {
+		return output.Failure("job error " + cause)
 	}
 	return nil
 }
@@ -214,7 +214,7 @@ func (r *Report) measure(jobs []JobResult) (output.Measurement, error) {
 	total := jobs[0]
 	for i, job := range jobs {
 		if job.failure != "" {
-			return m, errors.New("error " + output.Excerpt(job.failure))
+			return m, output.Failure("error " + job.failure)
 		}
 		if i > 0 {
 			total.sync, total.cpu = latencies{}, total.cpu+job.cpu
@@ -225,7 +225,7 @@ func (r *Report) measure(jobs []JobResult) (output.Measurement, error) {
 	}
 	all := total.total()
 	if all.IOPS == 0 && all.Bandwidth == 0 {
-		return m, errors.New("it did no I/O")
+		return m, output.Failure("it did no I/O")
 	}
 	all.report(&m, "")
 	for d, io := range total.IO[:mixed] {

@@ -117,7 +117,7 @@ func (r *testResult) check(f *flow, m *output.Measurement) error {
 	case f.estimated && f.packets == 0:
 		return errors.New("it prints no rate at the receiver, and no loss that can be trusted; use iperf3 3.14 or later")
 	}
-	return errors.New("the receiver reported no data: the run was cut short, or nothing arrived")
+	return output.Failure("the receiver reported no data: the run was cut short, or nothing arrived")
 }
 
 // mendLoss deals with iperf3 before 3.14, which counts the datagrams lost in

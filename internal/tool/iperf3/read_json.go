@@ -94,7 +94,10 @@ func (e *jsonEnd) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-var hasReportKeys = output.Mentions(`"iperf `, `"test_start"`, `"sum_sent"`, `"intervals"`, `"event"`)
+var (
+	hasOwnKeys    = output.Mentions(`"iperf `, `"test_start"`, `"sum_sent"`, `"bits_per_second"`)
+	hasCommonKeys = output.Mentions(`"intervals"`, `"event"`)
+)
 
 // readJSON reads whole reports and streams of events.
 func readJSON(text string, out *output.Results) {
@@ -106,13 +109,15 @@ func readJSON(text string, out *output.Results) {
 		stream = nil
 	}
 	for _, doc := range out.Documents(text) {
-		if !hasReportKeys(string(doc.JSON)) {
+		if !hasOwnKeys(string(doc.JSON)) && !hasCommonKeys(string(doc.JSON)) {
 			continue
 		}
 		report, err := decodeReport(doc)
 		switch {
 		case err != nil && stream != nil:
-			continue // the stream will be found to lack its end
+			continue // The stream will be found to lack its end.
+		case err != nil && !hasOwnKeys(string(doc.JSON)):
+			continue // Other programs' JSON has events and intervals too.
 		case err != nil:
 			out.Refuse(err)
 		case report.Event == "" && (report.Start != nil || report.End != nil):
@@ -153,7 +158,7 @@ func decodeReport(doc output.Document) (*jsonReport, error) {
 func (r *jsonReport) measurement() (output.Measurement, error) {
 	switch {
 	case r.Error != "":
-		return output.Measurement{}, errors.New(output.Excerpt(r.Error))
+		return output.Measurement{}, output.Failure(r.Error)
 	case r.End == nil || len(r.End.sum)+len(r.End.received) == 0:
 		return output.Measurement{}, fmt.Errorf("%w: there is no end summary", output.ErrUnfinished)
 	case r.Start == nil:

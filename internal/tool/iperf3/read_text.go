@@ -80,7 +80,7 @@ func readText(text string, out *output.Results) {
 		}
 	}
 	if finish(); t.failure != "" {
-		out.Refuse(errors.New(output.Excerpt(t.failure)))
+		out.Refuse(output.Failure(t.failure))
 	}
 }
 
@@ -140,9 +140,10 @@ func (t *textReport) readRow(line string) {
 func (t *textReport) measurement() (output.Measurement, error) {
 	switch {
 	case t.failure != "":
-		return output.Measurement{}, errors.New(output.Excerpt(t.failure))
+		return output.Measurement{}, output.Failure(t.failure)
 	case t.server && t.repeats: // its summary then counts the interval's bytes and not its time
-		return output.Measurement{}, fmt.Errorf("%w: the server printed an interval twice, as it does when the client is stopped", output.ErrUnfinished)
+		return output.Measurement{}, output.Failure(
+			"the run did not finish: the server printed an interval twice, as it does when the client is stopped")
 	case len(t.summary) == 0:
 		return output.Measurement{}, fmt.Errorf("%w: there are no summary lines", output.ErrUnfinished)
 	}

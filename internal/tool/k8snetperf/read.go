@@ -39,7 +39,7 @@ func read(text string, out *output.Results) {
 	header, _ := sheet.Find(text, columns...)
 	rows, err := header.Rows()
 	if err != nil || len(rows) == 0 {
-		out.Refuse(cmp.Or(err, sheet.ErrNoRows))
+		out.Refuse(cmp.Or[error](err, output.Failure(sheet.ErrNoRows.Error())))
 		return
 	}
 	var numbers []string

@@ -122,7 +122,7 @@ func (r *report) addTo(out *output.Results) {
 			continue
 		}
 		if !(output.Number(text) > 0) {
-			out.Refuse(fmt.Errorf("%s on the path %s gave no bandwidth", test.kind, test.path))
+			out.Refuse(output.Failure(fmt.Sprintf("%s on the path %s gave no bandwidth", test.kind, test.path)))
 			continue
 		}
 		m := output.NewMeasurement("knb", test.kind)

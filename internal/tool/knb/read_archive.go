@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"tare/internal/text"
 	"tare/internal/tool/output"
 	"tare/internal/vocab"
 )
@@ -22,6 +23,7 @@ func NewArchive() Archive { return Archive{newReport("archive")} }
 
 // ReadMember takes one file of the archive, and passes over those that hold no result.
 func (a Archive) ReadMember(name, content string) error {
+	content = text.Escape(content)
 	if name == "env" {
 		a.report.version = output.Capture(versionPattern, content)
 	}
@@ -38,18 +40,16 @@ func (a Archive) ReadMember(name, content string) error {
 		return nil
 	}
 	if _, again := a.report.bandwidth[test]; again {
-		return output.Damaged("an archive of several knb runs; unpack it and give each run's own archive")
+		return errors.New("an archive of several knb runs; unpack it and give each run's own archive")
 	}
 	a.report.bandwidth[test] = strings.TrimSpace(content)
 	return nil
 }
 
-// AddTo gives the results, once every member has been read.
-func (a Archive) AddTo(out *output.Results) error {
-	if len(a.report.bandwidth) == 0 {
-		return errors.New("an archive, but with none of knb's results; unpack it and give the folder")
+// AddTo gives the results, once every member has been read. Another program's archive gives none.
+func (a Archive) AddTo(out *output.Results) {
+	if len(a.report.bandwidth) > 0 {
+		out.Tool = Format.Name
+		a.report.addTo(out)
 	}
-	out.Tool = Format.Name
-	a.report.addTo(out)
-	return nil
 }

@@ -4,7 +4,6 @@ package kubestr
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -48,7 +47,7 @@ func read(text string, out *output.Results) {
 		report.Form = "JSON"
 		for _, status := range result.Status {
 			if status.StatusCode == "Error" {
-				report.Failure = errors.New(output.Excerpt(status.StatusMessage))
+				report.Failure = output.Failure(status.StatusMessage)
 			}
 		}
 		for _, job := range report.Jobs {

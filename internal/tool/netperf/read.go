@@ -102,7 +102,7 @@ func (t *testReport) failure() error {
 				if strings.Contains(cause, "are you sure there is a netserver") {
 					cause = "no netserver listening: " + cause
 				}
-				return errors.New(output.Excerpt(cause))
+				return output.Failure(cause)
 			}
 		}
 	}

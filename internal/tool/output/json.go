@@ -1,6 +1,7 @@
 package output
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -16,7 +17,7 @@ const (
 var errTooMany = fmt.Errorf("more JSON documents, or items in one list, than the limit of %d", maxItems)
 
 // errCut marks a document that stops before its end.
-var errCut = Damaged("the JSON is cut off")
+var errCut = errors.New("the JSON is cut off")
 
 // A Document is one JSON object that was found in a text.
 type Document struct {
@@ -116,8 +117,6 @@ func copyString(out []byte, text string, i int) (_ []byte, end int, closed bool)
 		switch c := text[i]; {
 		case c == '"':
 			return append(out, c), i, true
-		case strings.HasPrefix(text[i:], `\x`): // This is how text.Escape spells a byte that is not UTF-8.
-			out = append(out, c, c)
 		case c == '\\' && i+1 < len(text):
 			i++
 			out = append(out, c, text[i])

@@ -9,25 +9,24 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"tare/internal/text"
 )
 
 // MaxResults bounds the runs, jobs or rows in one text, valid or not.
 const MaxResults = 100_000
 
 // ErrUnfinished refuses a report that stops before its results, with no word of why.
-var ErrUnfinished = Damaged("the run did not finish")
+var ErrUnfinished = errors.New("the run did not finish")
 
-// damage marks an error that Damaged made.
-type damage struct{ error }
+// A Failure is a tool's own word that a run failed or measured nothing. Any
+// other refusal is of a report that cannot be read, and may have held a result.
+type Failure string
 
-func (d damage) Unwrap() error { return d.error }
+func (f Failure) Error() string { return Excerpt(string(f)) }
 
-// Damaged is fmt.Errorf for a report that is cut off or garbled, and so may
-// have lost a result. A failure that the tool itself reports is not damage.
-func Damaged(format string, args ...any) error { return damage{fmt.Errorf(format, args...)} }
-
-// IsDamage reports whether err is or wraps an error that Damaged made.
-func IsDamage(err error) bool { return errors.As(err, new(damage)) }
+// IsFailure reports whether err is or wraps a Failure.
+func IsFailure(err error) bool { return errors.As(err, new(Failure)) }
 
 // A Format is one tool's output, in all its forms.
 type Format struct {
@@ -100,12 +99,12 @@ func (r *Results) ReadText(text string, formats ...Format) {
 // Add takes a measurement, or refuses it if its values cannot be true.
 func (r *Results) Add(m Measurement) {
 	if len(m.Values) == 0 {
-		r.Refuse(errors.New("the run measured nothing"))
+		r.Refuse(Failure("the run measured nothing"))
 		return
 	}
 	for _, v := range m.Values {
 		if math.IsNaN(v.Number) || v.Number < 0 || v.Number > 1e30 || v.Number == 0 && !v.CanBeZero {
-			r.Refuse(fmt.Errorf("%s: %s is %v, which is no measurement", m.Kind, v.Name, v.Number))
+			r.Refuse(impossible(m.Kind, v))
 			return
 		}
 	}
@@ -117,6 +116,15 @@ func (r *Results) Add(m Measurement) {
 	if r.hasRoom() {
 		r.Measurements = append(r.Measurements, m)
 	}
+}
+
+// impossible refuses a value. A zero is what the tool measured, and anything else is damage.
+func impossible(kind string, v Value) error {
+	message := fmt.Sprintf("%s: %s is %v, which is no measurement", kind, v.Name, v.Number)
+	if v.Number == 0 {
+		return Failure(message)
+	}
+	return errors.New(message)
 }
 
 // AddOrRefuse adds a measurement, or refuses the run if there is an error.
@@ -152,8 +160,11 @@ func (r *Results) hasRoom() bool {
 }
 
 // Documents finds the JSON in a text. JSON that is over a limit is fatal.
-func (r *Results) Documents(text string) []Document {
-	docs, err := findDocuments(text)
+func (r *Results) Documents(printed string) []Document {
+	docs, err := findDocuments(printed)
+	for i := range docs {
+		docs[i].JSON = []byte(text.QuoteEscapes(string(docs[i].JSON)))
+	}
 	if err != nil {
 		r.Fatal = err
 	}

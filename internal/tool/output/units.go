@@ -19,6 +19,9 @@ type ScaledUnit struct {
 var ErrUnknownUnit = errors.New("unknown unit")
 
 var (
+	// The escaped byte is the micro sign as Excel saves it on Windows.
+	unitSpelling = strings.NewReplacer("µ", "u", `\xb5`, "u", "μ", "u", "Μ", "u", " per ", "/", " PER ", "/", " ", "")
+
 	timeUnits = map[string]float64{
 		"ns": Nano, "nsec": Nano, "nanosecond": Nano, "us": Micro, "usec": Micro, "microsecond": Micro,
 		"ms": Milli, "msec": Milli, "millisecond": Milli, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600,
@@ -30,7 +33,7 @@ var (
 
 // ParseUnit reads units such as Gbits/sec, MiB/s, usec, rps and %.
 func ParseUnit(text string) (ScaledUnit, error) {
-	spelt := strings.NewReplacer("µ", "u", `\xb5`, "u", "μ", "u", "Μ", "u", " per ", "/", " PER ", "/", " ", "").Replace(text)
+	spelt := unitSpelling.Replace(text)
 	lower := strings.ToLower(spelt)
 	switch lower {
 	case "%", "percent":

@@ -30,8 +30,8 @@ var (
 	oldRowPattern  = regexp.MustCompile(`^"([^"]+)","([\d.]+|inf)"$`) // --csv before Redis 6.2
 	failurePattern = regexp.MustCompile(`^(?:Could not connect to Redis.*|Error from server: .*|Error: (?:Server closed|Connection reset).*|(?:ERROR: )?(?:NOAUTH|WRONGPASS) .*)`)
 
-	hasReportWords = output.Mentions(" requests per second", ": rps=", " parallel clients", `"SET","`, `"GET","`, `"PING_INLINE","`,
-		"connect to Redis", "Error from server: ", "NOAUTH ", "WRONGPASS ")
+	hasReportWords = output.Mentions(" requests per second", " requests completed in ", ": rps=", " parallel clients",
+		`"SET","`, `"GET","`, `"PING_INLINE","`, "connect to Redis", "Error from server: ", "NOAUTH ", "WRONGPASS ")
 
 	// latencyByTitle maps the titles of the summary and of --csv.
 	latencyByTitle = map[string]record.MetricName{"avg": record.LatencyMean, "p50": record.LatencyP50, "p99": record.LatencyP99}
@@ -76,13 +76,14 @@ func read(text string, out *output.Results) {
 		case !measured:
 			out.Refuse(fmt.Errorf("%s: %w: there is no summary", output.Excerpt(test.Name), output.ErrUnfinished))
 		case math.IsInf(rate, 0):
-			out.Refuse(fmt.Errorf("%s: the rate is inf, because the test was over within one tick of the clock; raise -n", output.Excerpt(test.Name)))
+			out.Refuse(fmt.Errorf("%s: %w", output.Excerpt(test.Name),
+				output.Failure("the rate is inf, because the test was over within one tick of the clock; raise -n")))
 		default:
 			out.Add(test.Measurement)
 		}
 	}
 	if r.failure != "" {
-		out.Refuse(errors.New(output.Excerpt(r.failure)))
+		out.Refuse(output.Failure(r.failure))
 	} else if r.running != "" {
 		out.Refuse(fmt.Errorf("%s: %w: there are only progress lines", output.Excerpt(r.running), output.ErrUnfinished))
 	}

@@ -67,7 +67,7 @@ func measurement(report string) (output.Measurement, error) {
 	means := meanPattern.FindAllStringSubmatch(report, 2)
 	switch failure := failurePattern.FindStringSubmatch(report); {
 	case failure != nil:
-		return m, errors.New(output.Excerpt(strings.ReplaceAll(cmp.Or(failure[1], failure[2]), "Can`t", "cannot")))
+		return m, output.Failure(strings.ReplaceAll(cmp.Or(failure[1], failure[2]), "Can`t", "cannot"))
 	case len(means) > 1:
 		return m, errors.New("one run has the statistics of several servers; measure one at a time")
 	case len(means) == 1:

@@ -18,12 +18,14 @@ var (
 	grouped   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,]\d{3})+$`)
 	spaced    = regexp.MustCompile(`^[+-]?\d{1,3}(?:[ '’_]\d{3})+(?:[.,]\d*)?$`)
 
+	// Excel on Windows saves a no-break space and an apostrophe as these bytes, which text.Escape has spelt out.
+	respell = strings.NewReplacer("−", "-", `\xa0`, " ", `\x92`, "'")
 	unspace = strings.NewReplacer(" ", "", "'", "", "’", "", "_", "")
 )
 
 // bare removes a spreadsheet's guards, and the separators of thousands that mean nothing else.
 func bare(text string) string {
-	text = strings.ReplaceAll(strings.Trim(strings.TrimLeft(text, "'="), `"`), "−", "-")
+	text = respell.Replace(strings.Trim(strings.TrimLeft(text, "'="), `"`))
 	if spaced.MatchString(text) {
 		return unspace.Replace(text)
 	}
