@@ -73,7 +73,8 @@ func checkAnswers(t *testing.T, dir string) {
 			if len(used) != len(measurements) {
 				t.Errorf("got %d samples, want %d", len(measurements), len(used))
 			}
-			warned := slices.ContainsFunc(byFile[file], func(a answer) bool { return strings.Contains(a.note, "warn:") })
+			warned := slices.ContainsFunc(byFile[file],
+				func(a answer) bool { return strings.Contains(a.note, "warn:") })
 			for _, m := range measurements {
 				if len(m.Doubts) > 0 && !warned && !slices.Contains(unaskedDoubts, m.Doubts[0].Code) {
 					t.Errorf("needless doubt: %v", m.Doubts)
@@ -88,8 +89,9 @@ var unaskedDoubts = []string{"sender-only", "estimated", "concurrent-jobs", "los
 
 // causes are the words that a message must share with its row's note.
 var causes = []string{
-	"Invalid argument", "signal 2", "server is busy", "server has terminated", "Connection refused", "interrupt", "did not finish",
-	"could not resolve host", "no netserver listening", "-P 0", "bare number", "NOAUTH", "no messages were received",
+	"Invalid argument", "signal 2", "server is busy", "server has terminated", "Connection refused", "interrupt",
+	"did not finish", "could not resolve host", "no netserver listening", "-P 0", "bare number", "NOAUTH",
+	"no messages were received",
 	"no result rows", "No route to host", "implausible",
 }
 
@@ -102,7 +104,8 @@ func (a answer) checkRefusal(t *testing.T, data []byte, err error) {
 	if err == nil || !strings.Contains(strings.ToLower(err.Error()), strings.ToLower(causes[i])) {
 		t.Errorf("got error %v, want one that says %q", err, causes[i])
 	}
-	if _, err := importer.Read(a.file, bytes.NewReader(data)); a.which == "" && (err == nil || !strings.Contains(err.Error(), a.file)) {
+	_, err = importer.Read(a.file, bytes.NewReader(data))
+	if a.which == "" && (err == nil || !strings.Contains(err.Error(), a.file)) {
 		t.Errorf("Read gave error %v, want one that names the file", err)
 	}
 }
@@ -126,7 +129,8 @@ func (a answer) checkValue(t *testing.T, measurements []output.Measurement) *out
 		t.Fatalf("%s, %s: no %s among %+v (%v)", a.metric, a.which, name, m.Values, err)
 	}
 	if v := m.Values[i]; math.Abs(v.Number-want) > 1e-6*want || string(v.Unit) != a.unit || m.Tool != a.tool {
-		t.Errorf("%s, %s: got %v %s from %s, want %v %s from %s", name, a.which, v.Number, v.Unit, m.Tool, want, a.unit, a.tool)
+		t.Errorf("%s, %s: got %v %s from %s, want %v %s from %s",
+			name, a.which, v.Number, v.Unit, m.Tool, want, a.unit, a.tool)
 	}
 	if (strings.Contains(a.note, "warn:") || strings.Contains(a.note, "as an estimate")) && len(m.Doubts) == 0 {
 		t.Errorf("no doubt, want one: %s", a.note)
@@ -141,7 +145,8 @@ func (a answer) checkValue(t *testing.T, measurements []output.Measurement) *out
 func (a answer) translate() (kind string, name record.MetricName) {
 	words := a.metric
 	for _, prefix := range [][2]string{
-		{"tcp connect ", "tcp-crr"}, {"tcp trans", "tcp-rr"}, {"udp trans", "udp-rr"}, {"tcp ", "tcp-stream"}, {"udp ", "udp-stream"},
+		{"tcp connect ", "tcp-crr"}, {"tcp trans", "tcp-rr"}, {"udp trans", "udp-rr"}, {"tcp ", "tcp-stream"},
+		{"udp ", "udp-stream"},
 		{"round trip ", "rr"}, {"pod ", "pod-start"},
 	} {
 		if strings.HasPrefix(words, prefix[0]) {
@@ -153,7 +158,8 @@ func (a answer) translate() (kind string, name record.MetricName) {
 		kind, words = "api", latency
 	}
 	words = strings.NewReplacer(
-		"tcp ", "", "udp ", "", "connect ", "", "completion ", "", "pod creation rate", "rate", "pod startup ", "", "pod ", "",
+		"tcp ", "", "udp ", "", "connect ", "", "completion ", "", "pod creation rate", "rate", "pod startup ", "",
+		"pod ", "",
 		"throughput receiver", "throughput", "throughput sender", "sent-throughput", "messages sent", "sent-rate",
 		"transactions", "rate", "requests", "rate", "round trip", "latency", "median", "p50",
 	).Replace(words)
@@ -164,7 +170,8 @@ func (a answer) translate() (kind string, name record.MetricName) {
 // isAbout reports whether the row speaks of the file's i-th measurement.
 func (a answer) isAbout(m *output.Measurement, i int) bool {
 	if strings.Contains(a.metric, " api ") {
-		return strings.HasPrefix(a.metric, fmt.Sprint(m.Params["verb"], " ", m.Params["resource"], " ")) && m.Name == a.which
+		return strings.HasPrefix(a.metric, fmt.Sprint(m.Params["verb"], " ", m.Params["resource"], " ")) &&
+			m.Name == a.which
 	}
 	switch a.which {
 	case "", m.Name, fmt.Sprint("run ", i+1):
@@ -177,5 +184,6 @@ func (a answer) isAbout(m *output.Measurement, i int) bool {
 		return m.Path == vocab.Service
 	}
 	sizes := map[string]string{"1KiB": "1024", "8KiB": "8192"}
-	return fmt.Sprintf("%s size=%s service=%t", m.Name, sizes[m.Params["size"].String()], m.Path == vocab.Service) == a.which
+	size := sizes[m.Params["size"].String()]
+	return fmt.Sprintf("%s size=%s service=%t", m.Name, size, m.Path == vocab.Service) == a.which
 }

@@ -109,6 +109,7 @@ func TestLimits(t *testing.T) {
 	for range 1001 {
 		members = append(members, "a", "")
 	}
+	longList := `{"fio version":"x","jobs":[` + strings.Repeat("{},", 100_000) + "{}]}"
 	for cause, input := range map[string]io.Reader{
 		"larger than the limit of 64 MiB": endless{},
 		"packed or unpacked":              strings.NewReader(strings.Repeat(zipped(t, strings.Repeat("a", 1<<20)), 65)),
@@ -116,10 +117,10 @@ func TestLimits(t *testing.T) {
 		"damaged gzip":                    strings.NewReader(knbSample(t)[:50]),
 		"limit of 1000 files":             strings.NewReader(archive(t, members...)),
 		"limit of 64 levels":              strings.NewReader(`{"test_start":` + strings.Repeat("[", 65)),
-		"items in one list":               strings.NewReader(`{"fio version":"x","jobs":[` + strings.Repeat("{},", 100_000) + "{}]}"),
+		"items in one list":               strings.NewReader(longList),
 		"more lines than":                 strings.NewReader(strings.Repeat("a\n", 3_000_001)),
 		"more cells than":                 strings.NewReader(shortHeader + strings.Repeat(",", 3_000_001)),
-		"more rows than the limit":        strings.NewReader("subject,workload,metric,unit,value\n" + strings.Repeat("a,b,c,s,1\n", 100_001)),
+		"more rows than the limit":        strings.NewReader(shortHeader + strings.Repeat("a,b,c,s,1\n", 100_001)),
 		"more results than the limit":     strings.NewReader(strings.Repeat("\"GET\",\"1\"\n", 100_001)),
 	} {
 		_, err := importer.Read("big", input)

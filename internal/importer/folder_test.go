@@ -58,7 +58,10 @@ func TestUnreadableFileFailsItsFolder(t *testing.T) {
 		"iperf3-zeros.json": iperf[:900] + "\x00\x00" + iperf[900:],
 		"utf16.txt":         inUTF16(binary.LittleEndian, oldFio),
 		"fio.txt":           oldFio[:len(oldFio)-40],
-		"netperf.txt":       "MIGRATED TCP STREAM TEST from 0.0.0.0\n",
+		"netperf.txt":       "MIGRATED TCP STREAM TEST from 0.0.0.0\nRecv   Send    Send\n",
+		"iperf3.txt":        oldIperfUDP[:150],
+		"stream.jsonl":      sample(t, "reported/iperf3-json-stream-cut.jsonl"),
+		"no-unit.csv":       "subject,workload,metric,value\na,w,rate,1\n",
 		"redis.txt":         oldRedis[:60],
 		"table.csv":         shortHeader + "a,w,rate,rps,x\n",
 	} {
@@ -73,6 +76,9 @@ func TestFileThatLostNothingIsSkipped(t *testing.T) {
 	for name, content := range map[string]string{
 		"README.md":     "We ran iperf3, netperf and fio.\n",
 		"stderr.log":    "",
+		"killed.txt":    sample(t, "generated/iperf3/interrupted-sigkill.txt"),
+		"killed.log":    sample(t, "generated/redis-benchmark/interrupted.txt"),
+		"other.csv":     "metric,unit,value\nnodes,count,3\n",
 		"picture.png":   "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR",
 		"events.jsonl":  `{"event":"start","data":"today"}` + "\n",
 		"notes.tar":     archive(t, "a.txt", "notes"),

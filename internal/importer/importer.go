@@ -25,7 +25,6 @@ import (
 	"tare/internal/tool/output"
 	"tare/internal/tool/redis"
 	"tare/internal/tool/sockperf"
-	"tare/internal/unit"
 )
 
 const (
@@ -143,23 +142,6 @@ func runsOf(name string, found output.Results) ([]*record.Run, error) {
 		run.Skips = append(run.Skips, record.Skip{File: name, Reason: "in part: " + cause.Error()})
 	}
 	return []*record.Run{run}, nil
-}
-
-// A Measurement is one sample of one workload.
-type Measurement = output.Measurement
-
-// ParseUnit returns the base unit of an everyday one, and how many of it that is.
-func ParseUnit(text string) (base unit.Unit, factor float64, err error) {
-	u, err := output.ParseUnit(text)
-	return u.Base, u.Factor, err
-}
-
-// Parse reads a tool's output, whichever tool it is. The error is nil only if
-// there is a measurement and every run in the data gave one; otherwise it
-// names the causes, and the valid measurements are returned beside it.
-func Parse(data []byte) ([]Measurement, error) {
-	found := scan(string(data))
-	return found.Measurements, found.Err()
 }
 
 // scan gives either a fatal error alone, or at least one measurement or refusal.

@@ -23,7 +23,7 @@ import (
 func brief(measurements []output.Measurement, names ...record.MetricName) string {
 	var rows []string
 	for _, m := range measurements {
-		row := []string{strings.Trim(m.Subject+"/"+string(m.Path), "/"), strings.TrimSuffix(m.Kind+","+m.Params.String(), ",")}
+		row := []string{strings.Trim(m.Subject+"/"+string(m.Path), "/"), m.WorkloadID()}
 		for _, v := range m.Values {
 			if len(names) == 0 || slices.Contains(names, v.Name) {
 				row = append(row, fmt.Sprintf("%s=%.5g", v.Name, v.Number))
@@ -69,11 +69,13 @@ func TestKnownRatesInEveryForm(t *testing.T) {
 	} {
 		for _, file := range glob(t, "forms/"+pattern+"*") {
 			measurements, err := importer.Measurements(contents(t, file))
-			if err != nil || !slices.EqualFunc(measurements, want.samples, func(m output.Measurement, truth float64) bool {
-				got, _ := m.Value(want.metric)
-				return math.Abs(got/truth-1) < 0.06
-			}) {
-				t.Errorf("%s: got %s, %v; want %s near %v", file, brief(measurements, want.metric), err, want.metric, want.samples)
+			if err != nil ||
+				!slices.EqualFunc(measurements, want.samples, func(m output.Measurement, truth float64) bool {
+					got, _ := m.Value(want.metric)
+					return math.Abs(got/truth-1) < 0.06
+				}) {
+				t.Errorf("%s: got %s, %v; want %s near %v", file, brief(measurements, want.metric), err, want.metric,
+					want.samples)
 			}
 		}
 	}
@@ -139,10 +141,12 @@ read:
   IOPS=250.000000 BW(KiB/s)=1000
   iops: min=1 max=900 avg=400.000000
 `
-	kubestrJSON = `[{"TestName": "FIO test results", "Status": [{"StatusCode": "OK"}], "Raw": {"result": {"fio version": "fio-3.30",
+	kubestrJSON = `[{"TestName": "FIO test results", "Status": [{"StatusCode": "OK"}],
+"Raw": {"result": {"fio version": "fio-3.30",
 "jobs": [{"jobname": "read_iops", "job options": {"bs": "4K", "iodepth": "64", "rw": "randread"},
 "read": {"bw_bytes": 1024000, "iops": 250, "lat_ns": {}}}]}}}]`
-	kubestrAnswer = "disk,block=4KiB,depth=64,engine=kubestr,jobs=1,pattern=randread iops=250 bandwidth=1.024e+06 read-iops=250 read-bandwidth=1.024e+06"
+	kubestrAnswer = "disk,block=4KiB,depth=64,engine=kubestr,jobs=1,pattern=randread iops=250 bandwidth=1.024e+06 " +
+		"read-iops=250 read-bandwidth=1.024e+06"
 )
 
 func archive(t testing.TB, members ...string) string {
@@ -183,26 +187,35 @@ type readerCase struct{ name, input, want, cause string }
 
 func readerCases(t testing.TB) []readerCase {
 	t.Helper()
-	rr, banner := sample(t, "generated/netperf/tcp-rr-cC.txt"), "MIGRATED TCP REQUEST/RESPONSE TEST from 0.0.0.0 : first burst 3\n"
+	rr := sample(t, "generated/netperf/tcp-rr-cC.txt")
+	banner := "MIGRATED TCP REQUEST/RESPONSE TEST from 0.0.0.0 : first burst 3\n"
 	const rrAnswer = "tcp-rr,engine=netperf,size=100B rate=26905"
 	return []readerCase{
 		{"old iperf3 UDP text", oldIperfUDP,
-			"udp-stream,direction=forward,engine=iperf3,offered=100Mbit throughput=7.5e+07 sent-throughput=1e+08 loss=0.25 jitter=2e-05 !estimated", ""},
+			"udp-stream,direction=forward,engine=iperf3,offered=100Mbit throughput=7.5e+07 sent-throughput=1e+08 " +
+				"loss=0.25 jitter=2e-05 !estimated", ""},
 		{"losses of omitted seconds", omittedLoss,
-			"udp-stream,direction=forward,engine=iperf3 throughput=8.3e+08 sent-throughput=8.39e+08 jitter=1e-05 !loss-withheld", ""},
+			"udp-stream,direction=forward,engine=iperf3 throughput=8.3e+08 sent-throughput=8.39e+08 jitter=1e-05 " +
+				"!loss-withheld", ""},
 		{"stopped client", sample(t, "forms/iperf3-client-interrupted.txt"), "", "client has terminated"},
 		{"server of a stopped client", sample(t, "forms/iperf3-server-interrupted.txt"), "", "client has terminated"},
-		{"the same without standard error", strings.SplitN(sample(t, "forms/iperf3-server-interrupted.txt"), "\n", 2)[1], "", "an interval twice"},
+		{"the same without standard error",
+			strings.SplitN(sample(t, "forms/iperf3-server-interrupted.txt"), "\n", 2)[1], "", "an interval twice"},
 		{"iperf3 processes mixed", omittedLoss + omittedLoss, "", "several runs are mixed"},
-		{"netperf at once", "netperf -H a &\nnetperf -H a &\n" + rr + rr, "tcp-rr,connections=2,engine=netperf,size=100B rate=53810", ""},
+		{"netperf at once", "netperf -H a &\nnetperf -H a &\n" + rr + rr,
+			"tcp-rr,connections=2,engine=netperf,size=100B rate=53810", ""},
 		{"netperf at once, one lost", "netperf -H a &\nnetperf -H a &\n" + rr, "", "only 1 reported"},
 		{"netperf mixed", rr + strings.SplitN(rr, "\n", 2)[1], "", "several results"},
-		{"netperf burst", banner + "THROUGHPUT=5\nTHROUGHPUT_UNITS=Trans/s\n", "tcp-rr,burst=3,engine=netperf rate=5", ""},
+		{"netperf burst", banner + "THROUGHPUT=5\nTHROUGHPUT_UNITS=Trans/s\n", "tcp-rr,burst=3,engine=netperf rate=5",
+			""},
 		{"netperf without a unit", banner + "THROUGHPUT=5\n", "", "THROUGHPUT_UNITS"},
-		{"a failure after a result", rr + sample(t, "generated/netperf/error-server-down.txt"), rrAnswer, "no netserver"},
-		{"two tools in one log", rr + oldRedis, rrAnswer + "\nredis,clients=50,engine=redis-benchmark,op=get,size=3B rate=50000", ""},
+		{"a failure after a result", rr + sample(t, "generated/netperf/error-server-down.txt"), rrAnswer,
+			"no netserver"},
+		{"two tools in one log", rr + oldRedis,
+			rrAnswer + "\nredis,clients=50,engine=redis-benchmark,op=get,size=3B rate=50000", ""},
 		{"fio 2 text", oldFio, "disk,block=4KiB,depth=8,engine=fio,jobs=1,pattern=randread " +
-			"iops=1000 bandwidth=4.096e+06 latency-mean=0.008 read-iops=1000 read-bandwidth=4.096e+06 read-latency-mean=0.008", ""},
+			"iops=1000 bandwidth=4.096e+06 latency-mean=0.008 read-iops=1000 read-bandwidth=4.096e+06 " +
+			"read-latency-mean=0.008", ""},
 		{"fio that never started", "fio: engine libaio not loadable\n", "", "not loadable"},
 		{"redis inf", "SET: inf requests per second\n", "", "raise -n"},
 		{"old redis CSV", "\"SET\",\"100.50\"\n", "redis,engine=redis-benchmark,op=set rate=100.5", ""},
@@ -215,7 +228,9 @@ func readerCases(t testing.TB) []readerCase {
 		{"kubestr text", kubestrText, kubestrAnswer, ""},
 		{"kubestr JSON", kubestrJSON, kubestrAnswer, ""},
 		{"a stray byte in JSON", strings.Replace(kubestrJSON, "OK", "O\xfc", 1), kubestrAnswer, ""},
-		{"kubestr error", `[{"TestName": "FIO test results", "Status": [{"StatusCode": "Error", "StatusMessage": "no such class"}]}]`, "", "no such class"},
+		{"kubestr error",
+			`[{"TestName": "FIO test results", "Status": [{"StatusCode": "Error", "StatusMessage": "no such class"}]}]`,
+			"", "no such class"},
 		{"K-Bench cut short", `level=info msg="Starting kbench..."`, "", "did not finish"},
 		{"empty", " \n", "", "empty"},
 		{"prose", "Dear reader,\nnothing was measured.\n", "", "no results in a known format"},
@@ -244,7 +259,8 @@ func TestFormsOfOneLoadMatch(t *testing.T) {
 		{"generated/fio/mixed-70-30.json", "generated/fio/v3.41-mixed-70-30.txt"},
 	} {
 		a, b := read(t, pair[0], sample(t, pair[0])), read(t, pair[1], sample(t, pair[1]))
-		if !slices.EqualFunc(a.Plan.Workloads, b.Plan.Workloads, func(a, b record.Workload) bool { return a.ID == b.ID }) {
+		if !slices.EqualFunc(a.Plan.Workloads, b.Plan.Workloads,
+			func(a, b record.Workload) bool { return a.ID == b.ID }) {
 			t.Errorf("%s has %v, but %s has %v", pair[0], a.Plan.Workloads, pair[1], b.Plan.Workloads)
 		}
 	}

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -56,10 +55,13 @@ type seriesKey struct {
 }
 
 // readTable refuses the whole table for a mistake in any row: it was typed by
-// someone who can mend it. Only a row that says it has no value is skipped.
+// someone who can correct it. Only a row that says it has no value is skipped.
 func readTable(text string, out *output.Results) {
-	header, _ := sheet.Find(text, tableColumns...)
+	header, found := sheet.Find(text, tableColumns...)
 	rows, err := tableRows(&header)
+	if found < len(tableColumns)-1 {
+		err = noMeasurementError{err} // Without two of its columns, it may be a table of something else.
+	}
 	if err != nil {
 		out.Fatal = err
 		return
@@ -91,10 +93,12 @@ func readTable(text string, out *output.Results) {
 
 // baselineFirst keeps the first row's subject in first place, though that row may have no value.
 func (t *table) baselineFirst(first sheet.Row) error {
-	i := slices.IndexFunc(t.samples, func(m output.Measurement) bool { return strings.EqualFold(m.Subject, tableSubject(first)) })
+	i := slices.IndexFunc(t.samples, func(m output.Measurement) bool {
+		return strings.EqualFold(m.Subject, tableSubject(first))
+	})
 	if i < 0 {
-		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; fill it in or remove its rows",
-			first.Line, output.Excerpt(first.Cell("subject")))
+		return fmt.Errorf("line %d: the first subject, %q, is the baseline but has no value; "+
+			"fill it in or remove its rows", first.Line, output.Excerpt(first.Cell("subject")))
 	}
 	baseline := t.samples[i]
 	t.samples = slices.Insert(slices.Delete(t.samples, i, i+1), 0, baseline)
@@ -106,7 +110,8 @@ func isRemark(row sheet.Row) bool {
 	if row.Cell("value") == "" && (row.Filled() == 1 || row.Cell("metric")+row.Cell("unit") == "") {
 		return true
 	}
-	return row.Cell("workload")+row.Cell("metric") == "" && slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
+	return row.Cell("workload")+row.Cell("metric") == "" &&
+		slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
 }
 
 func tableRows(header *sheet.Header) ([]sheet.Row, error) {
@@ -125,7 +130,10 @@ func tableRows(header *sheet.Header) ([]sheet.Row, error) {
 }
 
 func newTable(header *sheet.Header, rows []sheet.Row) *table {
-	t := &table{subjects: map[string]string{}, metrics: map[seriesKey]output.Value{}, series: map[seriesKey][]sheet.Row{}, index: map[seriesKey]int{}}
+	t := &table{
+		subjects: map[string]string{}, metrics: map[seriesKey]output.Value{}, series: map[seriesKey][]sheet.Row{},
+		index: map[seriesKey]int{},
+	}
 	numbers := make([]string, len(rows))
 	for i, row := range rows {
 		numbers[i] = valueText(row)
@@ -148,7 +156,7 @@ func valueText(row sheet.Row) string {
 }
 
 func (t *table) add(row sheet.Row) error {
-	m, err := t.place(row)
+	m, err := t.identify(row)
 	if err != nil {
 		return err
 	}
@@ -159,7 +167,8 @@ func (t *table) add(row sheet.Row) error {
 	key := seriesKey{workload: m.WorkloadID(), metric: v.Name}
 	if first, known := t.metrics[key]; known {
 		if first.Unit != v.Unit || first.Better != v.Better {
-			return fmt.Errorf("%s is in %s, %s better, but earlier rows have it in %s, %s better", v.Name, v.Unit, v.Better, first.Unit, first.Better)
+			return fmt.Errorf("%s is in %s, %s better, but earlier rows have it in %s, %s better",
+				v.Name, v.Unit, v.Better, first.Unit, first.Better)
 		}
 		v.CanBeZero = v.CanBeZero || first.CanBeZero
 	}
@@ -168,7 +177,8 @@ func (t *table) add(row sheet.Row) error {
 	key.cell, key.round = m.Cell, m.Round
 	earlier := t.series[key]
 	if len(earlier) > 0 && m.Round > 0 {
-		return fmt.Errorf("round %d of this subject, path, workload and metric is already on line %d", m.Round, earlier[0].Line)
+		return fmt.Errorf("round %d of this subject, path, workload and metric is already on line %d",
+			m.Round, earlier[0].Line)
 	}
 	t.series[key] = append(earlier, row)
 
@@ -188,15 +198,15 @@ func (t *table) add(row sheet.Row) error {
 	}
 	for _, name := range t.others {
 		if len(earlier) > 0 && earlier[0].Cell(name) != row.Cell(name) {
-			sample.AddDoubt("ignored-column", "rows that differ in the column %q were taken as repeats of one measurement; "+
-				"if it describes the load, move it to params as key=value", output.Excerpt(name))
+			sample.AddDoubt("ignored-column", "rows that differ in the column %q were taken as repeats of one "+
+				"measurement; if it describes the load, move it to params as key=value", output.Excerpt(name))
 		}
 	}
 	return nil
 }
 
-// place reads the columns that say what was measured, and where.
-func (t *table) place(row sheet.Row) (output.Measurement, error) {
+// identify reads the columns that say what was measured, and where.
+func (t *table) identify(row sheet.Row) (output.Measurement, error) {
 	for _, name := range []string{"subject", "workload", "metric"} {
 		if row.Cell(name) == "" {
 			return output.Measurement{}, fmt.Errorf("the %s is empty; give it on every row", name)
@@ -247,7 +257,7 @@ func tableRound(text string) (int, error) {
 	whole, fraction, _ := strings.Cut(strings.ReplaceAll(text, ",", "."), ".")
 	round, err := strconv.Atoi(whole)
 	if err != nil || round < 1 || round > output.MaxResults || strings.Trim(fraction, "0") != "" || len(fraction) == 3 {
-		return 0, errors.New("round " + strconv.Quote(output.Excerpt(text)) + ": want a whole number that counts from 1, or nothing")
+		return 0, fmt.Errorf("round %q: want a whole number that counts from 1, or nothing", output.Excerpt(text))
 	}
 	return round, nil
 }

@@ -47,9 +47,11 @@ func tableValue(row sheet.Row, notation sheet.Notation) (output.Value, error) {
 	v.Better = cmp.Or(better, known.Better, directionOf(v.Metric))
 	switch {
 	case v.Better == "":
-		return v, fmt.Errorf("tare cannot tell whether more %s is better or worse; add a column better, with higher or lower", output.Excerpt(string(v.Name)))
+		return v, fmt.Errorf("tare cannot tell whether more %s is better or worse; add a column better, "+
+			"with higher or lower", output.Excerpt(string(v.Name)))
 	case v.Number < 0 || v.Number > 1e30 || v.Number == 0 && known.Unit != "" && !known.CanBeZero:
-		return v, fmt.Errorf("%s cannot be %s; leave the value empty if it was not measured", output.Excerpt(string(v.Name)), output.Excerpt(row.Cell("value")))
+		return v, fmt.Errorf("%s cannot be %s; leave the value empty if it was not measured",
+			output.Excerpt(string(v.Name)), output.Excerpt(row.Cell("value")))
 	case v.Name == record.Loss && v.Number > 1:
 		return v, fmt.Errorf("a loss of %s is more than everything; check its unit", unit.Percent(v.Number))
 	}
@@ -112,7 +114,8 @@ func tableParams(text string) (param.Values, error) {
 		}
 		name, value := strings.ToLower(text[key[2]:key[3]]), text[key[1]:end]
 		_, again := params[name]
-		if params[name] = canonical(name, value); again || value == "" || strayWords.MatchString(params[name].String()) {
+		params[name] = canonical(name, value)
+		if again || value == "" || strayWords.MatchString(params[name].String()) {
 			return nil, fmt.Errorf("params %q: want one value for %s", output.Excerpt(text[1:]), output.Excerpt(name))
 		}
 	}
@@ -121,7 +124,8 @@ func tableParams(text string) (param.Values, error) {
 
 // canonical writes a parameter as a live run would, so that the two match.
 func canonical(name, text string) param.Value {
-	if size, err := unit.ParseSize(strings.ReplaceAll(strings.ToUpper(text), "I", "i")); err == nil && (name == "size" || name == "block") {
+	size, err := unit.ParseSize(strings.ReplaceAll(strings.ToUpper(text), "I", "i"))
+	if err == nil && (name == "size" || name == "block") {
 		return param.Text(size.String())
 	}
 	if n, err := strconv.Atoi(text); err == nil {

@@ -29,10 +29,12 @@ func TestTableAsARun(t *testing.T) {
 	if len(subjects) != 2 || subjects[0].Name != "metal" || !subjects[0].Bare || subjects[1].Bare {
 		t.Errorf("subjects are %+v, want a bare metal and then vxlan", subjects)
 	}
-	if len(run.Plan.Workloads) != 1 || w.Concurrency != 1 || len(w.Cells) != 2 || len(w.Metrics) != 2 || w.Metrics[1].Better != vocab.Lower {
+	if len(run.Plan.Workloads) != 1 || w.Concurrency != 1 || len(w.Cells) != 2 || len(w.Metrics) != 2 ||
+		w.Metrics[1].Better != vocab.Lower {
 		t.Errorf("workloads are %+v", run.Plan.Workloads)
 	}
-	if run.Imported != "csv" || run.File != "table.csv" || run.Trials[1].Round != 1 || run.Trials[2].Round != 2 || run.Trials[2].Workload != w.ID {
+	if run.Imported != "csv" || run.File != "table.csv" || run.Trials[1].Round != 1 || run.Trials[2].Round != 2 ||
+		run.Trials[2].Workload != w.ID {
 		t.Errorf("run is %+v", run)
 	}
 }
@@ -40,19 +42,22 @@ func TestTableAsARun(t *testing.T) {
 func TestTableAsPeopleSaveIt(t *testing.T) {
 	replace := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(cleanTable) }
 	for name, text := range map[string]string{
-		"clean":              cleanTable,
-		"semicolons":         replace(",", ";"),
-		"decimal commas":     "sep=;\n" + replace("47560.5", "47.560,5", ",", ";", ".", ","),
-		"tabs":               replace(",", "\t", "47560.5", "47 560.5"),
-		"quoted thousands":   replace("9800", `"9,800"`),
-		"letter case":        replace("subject", " Subject ", "value", "VALUE", "tcp-rr", "TCP_RR", "pod", "Pod", "rps", "RPS", "9.9\nvxlan", "9.9\nVXLAN"),
-		"titles and gaps":    "Results, week 12\n\n,,,\n" + replace("\nvxlan", "\n,,,,,,,\n\nvxlan") + "Total,,,,,,,1\nMeasured at night\n",
+		"clean":            cleanTable,
+		"semicolons":       replace(",", ";"),
+		"decimal commas":   "sep=;\n" + replace("47560.5", "47.560,5", ",", ";", ".", ","),
+		"tabs":             replace(",", "\t", "47560.5", "47 560.5"),
+		"quoted thousands": replace("9800", `"9,800"`),
+		"letter case": replace("subject", " Subject ", "value", "VALUE", "tcp-rr", "TCP_RR", "pod", "Pod", "rps",
+			"RPS", "9.9\nvxlan", "9.9\nVXLAN"),
+		"titles and gaps": "Results, week 12\n\n,,,\n" + replace("\nvxlan",
+			"\n,,,,,,,\n\nvxlan") + "Total,,,,,,,1\nMeasured at night\n",
 		"Excel on Windows":   replace("µ", "\xb5", "\n", "\r\n"),
 		"the same in French": replace("µ", "\xb5", ",", ";", "47560.5", "47\xa0560,5", ".", ","),
 		"Excel on a Mac":     replace("\n", "\r"),
 		"an empty column":    regexp.MustCompile(`(?m)^(.+)$`).ReplaceAllString(cleanTable, ",$1,"),
 		"a repeated header":  replace("9.9\n", "9.9\n"+strings.SplitAfter(cleanTable, "\n")[0]),
-		"a Markdown table":   regexp.MustCompile(`(?m)^(.+)$`).ReplaceAllString(replace(",", " | ", "value\n", "value\n---|---\n"), "| $1 |"),
+		"a Markdown table": regexp.MustCompile(`(?m)^(.+)$`).ReplaceAllString(replace(",", " | ", "value\n",
+			"value\n---|---\n"), "| $1 |"),
 		"units in the cells": replace("31.125", "31.125 µs"),
 	} {
 		if got, err := importer.Measurements([]byte(text)); err != nil || brief(got) != cleanAnswer {
@@ -63,11 +68,13 @@ func TestTableAsPeopleSaveIt(t *testing.T) {
 
 func TestTableUnits(t *testing.T) {
 	for unit, want := range map[string]string{
-		"Gbits/sec": "2e+09 bit/s higher", "Mbps": "2e+06 bit/s higher", "mbps": "2e+06 bit/s higher", "Mb/s": "2e+06 bit/s higher",
-		"GBIT/S": "2e+09 bit/s higher", "MB/s": "2e+06 B/s higher", "MBps": "2e+06 B/s higher", "KiB/s": "2048 B/s higher",
-		"IOPS": "2 1/s higher", "kIOPS": "2000 1/s higher", "req/s": "2 1/s higher", "Trans/s": "2 1/s higher", "tps": "2 1/s higher",
-		"Mpps": "2e+06 1/s higher", "OP/s": "2 1/s higher", "pods per minute": "0.03333 1/s higher", "usec": "2e-06 s lower",
-		"MS": "0.002 s lower", "seconds": "2 s lower", "ns/op": "2e-09 s/op lower", "ns/B": "2e-09 s/B lower",
+		"Gbits/sec": "2e+09 bit/s higher", "Mbps": "2e+06 bit/s higher", "mbps": "2e+06 bit/s higher",
+		"Mb/s": "2e+06 bit/s higher", "GBIT/S": "2e+09 bit/s higher", "MB/s": "2e+06 B/s higher",
+		"MBps": "2e+06 B/s higher", "KiB/s": "2048 B/s higher", "IOPS": "2 1/s higher",
+		"kIOPS": "2000 1/s higher", "req/s": "2 1/s higher", "Trans/s": "2 1/s higher",
+		"tps": "2 1/s higher", "Mpps": "2e+06 1/s higher", "OP/s": "2 1/s higher",
+		"pods per minute": "0.03333 1/s higher", "usec": "2e-06 s lower", "MS": "0.002 s lower",
+		"seconds": "2 s lower", "ns/op": "2e-09 s/op lower", "ns/B": "2e-09 s/B lower",
 	} {
 		got, err := importer.Measurements([]byte(shortHeader + "a,app,figure," + unit + ",2\n"))
 		if err != nil {
@@ -83,10 +90,14 @@ func TestTableRows(t *testing.T) {
 		{"bytes become bits", shortHeader + "a,w,throughput,MB/s,1", "a w throughput=8e+06", ""},
 		{"repeats are samples", shortHeader + "a,w,rate,rps,1\na,w,rate,rps,2", "a w rate=1\na w rate=2", ""},
 		{"a direction given", "better," + shortHeader + "Higher,a,w,score,points,7", "a w score=7", ""},
-		{"a load in another column", "streams," + shortHeader + "1,a,w,rate,rps,1\n4,a,w,rate,rps,2", "a w rate=1\na w rate=2 !ignored-column", ""},
-		{"a gap keeps the baseline", shortHeader + "a,w,rate,rps,n/a\nb,w,rate,rps,1\na,w,rate,rps,2", "a w rate=2\nb w rate=1", "line 2 has no value"},
-		{"two sides", "side,note," + shortHeader + "old,,'@a,w,rate,rps,1\nnew,,'@a,w,rate,rps,2\nnew,skipped,b,w,,,", "old @a w rate=1\nnew @a w rate=2", ""},
-		{"accents typed in two ways", shortHeader + "\u00e9,w,rate,rps,1\ne\u0301,w,rate,rps,2", "\u00e9 w rate=1\n\u00e9 w rate=2", ""},
+		{"a load in another column", "streams," + shortHeader + "1,a,w,rate,rps,1\n4,a,w,rate,rps,2",
+			"a w rate=1\na w rate=2 !ignored-column", ""},
+		{"a gap keeps the baseline", shortHeader + "a,w,rate,rps,n/a\nb,w,rate,rps,1\na,w,rate,rps,2",
+			"a w rate=2\nb w rate=1", "line 2 has no value"},
+		{"two sides", "side,note," + shortHeader + "old,,'@a,w,rate,rps,1\nnew,,'@a,w,rate,rps,2\nnew,skipped,b,w,,,",
+			"old @a w rate=1\nnew @a w rate=2", ""},
+		{"accents typed in two ways", shortHeader + "\u00e9,w,rate,rps,1\ne\u0301,w,rate,rps,2",
+			"\u00e9 w rate=1\n\u00e9 w rate=2", ""},
 		{"one stray byte", shortHeader + "# caf\xe9\nZürich,w,rate,rps,1", "Zürich w rate=1", ""},
 		{"names in Windows-1252", shortHeader + "b\xe4r,w,rate,rps,1\nb\xf6r,w,rate,rps,2\nb\xf6r,w,rate,rps,\x96",
 			`b\xe4r w rate=1 !not-utf8` + "\n" + `b\xf6r w rate=2 !not-utf8`, "line 4 has no value"},
@@ -94,7 +105,8 @@ func TestTableRows(t *testing.T) {
 		{"no direction", shortHeader + "a,w,score,points,7", "", "add a column better"},
 		{"a rate of errors", shortHeader + "a,w,errors,1/s,7", "", "add a column better"},
 		{"one or a thousand", shortHeader + `a,w,rate,rps,"1,234"`, "", `line 2: value "1,234" may mean 1234 or 1.234`},
-		{"the same with semicolons", "subject;workload;metric;unit;value\na;w;rate;rps;1.234", "", "may mean 1234 or 1.234"},
+		{"the same with semicolons", "subject;workload;metric;unit;value\na;w;rate;rps;1.234", "",
+			"may mean 1234 or 1.234"},
 		{"an unquoted comma", shortHeader + "a,w,rate,rps,1,5", "", "line 2: more cells"},
 		{"an open quote", shortHeader + "\"a,w,rate,rps,1\nb,w,rate,rps,2\n", "", "not closed"},
 		{"bits or bytes", shortHeader + "a,w,throughput,mb/s,1", "", "bits or bytes"},
@@ -102,7 +114,8 @@ func TestTableRows(t *testing.T) {
 		{"a unit that does not fit", shortHeader + "a,w,latency-p50,rps,1", "", "does not fit"},
 		{"units that differ", shortHeader + "a,w,x,rps,1\nb,w,x,ms,1", "", "earlier rows"},
 		{"zero", shortHeader + "a,w,rate,rps,0", "", "leave the value empty"},
-		{"all mistakes at once", shortHeader + "a,w,rate,rps,x\n,w,rate,rps,1", "", "not a number; line 3: the subject is empty"},
+		{"all mistakes at once", shortHeader + "a,w,rate,rps,x\n,w,rate,rps,1", "",
+			"not a number; line 3: the subject is empty"},
 		{"a round twice", "round," + shortHeader + "1,a,w,rate,rps,1\n1,a,w,rate,rps,2", "", "already on line 2"},
 		{"round 0", "round," + shortHeader + "0,a,w,rate,rps,1", "", "counts from 1"},
 		{"a misspelt path", "path," + shortHeader + "servce,a,w,rate,rps,1", "", `did you mean "service"`},

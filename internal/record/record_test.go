@@ -100,7 +100,8 @@ func TestRefusalsNameTheLine(t *testing.T) {
 		{headerLine + first + trialLine(`"round":2,"run":"xyz"`), `f:3: this trial is from the run "xyz"`},
 		{headerLine + trialLine(`"round":3,"run":"abc"`) + second, "f:3: only some trials name their run"},
 		{headerLine + trialLine(`"round":1,"start":-1`), "f:2: this trial starts before the run"},
-		{headerLine + trialLine(`"round":3,"start":11`) + first + endLine, "f:4: the run ends here, before the trial on line 2"},
+		{headerLine + trialLine(`"round":3,"start":11`) + first + endLine,
+			"f:4: the run ends here, before the trial on line 2"},
 		{headerLine + trialLine(`"round":1,"path":"pod"`), `f:2: the run's plan has no "w" on "a/pod"`},
 		{headerLine + strings.Replace(first, `"w"`, `"x"`, 1), `f:2: the run's plan has no "x" on "a"`},
 	} {

@@ -62,7 +62,7 @@ type IOStats struct {
 	latencies
 }
 
-// A latencies is in seconds. The mean includes submission and the percentiles
+// latencies are in seconds. The mean includes submission and the percentiles
 // do not, as fio prints them by default.
 type latencies struct{ mean, p50, p99, p999 float64 }
 
@@ -192,9 +192,11 @@ func (r *Report) AddTo(out *output.Results) {
 			continue
 		}
 		if loadsIn[key.group] > 1 && r.GroupsUnknown {
-			m.AddDoubt("concurrent-jobs", "unless the job file had stonewall, which kubestr's default has not, these jobs ran at once and each got only a share of the disk")
+			m.AddDoubt("concurrent-jobs", "unless the job file had stonewall, which kubestr's default has not, "+
+				"these jobs ran at once and each got only a part of the disk")
 		} else if loadsIn[key.group] > 1 {
-			m.AddDoubt("concurrent-jobs", "different fio jobs ran at once, so each got only a share of the disk; put stonewall between them")
+			m.AddDoubt("concurrent-jobs", "different fio jobs ran at once, so each got only a part of the disk; "+
+				"put stonewall between them")
 		}
 		measurements = append(measurements, m)
 		uses[m.WorkloadID()]++
@@ -258,7 +260,9 @@ func (a IOStats) plus(b IOStats) IOStats {
 	if b.IOPS == 0 && b.Bandwidth == 0 {
 		return a
 	}
-	sum := IOStats{IOPS: a.IOPS + b.IOPS, Bandwidth: a.Bandwidth + b.Bandwidth, ios: a.ios + b.ios, bytes: a.bytes + b.bytes}
+	sum := IOStats{
+		IOPS: a.IOPS + b.IOPS, Bandwidth: a.Bandwidth + b.Bandwidth, ios: a.ios + b.ios, bytes: a.bytes + b.bytes,
+	}
 	if a.mean > 0 && b.mean > 0 {
 		sum.mean = (a.mean*a.IOPS + b.mean*b.IOPS) / sum.IOPS
 	}

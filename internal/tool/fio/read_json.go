@@ -75,7 +75,8 @@ func readJSON(text string, out *output.Results) []Report {
 			if n := len(reports); n > 0 && reports[n-1].isStatusOf(doc.JSON) {
 				reports[n-1].Failure = output.ErrUnfinished
 			}
-			reports = append(reports, Report{Failure: fmt.Errorf("%w, or its report is damaged: %w", output.ErrUnfinished, err)})
+			reports = append(reports,
+				Report{Failure: fmt.Errorf("%w, or its report is damaged: %w", output.ErrUnfinished, err)})
 			continue
 		}
 		report := parsed.Report("fio")
@@ -127,7 +128,8 @@ func (j *jsonJob) job(global ReportedOptions) JobResult {
 
 func (j *jsonIO) io() IOStats {
 	io := IOStats{
-		IOPS: j.IOPS, Bandwidth: cmp.Or(j.Rate, j.KiBRate*output.Kibi), ios: j.IOs, bytes: j.Bytes, runtime: j.Runtime * output.Milli,
+		IOPS: j.IOPS, Bandwidth: cmp.Or(j.Rate, j.KiBRate*output.Kibi), ios: j.IOs, bytes: j.Bytes,
+		runtime: j.Runtime * output.Milli,
 	}
 	if j.KiB == 0 && j.Rate == 0 {
 		io.bytes *= output.Kibi

@@ -8,7 +8,7 @@ import (
 	"tare/internal/unit"
 )
 
-// output.MetricNamed sets the parameters. A job whose options are not shown goes by its name.
+// describe sets the parameters. A job whose options are not shown goes by its name.
 func (j *JobResult) describe(m *output.Measurement, jobs float64) {
 	o := j.Options
 	if len(o) > 0 || jobs > 1 {
@@ -63,9 +63,11 @@ func (j *JobResult) addDoubts(m *output.Measurement) {
 	o, read := j.Options, j.IO[0]
 	synced := o.on("fsync") || o.on("fdatasync") || o.on("sync")
 	if o.buffered() && (read.IOPS > 0 || !synced) || j.bypassed || read.mean > 0 && read.mean < fasterThanAnyDisk {
-		m.AddDoubt("cached", "fio's I/O went through the page cache, so this may measure memory and not the disk; use direct=1")
+		m.AddDoubt("cached", "fio's I/O went through the page cache, so this may measure memory and not the disk; "+
+			"use direct=1")
 	}
 	if m.Paced {
-		m.AddDoubt("rate-capped", "fio was held to a rate, so IOPS and bandwidth show that cap and not what the disk can do; compare the latencies")
+		m.AddDoubt("rate-capped", "fio was held to a rate, so IOPS and bandwidth show that cap and not what the disk "+
+			"can do; compare the latencies")
 	}
 }

@@ -38,17 +38,18 @@ func readTerse(text string, _ *output.Results) []Report {
 			continue
 		}
 		fields := strings.Split(line, ";")
-		job, itsDisks, err := terseJob(fields)
-		if len(reports) == 0 || itsDisks != disks || err != nil {
+		job, jobDisks, err := terseJob(fields)
+		if len(reports) == 0 || jobDisks != disks || err != nil {
 			reports = append(reports, Report{Engine: "fio", Version: fields[1]})
 			clear(names)
 		}
 		report := &reports[len(reports)-1]
-		if names[job.Name] && itsDisks == "" {
-			err = errors.New("a job's name recurs, and terse output does not show whether the jobs ran at once; use group_reporting, or JSON")
+		if names[job.Name] && jobDisks == "" {
+			err = errors.New("a job's name recurs, and terse output does not show whether the jobs ran at once; " +
+				"use group_reporting, or JSON")
 		}
 		report.Jobs, report.Failure = append(report.Jobs, job), cmp.Or(report.Failure, failure, err)
-		names[job.Name], disks, failure = true, itsDisks, nil
+		names[job.Name], disks, failure = true, jobDisks, nil
 	}
 	return dropStatusReports(reports)
 }
@@ -60,7 +61,8 @@ func terseJob(fields []string) (job JobResult, disks string, err error) {
 	case !known:
 		return job, "", fmt.Errorf("terse version %s: only 3, 4 and 5 are read", output.Excerpt(fields[0]))
 	case len(fields) < end:
-		return job, "", fmt.Errorf("a terse line has %d of its %d fields: it was cut off, or printed with unified_rw_reporting, which needs JSON", len(fields), end)
+		return job, "", fmt.Errorf("a terse line has %d of its %d fields: it was cut off, "+
+			"or printed with unified_rw_reporting, which needs JSON", len(fields), end)
 	}
 	job = JobResult{Name: fields[terseName], group: int(output.Number(fields[terseGroup]))}
 	if fields[terseError] != "0" {

@@ -14,10 +14,11 @@ import (
 )
 
 var (
-	declarationPattern      = regexp.MustCompile(`^(.+): \(g=(\d+)\): rw=(\w+), bs=(.+), ioengine=(\S+), iodepth=(\d+)`)
-	blockRangePattern       = regexp.MustCompile(`([\d.]+)([KkMG]?)(i?B?)-([\d.]+[KkMG]?i?B?)`)
-	headingPattern          = regexp.MustCompile(`^(.+): \(groupid=(\d+), jobs=(\d+)\): err= *(.*?): pid=(\d+)`)
-	ratesPattern            = regexp.MustCompile(`^(read|write|trim|mixed): IOPS=([\d.]+)([kM]?), BW=([\d.]+)([KkMGT]?)(i?)B/s \(([\d.]+)([KkMGT]?)(i?)B/s\).*/(\d+)msec\)`)
+	declarationPattern = regexp.MustCompile(`^(.+): \(g=(\d+)\): rw=(\w+), bs=(.+), ioengine=(\S+), iodepth=(\d+)`)
+	blockRangePattern  = regexp.MustCompile(`([\d.]+)([KkMG]?)(i?B?)-([\d.]+[KkMG]?i?B?)`)
+	headingPattern     = regexp.MustCompile(`^(.+): \(groupid=(\d+), jobs=(\d+)\): err= *(.*?): pid=(\d+)`)
+	ratesPattern       = regexp.MustCompile(`^(read|write|trim|mixed): IOPS=([\d.]+)([kM]?), ` +
+		`BW=([\d.]+)([KkMGT]?)(i?)B/s \(([\d.]+)([KkMGT]?)(i?)B/s\).*/(\d+)msec\)`)
 	oldRatesPattern         = regexp.MustCompile(`^(read|write|trim) ?: io=.*, bw=([\d.]+) ?([KMG]?)B/s, iops=(\d+) ?,`)
 	meanPattern             = regexp.MustCompile(`^(?:lat|sync) \(([num]sec)\): min=.* avg= *([\d.]+),`)
 	percentilesTitlePattern = regexp.MustCompile(`^(?:c?lat|sync) percentiles \(([num]sec)\)`)
@@ -51,7 +52,9 @@ func readText(text string, _ *output.Results) []Report {
 		if t != nil && (t.started || len(t.Jobs) > 0) {
 			reports = append(reports, t.report())
 		}
-		t = &textReport{declared: map[string]ReportedOptions{}, ofGroup: map[string]ReportedOptions{}, pids: map[string]int{}}
+		t = &textReport{
+			declared: map[string]ReportedOptions{}, ofGroup: map[string]ReportedOptions{}, pids: map[string]int{},
+		}
 		t.Engine = "fio"
 	}
 	next()
@@ -93,8 +96,10 @@ func (t *textReport) declare(m []string) {
 		if size[3] == "B" {
 			base = 1000
 		}
-		if options["bs"] = size[0]; size[1]+size[2]+size[3] == size[4] {
-			options["bs"] = strconv.FormatFloat(math.Round(output.Number(size[1])*output.Scale(size[2], base)), 'f', 0, 64)
+		options["bs"] = size[0]
+		if size[1]+size[2]+size[3] == size[4] {
+			bytes := math.Round(output.Number(size[1]) * output.Scale(size[2], base))
+			options["bs"] = strconv.FormatFloat(bytes, 'f', 0, 64)
 		}
 	}
 	t.declared[m[2]+" "+m[1]] = options
@@ -105,10 +110,13 @@ func (t *textReport) declare(m []string) {
 }
 
 func (t *textReport) open(m []string) {
-	if t.job, t.latency, t.closed = nil, nil, false; m == nil {
+	t.job, t.latency, t.closed = nil, nil, false
+	if m == nil {
 		return
 	}
-	job := JobResult{Name: m[1], group: int(output.Number(m[2])), copies: output.Number(m[3]), Options: t.declared[m[2]+" "+m[1]]}
+	job := JobResult{
+		Name: m[1], group: int(output.Number(m[2])), copies: output.Number(m[3]), Options: t.declared[m[2]+" "+m[1]],
+	}
 	if job.copies > 1 {
 		job.Options = t.ofGroup[m[2]]
 	}
@@ -165,7 +173,10 @@ func (t *textReport) readRates(line string) {
 			}
 			return output.Number(f[0]) * output.Scale(f[1], 1000)
 		}
-		io = IOStats{IOPS: output.Number(m[2]) * output.Scale(m[3], 1000), Bandwidth: bytes(m[4:7]), runtime: output.Number(m[10]) * output.Milli}
+		io = IOStats{
+			IOPS: output.Number(m[2]) * output.Scale(m[3], 1000), Bandwidth: bytes(m[4:7]),
+			runtime: output.Number(m[10]) * output.Milli,
+		}
 		// Some versions round 14.97 to 14.0. The figure in the other unit shows it.
 		if other := bytes(m[7:10]); strings.HasSuffix(m[4], ".0") && other > io.Bandwidth*(1+0.5/output.Number(m[4])) {
 			io.Bandwidth = other
@@ -180,7 +191,7 @@ func (t *textReport) readRates(line string) {
 	*slot, t.latency = io, &slot.latencies
 }
 
-// readIssued also mends IOPS that lost a carry, such as 14.0k for 14.97k.
+// readIssued also corrects IOPS that lost a carry, such as 14.0k for 14.97k.
 func (t *textReport) readIssued(m []string) {
 	if m == nil {
 		return
@@ -188,7 +199,8 @@ func (t *textReport) readIssued(m []string) {
 	for d := range mixed {
 		io := &t.job.IO[d]
 		io.ios = output.Number(m[1+d])
-		if exact := io.ios / io.runtime; math.Mod(io.IOPS, 1000) == 0 && io.IOPS < 100_000 && math.Abs(exact-io.IOPS-1000) < 100 {
+		exact := io.ios / io.runtime
+		if math.Mod(io.IOPS, 1000) == 0 && io.IOPS < 100_000 && math.Abs(exact-io.IOPS-1000) < 100 {
 			io.IOPS = exact
 		}
 	}

@@ -31,7 +31,7 @@ const (
 	defaultUDPRate = output.Mebi
 )
 
-// An testResult is one test, whichever form it was printed in. Zero is unknown.
+// A testResult is one test, whichever form it was printed in. Zero is unknown.
 type testResult struct {
 	version   string
 	udp       bool
@@ -46,7 +46,7 @@ type testResult struct {
 	flows     []flow
 }
 
-// An flow is the sum of the streams in one direction.
+// A flow is the sum of the streams in one direction.
 type flow struct {
 	sent, received           float64 // bit/s
 	sentBytes, receivedBytes float64
@@ -92,37 +92,39 @@ func (r *testResult) measurement() (output.Measurement, error) {
 	m.SetCount("lost-packets", total.lost)
 	r.describeLoad(&m)
 	if total.received == 0 {
-		m.AddDoubt("sender-only", "this is the server's report, which does not say what the client received; import the client's")
+		m.AddDoubt("sender-only", "this is the server's report, which does not say what the client received; "+
+			"import the client's")
 	}
 	if r.cpu >= 95 && (r.streams == 1 || olderThan(r.version, 3, 16)) {
-		m.AddDoubt("generator-bound", "one end of iperf3 kept its one thread busy, so this may measure iperf3 and not the network; "+
-			"use several streams, with iperf3 3.16 or later")
+		m.AddDoubt("generator-bound", "one end of iperf3 kept its one thread busy, "+
+			"so this may measure iperf3 and not the network; use several streams,  with iperf3 3.16 or later")
 	}
 	return m, nil
 }
 
-// check refuses a flow with no result, and mends a loss that cannot be true.
+// check refuses a flow with no result, and corrects a loss that cannot be true.
 func (r *testResult) check(f *flow, m *output.Measurement) error {
 	if r.omits && f.packets > 0 && (r.version == "" || olderThan(r.version, 3, 14)) || f.lost > f.packets {
-		r.mendLoss(f, m)
+		r.correctLoss(f, m)
 	}
 	if f.estimated && f.packets > 0 {
 		f.received = f.sent * (1 - f.lost/f.packets)
-		m.AddDoubt("estimated", "this iperf3 does not print the rate at which UDP was received, so throughput is the sent rate less the loss; "+
-			"use iperf3 3.11 or later")
+		m.AddDoubt("estimated", "this iperf3 does not print the rate at which UDP was received, "+
+			"so throughput is the sent rate less the loss; use iperf3 3.11 or later")
 	}
 	switch {
 	case f.received > 0, r.server && f.sent > 0 && !f.estimated:
 		return nil
 	case f.estimated && f.packets == 0:
-		return errors.New("it prints no rate at the receiver, and no loss that can be trusted; use iperf3 3.14 or later")
+		return errors.New("it prints no rate at the receiver, and no loss that can be trusted; " +
+			"use iperf3 3.14 or later")
 	}
 	return output.Failure("the receiver reported no data: the run was cut short, or nothing arrived")
 }
 
-// mendLoss deals with iperf3 before 3.14, which counts the datagrams lost in
+// correctLoss deals with iperf3 before 3.14, which counts the datagrams lost in
 // the omitted seconds against those sent after them.
-func (r *testResult) mendLoss(f *flow, m *output.Measurement) {
+func (r *testResult) correctLoss(f *flow, m *output.Measurement) {
 	const rounding = 0.01 // of the text report's three digits
 	exact := r.size > 0 && f.receivedBytes > 0 && f.sentBytes > 0
 	implied := max(0, 1-f.receivedBytes/f.sentBytes)
@@ -130,12 +132,13 @@ func (r *testResult) mendLoss(f *flow, m *output.Measurement) {
 	case exact:
 		f.lost = f.packets * implied
 		return
-	case f.lost <= f.packets && (f.lost == 0 || !f.estimated && (f.sentBytes == 0 || f.lost/f.packets <= implied+rounding)):
+	case f.lost <= f.packets &&
+		(f.lost == 0 || !f.estimated && (f.sentBytes == 0 || f.lost/f.packets <= implied+rounding)):
 		return
 	}
 	f.lost, f.packets = 0, 0
-	m.AddDoubt("loss-withheld", "iperf3's count of lost datagrams disagrees with what arrived, as happens with -O before 3.14, so loss is left out; "+
-		"use a later iperf3")
+	m.AddDoubt("loss-withheld", "iperf3's count of lost datagrams disagrees with what arrived, "+
+		"as happens with -O before 3.14, so loss is left out; use a later iperf3")
 }
 
 func (r *testResult) describeLoad(m *output.Measurement) {
@@ -157,7 +160,8 @@ func (r *testResult) describeLoad(m *output.Measurement) {
 		m.SetTextParam("offered", unit.BitRate(total).String())
 	}
 	if r.udp && offered == defaultUDPRate {
-		m.AddDoubt("rate-capped", "1.05 Mbit/s is what iperf3 offers to UDP by default, not what the path can carry; set -b")
+		m.AddDoubt("rate-capped", "1.05 Mbit/s is what iperf3 offers to UDP by default, "+
+			"not what the path can carry; set -b")
 	}
 }
 
@@ -185,7 +189,8 @@ func (f flow) plus(g flow) flow {
 	}
 	total := flow{
 		sent: sum(f.sent, g.sent), received: sum(f.received, g.received), packets: sum(f.packets, g.packets),
-		sentBytes: sum(f.sentBytes, g.sentBytes), receivedBytes: sum(f.receivedBytes, g.receivedBytes), lost: f.lost + g.lost,
+		sentBytes: sum(f.sentBytes, g.sentBytes), receivedBytes: sum(f.receivedBytes, g.receivedBytes),
+		lost: f.lost + g.lost,
 	}
 	if f.retransmits != nil && g.retransmits != nil {
 		total.retransmits = new(*f.retransmits + *g.retransmits)
@@ -216,6 +221,6 @@ func olderThan(version string, major, minor float64) bool {
 	if len(parts) < 2 {
 		return false
 	}
-	itsMajor, itsMinor := output.Number(parts[0]), output.Number(parts[1])
-	return itsMajor < major || itsMajor == major && itsMinor < minor
+	gotMajor, gotMinor := output.Number(parts[0]), output.Number(parts[1])
+	return gotMajor < major || gotMajor == major && gotMinor < minor
 }

@@ -11,7 +11,7 @@ import (
 	"tare/internal/tool/output"
 )
 
-// An jsonReport is the document of -J, or one event of --json-stream.
+// A jsonReport is the document of -J, or one event of --json-stream.
 type jsonReport struct {
 	Start *jsonStart `json:"start"`
 	End   *jsonEnd   `json:"end"`
@@ -19,6 +19,8 @@ type jsonReport struct {
 
 	Event string          `json:"event"`
 	Data  json.RawMessage `json:"data"`
+
+	damaged bool // an event of the stream could not be read
 }
 
 type jsonStart struct {
@@ -39,7 +41,7 @@ type jsonStart struct {
 	} `json:"test_start"`
 }
 
-// An jsonEnd holds each sum once for each direction.
+// A jsonEnd holds each sum once for each direction.
 type jsonEnd struct {
 	sum, sent, received []jsonSum
 	cpu                 struct {
@@ -115,7 +117,7 @@ func readJSON(text string, out *output.Results) {
 		report, err := decodeReport(doc)
 		switch {
 		case err != nil && stream != nil:
-			continue // The stream will be found to lack its end.
+			stream.damaged = true
 		case err != nil && !hasOwnKeys(string(doc.JSON)):
 			continue // Other programs' JSON has events and intervals too.
 		case err != nil:
@@ -159,8 +161,10 @@ func (r *jsonReport) measurement() (output.Measurement, error) {
 	switch {
 	case r.Error != "":
 		return output.Measurement{}, output.Failure(r.Error)
-	case r.End == nil || len(r.End.sum)+len(r.End.received) == 0:
+	case r.End == nil && r.damaged:
 		return output.Measurement{}, fmt.Errorf("%w: there is no end summary", output.ErrUnfinished)
+	case r.End == nil || len(r.End.sum)+len(r.End.received) == 0:
+		return output.Measurement{}, fmt.Errorf("%w: there is no end summary", output.ErrKilled)
 	case r.Start == nil:
 		return output.Measurement{}, errors.New("there is no start section, so the test is unknown")
 	}
@@ -169,9 +173,10 @@ func (r *jsonReport) measurement() (output.Measurement, error) {
 		return output.Measurement{}, fmt.Errorf("protocol %q: only TCP and UDP are read", output.Excerpt(test.Protocol))
 	}
 	run := testResult{
-		version: strings.TrimPrefix(r.Start.Version, "iperf "), udp: test.Protocol == "UDP", server: r.Start.Accepted != nil,
-		direction: output.Forward, streams: test.Streams, size: test.Size, offered: cmp.Or(test.Offered, r.Start.Offered),
-		omits: test.Omit > 0, cpu: max(r.End.cpu.Local, r.End.cpu.Remote), flows: r.End.flows(),
+		version: strings.TrimPrefix(r.Start.Version, "iperf "), server: r.Start.Accepted != nil,
+		udp: test.Protocol == "UDP", direction: output.Forward, streams: test.Streams, size: test.Size,
+		offered: cmp.Or(test.Offered, r.Start.Offered), omits: test.Omit > 0,
+		cpu: max(r.End.cpu.Local, r.End.cpu.Remote), flows: r.End.flows(),
 	}
 	if len(r.Start.Connected) > 0 {
 		run.ports = []int{r.Start.Connected[0].Local, r.Start.Connected[0].Remote}

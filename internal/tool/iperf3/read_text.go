@@ -18,10 +18,11 @@ var (
 	settingsPattern  = regexp.MustCompile(`Starting Test: protocol: \w+, \d+ streams, (\d+) byte blocks`)
 	cpuPattern       = regexp.MustCompile(`(?:local|remote)/\w+ ([\d.]+)%`)
 	sentCountPattern = regexp.MustCompile(`\] Sent \d+ datagrams`)
-	failurePattern   = regexp.MustCompile(`iperf3: ((?:error|interrupt|parameter error) - .*|the (?:client|server) has .*)`)
+	failurePattern   = regexp.MustCompile(`iperf3: ((?:error|interrupt|parameter error) - .*|` +
+		`the (?:client|server) has .*)`)
 )
 
-// An summaryRow is one row of the closing summary.
+// A summaryRow is one row of the closing summary.
 type summaryRow struct {
 	id          string // of the stream, or SUM
 	role        string // such as TX-C, with --bidir
@@ -30,7 +31,7 @@ type summaryRow struct {
 	rest        string
 }
 
-// An textReport gathers the lines of one test.
+// A textReport gathers the lines of one test.
 type textReport struct {
 	testResult
 	started bool
@@ -79,7 +80,8 @@ func readText(text string, out *output.Results) {
 			t.read(line)
 		}
 	}
-	if finish(); t.failure != "" {
+	finish()
+	if t.failure != "" {
 		out.Refuse(output.Failure(t.failure))
 	}
 }
@@ -107,7 +109,8 @@ func (t *textReport) read(line string) {
 		t.size = output.Number(output.Capture(settingsPattern, line))
 	case strings.Contains(line, " connected to "):
 		if m := portsPattern.FindStringSubmatch(line); m != nil {
-			if t.opened++; t.ports == nil {
+			t.opened++
+			if t.ports == nil {
 				t.ports = []int{int(output.Number(m[1])), int(output.Number(m[2]))}
 			}
 		}
@@ -122,7 +125,8 @@ func (t *textReport) readRow(line string) {
 		t.omits = t.omits || end == "(omitted)"
 		again := line == t.last
 		t.repeats = t.repeats || again && !t.old
-		if t.last, end = line, ""; !t.old || !again && !strings.Contains(line, "[SUM]") {
+		t.last, end = line, ""
+		if !t.old || !again && !strings.Contains(line, "[SUM]") {
 			return
 		}
 	}
@@ -130,8 +134,11 @@ func (t *textReport) readRow(line string) {
 	if m == nil {
 		return
 	}
-	row := summaryRow{id: m[1], role: m[2], end: end, rest: m[8], bytes: output.Number(m[3]) * output.Scale(m[4], output.Kibi)}
-	if row.rate = output.Number(m[5]) * output.Scale(m[6], 1000); m[7] == "Bytes" {
+	row := summaryRow{
+		id: m[1], role: m[2], end: end, rest: m[8], bytes: output.Number(m[3]) * output.Scale(m[4], output.Kibi),
+	}
+	row.rate = output.Number(m[5]) * output.Scale(m[6], 1000)
+	if m[7] == "Bytes" {
 		row.rate = output.Number(m[5]) * output.Scale(m[6], output.Kibi) * 8
 	}
 	t.summary = append(t.summary, row)
@@ -145,7 +152,7 @@ func (t *textReport) measurement() (output.Measurement, error) {
 		return output.Measurement{}, output.Failure(
 			"the run did not finish: the server printed an interval twice, as it does when the client is stopped")
 	case len(t.summary) == 0:
-		return output.Measurement{}, fmt.Errorf("%w: there are no summary lines", output.ErrUnfinished)
+		return output.Measurement{}, fmt.Errorf("%w: there are no summary lines", output.ErrKilled)
 	}
 	directions := make([][]summaryRow, 1, 2)
 	for _, row := range t.summary {
@@ -166,7 +173,8 @@ func (t *textReport) measurement() (output.Measurement, error) {
 		t.flows = append(t.flows, flow)
 	}
 	if t.direction == "" {
-		if t.direction = output.Forward; t.server && t.flows[0].received == 0 {
+		t.direction = output.Forward
+		if t.server && t.flows[0].received == 0 {
 			t.direction = output.Reverse
 		}
 	}
@@ -181,7 +189,8 @@ func (t *textReport) flow(rows []summaryRow, directions float64) (flow, error) {
 	for _, row := range rows {
 		for _, other := range byID[row.id] {
 			if other.end == row.end {
-				return flow{}, errors.New("the summaries of several runs are mixed; give each process a file of its own")
+				return flow{}, errors.New("the summaries of several runs are mixed; " +
+					"give each process a file of its own")
 			}
 		}
 		byID[row.id] = append(byID[row.id], row)
@@ -203,7 +212,8 @@ func (t *textReport) flow(rows []summaryRow, directions float64) (flow, error) {
 			f.sent, f.sentBytes, f.estimated = row.rate, row.bytes, row.end == ""
 		}
 		if datagrams != nil && row.end != "sender" {
-			f.jitter, f.lost, f.packets = new(output.Number(datagrams[1])*output.Milli), output.Number(datagrams[2]), output.Number(datagrams[3])
+			f.jitter = new(output.Number(datagrams[1]) * output.Milli)
+			f.lost, f.packets = output.Number(datagrams[2]), output.Number(datagrams[3])
 		}
 		if fields := strings.Fields(row.rest); row.end == "sender" && len(fields) == 2 {
 			f.retransmits = new(output.Number(fields[0]))

@@ -26,7 +26,8 @@ var Format = output.Format{
 var columns = []string{"profile", "same node", "host network", "message size"}
 
 var kindByProfile = map[string]string{
-	"TCP_STREAM": output.TCPStream, "UDP_STREAM": output.UDPStream, "TCP_RR": output.TCPRR, "UDP_RR": output.UDPRR, "TCP_CRR": output.TCPCRR,
+	"TCP_STREAM": output.TCPStream, "UDP_STREAM": output.UDPStream, "TCP_RR": output.TCPRR, "UDP_RR": output.UDPRR,
+	"TCP_CRR": output.TCPCRR,
 }
 
 func recognise(text string) bool {
@@ -62,7 +63,8 @@ func read(text string, out *output.Results) {
 func describeLoad(row sheet.Row) (output.Measurement, error) {
 	profile := strings.ToUpper(row.Cell("profile"))
 	m := output.NewMeasurement("k8s-netperf", kindByProfile[profile])
-	if m.Name = strings.TrimSpace(row.Cell("driver") + " " + profile); m.Kind == "" {
+	m.Name = strings.TrimSpace(row.Cell("driver") + " " + profile)
+	if m.Kind == "" {
 		return m, errors.New("not a profile that tare reads")
 	}
 	m.SetTextParam("driver", strings.ToLower(row.Cell("driver")))
@@ -77,7 +79,8 @@ func describeLoad(row sheet.Row) (output.Measurement, error) {
 		m.SetCountParam("streams", parallel)
 	} else if inFlight := parallel * (1 + burst); inFlight >= 1 && inFlight < 1<<20 {
 		m.Concurrency = int(inFlight)
-		if m.SetCountParam("burst", burst); parallel > 1 {
+		m.SetCountParam("burst", burst)
+		if parallel > 1 {
 			m.SetCountParam("connections", parallel)
 		}
 	}
@@ -85,7 +88,10 @@ func describeLoad(row sheet.Row) (output.Measurement, error) {
 	for _, column := range []struct {
 		name string
 		path vocab.Path
-	}{{"same node", vocab.SameNode}, {"host network", vocab.Host}, {"service", vocab.Service}, {"external server", ""}, {"virt", ""}} {
+	}{
+		{"same node", vocab.SameNode}, {"host network", vocab.Host}, {"service", vocab.Service},
+		{"external server", ""}, {"virt", ""},
+	} {
 		key := strings.ReplaceAll(column.name, " ", "-")
 		switch cell := strings.ToLower(row.Cell(column.name)); {
 		case cell == "" || cell == "false":
@@ -139,8 +145,10 @@ func setValues(m *output.Measurement, row sheet.Row, notation sheet.Notation) er
 		return fmt.Errorf("the latency's unit %q is not one of time", output.Excerpt(row.Cell("latency metric")))
 	}
 	m.Set(record.LatencyP99, p99*u.Factor)
-	if mean := float64(m.Concurrency) / value; strings.EqualFold(row.Cell("driver"), "uperf") && mean > 10*p99*u.Factor {
-		return fmt.Errorf("the rate is implausible: it makes the mean round trip %.0f times the p99; old releases wrote uperf's Mb/s under OP/s", mean/(p99*u.Factor))
+	mean := float64(m.Concurrency) / value
+	if strings.EqualFold(row.Cell("driver"), "uperf") && mean > 10*p99*u.Factor {
+		return fmt.Errorf("the rate is implausible: it makes the mean round trip %.0f times the p99; "+
+			"old releases wrote uperf's Mb/s under OP/s", mean/(p99*u.Factor))
 	}
 	return nil
 }

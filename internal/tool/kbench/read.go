@@ -57,7 +57,8 @@ func (r *report) open(section string) {
 		r.out.Add(r.start)
 	}
 	r.section, r.start = section, output.NewMeasurement("k-bench", output.PodStart)
-	if r.start.Name = section; section != "pod" {
+	r.start.Name = section
+	if section != "pod" {
 		r.start.SetTextParam("via", section)
 	}
 }
@@ -77,7 +78,8 @@ func (r *report) read(label string, cells []string) {
 		setLatency(&r.start, cells)
 	case "Pod Creation Success Rate":
 		if first < 100 {
-			r.start.AddDoubt("failed-operations", "some of K-Bench's pods never started, and its latencies leave them out; look at the cluster's events")
+			r.start.AddDoubt("failed-operations", "some of K-Bench's pods never started, "+
+				"and its latencies leave them out; look at the cluster's events")
 		}
 	default:
 		r.readCall(callPattern.FindStringSubmatch(label), cells)
@@ -95,7 +97,8 @@ func (r *report) readCall(call, cells []string) {
 	if !strings.EqualFold(call[2], r.section) {
 		m.SetTextParam("via", r.section)
 	}
-	if setLatency(&m, cells); len(m.Values) > 0 {
+	setLatency(&m, cells)
+	if len(m.Values) > 0 {
 		r.out.Add(m)
 	}
 }

@@ -28,12 +28,16 @@ type testKey struct {
 }
 
 // tests is in the order of knb's reports.
-var tests = []testKey{{vocab.Pod, output.TCPStream}, {vocab.Pod, output.UDPStream}, {vocab.Service, output.TCPStream}, {vocab.Service, output.UDPStream}}
+var tests = []testKey{
+	{vocab.Pod, output.TCPStream}, {vocab.Pod, output.UDPStream}, {vocab.Service, output.TCPStream},
+	{vocab.Service, output.UDPStream},
+}
 
 var (
 	// tokenPattern finds what matters in the text, YAML and JSON reports, which name
 	// the same things in the same order. knb's JSON is often not valid.
-	tokenPattern     = regexp.MustCompile(`(?i)\b(generator|version|idle|pod2pod|pod to pod|pod2svc|pod to service|tcp|udp|bandwidth)"? *[:=] *"?([^\s",{}]*)`)
+	tokenPattern = regexp.MustCompile(`(?i)\b(generator|version|idle|pod2pod|pod to pod|pod2svc|pod to service|` +
+		`tcp|udp|bandwidth)"? *[:=] *"?([^\s",{}]*)`)
 	generatorPattern = regexp.MustCompile(`(?i)generator"? *: *"?knb\b`)
 	// rowPattern is the row for spreadsheets: the MTU, then for the idle time and each
 	// test its bandwidth, and each end's memory and a formula for its CPU.
@@ -57,7 +61,8 @@ func newReport(form string) *report {
 
 func read(text string, out *output.Results) {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \r\n"); len(line) < output.MaxLine && strings.Contains(line, "\t=") && rowPattern.MatchString(line) {
+		line = strings.TrimRight(line, " \r\n")
+		if len(line) < output.MaxLine && strings.Contains(line, "\t=") && rowPattern.MatchString(line) {
 			run, cells := newReport("row"), strings.Split(line, "\t")
 			for i, test := range tests {
 				if cell := cells[6+5*i]; cell != "" {
@@ -128,7 +133,8 @@ func (r *report) addTo(out *output.Results) {
 		m := output.NewMeasurement("knb", test.kind)
 		m.Version, m.Path = r.version, test.path
 		m.Origin, m.Form = fmt.Sprint(origin, test), r.form
-		if m.SetTextParam("direction", output.Forward); test.kind == output.TCPStream {
+		m.SetTextParam("direction", output.Forward)
+		if test.kind == output.TCPStream {
 			m.SetCountParam("streams", 1)
 		}
 		m.Set(record.Throughput, output.Number(text)*1e6)

@@ -90,7 +90,8 @@ func readText(text string, out *output.Results) {
 		case job == nil:
 		case strings.HasPrefix(line, "blocksize="):
 			// An option that is global to the job file is printed empty here.
-			if options := parseOptions(line); options["blocksize"] != "" && options["iodepth"] != "" && options["rw"] != "" {
+			options := parseOptions(line)
+			if options["blocksize"] != "" && options["iodepth"] != "" && options["rw"] != "" {
 				job.Options, options["direct"] = options, direct
 			}
 		case line == "read:":

@@ -26,7 +26,8 @@ var (
 	bannerPattern  = regexp.MustCompile(`(?:^|MIGRATED )((?:TCP|UDP|OMNI|SCTP|DCCP)[\w /|]*?) TEST\b`)
 	burstPattern   = regexp.MustCompile(`first burst (\d+)`)
 	unitPattern    = regexp.MustCompile(`^(?:10\^(\d)bits|([KMG]?)Bytes)/s`)
-	failurePattern = regexp.MustCompile(`^(?:netperf: |netserver: |establish[ _]control|resolve_host:|(?:send|recv)_(?:data|omni|response\w*):|shutdown_control:).*`)
+	failurePattern = regexp.MustCompile(`^(?:netperf: |netserver: |establish[ _]control|resolve_host:|` +
+		`(?:send|recv)_(?:data|omni|response\w*):|shutdown_control:).*`)
 	// backgroundPattern is a script's echo of a process that runs beside others.
 	backgroundPattern = regexp.MustCompile(`\bnetperf .*[^&]&$`)
 )
@@ -82,7 +83,8 @@ func splitTests(text string) []*testReport {
 			background++
 		case strings.Contains(line, "first burst "): // the rest of a wrapped banner
 			test.burst = output.Number(cmp.Or(output.Capture(burstPattern, line), "0"))
-		case (strings.HasPrefix(line, "establish") || strings.HasPrefix(line, "resolve_host")) && test.name != "": // it fails before its banner
+		case (strings.HasPrefix(line, "establish") || strings.HasPrefix(line, "resolve_host")) &&
+			test.name != "": // netperf fails so before it prints its banner.
 			test = &testReport{body: []string{line}}
 			tests = append(tests, test)
 		case !strings.HasPrefix(line, "Interim result") && !strings.HasPrefix(line, "NETPERF_"):
@@ -124,17 +126,19 @@ func (t *testReport) measurement() (output.Measurement, error) {
 		err = fields.stream(&m, direction)
 	} else {
 		burst := max(t.burst, output.Number(cmp.Or(fields["BURST_SIZE"], "0")), 0)
-		if m.SetCountParam("burst", burst); burst < 1<<20 {
+		m.SetCountParam("burst", burst)
+		if burst < 1<<20 {
 			m.Concurrency = 1 + int(burst)
 		}
 		err = fields.transactions(&m)
 	}
 	if t.maybeCut && !slices.ContainsFunc(t.body, isClassicHeader) {
-		m.AddDoubt("cut-off", "netperf's output ends in a number with no line end, so the last value may have lost digits; check that the file is whole")
+		m.AddDoubt("cut-off", "netperf's output ends in a number with no line end, "+
+			"so the last value may have lost digits; check that the file is whole")
 	}
 	if strings.Contains(strings.Join(t.body, "\n"), "Desired confidence was not achieved") {
-		m.AddDoubt("unsteady", "netperf did not reach the confidence that -I asked for, and this is the mean of its iterations; "+
-			"run it for longer, or on quieter machines")
+		m.AddDoubt("unsteady", "netperf did not reach the confidence that -I asked for, "+
+			"and this is the mean of its iterations; run it for longer, or on quieter machines")
 	}
 	return m, err
 }
@@ -166,7 +170,8 @@ func (t *testReport) identify(f selectors) (kind, direction string, err error) {
 		if t.name == "" {
 			return "", "", errors.New("there is no banner, so the test is unknown; run netperf without -P 0")
 		}
-		return "", "", fmt.Errorf("the test %s %s is not one that tare reads", output.Excerpt(protocol), output.Excerpt(test))
+		return "", "", fmt.Errorf("the test %s %s is not one that tare reads", output.Excerpt(protocol),
+			output.Excerpt(test))
 	}
 	return kind, direction, nil
 }
@@ -215,7 +220,8 @@ func (f selectors) stream(m *output.Measurement, direction string) error {
 
 func (f selectors) transactions(m *output.Measurement) error {
 	request, response := f.number("REQUEST_SIZE"), f.number("RESPONSE_SIZE")
-	if m.SetSizeParam("size", request); response != request {
+	m.SetSizeParam("size", request)
+	if response != request {
 		m.SetSizeParam("reply", response)
 	}
 	switch bits, isData := f.bitsPerUnit(); {

@@ -43,7 +43,8 @@ var (
 	rowEndPattern = regexp.MustCompile(`(?:\.\d\d+|nan|inf)$`)
 	wordPattern   = regexp.MustCompile(`\S+`)
 
-	errMixedResults = errors.New("one banner has several results, so processes wrote at once or -P 0 hid their banners; give each a file of its own")
+	errMixedResults = errors.New("one banner has several results, so processes wrote at once or -P 0 hid their " +
+		"banners; give each a file of its own")
 )
 
 // fields reads the result in whichever of netperf's four forms it is.
@@ -60,6 +61,8 @@ func (t *testReport) fields() (selectors, error) {
 	body := slices.DeleteFunc(slices.Clone(t.body), func(line string) bool { return strings.HasPrefix(line, "!!!") })
 	row := slices.IndexFunc(body, isRow)
 	switch {
+	case len(body) == 0:
+		return nil, fmt.Errorf("%w: there is no result after the banner", output.ErrKilled)
 	case row < 0:
 		return nil, fmt.Errorf("%w: there is no result after the banner", output.ErrUnfinished)
 	case row == 0:
@@ -103,7 +106,8 @@ func readKeys(body []string) (selectors, error) {
 
 // readCSV joins a header that was wrapped on its way.
 func readCSV(header []string, row string) (selectors, error) {
-	first := max(0, slices.IndexFunc(header, func(line string) bool { return strings.Contains(line, ",") && !strings.Contains(line, ": ") }))
+	hasTitles := func(line string) bool { return strings.Contains(line, ",") && !strings.Contains(line, ": ") }
+	first := max(0, slices.IndexFunc(header, hasTitles))
 	titles, values := strings.Split(strings.Join(header[first:], " "), ","), strings.Split(row, ",")
 	// Only the command line, which comes last, may hold commas of its own.
 	if len(values) < len(titles) || len(values) > len(titles) && !strings.Contains(row, `"`) {
@@ -155,14 +159,20 @@ func readClassic(unitsLine string, rows []string) (selectors, error) {
 	case whole > 1:
 		return nil, errMixedResults
 	case units[3] == "secs.":
-		return selectors{"LOCAL_SEND_SIZE": cells[2], "REMOTE_SEND_SIZE": cells[2], "THROUGHPUT": cells[4], "THROUGHPUT_UNITS": units[4]}, nil
+		return selectors{
+			"LOCAL_SEND_SIZE": cells[2], "REMOTE_SEND_SIZE": cells[2],
+			"THROUGHPUT": cells[4], "THROUGHPUT_UNITS": units[4],
+		}, nil
 	case len(units) < 6:
 		return nil, errors.New("a table that tare does not know")
 	case units[3] == "#":
 		return readDatagrams(units[5], cells, rows[1:])
 	}
-	fields := selectors{"REQUEST_SIZE": cells[2], "RESPONSE_SIZE": cells[3], "THROUGHPUT": cells[5], "THROUGHPUT_UNITS": units[5]}
-	if i := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, "usec/Tran") }); i >= 0 && i+1 < len(rows) {
+	fields := selectors{
+		"REQUEST_SIZE": cells[2], "RESPONSE_SIZE": cells[3], "THROUGHPUT": cells[5], "THROUGHPUT_UNITS": units[5],
+	}
+	i := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, "usec/Tran") })
+	if i >= 0 && i+1 < len(rows) {
 		if detail := strings.Fields(rows[i+1]); len(detail) > 5 {
 			fields["RT_LATENCY"] = detail[4]
 		}

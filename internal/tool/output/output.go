@@ -16,8 +16,13 @@ import (
 // MaxResults bounds the runs, jobs or rows in one text, valid or not.
 const MaxResults = 100_000
 
-// ErrUnfinished refuses a report that stops before its results, with no word of why.
-var ErrUnfinished = errors.New("the run did not finish")
+var (
+	// ErrUnfinished refuses a report that stops within its results, or just before them.
+	ErrUnfinished = errors.New("the run did not finish")
+	// ErrKilled refuses a report that shows only progress, as a killed run leaves it.
+	// It counts as a Failure, unless the text is cut in the middle of a line.
+	ErrKilled = errors.New("the run did not finish")
+)
 
 // A Failure is a tool's own word that a run failed or measured nothing. Any
 // other refusal is of a report that cannot be read, and may have held a result.
@@ -70,7 +75,8 @@ type Results struct {
 	// Tool is the name of the format that is being read.
 	Tool string
 
-	pod string // the pod whose log is being read, if kubectl named it
+	pod         string // the pod whose log is being read, if kubectl named it
+	endsMidLine bool
 }
 
 // ReadText cleans a text, and reads it in each of the formats that recognise it.
@@ -81,7 +87,7 @@ func (r *Results) ReadText(text string, formats ...Format) {
 		return
 	}
 	for _, log := range logs {
-		r.pod = log.pod
+		r.pod, r.endsMidLine = log.pod, strings.TrimRight(log.text, "\r\n") == log.text
 		for _, format := range formats {
 			if r.Fatal != nil || !format.Recognise(log.text) {
 				continue
@@ -138,6 +144,9 @@ func (r *Results) AddOrRefuse(m Measurement, err error) {
 
 // Refuse notes why a run gave no measurement.
 func (r *Results) Refuse(cause error) {
+	if errors.Is(cause, ErrKilled) && !r.endsMidLine {
+		cause = Failure(cause.Error())
+	}
 	if r.pod != "" {
 		cause = fmt.Errorf("pod %s: %w", r.pod, cause)
 	}

@@ -24,11 +24,13 @@ var (
 
 	timeUnits = map[string]float64{
 		"ns": Nano, "nsec": Nano, "nanosecond": Nano, "us": Micro, "usec": Micro, "microsecond": Micro,
-		"ms": Milli, "msec": Milli, "millisecond": Milli, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600,
+		"ms": Milli, "msec": Milli, "millisecond": Milli, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60,
+		"h": 3600, "hour": 3600,
 	}
 	dataUnit  = regexp.MustCompile(`^(?i)([kmgt]?)(i?)(b|bits?|bytes?)$`)
-	countUnit = regexp.MustCompile(`^(?i:([km]) ?)?(?i:1|ops?|operations?|reqs?|requests?|trans|transactions?|tx|quer(?:y|ies)|msgs?|messages?|` +
-		`packets?|pkts?|ios?|pods?|conns?|connections?|iter|iterations?|events?|errors?|[rqtp]|io)?$`)
+	countUnit = regexp.MustCompile(`^(?i:([km]) ?)?(?i:1|ops?|operations?|reqs?|requests?|trans|transactions?|tx|` +
+		`quer(?:y|ies)|msgs?|messages?|packets?|pkts?|ios?|pods?|conns?|connections?|iter|iterations?|` +
+		`events?|errors?|[rqtp]|io)?$`)
 )
 
 // ParseUnit reads units such as Gbits/sec, MiB/s, usec, rps and %.
@@ -61,7 +63,9 @@ func ParseUnit(text string) (ScaledUnit, error) {
 	case top.Base == unit.Second && per != "" && Capture(countUnit, per) == "" && countUnit.MatchString(per):
 		return ScaledUnit{unit.SecondsPerOp, top.Factor}, nil
 	case period > 0 && top.Base != unit.Second:
-		rates := map[unit.Unit]unit.Unit{bits: unit.BitsPerSecond, unit.Byte: unit.BytesPerSecond, unit.Count: unit.PerSecond}
+		rates := map[unit.Unit]unit.Unit{
+			bits: unit.BitsPerSecond, unit.Byte: unit.BytesPerSecond, unit.Count: unit.PerSecond,
+		}
 		return ScaledUnit{rates[top.Base], top.Factor / period}, nil
 	default:
 		err = ErrUnknownUnit
@@ -100,9 +104,11 @@ func parseAmount(text string, caseless bool) (ScaledUnit, error) {
 	}
 	switch {
 	case word == "b" && caseless && m[2] == "":
-		return ScaledUnit{}, fmt.Errorf("it may mean bits or bytes; write %sbit or %sB, as in %[1]sbit/s and %[1]sB/s", prefix, prefix)
+		return ScaledUnit{}, fmt.Errorf("it may mean bits or bytes; write %sbit or %sB, as in %[1]sbit/s and %[1]sB/s",
+			prefix, prefix)
 	case strings.HasPrefix(word, "byte") && m[1] != "" && m[2] == "":
-		return ScaledUnit{}, fmt.Errorf("iperf3 and netperf mean powers of 1024 by it, and others of 1000; write %siB or %[1]sB", prefix)
+		return ScaledUnit{}, fmt.Errorf("iperf3 and netperf mean powers of 1024 by it, and others of 1000; "+
+			"write %siB or %[1]sB", prefix)
 	case strings.HasPrefix(word, "bit"), m[3] == "b" && !caseless:
 		return ScaledUnit{bits, factor}, nil
 	}

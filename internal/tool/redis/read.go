@@ -25,16 +25,20 @@ var Format = output.Format{
 func ReadOutput(printed string) (output.Measurement, error) { return Format.ReadOne(printed) }
 
 var (
-	titlePattern   = regexp.MustCompile(`^====== (.+) ======$`)
-	ratePattern    = regexp.MustCompile(`^(?:(.+): )?(-?[\d.]+|-?inf|-?nan) requests per second(?:, p50=([\d.]+) msec)?`)
+	titlePattern = regexp.MustCompile(`^====== (.+) ======$`)
+	ratePattern  = regexp.MustCompile(`^(?:(.+): )?(-?[\d.]+|-?inf|-?nan) requests per second` +
+		`(?:, p50=([\d.]+) msec)?`)
 	oldRowPattern  = regexp.MustCompile(`^"([^"]+)","([\d.]+|inf)"$`) // --csv before Redis 6.2
-	failurePattern = regexp.MustCompile(`^(?:Could not connect to Redis.*|Error from server: .*|Error: (?:Server closed|Connection reset).*|(?:ERROR: )?(?:NOAUTH|WRONGPASS) .*)`)
+	failurePattern = regexp.MustCompile(`^(?:Could not connect to Redis.*|Error from server: .*|` +
+		`Error: (?:Server closed|Connection reset).*|(?:ERROR: )?(?:NOAUTH|WRONGPASS) .*)`)
 
 	hasReportWords = output.Mentions(" requests per second", " requests completed in ", ": rps=", " parallel clients",
 		`"SET","`, `"GET","`, `"PING_INLINE","`, "connect to Redis", "Error from server: ", "NOAUTH ", "WRONGPASS ")
 
 	// latencyByTitle maps the titles of the summary and of --csv.
-	latencyByTitle = map[string]record.MetricName{"avg": record.LatencyMean, "p50": record.LatencyP50, "p99": record.LatencyP99}
+	latencyByTitle = map[string]record.MetricName{
+		"avg": record.LatencyMean, "p50": record.LatencyP50, "p99": record.LatencyP99,
+	}
 )
 
 // A report gathers the tests of redis-benchmark's full, -q and --csv forms.
@@ -66,7 +70,8 @@ func read(text string, out *output.Results) {
 		r.readTable(&header, out)
 	}
 	for line := range output.Lines(text) {
-		if r.read(line); len(r.tests) > output.MaxResults {
+		r.read(line)
+		if len(r.tests) > output.MaxResults {
 			break
 		}
 	}
@@ -85,7 +90,7 @@ func read(text string, out *output.Results) {
 	if r.failure != "" {
 		out.Refuse(output.Failure(r.failure))
 	} else if r.running != "" {
-		out.Refuse(fmt.Errorf("%s: %w: there are only progress lines", output.Excerpt(r.running), output.ErrUnfinished))
+		out.Refuse(fmt.Errorf("%s: %w: there are only progress lines", output.Excerpt(r.running), output.ErrKilled))
 	}
 }
 
@@ -212,7 +217,8 @@ func (r *report) doubtQuantised() {
 	})
 	for _, t := range r.tests {
 		if t.threaded && seconds(t, t.requests) < harmless || onTicks && seconds(t, defaultRequests) < harmless {
-			t.AddDoubt("quantised", "with --threads redis-benchmark rounds its run time up to 250 ms, so this rate is a step of that timer; "+
+			t.AddDoubt("quantised", "with --threads redis-benchmark rounds its run time up to 250 ms, "+
+				"so this rate is a step of that timer; "+
 				"raise -n until each test takes 25 s, or leave --threads out")
 		}
 	}

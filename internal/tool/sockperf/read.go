@@ -26,21 +26,26 @@ var (
 	versionPattern       = regexp.MustCompile(`== version #(\S+)`)
 	protocolPattern      = regexp.MustCompile(`PORT = +\d+ # (TCP|UDP)`)
 	sizePattern          = regexp.MustCompile(`--msg-size=(\d+)`)
-	validDurationPattern = regexp.MustCompile(`\[Valid Duration\] RunTime=([\d.]+) sec; SentMessages=(\d+); ReceivedMessages=(\d+)`)
-	meanPattern          = regexp.MustCompile(`====> avg-(rtt|lat|latency)= *([\d.]+)[ (]`)
-	percentilePattern    = regexp.MustCompile(`percentile +([\d.]+) = +(\d+\.\d{3})`)
-	droppedPattern       = regexp.MustCompile(`# dropped messages = (\d+)`)
-	ratePattern          = regexp.MustCompile(`Message Rate is (\d+) `)
-	bandwidthPattern     = regexp.MustCompile(`BandWidth is [\d.]+ MBps \(([\d.]+) Mbps\)`)
-	failurePattern       = regexp.MustCompile(`sockperf: (?:ERROR: *(.*)|(No (?:messages were received|valid observations).*))`)
+	validDurationPattern = regexp.MustCompile(`\[Valid Duration\] RunTime=([\d.]+) sec; SentMessages=(\d+); ` +
+		`ReceivedMessages=(\d+)`)
+	meanPattern       = regexp.MustCompile(`====> avg-(rtt|lat|latency)= *([\d.]+)[ (]`)
+	percentilePattern = regexp.MustCompile(`percentile +([\d.]+) = +(\d+\.\d{3})`)
+	droppedPattern    = regexp.MustCompile(`# dropped messages = (\d+)`)
+	ratePattern       = regexp.MustCompile(`Message Rate is (\d+) `)
+	bandwidthPattern  = regexp.MustCompile(`BandWidth is [\d.]+ MBps \(([\d.]+) Mbps\)`)
+	failurePattern    = regexp.MustCompile(`sockperf: (?:ERROR: *(.*)|` +
+		`(No (?:messages were received|valid observations).*))`)
 )
+
+// isFromClient is false for a server's log, and for another tool's text.
+var isFromClient = output.Mentions(
+	"sockperf[CLIENT]", "sockperf: ERROR", "sockperf: [", "sockperf: Summary", "====> avg-")
 
 func read(text string, out *output.Results) {
 	var run strings.Builder
 	var totalled bool
 	finish := func() {
-		// A server's log, or another tool's text, has none of these.
-		if report := run.String(); output.Mentions("sockperf[CLIENT]", "sockperf: ERROR", "sockperf: [", "sockperf: Summary", "====> avg-")(report) {
+		if report := run.String(); isFromClient(report) {
 			out.AddOrRefuse(measurement(report))
 		}
 		run.Reset()
@@ -51,7 +56,8 @@ func read(text string, out *output.Results) {
 		if strings.Contains(line, "== version #") || total && totalled {
 			finish()
 		}
-		if totalled = totalled || total; output.Mentions("sockperf", "PORT =", "--msg-size=")(line) {
+		totalled = totalled || total
+		if output.Mentions("sockperf", "PORT =", "--msg-size=")(line) {
 			run.WriteString(line + "\n")
 		}
 	}
@@ -132,5 +138,6 @@ func setThroughput(m *output.Measurement, report string) {
 	m.SetKnown("sent-"+record.Rate, rate)
 	m.SetSizeParam("size", math.Round(bits/8/rate))
 	m.SetTextParam("direction", output.Forward)
-	m.AddDoubt("sender-only", "sockperf's throughput test reports what was sent, not what arrived; use iperf3 or tare's own probe")
+	m.AddDoubt("sender-only", "sockperf's throughput test reports what was sent, not what arrived; "+
+		"use iperf3 or tare's own probe")
 }

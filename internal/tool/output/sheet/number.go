@@ -13,7 +13,8 @@ type Notation struct{ point, comma bool }
 
 var (
 	// The two ways to write a number, once spaces and apostrophes between digits are gone.
-	withPoint = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$`)
+	withPoint = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|` +
+		`\.\d+)(?:[eE][+-]?\d+)?$`)
 	withComma = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?$`)
 	grouped   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.,]\d{3})+$`)
 	spaced    = regexp.MustCompile(`^[+-]?\d{1,3}(?:[ '’_]\d{3})+(?:[.,]\d*)?$`)
@@ -23,8 +24,8 @@ var (
 	unspace = strings.NewReplacer(" ", "", "'", "", "’", "", "_", "")
 )
 
-// bare removes a spreadsheet's guards, and the separators of thousands that mean nothing else.
-func bare(text string) string {
+// plainDigits removes a spreadsheet's guards, and the separators of thousands that mean nothing else.
+func plainDigits(text string) string {
 	text = respell.Replace(strings.Trim(strings.TrimLeft(text, "'="), `"`))
 	if spaced.MatchString(text) {
 		return unspace.Replace(text)
@@ -36,7 +37,7 @@ func bare(text string) string {
 func (h *Header) Notation(numbers []string) Notation {
 	var n Notation
 	for _, text := range numbers {
-		text = bare(text)
+		text = plainDigits(text)
 		point, comma := withPoint.MatchString(text), withComma.MatchString(text)
 		n.point, n.comma = n.point || point && !comma, n.comma || comma && !point
 	}
@@ -51,7 +52,7 @@ func (h *Header) Notation(numbers []string) Notation {
 // Number reads a number. It refuses one such as 1,234 where the table does
 // not show whether that is about one or about a thousand.
 func (n Notation) Number(text string) (float64, error) {
-	digits := bare(text)
+	digits := plainDigits(text)
 	asPoint, asComma := strings.ReplaceAll(digits, ",", ""), strings.NewReplacer(".", "", ",", ".").Replace(digits)
 	point, comma := withPoint.MatchString(digits), withComma.MatchString(digits)
 	switch {
@@ -72,7 +73,7 @@ func (n Notation) Number(text string) (float64, error) {
 
 // Count reads a whole number, in which any mark can only separate thousands.
 func Count(text string) (float64, error) {
-	digits := bare(text)
+	digits := plainDigits(text)
 	if grouped.MatchString(digits) {
 		digits = strings.NewReplacer(",", "", ".", "").Replace(digits)
 	}

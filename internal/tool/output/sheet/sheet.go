@@ -53,7 +53,8 @@ func Find(text string, wanted ...string) (best Header, found int) {
 	for line := 1; text != "" && line <= maxTitleRows && found < len(wanted); line++ {
 		var first string
 		first, text, _ = strings.Cut(text, "\n")
-		if lower := strings.ToLower(first[:min(len(first), maxHeader)]); !slices.ContainsFunc(wanted, func(name string) bool { return strings.Contains(lower, name) }) {
+		lower := strings.ToLower(first[:min(len(first), maxHeader)])
+		if !slices.ContainsFunc(wanted, func(name string) bool { return strings.Contains(lower, name) }) {
 			continue
 		}
 		for _, separator := range ",;\t|" {
@@ -84,13 +85,13 @@ func newReader(text string, separator rune) *csv.Reader {
 func normalise(cells []string) []string {
 	names := make([]string, len(cells))
 	for i, cell := range cells {
-		names[i] = strings.ToLower(tidy(cell))
+		names[i] = strings.ToLower(clean(cell))
 	}
 	return names
 }
 
-// tidy drops what cannot be seen, and makes each run of space a single one.
-func tidy(cell string) string {
+// clean drops what cannot be seen, and makes each run of space a single one.
+func clean(cell string) string {
 	visible := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) && r != emojiJoiner || unicode.IsControl(r) && !unicode.IsSpace(r) {
 			return -1
@@ -125,18 +126,19 @@ func (h *Header) Rows() ([]Row, error) {
 		}
 		line, _ := r.FieldPos(0)
 		row := Row{Line: h.Line + line, cells: cells, header: h}
-		if err := row.tidy(); err != nil {
+		if err := row.clean(); err != nil {
 			return nil, fmt.Errorf("line %d: %w", row.Line, err)
 		}
 		joined := strings.Join(cells, "")
-		if strings.Trim(joined, "-:") != "" && joined[0] != '#' && !strings.EqualFold(joined, strings.Join(h.Names, "")) {
+		if strings.Trim(joined, "-:") != "" && joined[0] != '#' &&
+			!strings.EqualFold(joined, strings.Join(h.Names, "")) {
 			rows = append(rows, row)
 		}
 	}
 	return nil, fmt.Errorf("more rows than the limit of %d", MaxRows)
 }
 
-func (r *Row) tidy() error {
+func (r *Row) clean() error {
 	last := len(r.header.Names) - 1
 	for last > 0 && r.header.Names[last] == "" {
 		last--
@@ -145,8 +147,9 @@ func (r *Row) tidy() error {
 		if strings.Contains(cell, "\n") && strings.Count(cell, string(r.header.separator)) >= last {
 			return errors.New("a quote is not closed, so the rows below it would be lost")
 		}
-		if r.cells[i] = tidy(cell); i > last && r.cells[i] != "" && r.Cell(r.header.Names[last]) != "" {
-			return fmt.Errorf("more cells than the header has columns; put quotes around a cell that holds %q, such as a number with a decimal comma", r.header.separator)
+		if r.cells[i] = clean(cell); i > last && r.cells[i] != "" && r.Cell(r.header.Names[last]) != "" {
+			return fmt.Errorf("more cells than the header has columns; put quotes around a cell that holds %q, "+
+				"such as a number with a decimal comma", r.header.separator)
 		}
 	}
 	return nil
