@@ -110,8 +110,7 @@ func isRemark(row sheet.Row) bool {
 	if row.Cell("value") == "" && (row.Filled() == 1 || row.Cell("metric")+row.Cell("unit") == "") {
 		return true
 	}
-	return row.Cell("workload")+row.Cell("metric") == "" &&
-		slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(row.Cell("subject")))
+	return row.Cell("workload")+row.Cell("metric") == "" && sheet.IsTotal(row.Cell("subject"))
 }
 
 func tableRows(header *sheet.Header) ([]sheet.Row, error) {

@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	headerStart = regexp.MustCompile(`^\s*\{\s*"header"\s*:`)
+	headerStart = regexp.MustCompile(`^[\s\[]*\{\s*"header"\s*:`)
 	trialStart  = regexp.MustCompile(`"trial": ?\{"subject":`)
 )
 

@@ -35,8 +35,9 @@ func clean(printed string) ([]processLog, error) {
 		return nil, errors.New("binary or damaged data, not text; " +
 			"if it is UTF-16 with no byte order mark, save it as UTF-8")
 	}
-	// Joined files have a byte order mark each, and a terminal can double the return.
-	printed = strings.NewReplacer("\ufeff", "", "\r\r\n", "\n", "\r\n", "\n").Replace(printed)
+	// Joined files have a byte order mark each, a terminal can double the
+	// return, and text that is copied from a web page has no-break spaces.
+	printed = strings.NewReplacer("\ufeff", "", "\u00a0", " ", "\r\r\n", "\n", "\r\n", "\n").Replace(printed)
 	if !strings.Contains(printed, "\n") {
 		printed = strings.ReplaceAll(printed, "\r", "\n")
 	}

@@ -163,7 +163,9 @@ func (r *report) readTable(header *sheet.Header, out *output.Results) {
 	if err != nil {
 		out.Refuse(err)
 	}
-	rows = slices.DeleteFunc(rows, func(row sheet.Row) bool { return row.Filled() < 2 })
+	rows = slices.DeleteFunc(rows, func(row sheet.Row) bool {
+return row.Filled() < 2 || sheet.IsTotal(row.Cell("test"))
+})
 	var numbers []string
 	for _, row := range rows {
 		numbers = append(numbers, row.Cell("rps"), row.Cell("avg_latency_ms"))
@@ -181,7 +183,7 @@ func (r *report) readTable(header *sheet.Header, out *output.Results) {
 		test := r.start(row.Cell("test"))
 		test.Set(record.Rate, rate)
 		for _, column := range header.Names {
-			name, wanted := latencyByTitle[strings.TrimSuffix(column, "_latency_ms")]
+			name, wanted := latencyByTitle[strings.TrimSuffix(strings.ReplaceAll(column, " ", "_"), "_latency_ms")]
 			if latency, err := notation.Number(row.Cell(column)); wanted && err == nil {
 				test.SetKnown(name, latency*output.Milli)
 			} else if wanted {

@@ -176,3 +176,8 @@ func (r *Row) Filled() int {
 
 // Filled counts the columns that have a name.
 func (h *Header) Filled() int { return (&Row{cells: h.Names}).Filled() }
+
+// IsTotal reports whether a row's label says that it sums up the rows above it.
+func IsTotal(label string) bool {
+	return slices.Contains([]string{"total", "sum", "average", "mean"}, strings.ToLower(label))
+}
