@@ -41,7 +41,7 @@ func TestUnreadableFileFailsItsFolder(t *testing.T) {
 	for name, content := range map[string]string{
 		"line.jsonl":        strings.Replace(run, `"round":1,`, `"round":1`, 1),
 		"header.txt":        run[3:],
-		"array.json": "[\n  {\n    \"header\": {}\n  }\n]\n",
+		"array.json":        "[\n  {\n    \"header\": {}\n  }\n]\n",
 		"headless.txt":      trials,
 		"zeroed.txt":        strings.Repeat("\x00", 50) + run[50:],
 		"empty.jsonl":       "",

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"tare/internal/pods"
+	"tare/internal/text"
+	"tare/internal/unit"
 )
 
 // A template is the user's part of every pod. The zero one changes nothing.
@@ -27,9 +28,9 @@ func readTemplate(path string) (template, error) {
 	if path == "" {
 		return t, nil
 	}
-	data, err := os.ReadFile(path)
+	content, err := text.ReadFile(path, unit.MiB)
 	if err == nil {
-		t, err = parseTemplate(data)
+		t, err = parseTemplate([]byte(content))
 	}
 	if err != nil {
 		return t, fmt.Errorf("pod-template %s: %w", path, err)

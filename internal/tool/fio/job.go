@@ -43,7 +43,7 @@ func ParseJobs(text string) ([]Job, error) {
 	var jobs []Job
 	var current *Job
 	var errs []error
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if comment := strings.IndexAny(line, ";#"); comment >= 0 {
 			line = line[:comment]
 		}

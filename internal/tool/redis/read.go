@@ -164,8 +164,8 @@ func (r *report) readTable(header *sheet.Header, out *output.Results) {
 		out.Refuse(err)
 	}
 	rows = slices.DeleteFunc(rows, func(row sheet.Row) bool {
-return row.Filled() < 2 || sheet.IsTotal(row.Cell("test"))
-})
+		return row.Filled() < 2 || sheet.IsTotal(row.Cell("test"))
+	})
 	var numbers []string
 	for _, row := range rows {
 		numbers = append(numbers, row.Cell("rps"), row.Cell("avg_latency_ms"))
