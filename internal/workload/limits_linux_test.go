@@ -10,6 +10,7 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/target"
+	"tare/internal/testenv"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )
@@ -84,6 +85,7 @@ func TestWorkloadsThatCannotPaceRefuseACap(t *testing.T) {
 }
 
 func TestWorkloadsKeepToACapThatTheyAccept(t *testing.T) {
+	testenv.Speed(t)
 	site := labSite(t)
 	site.MaxLoad = testCap
 	for text, doubted := range map[string]bool{

@@ -16,6 +16,7 @@ import (
 	"tare/internal/agent/rpc"
 	"tare/internal/record"
 	"tare/internal/target"
+	"tare/internal/testenv"
 	"tare/internal/unit"
 	"tare/internal/workload"
 )
@@ -53,6 +54,7 @@ func checkParts(t *testing.T, l load, o workload.Outcome, flows, reversed int) {
 }
 
 func TestTimelineAndFlowsAddUpInTheLab(t *testing.T) {
+	testenv.Speed(t)
 	site := labSite(t)
 	for text, want := range map[string]struct{ flows, reversed int }{
 		"tcp-stream": {}, "tcp-stream streams=3 direction=reverse": {3, 3},
@@ -91,6 +93,7 @@ func localSite(t *testing.T) workload.Site {
 }
 
 func TestResultsOfSeveralClientsAreSummed(t *testing.T) {
+	testenv.Speed(t)
 	site := localSite(t)
 	for text, want := range map[string]struct{ flows, reversed int }{
 		"tcp-stream streams=2 direction=both": {12, 6}, "udp-stream offered=600/s": {3, 0}, "tcp-rr": {3, 0},
@@ -122,6 +125,7 @@ func TestResultsOfSeveralClientsAreSummed(t *testing.T) {
 }
 
 func TestSeveralClientsShareTheCap(t *testing.T) {
+	testenv.Speed(t)
 	site := localSite(t)
 	site.MaxLoad = testCap
 	o, err := parse(t, "tcp-stream size=4KiB").start(t, site).Trial(t.Context(), slice)
