@@ -94,7 +94,7 @@ linters:
           allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record, tare/internal/spell,
             tare/internal/text, tare/internal/tool, tare/internal/unit, tare/internal/vocab]
         formats: # know only the vocabulary
-          files: ["**/internal/record/**", "**/internal/summary/**", "!$test"]
+          files: ["**/internal/record/**", "**/internal/summary/**", "!**/summarytest/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/summary, tare/internal/text,
             tare/internal/unit, tare/internal/vocab]
         analysis: # knows nothing live, and no output format

@@ -130,20 +130,3 @@ func (d *data) chooseBaseline() error {
 	}
 	return fmt.Errorf("--baseline: %w", spell.Unknown(what, d.Baseline, names))
 }
-
-// Width is Precision.Width for the first workload of a run.
-func Width(run *record.Run) float64 {
-	p := NewPrecision(run.Plan, run.Plan.Workloads[0])
-	if w := run.Plan.Workloads[0]; w.Peer != "" {
-		p.workload.Variants = []record.Variant{{Name: w.Peer}, {Name: record.Builtin}}
-	}
-	for _, c := range p.workload.Cells {
-		if !run.Skipped(p.workload.ID, c) {
-			p.Drop(c)
-		}
-	}
-	for _, t := range run.Trials {
-		p.Add(t)
-	}
-	return p.Width()
-}

@@ -66,11 +66,11 @@ func (p *progress) update(now schedule.Progress) {
 	}
 	const cells = 24
 	done := min(max(int(cells*now.Elapsed/max(now.Elapsed+now.Left, 1)), 0), cells)
-	line := []rune(strings.Repeat("█", done) + strings.Repeat("░", cells-done) + " " + status)
+	line := strings.Repeat("█", done) + strings.Repeat("░", cells-done) + " " + status
 	file, _ := terminal(p.w)
 	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 1 {
-		line = line[:min(len(line), width-1)]
+		line = report.Truncate(line, width-1)
 	}
-	fmt.Fprintf(p.w, "\r%s\x1b[K", string(line))
+	fmt.Fprintf(p.w, "\r%s\x1b[K", line)
 	p.drawn = true
 }

@@ -29,9 +29,7 @@ workloads:
 `
 
 const (
-	// builtinEngine is the engine of tare's own probes.
-	builtinEngine = "builtin"
-	engineParam   = "engine"
+	engineParam = "engine"
 	// peerParam stands in a calibration where engine would, and names the reference tool.
 	peerParam = "peer"
 )
@@ -79,17 +77,17 @@ func (b *builder) addPeers(entry *node) {
 	}
 	engine, _ := param.Find(b.Workloads[i].Params, engineParam)
 	switch given := entry.get(engineParam); {
-	case !slices.Contains(engine.Choices, builtinEngine):
+	case !slices.Contains(engine.Choices, workload.Builtin):
 		b.addf(entry.at, "%s has no reference tool to be calibrated against", b.Workloads[i].Name)
 	case given == nil:
 		peers := &node{at: entry.at, shape: list}
 		for _, name := range engine.Choices {
-			if name != builtinEngine {
+			if name != workload.Builtin {
 				peers.items = append(peers.items, &node{at: entry.at, text: name})
 			}
 		}
 		entry.set(field{engineParam, entry.at, peers})
-	case slices.ContainsFunc(given.each(), func(n *node) bool { return strings.EqualFold(n.text, builtinEngine) }):
+	case slices.ContainsFunc(given.each(), func(n *node) bool { return strings.EqualFold(n.text, workload.Builtin) }):
 		b.addf(entry.at, "engine names the reference tool: the built-in probe always runs beside it")
 	}
 }
@@ -101,7 +99,7 @@ func besideBuiltin(w *Workload) {
 	w.Params[peerParam], w.Meanings[peerParam] = peer, param.Meaning{About: param.Engine}
 	delete(w.Params, engineParam)
 	delete(w.Meanings, engineParam)
-	for _, engine := range []param.Value{peer, param.Text(builtinEngine)} {
+	for _, engine := range []param.Value{peer, param.Text(workload.Builtin)} {
 		variant := record.Variant{Name: engine.String(), Params: param.Values{engineParam: engine}}
 		w.Variants = append(w.Variants, variant)
 	}

@@ -119,29 +119,15 @@ func (r *Run) upgrade(line Line) Line {
 		line.Header.Plan.InferMeanings()
 		line.Header.Plan.enginesToVariants()
 		line.Header.Private = privateArguments(line.Header.Command)
-	case line.Header != nil:
-		line.Header.completeFormat2()
-	case r.Format == 1 && line.Check != nil && line.Check.Check == "encryption":
+	case r.Format != 1:
+	case line.Check != nil && line.Check.Check == "encryption":
 		line.Check.Proves = vocab.Encryption
-	case r.Format == 1 && line.Skip != nil:
+	case line.Skip != nil:
 		line.Skip.Kind, _, _ = strings.Cut(line.Skip.Workload, ",")
-	case len(r.Plan.Workloads) > 0 && r.Plan.Workloads[0].Peer != "":
+	case r.Plan.isFormat1Calibration():
 		return enginesToSubject(line, r.Plan.Subjects[0].Name)
 	}
 	return line
-}
-
-// completeFormat2 fills in what the planner does not write yet.
-func (h *Header) completeFormat2() {
-	h.Plan.enginesToVariants()
-	if h.Private == nil && h.Command != nil {
-		h.Private = privateArguments(h.Command)
-	}
-	for i, w := range h.Plan.Workloads {
-		if w.Shown == nil {
-			h.Plan.Workloads[i].Shown = shownIn(w)
-		}
-	}
 }
 
 // InferMeanings gives a plan that declares no meanings those that its names had in format 1.
@@ -213,17 +199,22 @@ func privateArguments(command []string) map[string]param.Identity {
 	return private
 }
 
+// isFormat1Calibration reports whether the workloads name a reference tool as their peer.
+func (p *Plan) isFormat1Calibration() bool {
+	return len(p.Subjects) > 0 && len(p.Workloads) > 0 && p.Workloads[0].Params["peer"].String() != ""
+}
+
 // enginesToVariants recasts a calibration. Format 1 gave each engine a copy of
 // the one subject, under the engine's name, and did not keep the subject's own.
 func (p *Plan) enginesToVariants() {
-	if len(p.Subjects) == 0 || len(p.Workloads) == 0 || p.Workloads[0].Peer == "" {
+	if !p.isFormat1Calibration() {
 		return
 	}
 	p.Subjects = p.Subjects[:1]
 	p.Subjects[0].Name = p.Subjects[0].Kind
 	for i := range p.Workloads {
 		w := &p.Workloads[i]
-		for _, engine := range []string{w.Peer, "builtin"} {
+		for _, engine := range []string{w.Params["peer"].String(), "builtin"} {
 			w.Variants = append(w.Variants, Variant{Name: engine, Params: param.Values{"engine": param.Text(engine)}})
 		}
 		for j, c := range w.Cells {

@@ -90,21 +90,12 @@ type Workload struct {
 	Concurrency int `json:"concurrency,omitempty"`
 	// Paced marks load that is offered at a fixed rate.
 	Paced bool `json:"paced,omitempty"`
-	// Peer is set only in a calibration of format 1, which Run.Add turns into Variants.
-	Peer string `json:"peer,omitempty"`
 	// Variants are the ways in which it runs on each subject and path, if there
 	// are several. The others are compared with the first. A plan with variants has one subject.
 	Variants []Variant `json:"variants,omitempty"`
 	// Cells are the places where each round measures it.
 	Cells []Cell `json:"cells"`
 }
-
-// The names by which a calibration is recorded.
-const (
-	Builtin     = "builtin" // the engine of tare's own probes
-	EngineParam = "engine"
-	PeerParam   = "peer"
-)
 
 // A Variant is a workload with some of its parameters overridden.
 type Variant struct {

@@ -21,6 +21,9 @@ func GivenSlice(v param.Values) probe.Slice {
 	return probe.Slice{Warmup: Warmup.Of(v), Duration: Duration.Of(v)}
 }
 
+// Builtin names the engine or server that is part of tare, where a real program can take its place.
+const Builtin = "builtin"
+
 // An Engine is one way to make a kind's load: a built-in probe or a reference
 // tool. Load is the kind's parameters, which all its engines take.
 type Engine[Load any] struct {

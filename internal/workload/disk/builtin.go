@@ -12,7 +12,7 @@ import (
 )
 
 var builtinEngine = workload.Engine[diskLoad]{
-	Name: record.Builtin,
+	Name: workload.Builtin,
 	Describe: func(l diskLoad, _ *workload.Profile) error {
 		if len(l.more) > 0 {
 			return fmt.Errorf("the options %q need engine=fio", l.more.String())

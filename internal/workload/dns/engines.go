@@ -17,7 +17,7 @@ import (
 )
 
 var builtinEngine = workload.Engine[load]{
-	Name:     record.Builtin,
+	Name:     workload.Builtin,
 	Describe: load.DescribeBuiltin,
 	Start: func(ctx context.Context, site workload.Site, l load) (workload.Instance, error) {
 		return start(ctx, site, l, func(c *cell) (client, error) { return c.runBuiltin, nil })

@@ -27,7 +27,7 @@ var (
 	keepAliveKey = param.Switch("keep-alive", "reuse connections; off opens one for each request").Default(true)
 	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false)
 	sizeKey      = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB)
-	serverKey    = param.Choice("server", "what answers", record.Builtin, nginxProgram.Name).Default(record.Builtin)
+	serverKey    = param.Choice("server", "what answers", workload.Builtin, nginxProgram.Name).Default(workload.Builtin)
 )
 
 // Kinds lists the http workload.

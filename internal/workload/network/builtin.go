@@ -8,13 +8,12 @@ import (
 	"tare/internal/agent"
 	"tare/internal/agent/probe"
 	"tare/internal/agent/rpc"
-	"tare/internal/record"
 	"tare/internal/workload"
 )
 
 // builtinEngine runs package probe on every client of the group at once.
 var builtinEngine = workload.Engine[load]{
-	Name: record.Builtin,
+	Name: workload.Builtin,
 	Describe: func(_ load, p *workload.Profile) error {
 		p.KeepsTo = workload.PacesItself
 		return nil
