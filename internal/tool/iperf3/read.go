@@ -97,7 +97,7 @@ func (r *testResult) measurement() (output.Measurement, error) {
 	}
 	if r.cpu >= 95 && (r.streams == 1 || olderThan(r.version, 3, 16)) {
 		m.AddDoubt("generator-bound", "one end of iperf3 kept its one thread busy, "+
-			"so this may measure iperf3 and not the network; use several streams,  with iperf3 3.16 or later")
+			"so this may measure iperf3 and not the network; use several streams, with iperf3 3.16 or later")
 	}
 	return m, nil
 }
