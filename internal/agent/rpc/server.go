@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -60,6 +63,15 @@ type server struct {
 	handlers map[string]Handler
 	calls    sync.Map // of call ids to *request
 	running  sync.WaitGroup
+}
+
+// SignalContext returns the context for a process that serves on its standard streams.
+// SIGTERM and SIGHUP end it. A write to a broken pipe or socket only fails, so the
+// process goes on, or cleans up when its input ends.
+func SignalContext() (context.Context, context.CancelFunc) {
+	// The signal is caught and dropped, because children would inherit its being ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 }
 
 // Serve answers calls until in ends, falls silent or holds anything but

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"io"
-	"os/signal"
-	"syscall"
 
 	"tare/internal/agent"
 	"tare/internal/agent/rpc"
@@ -29,8 +26,7 @@ func Main(args []string, in io.Reader, out io.Writer) error {
 	if *ssbd {
 		return restartWithSSBD()
 	}
-	// A write to a peer that has gone must fail, and not end us before we have cleaned up.
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := rpc.SignalContext()
 	defer stop()
 
 	hello := rpc.Hello{Protocol: agent.Fingerprint(), Version: version.String()}

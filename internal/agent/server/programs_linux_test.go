@@ -166,6 +166,18 @@ func TestServeProgram(t *testing.T) {
 	}
 }
 
+// The kernel sends SIGPIPE for a write to any socket or pipe whose reader has gone.
+func TestBrokenPipeDoesNotEndTheAgent(t *testing.T) {
+	a := startAgent(t)
+	check(t, a.cmd.Process.Signal(syscall.SIGPIPE))
+	// Its programs must still die of that signal, as they would anywhere else.
+	program := agent.Program{Args: []string{"sh", "-c", "sleep 0.2; kill -PIPE $$"}}
+	exit, err := agent.Run.Call(t.Context(), a.Conn, program)
+	if err != nil || !strings.Contains(exit.Failure, "broken pipe") {
+		t.Errorf("got %+v, %v", exit, err)
+	}
+}
+
 func TestWriteFile(t *testing.T) {
 	a := startAgent(t)
 	dir := a.claim(t, 0).Dir

@@ -49,6 +49,11 @@ func TestPluginFailuresShowTheirOutput(t *testing.T) {
 			want: `within 3s (plugin-timeout= allows more); it said "waiting for the daemon"`,
 		},
 		"nothing": {script: `echo '{"cniVersion": "1.0.0"}'`, want: "made no interface"},
+		// The configuration is more than a pipe holds, so writing it to the plugin must fail.
+		"unread input": {
+			script: "exec <&-; sleep 0.2; echo sorry >&2; exit 2", want: `it said "sorry"`,
+			settings: `, "padding": "` + strings.Repeat("x", 200_000) + `"`,
+		},
 		"clash": {
 			script: ptp, settings: `, "ipam": {"type": "host-local", "subnet": "10.1.0.0/24"}`,
 			want: "a range of its own",

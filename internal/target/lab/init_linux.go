@@ -37,7 +37,7 @@ func Main(args []string) error {
 		return errors.New(Command + " is started by tare itself, in namespaces of its own; try `tare run`")
 	}
 	unix.CloseOnExec(fdSocketFD)
-	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
+	ctx, stop := rpc.SignalContext()
 	defer stop()
 
 	p := &initProcess{}
