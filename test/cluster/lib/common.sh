@@ -42,7 +42,10 @@ cluster_cgroups() {
 
 # The cgroups list the processes, so a stale id is never taken for one of them.
 cluster_processes() {
-	cluster_cgroups | xargs -rI{} find {} -name cgroup.procs -exec cat {} + 2>/dev/null | sort -un || true
+	local groups
+	mapfile -t groups < <(cluster_cgroups)
+	((${#groups[@]})) || return 0
+	find "${groups[@]}" -name cgroup.procs -exec cat {} + 2>/dev/null | sort -un || true
 }
 
 # Prints the STATE_ROOT of a running cluster of this name, if it is not ours. Namespaces and cgroups are the whole
