@@ -129,7 +129,8 @@ func TestWhatIsRedactedFollowsFromItsKey(t *testing.T) {
 	w.Params = param.Values{"tenant": param.Text("acme-west"), "server": param.Text("nginx")}
 	b.Meanings, w.Meanings = param.MeaningsOf(decls, b.Options), param.MeaningsOf(decls, w.Params)
 	f.Command = []string{"tare", "run", "--subject", "b,tenant=acme-east", "--workload", "x," + w.Params.String()}
-	if got := published(t, f.Run); strings.Contains(got, "acme") || !strings.Contains(got, "x,server=nginx,tenant=name-") {
+	got := published(t, f.Run)
+	if strings.Contains(got, "acme") || !strings.Contains(got, "x,server=nginx,tenant=name-") {
 		t.Errorf("got %s", got)
 	}
 }

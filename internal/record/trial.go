@@ -82,7 +82,7 @@ type Usage struct {
 	Work float64 `json:"work,omitempty"`
 	// Nodes has one entry for each kernel: nodes that share one count once.
 	Nodes []NodeUsage `json:"nodes"`
-	// Busiest is the share of the time in which the threads of the busier end ran.
+	// Busiest is the fraction of the time in which the threads of the busiest endpoint ran.
 	Busiest float64 `json:"busiest,omitempty"`
 	// Throttled is how long a CPU limit held the endpoints back.
 	Throttled unit.Seconds `json:"throttled,omitempty"`
