@@ -7,10 +7,10 @@
 #   3. the end-to-end tests, which put their own tests of speed in series.
 #
 # If RACE is set, the concurrent packages run under the race detector. TESTFLAGS go to "go test". PARALLEL is the number
-# of a package's tests that may run at once.
+# of packages, and of a package's tests, that may run at once. Most tests wait for a load, so it may exceed the cores.
 set -euo pipefail
 
-regexp=$1
+regexp=$1 parallel=${PARALLEL:-4}
 shift
 read -ra flags <<<"-vet=off -count=1 -timeout 40m ${TESTFLAGS:-}" # "make lint" vets, so the tests do not.
 status=0
@@ -39,7 +39,7 @@ stage() {
 
 # side_by_side plain|race PACKAGE...: testenv.Speed lists the tests that it skips in the file of that mode.
 side_by_side() {
-	TARE_TEST_POSTPONED=$postponed/$1 go_test "$1" -parallel "${PARALLEL:-4}" -run "$regexp" "${@:2}"
+	TARE_TEST_POSTPONED=$postponed/$1 go_test "$1" -p "$parallel" -parallel "$parallel" -run "$regexp" "${@:2}"
 }
 
 one_at_a_time() {
@@ -69,5 +69,5 @@ done <<<"$packages"
 ((${#race[@]} == 0)) || stage "the packages' tests under the race detector" side_by_side race "${race[@]}"
 [[ -z $(ls "$postponed") ]] || stage "the packages' tests of speed" one_at_a_time
 ((${#end_to_end[@]} == 0)) ||
-	stage "the end-to-end tests" go_test plain -parallel "${PARALLEL:-4}" -run "$regexp" "${end_to_end[@]}"
+	stage "the end-to-end tests" go_test plain -parallel "$parallel" -run "$regexp" "${end_to_end[@]}"
 ((status == 0))
