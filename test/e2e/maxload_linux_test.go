@@ -17,7 +17,7 @@ const (
 // Without the cap, each of these would send many times as much.
 var (
 	keepToMaxLoad = []string{
-		"tcp-stream,streams=4,direction=both", "tcp-stream,direction=reverse", "udp-stream",
+		"tcp-stream,streams=4,direction=both", "tcp-stream,direction=reverse", "tcp-stream,streams=64", "udp-stream",
 		"tcp-stream,engine=iperf3,streams=2", "tcp-stream,engine=iperf3,streams=2,direction=reverse",
 		"udp-stream,engine=iperf3", "tcp-rr,size=16KiB", "udp-rr,size=1KiB", "tcp-crr,size=16KiB",
 		"tcp-rr,engine=sockperf,size=16KiB", "http,offered=100/s,size=16KiB", "scp,size=4MiB",

@@ -17,8 +17,10 @@ func (s *side) tcpStream() (role, error) {
 	}
 	var runner Runner
 	message := payload(s.Size)
-	for _, fd := range sending {
-		runner.Loops = append(runner.Loops, func(clock *Clock) error { return s.sendStream(clock, fd, message) })
+	for i, fd := range sending {
+		// Paced streams take turns, or their writes together would be a burst far above the pace.
+		lag := int64(i * len(message) / len(sending))
+		runner.Loops = append(runner.Loops, func(clock *Clock) error { return s.sendStream(clock, fd, message, lag) })
 	}
 	tallies := make([]Tally, len(receiving))
 	for i, fd := range receiving {
@@ -63,11 +65,12 @@ func retransmits(fds []sock.FD) (total int64, known bool) {
 // credit is how many bytes one byte from the reader frees.
 func (s *side) credit() int64 { return int64(max(s.InFlight/credits, 1)) }
 
-func (s *side) sendStream(clock *Clock, fd sock.FD, message []byte) error {
+// sendStream writes each message when the pace allows for the bytes before it and lag more.
+func (s *side) sendStream(clock *Clock, fd sock.FD, message []byte, lag int64) error {
 	var sent, freed int64
 	var acks [credits]byte
 	for {
-		s.Pace.await(clock, sent)
+		s.Pace.await(clock, sent+lag)
 		for s.InFlight > 0 && sent-freed >= int64(s.InFlight) {
 			n, err := receiveSome(clock, fd, acks[:])
 			if err != nil {
