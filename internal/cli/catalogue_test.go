@@ -12,8 +12,8 @@ import (
 	"tare/internal/workload"
 )
 
-// profilesOf describes a kind at its defaults, and with each other choice that it accepts.
-func profilesOf(kind workload.Kind) []workload.Profile {
+// descriptionsOf describes a kind at its defaults, and with each other choice that it accepts.
+func descriptionsOf(kind workload.Kind) []workload.Description {
 	defaults := param.Values{}
 	for _, decl := range kind.Params {
 		if len(decl.Defaults) > 0 {
@@ -30,19 +30,19 @@ func profilesOf(kind workload.Kind) []workload.Profile {
 			combinations = append(combinations, values)
 		}
 	}
-	var profiles []workload.Profile
+	var descriptions []workload.Description
 	for _, values := range combinations {
-		if profile, err := kind.Describe(values); err == nil {
-			profiles = append(profiles, profile)
+		if description, err := kind.Describe(values); err == nil {
+			descriptions = append(descriptions, description)
 		}
 	}
-	return profiles
+	return descriptions
 }
 
 func TestEveryWorkloadDeclaresItsMeaning(t *testing.T) {
 	for _, kind := range catalogue().Workloads {
-		profiles := profilesOf(kind)
-		if len(profiles) == 0 || kind.Summary == "" {
+		descriptions := descriptionsOf(kind)
+		if len(descriptions) == 0 || kind.Summary == "" {
 			t.Errorf("%s has no summary, or refuses its own defaults", kind.Name)
 		}
 		for _, decl := range kind.Params {
@@ -50,28 +50,28 @@ func TestEveryWorkloadDeclaresItsMeaning(t *testing.T) {
 				t.Errorf("%s: %s has no help, or the wrong aspect %q", kind.Name, decl.Name, decl.About)
 			}
 		}
-		for _, profile := range profiles {
-			if profile.Paths != nil && profile.KeepsTo == nil {
+		for _, description := range descriptions {
+			if description.Paths != nil && description.KeepsTo == nil {
 				t.Errorf("%s does not say whether it keeps to max-load", kind.Name)
 			}
-			checkMetrics(t, kind.Name, profile)
+			checkMetrics(t, kind.Name, description)
 		}
 	}
 }
 
-func checkMetrics(t *testing.T, kind string, profile workload.Profile) {
+func checkMetrics(t *testing.T, kind string, description workload.Description) {
 	t.Helper()
 	limits := map[vocab.Resource][]record.Limit{
 		vocab.Network: {record.LinkLimit, record.DuplexLimit},
 		vocab.Storage: {record.DiskIOPSLimit, record.DiskBandwidthLimit},
-	}[profile.Resource()]
+	}[description.Resource()]
 	primaries := 0
-	for _, m := range profile.Metrics {
+	for _, m := range description.Metrics {
 		if m.Unit == "" || m.Better == "" || m.Words != "" && !strings.Contains(m.Words, "*") {
 			t.Errorf("%s: %+v lacks a unit, a direction or a place for the noun", kind, m)
 		}
 		if m.Limit != "" && !slices.Contains(limits, m.Limit) {
-			t.Errorf("%s loads %s, so %s cannot have the limit %s", kind, profile.Resource(), m.Name, m.Limit)
+			t.Errorf("%s loads %s, so %s cannot have the limit %s", kind, description.Resource(), m.Name, m.Limit)
 		}
 		if usual := m.Name.Metric(); usual.Better != "" && (m.Role != usual.Role || m.Words != usual.Words) {
 			t.Errorf("%s: %+v has lost the meaning that its name has in other workloads", kind, m)

@@ -27,8 +27,8 @@ var blockKey = param.Size("block", "bytes in each read", 1, unit.MiB).Default(64
 var zeroFill = workload.Kind{
 	Name: "zero-fill", Summary: "how fast dd reads zeros from the kernel", Noun: "zero-fill",
 	Params: param.List(blockKey),
-	Describe: func(param.Values) (workload.Profile, error) {
-		return workload.Profile{
+	Describe: func(param.Values) (workload.Description, error) {
+		return workload.Description{
 			Metrics: []record.Metric{record.Bandwidth.Metric().AsPrimary()},
 			Needs: target.Needs{
 				Capabilities: []target.Capability{target.HasCompute},

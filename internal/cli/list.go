@@ -50,8 +50,8 @@ func listings(c plan.Catalogue) []listing {
 	}
 	for _, kind := range c.Workloads {
 		l := listing{"workloads", kind.Name, kind.Summary, listedKeys(kind.Params, plan.CommonParams()), nil}
-		for _, profile := range plan.Profiles(kind) {
-			for _, m := range profile.Metrics {
+		for _, description := range plan.Descriptions(kind) {
+			for _, m := range description.Metrics {
 				if !slices.ContainsFunc(l.Metrics, func(old record.Metric) bool { return old.Name == m.Name }) {
 					l.Metrics = append(l.Metrics, m)
 				}

@@ -131,8 +131,8 @@ func planLines(p *plan.Plan, found []target.Preview) []string {
 	lines = append(lines, "Workloads, one subject at a time")
 	for _, w := range p.Workloads {
 		slice := fmt.Sprintf("%v after %v of warm-up", w.Duration.Duration(), w.Warmup.Duration())
-		if w.Profile.Untimed > 0 {
-			slice = fmt.Sprintf("about %v", w.Profile.Untimed)
+		if w.Description.Untimed > 0 {
+			slice = fmt.Sprintf("about %v", w.Description.Untimed)
 		}
 		cells := make([]string, len(w.Cells))
 		for i, c := range w.Cells {

@@ -13,8 +13,8 @@ import (
 func installedPrograms(known plan.Catalogue) []target.Finding {
 	var findings []target.Finding
 	for _, kind := range known.Workloads {
-		for _, profile := range plan.Profiles(kind) {
-			for _, program := range slices.Concat(profile.Needs.Programs, profile.MayNeed) {
+		for _, description := range plan.Descriptions(kind) {
+			for _, program := range slices.Concat(description.Needs.Programs, description.MayNeed) {
 				if !slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Name == program.Name }) {
 					findings = append(findings, findProgram(program))
 				}

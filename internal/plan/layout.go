@@ -86,11 +86,11 @@ func (b *builder) firstReason(subject string) string {
 // user named and did not allow is a mistake.
 func (b *builder) obstacle(s Subject, needs target.Needs, permission workload.Permission, entry *node) string {
 	for _, c := range needs.Capabilities {
-		if !slices.Contains(s.Profile.Offers, c) {
+		if !slices.Contains(s.Description.Offers, c) {
 			return fmt.Sprintf("the subject has no %s%s", c, c.Hint())
 		}
 	}
-	if permission == "" || !s.Profile.Remote || slices.Contains(b.allowed, permission) {
+	if permission == "" || !s.Description.Remote || slices.Contains(b.allowed, permission) {
 		return ""
 	}
 	reason := fmt.Sprintf("it can affect others on a cluster or host, so it needs --allow %s", permission)
@@ -108,11 +108,11 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 		b.plan.Skips = append(b.plan.Skips, skipped)
 		reason = why
 	}
-	needs := w.Profile.Needs
-	if w.Profile.Paths != nil {
+	needs := w.Description.Needs
+	if w.Description.Paths != nil {
 		needs = needs.Plus(target.Needs{Capabilities: []target.Capability{target.HasNetwork}})
 	}
-	if why := b.obstacle(*s, needs, w.Profile.Allow, from.entry); why != "" {
+	if why := b.obstacle(*s, needs, w.Description.Allow, from.entry); why != "" {
 		skip(vocab.NoPath, why)
 		return reason
 	}
@@ -128,14 +128,14 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 			s.Needs.Image, needs.Image)
 	}
 	before := len(w.Cells)
-	if w.Profile.Paths == nil {
+	if w.Description.Paths == nil {
 		w.addCells(s.Name, vocab.NoPath)
 	}
 	for _, path := range b.wantedPaths(*w, from, subject, suitePaths) {
 		switch {
-		case !slices.Contains(s.Profile.Paths, Carrier(path)):
+		case !slices.Contains(s.Description.Paths, Carrier(path)):
 			skip(path, fmt.Sprintf("the subject has no path %s", path))
-		case !slices.Contains(w.Profile.Paths, path) && !s.Bare:
+		case !slices.Contains(w.Description.Paths, path) && !s.Bare:
 			skip(path, fmt.Sprintf("%s does not run on the path %s", w.Kind, path))
 		default:
 			w.addCells(s.Name, path)
@@ -167,18 +167,18 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 		paths, source = from.paths, from.entry.get("paths")
 	}
 	switch {
-	case w.Profile.Paths == nil:
+	case w.Description.Paths == nil:
 		return nil
 	case s.Bare:
 		return []vocab.Path{vocab.Host}
-	case len(w.Profile.Paths) == 1:
-		return w.Profile.Paths
+	case len(w.Description.Paths) == 1:
+		return w.Description.Paths
 	case own.paths != nil && from.paths != nil:
 		notOwn := func(p vocab.Path) bool { return !slices.Contains(own.paths, p) }
 		paths = slices.DeleteFunc(slices.Clone(paths), notOwn)
 	case own.paths != nil:
 		paths, source = own.paths, own.entry.get("paths")
-	case paths == nil && s.Profile.Remote:
+	case paths == nil && s.Description.Remote:
 		paths = []vocab.Path{vocab.Pod, vocab.Service}
 	case paths == nil:
 		paths = []vocab.Path{vocab.Pod}
@@ -186,7 +186,7 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 	if source != nil && !source.implied {
 		s.NamedPaths = append(s.NamedPaths, paths...)
 	}
-	alone := len(b.plan.Subjects) == 1 && !b.calibrating && slices.Contains(w.Profile.Paths, vocab.Host)
+	alone := len(b.plan.Subjects) == 1 && !b.calibrating && slices.Contains(w.Description.Paths, vocab.Host)
 	return slices.DeleteFunc(vocab.Paths(), func(p vocab.Path) bool {
 		return !slices.Contains(paths, p) && (p != vocab.Host || !alone)
 	})
@@ -194,19 +194,20 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 
 // setSlice gives every subject the same slice: the longest that any asks for.
 func (b *builder) setSlice(w *Workload) {
-	duration, warmup := max(w.Profile.Least.Duration, shortestDuration), max(w.Profile.Least.Warmup, shortestWarmup)
+	duration := max(w.Description.Least.Duration, shortestDuration)
+	warmup := max(w.Description.Least.Warmup, shortestWarmup)
 	for _, c := range w.Cells {
-		if profile := b.plan.Subject(c.Subject).Profile; c.Path != vocab.NoPath || profile.Remote {
-			duration, warmup = max(duration, profile.Duration), max(warmup, profile.Warmup)
+		if description := b.plan.Subject(c.Subject).Description; c.Path != vocab.NoPath || description.Remote {
+			duration, warmup = max(duration, description.Duration), max(warmup, description.Warmup)
 		}
 	}
 	if given, ok := workload.Duration.Lookup(w.Params); ok {
-		duration, warmup = given, max(w.Profile.Least.Warmup, min(warmup, max(given/5, shortestWarmup)))
+		duration, warmup = given, max(w.Description.Least.Warmup, min(warmup, max(given/5, shortestWarmup)))
 	}
 	if given, ok := workload.Warmup.Lookup(w.Params); ok {
 		warmup = given
 	}
-	if w.Profile.Untimed == 0 {
+	if w.Description.Untimed == 0 {
 		w.Duration, w.Warmup = unit.SecondsOf(duration), unit.SecondsOf(warmup)
 	}
 }

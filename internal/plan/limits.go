@@ -13,12 +13,12 @@ import (
 // checkMaxLoad says why a workload may not run under a subject's cap, if it may not.
 func checkMaxLoad(w Workload, maxLoad unit.BitRate) error {
 	switch {
-	case maxLoad == 0 || w.Profile.Paths == nil:
+	case maxLoad == 0 || w.Description.Paths == nil:
 		return nil
-	case w.Profile.KeepsTo == nil:
+	case w.Description.KeepsTo == nil:
 		return workload.CannotPace(w.Kind)(maxLoad)
 	}
-	return w.Profile.KeepsTo(maxLoad)
+	return w.Description.KeepsTo(maxLoad)
 }
 
 // serverOf returns the first of the paths that lead to the same server as p.
@@ -41,11 +41,11 @@ func (b *builder) checkPorts() {
 			if !slices.Contains(servers, server) {
 				servers = append(servers, server)
 			}
-			held[server] += w.Profile.PortsOn(b.plan.Subject(c.Subject).Profile, c.Path)
+			held[server] += w.Description.PortsOn(b.plan.Subject(c.Subject).Description, c.Path)
 			switch {
-			case w.Profile.ServerPorts == 0 && c.Path == vocab.Service:
+			case w.Description.ServerPorts == 0 && c.Path == vocab.Service:
 				borrowed[server] = 2 // The service path starts at the second port.
-			case w.Profile.ServerPorts == 0 || len(b.plan.Checks) > 0:
+			case w.Description.ServerPorts == 0 || len(b.plan.Checks) > 0:
 				borrowed[server] = max(borrowed[server], 1)
 			}
 		}

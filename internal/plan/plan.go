@@ -39,10 +39,10 @@ type Plan struct {
 // asked for it: if it cannot run, that is an error and no skip.
 type Subject struct {
 	record.Subject
-	Provider target.Kind
-	Profile  target.Profile
-	Needs    target.Needs
-	Named    bool
+	Provider    target.Kind
+	Description target.Description
+	Needs       target.Needs
+	Named       bool
 	// NamedPaths are the paths that the user asked for.
 	NamedPaths []vocab.Path
 }
@@ -50,9 +50,9 @@ type Subject struct {
 // A Workload is a planned workload.
 type Workload struct {
 	record.Workload
-	Provider workload.Kind
-	Profile  workload.Profile
-	Named    bool
+	Provider    workload.Kind
+	Description workload.Description
+	Named       bool
 }
 
 // ParamsIn returns the workload's parameters with those that the cell's variant overrides.
@@ -82,7 +82,7 @@ func (p *Plan) Subject(name string) *Subject {
 
 // Remote reports whether the plan loads anyone's real machines.
 func (p *Plan) Remote() bool {
-	return slices.ContainsFunc(p.Subjects, func(s Subject) bool { return s.Profile.Remote })
+	return slices.ContainsFunc(p.Subjects, func(s Subject) bool { return s.Description.Remote })
 }
 
 // trialOverhead is about what a trial costs beside its slice.
@@ -91,10 +91,10 @@ const trialOverhead = 10 * time.Millisecond
 // RoundTime is how long one round of the workload is expected to take.
 func (w Workload) RoundTime() time.Duration {
 	trial := (w.Duration + w.Warmup).Duration()
-	if w.Profile.Untimed > 0 {
-		trial = w.Profile.Untimed
+	if w.Description.Untimed > 0 {
+		trial = w.Description.Untimed
 	}
-	return time.Duration(len(w.Cells)) * (trial + trialOverhead + w.Profile.Overhead)
+	return time.Duration(len(w.Cells)) * (trial + trialOverhead + w.Description.Overhead)
 }
 
 // RoundTime is how long one round of every workload is expected to take.

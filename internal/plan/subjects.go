@@ -79,27 +79,27 @@ func (b *builder) readSubject(entry *node, name string) {
 	if !ok {
 		return
 	}
-	profile, err := kind.Describe(options)
+	description, err := kind.Describe(options)
 	if err != nil {
 		b.add(entry.at, err)
 		return
 	}
 	maxLoad := target.MaxLoad.Of(options)
 	if maxLoad > 0 {
-		profile.Note, profile.Rated.Link = "streams capped at "+maxLoad.String(), maxLoad
+		description.Note, description.Rated.Link = "network load capped at "+maxLoad.String(), maxLoad
 	}
 	rated := record.Rating{
-		Link:      cmp.Or(ratedLinkKey.Of(options), profile.Rated.Link),
-		IOPS:      cmp.Or(unit.Rate(ratedIOPSKey.Of(options)), profile.Rated.IOPS),
-		Bandwidth: cmp.Or(ratedBandwidthKey.Of(options), profile.Rated.Bandwidth),
+		Link:      cmp.Or(ratedLinkKey.Of(options), description.Rated.Link),
+		IOPS:      cmp.Or(unit.Rate(ratedIOPSKey.Of(options)), description.Rated.IOPS),
+		Bandwidth: cmp.Or(ratedBandwidthKey.Of(options), description.Rated.Bandwidth),
 	}
 	b.subjects = append(b.subjects, origin{at: entry.at, paths: paths, entry: entry})
 	b.plan.Subjects = append(b.plan.Subjects, Subject{
 		Subject: record.Subject{
 			Name: name, Kind: kind.Name, Options: options, Meanings: param.MeaningsOf(decls, options), MaxLoad: maxLoad,
-			Bare: profile.Bare, Lab: !profile.Remote, Note: profile.Note, Rated: rated,
+			Bare: description.Bare, Lab: !description.Remote, Note: description.Note, Rated: rated,
 		},
-		Provider: kind, Profile: profile, Named: !entry.implied,
+		Provider: kind, Description: description, Named: !entry.implied,
 	})
 }
 

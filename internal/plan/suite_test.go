@@ -24,18 +24,18 @@ import (
 	"tare/internal/workload/network"
 )
 
-func kindOf(name string, profile target.Profile, options ...param.Declared) target.Kind {
-	profile.Offers = append(profile.Offers, target.HasNetwork, target.HasCompute)
-	profile.Paths = workload.DirectPaths()
+func kindOf(name string, description target.Description, options ...param.Declared) target.Kind {
+	description.Offers = append(description.Offers, target.HasNetwork, target.HasCompute)
+	description.Paths = workload.DirectPaths()
 	return target.Kind{Name: name, Options: param.List(options...),
-		Describe: func(param.Values) (target.Profile, error) { return profile, nil }}
+		Describe: func(param.Values) (target.Description, error) { return description, nil }}
 }
 
 var testCatalogue = Catalogue{
 	Subjects: []target.Kind{
-		kindOf("host", target.Profile{Bare: true}),
-		kindOf("vxlan", target.Profile{}, param.Int("mtu", "", 576, 9000)),
-		kindOf("kubernetes", target.Profile{Remote: true, Duration: time.Second}, param.String("context", "")),
+		kindOf("host", target.Description{Bare: true}),
+		kindOf("vxlan", target.Description{}, param.Int("mtu", "", 576, 9000)),
+		kindOf("kubernetes", target.Description{Remote: true, Duration: time.Second}, param.String("context", "")),
 	},
 	Workloads: slices.Concat(network.Kinds(), http.Kinds(), dns.Kinds(), apps.Kinds(),
 		disk.Kinds(), compute.Kinds(), command.Kinds()),

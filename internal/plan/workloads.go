@@ -48,7 +48,7 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 			return
 		}
 		id, shown := b.identify(kind.Name, decls, params, swept)
-		switch profile, err := kind.Describe(params); {
+		switch description, err := kind.Describe(params); {
 		case errors.Is(err, errors.ErrUnsupported):
 			refused = append(refused, record.Skip{Workload: id, Kind: kind.Name, Reason: err.Error()})
 		case err != nil:
@@ -57,10 +57,10 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 			b.addWorkload(from, Workload{
 				Workload: record.Workload{
 					ID: id, Kind: kind.Name, Params: params, Shown: shown, Meanings: param.MeaningsOf(decls, params),
-					Noun: kind.Noun, Loads: profile.Resource(),
-					Metrics: profile.Metrics, Concurrency: profile.Concurrency, Paced: profile.Paced,
+					Noun: kind.Noun, Loads: description.Resource(),
+					Metrics: description.Metrics, Concurrency: description.Concurrency, Paced: description.Paced,
 				},
-				Provider: kind, Profile: profile, Named: !from.entry.implied,
+				Provider: kind, Description: description, Named: !from.entry.implied,
 			})
 		}
 	}

@@ -43,7 +43,7 @@ type instance struct {
 	site workload.Site
 }
 
-func (c *cell) siteRequest() siteRequest { return requestSite(c.Path, c.job.Profile.Needs) }
+func (c *cell) siteRequest() siteRequest { return requestSite(c.Path, c.job.Description.Needs) }
 
 // wrap puts the cell's name before an error.
 func (c *cell) wrap(err error) error { return fmt.Errorf("%s on %s: %w", c.job.ID, c.Cell, err) }

@@ -42,7 +42,7 @@ func (s *subject) sampleCNI(ctx context.Context) []target.PodSample {
 // cniAfter returns what the CNI used on the nodes of a trial that has just
 // ended, if that loaded them for long enough to tell.
 func (c *cell) cniAfter(ctx context.Context, slice probe.Slice, endpoints []*target.Endpoint) []record.PodUsage {
-	if slice.Total() < cniSlice || c.job.Profile.Untimed > 0 {
+	if slice.Total() < cniSlice || c.job.Description.Untimed > 0 {
 		return nil
 	}
 	return slices.DeleteFunc(byNode(c.subject.sampleCNI(ctx)), func(u record.PodUsage) bool {

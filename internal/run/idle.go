@@ -20,7 +20,7 @@ const (
 )
 
 func (r *runner) idleLength(batch int) time.Duration {
-	hasNewNodes := func(s *subject) bool { return s.Profile.Remote && batch <= max(s.Profile.Pairs, 1) }
+	hasNewNodes := func(s *subject) bool { return s.Description.Remote && batch <= max(s.Description.Pairs, 1) }
 	switch {
 	case slices.ContainsFunc(r.subjects, hasNewNodes):
 		return firstIdle

@@ -51,7 +51,7 @@ func (r *runner) inspectCell(ctx context.Context, c *cell) error {
 	if err != nil {
 		return err
 	}
-	return findPrograms(ctx, site, c.job.Profile.Needs.Programs)
+	return findPrograms(ctx, site, c.job.Description.Needs.Programs)
 }
 
 func (r *runner) startCell(ctx context.Context, c *cell) error {

@@ -101,7 +101,7 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 		Renew: r.startBatch, Progress: r.Progress, Now: time.Now,
 	}
 	for _, s := range r.subjects {
-		config.LeastRounds = max(config.LeastRounds, s.Profile.Pairs*schedule.BatchRounds)
+		config.LeastRounds = max(config.LeastRounds, s.Description.Pairs*schedule.BatchRounds)
 	}
 	var jobs []schedule.Job
 	for _, j := range r.jobs {

@@ -24,7 +24,9 @@ func requestSite(path vocab.Path, needs target.Needs) siteRequest {
 
 // site gathers the endpoints that the subject has for a batch.
 func (r *runner) site(ctx context.Context, s *subject, want siteRequest, batch int) (site workload.Site, err error) {
-	site = workload.Site{Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Profile.Remote, Token: r.token}
+	site = workload.Site{
+		Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Description.Remote, Token: r.token,
+	}
 	if want.path != vocab.NoPath {
 		site.Group, err = use(s, func(n target.Network) (*target.Group, error) {
 			return n.Group(ctx, plan.Carrier(want.path), batch)

@@ -99,7 +99,7 @@ func (r *runner) measureTrial(ctx context.Context, c *cell, t *record.Trial) err
 		return err
 	}
 	slice := probe.Slice{Warmup: c.job.Warmup.Duration(), Duration: c.job.Duration.Duration()}
-	timeout := slice.Total() + cmp.Or(c.job.Profile.Timeout, trialTimeout)
+	timeout := slice.Total() + cmp.Or(c.job.Description.Timeout, trialTimeout)
 	bounded, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the trial did not end within %v", timeout))
 	defer cancel()
 	err = c.observe(bounded, site, instance, slice, t)

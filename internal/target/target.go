@@ -23,7 +23,7 @@ type Kind struct {
 	Options []param.Decl
 	// Describe checks how the options combine and says what such a subject
 	// offers. It touches nothing live.
-	Describe func(options param.Values) (Profile, error)
+	Describe func(options param.Values) (Description, error)
 	// Preview looks at a remote subject without changing it. It is nil in the lab.
 	Preview func(context.Context, Request) (Preview, error)
 	// Open sets the subject up with all that the request needs, and leaves
@@ -60,8 +60,8 @@ func (c Capability) Hint() string {
 	}[c]
 }
 
-// A Profile is what can be said of a subject before it exists.
-type Profile struct {
+// A Description is what can be said of a subject before it exists.
+type Description struct {
 	Offers []Capability
 	// Paths are those it has. Proxy is never listed: it rides on Pod.
 	Paths []vocab.Path

@@ -60,7 +60,7 @@ func TestServersHoldThePortsThatTheyDeclare(t *testing.T) {
 			t.Run(text+" on "+string(path), func(t *testing.T) {
 				site.Path = path
 				l.start(t, site)
-				if got, want := heldPorts(t, site.Group.Server()), l.PortsOn(target.Profile{}, path); got != want {
+				if got, want := heldPorts(t, site.Group.Server()), l.PortsOn(target.Description{}, path); got != want {
 					t.Errorf("it holds %d ports, and declares %d", got, want)
 				}
 			})

@@ -56,7 +56,7 @@ func networkKinds() []workload.Kind {
 // A load is a workload with all its parameters.
 type load struct {
 	workload.Kind
-	workload.Profile
+	workload.Description
 	values param.Values
 }
 
@@ -81,7 +81,7 @@ func parse(t *testing.T, text string) load {
 		}
 	}
 	var err error
-	l.Profile, err = l.Describe(l.values)
+	l.Description, err = l.Describe(l.values)
 	must(t, err)
 	return l
 }

@@ -28,8 +28,8 @@ const Builtin = "builtin"
 // tool. Load is the kind's parameters, which all its engines take.
 type Engine[Load any] struct {
 	Name string
-	// Describe refuses what the engine cannot do, and adds to the kind's profile what it needs.
-	Describe func(Load, *Profile) error
+	// Describe refuses what the engine cannot do, and adds to the kind's description what it needs.
+	Describe func(Load, *Description) error
 	Start    func(context.Context, Site, Load) (Instance, error)
 }
 
@@ -46,19 +46,21 @@ func (engines Engines[Load]) Key() param.Key[string] {
 }
 
 // Kind fills in a kind's Describe and Start. describe gives the part of the
-// profile that is the same for every engine.
-func (engines Engines[Load]) Kind(kind Kind, read func(param.Values) Load, describe func(Load) (Profile, error)) Kind {
+// description that is the same for every engine.
+func (engines Engines[Load]) Kind(
+	kind Kind, read func(param.Values) Load, describe func(Load) (Description, error),
+) Kind {
 	chosen := func(v param.Values) Engine[Load] {
 		name := engines.Key().Of(v)
 		return engines[slices.IndexFunc(engines, func(e Engine[Load]) bool { return e.Name == name })]
 	}
-	kind.Describe = func(v param.Values) (Profile, error) {
+	kind.Describe = func(v param.Values) (Description, error) {
 		load := read(v)
-		profile, err := describe(load)
+		description, err := describe(load)
 		if err == nil {
-			err = chosen(v).Describe(load, &profile)
+			err = chosen(v).Describe(load, &description)
 		}
-		return profile, err
+		return description, err
 	}
 	kind.Start = func(ctx context.Context, site Site, v param.Values) (Instance, error) {
 		return chosen(v).Start(ctx, site, read(v))

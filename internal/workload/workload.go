@@ -31,7 +31,7 @@ type Kind struct {
 	// Describe checks how the parameters combine and says what such a
 	// workload measures and needs. It touches nothing live. A combination that
 	// it refuses with target.Unsupported is skipped when it comes from a sweep.
-	Describe func(param.Values) (Profile, error)
+	Describe func(param.Values) (Description, error)
 	// Start readies the workload in one cell, before any load: it starts
 	// servers and lays out files. The context bounds only that. It returns a
 	// target.Unsupported error where the workload cannot run there. After a
@@ -52,8 +52,8 @@ const (
 // Permissions lists them all.
 func Permissions() []Permission { return []Permission{Disruptive, Privileged, ClusterWide} }
 
-// A Profile is what can be said of a workload before it runs.
-type Profile struct {
+// A Description is what can be said of a workload before it runs.
+type Description struct {
 	Metrics []record.Metric
 	// Needs decide what its Site holds. A workload that has Paths needs
 	// target.HasNetwork without saying so.
@@ -92,7 +92,7 @@ type Profile struct {
 }
 
 // Resource returns what the workload measures.
-func (p Profile) Resource() vocab.Resource {
+func (p Description) Resource() vocab.Resource {
 	switch {
 	case p.Loads != "":
 		return p.Loads
@@ -107,7 +107,7 @@ func (p Profile) Resource() vocab.Resource {
 }
 
 // PortsOn returns how many ports one of its cells holds on the server for the whole run.
-func (p Profile) PortsOn(subject target.Profile, path vocab.Path) int {
+func (p Description) PortsOn(subject target.Description, path vocab.Path) int {
 	switch {
 	case p.ClusterServes && slices.Contains(subject.Offers, target.HasKubernetes):
 		return 0

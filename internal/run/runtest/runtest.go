@@ -118,8 +118,8 @@ func (w *World) Catalogue() plan.Catalogue {
 	}
 }
 
-func describeLoad(v param.Values) (workload.Profile, error) {
-	p := workload.Profile{
+func describeLoad(v param.Values) (workload.Description, error) {
+	p := workload.Description{
 		Metrics: []record.Metric{record.Rate.Metric().AsPrimary(), record.CPUProcess.Metric().In(unit.SecondsPerOp)},
 		Paths:   vocab.Paths(), ServerPorts: portsKey.Of(v),
 	}

@@ -24,8 +24,8 @@ const TunnelCPU = 60 * time.Millisecond
 func (w *World) kind(name string, remote bool) target.Kind {
 	return target.Kind{
 		Name: name, Options: param.List(speedKey, clientsKey, pairsKey, target.MaxLoad),
-		Describe: func(options param.Values) (target.Profile, error) {
-			return target.Profile{
+		Describe: func(options param.Values) (target.Description, error) {
+			return target.Description{
 				Offers: []target.Capability{target.HasNetwork, target.HasCompute, target.HasStorage},
 				Paths:  workload.DirectPaths(), Remote: remote, Pairs: pairsKey.Of(options),
 			}, nil

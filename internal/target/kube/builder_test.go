@@ -131,9 +131,10 @@ func TestRequestsThatContradict(t *testing.T) {
 }
 
 func TestASecondNetworkHasNoServicePath(t *testing.T) {
-	profile, err := describe(options(t, "context=a", "interface=net1"))
-	if err != nil || slices.Contains(profile.Paths, vocab.Service) || !slices.Contains(profile.Paths, vocab.Pod) {
-		t.Errorf("got paths %v, %v", profile.Paths, err)
+	description, err := describe(options(t, "context=a", "interface=net1"))
+	if err != nil || slices.Contains(description.Paths, vocab.Service) ||
+		!slices.Contains(description.Paths, vocab.Pod) {
+		t.Errorf("got paths %v, %v", description.Paths, err)
 	}
 }
 

@@ -31,11 +31,11 @@ func Kinds() []target.Kind {
 	}}
 }
 
-func describe(options param.Values) (target.Profile, error) {
+func describe(options param.Values) (target.Description, error) {
 	if err := checkOptions(options); err != nil {
-		return target.Profile{}, err
+		return target.Description{}, err
 	}
-	profile := target.Profile{
+	description := target.Description{
 		Offers: []target.Capability{
 			target.HasNetwork, target.HasCompute, target.HasStorage, target.HasNodes, target.HasKubernetes,
 		},
@@ -46,7 +46,7 @@ func describe(options param.Values) (target.Profile, error) {
 		Warmup:   100 * time.Millisecond,
 	}
 	if interfaceKey.Of(options) != "" { // A Service leads only to a pod's first network.
-		profile.Paths = []vocab.Path{vocab.Host, vocab.Pod, vocab.SameNode}
+		description.Paths = []vocab.Path{vocab.Host, vocab.Pod, vocab.SameNode}
 	}
-	return profile, nil
+	return description, nil
 }

@@ -18,7 +18,7 @@ var (
 		10*time.Millisecond, time.Minute).Default(10 * time.Second).About(param.Network)
 )
 
-func describeCNI(s spec, p *target.Profile) error {
+func describeCNI(s spec, p *target.Description) error {
 	p.Offers = append(p.Offers, target.HasAttach)
 	path, given := configKey.Lookup(s.Options)
 	if !given {

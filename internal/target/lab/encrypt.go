@@ -34,7 +34,7 @@ func (e encryption) innerMTU(wire int) int {
 	return wire
 }
 
-func describeEncryption(s spec, p *target.Profile) error {
+func describeEncryption(s spec, p *target.Description) error {
 	switch e := s.encryption(); {
 	case e == "":
 	case s.underlay():

@@ -16,8 +16,8 @@ type feature struct {
 	// only is the one kind that takes them. Where it is empty every kind does,
 	// so that an invalid combination gets its reason and not "unknown key".
 	only kind
-	// describe refuses what makes no sense, and adds to the profile. It may be nil.
-	describe func(spec, *target.Profile) error
+	// describe refuses what makes no sense, and adds to the description. It may be nil.
+	describe func(spec, *target.Description) error
 }
 
 var features = []feature{
@@ -41,8 +41,8 @@ func optionsOf(k kind) []param.Decl {
 	return decls
 }
 
-func (s spec) describe() (target.Profile, error) {
-	p := target.Profile{
+func (s spec) describe() (target.Description, error) {
+	p := target.Description{
 		Offers:   []target.Capability{target.HasNetwork, target.HasCompute, target.HasNodes},
 		Paths:    []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode},
 		Duration: 100 * time.Millisecond, Warmup: 20 * time.Millisecond,
@@ -65,7 +65,7 @@ func (s spec) refuse(key param.Declared, reason string, args ...any) error {
 	return fmt.Errorf("%s with %s=%s: %s", s.Kind, name, s.Options[name], fmt.Sprintf(reason, args...))
 }
 
-func addNote(p *target.Profile, note string) {
+func addNote(p *target.Description, note string) {
 	if p.Note != "" {
 		p.Note += "; "
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // describe parses a subject as the command line does.
-func describe(t *testing.T, text string) (target.Profile, error) {
+func describe(t *testing.T, text string) (target.Description, error) {
 	t.Helper()
 	words := strings.Split(text, ",")
 	for _, k := range Kinds() {
@@ -27,13 +27,13 @@ func describe(t *testing.T, text string) (target.Profile, error) {
 			}
 			var err error
 			if options[key], err = decl.Parse(value); err != nil {
-				return target.Profile{}, err
+				return target.Description{}, err
 			}
 		}
 		return k.Describe(options)
 	}
 	t.Fatalf("no kind %s", words[0])
-	return target.Profile{}, nil
+	return target.Description{}, nil
 }
 
 func TestInvalidSubjectsAreRefusedWithTheReason(t *testing.T) {
@@ -64,19 +64,19 @@ func TestInvalidSubjectsAreRefusedWithTheReason(t *testing.T) {
 	}
 }
 
-func TestProfiles(t *testing.T) {
-	for text, holds := range map[string]func(target.Profile) bool{
-		"host":  func(p target.Profile) bool { return p.Bare && len(p.Paths) == 1 },
-		"vxlan": func(p target.Profile) bool { return !p.Bare && len(p.Paths) == 4 && p.Note == "" },
-		"host,link=400Mbit": func(p target.Profile) bool {
+func TestDescriptions(t *testing.T) {
+	for text, holds := range map[string]func(target.Description) bool{
+		"host":  func(p target.Description) bool { return p.Bare && len(p.Paths) == 1 },
+		"vxlan": func(p target.Description) bool { return !p.Bare && len(p.Paths) == 4 && p.Note == "" },
+		"host,link=400Mbit": func(p target.Description) bool {
 			return p.Rated.Link == 400e6 && p.Duration == 100*time.Millisecond
 		},
-		"host,link=20Mbit": func(p target.Profile) bool {
+		"host,link=20Mbit": func(p target.Description) bool {
 			return p.Duration == time.Second && p.Warmup == 200*time.Millisecond
 		},
-		"routed,encrypt=wireguard-go": func(p target.Profile) bool { return strings.Contains(p.Note, "user-space") },
-		"routed,encrypt=wireguard":    func(p target.Profile) bool { return p.Note == "" },
-		"vxlan,pod-mtu=1500": func(p target.Profile) bool {
+		"routed,encrypt=wireguard-go": func(p target.Description) bool { return strings.Contains(p.Note, "user-space") },
+		"routed,encrypt=wireguard":    func(p target.Description) bool { return p.Note == "" },
+		"vxlan,pod-mtu=1500": func(p target.Description) bool {
 			return strings.Contains(p.Note, "over 1450 bytes")
 		},
 	} {

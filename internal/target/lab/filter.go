@@ -11,7 +11,7 @@ var filterKey = param.Int("filter", "policy rules that each new connection passe
 // filtered reports whether the nodes have a filter chain.
 func (s spec) filtered() bool { return s.is(routedKind) || s.has(filterKey) }
 
-func describeFilter(s spec, _ *target.Profile) error {
+func describeFilter(s spec, _ *target.Description) error {
 	switch {
 	case !s.has(filterKey):
 	case s.is(hostKind):

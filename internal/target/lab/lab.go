@@ -59,7 +59,9 @@ func Kinds() []target.Kind {
 	for i, k := range kinds {
 		all[i] = target.Kind{
 			Name: string(k.name), Summary: k.summary, Options: optionsOf(k.name),
-			Describe: func(options param.Values) (target.Profile, error) { return newSpec(k.name, options).describe() },
+			Describe: func(options param.Values) (target.Description, error) {
+				return newSpec(k.name, options).describe()
+			},
 			Open: func(ctx context.Context, req target.Request) (target.Subject, error) {
 				s := newSpec(k.name, req.Options)
 				s.Needs, s.Run, s.Index, s.Implied = req.Needs, req.Run, req.Index, req.Implied

@@ -42,7 +42,7 @@ func (s spec) podMTU() int {
 
 func (s spec) blackHole() bool { return s.podMTU() > s.fittingMTU() }
 
-func describeMTU(s spec, p *target.Profile) error {
+func describeMTU(s spec, p *target.Description) error {
 	switch {
 	case s.fittingMTU() < leastMTU:
 		return s.refuse(mtuKey, "the tunnel's headers leave %d bytes, and IPv4 needs %d", s.fittingMTU(), leastMTU)

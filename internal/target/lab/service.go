@@ -33,7 +33,7 @@ func (s spec) balancer() balancer {
 	return nftablesBalancer
 }
 
-func describeServices(s spec, p *target.Profile) error {
+func describeServices(s spec, p *target.Description) error {
 	for _, key := range []param.Declared{balancerKey, servicesKey, shortcutKey} {
 		if s.is(hostKind) && s.has(key) {
 			return s.refuse(key, "it has no pods, and so only the host path; try routed")

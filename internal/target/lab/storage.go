@@ -22,7 +22,7 @@ var (
 )
 
 // describeStorage offers no volume unasked: a default folder could lie on any disk, or in memory.
-func describeStorage(s spec, p *target.Profile) error {
+func describeStorage(s spec, p *target.Description) error {
 	if s.has(dirKey) || s.has(diskKey) {
 		p.Offers = append(p.Offers, target.HasStorage)
 	}

@@ -25,7 +25,7 @@ var (
 
 func (s spec) crossesRouter() bool { return subnetKey.Of(s.Options) == "cross" }
 
-func describeWire(s spec, p *target.Profile) error {
+func describeWire(s spec, p *target.Description) error {
 	if rate, shaped := linkKey.Lookup(s.Options); shaped {
 		// The usual slice is accurate down to this rate. Below it a slice must
 		// be longer to hold as many packets and to outlast the shaper's queue.

@@ -65,8 +65,8 @@ func addressKey(role string) param.Key[netip.Addr] {
 		parse, func(addr netip.Addr) param.Value { return param.Text(addr.String()) }).Private(param.Address)
 }
 
-func describe(options param.Values) (target.Profile, error) {
-	p := target.Profile{
+func describe(options param.Values) (target.Description, error) {
+	p := target.Description{
 		Offers: []target.Capability{target.HasCompute},
 		Bare:   true, Remote: true, Duration: 500 * time.Millisecond, Warmup: 100 * time.Millisecond,
 	}

@@ -89,11 +89,11 @@ func request(t *testing.T, hosts testssh.Hosts, text string) target.Request {
 			t.Fatal(err)
 		}
 	}
-	profile, err := describe(req.Options)
+	description, err := describe(req.Options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	req.Needs.Capabilities = profile.Offers
+	req.Needs.Capabilities = description.Offers
 	return req
 }
 

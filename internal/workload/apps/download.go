@@ -40,8 +40,8 @@ func (d download) kind() workload.Kind {
 	return workload.Kind{
 		Name: d.name, Noun: d.noun, Summary: d.summary,
 		Params: param.List(append([]param.Declared{downloadSizeKey}, d.keys...)...),
-		Describe: func(v param.Values) (workload.Profile, error) {
-			return workload.Profile{
+		Describe: func(v param.Values) (workload.Description, error) {
+			return workload.Description{
 				Metrics: append([]record.Metric{record.Throughput.Metric().AsPrimary()},
 					workload.CPUMetrics(unit.SecondsPerByte)...),
 				Paths: workload.DirectPaths(), ServerPorts: d.ports, KeepsTo: d.keepsTo,

@@ -30,9 +30,9 @@ var redisKind = workload.Kind{
 	Name:    "redis",
 	Summary: "GET or SET, with redis-server and redis-benchmark",
 	Params:  param.List(redisOpKey, redisSizeKey, redisClientsKey, redisPipelineKey),
-	Describe: func(param.Values) (workload.Profile, error) {
+	Describe: func(param.Values) (workload.Description, error) {
 		// It states no Concurrency: clients that wait for redis-benchmark's one thread are not being timed.
-		return workload.Profile{
+		return workload.Description{
 			Metrics: redisMetrics, Paths: workload.DirectPaths(),
 			ServerPorts: 1, KeepsTo: workload.CannotPace("redis-benchmark"),
 			// redis-benchmark times its run in milliseconds.

@@ -66,12 +66,12 @@ var kind = workload.Kind{
 	Summary: "your own benchmark, with or without a server",
 	Params: param.List(nameKey, argsKey, serverKey, udpKey, envKey, secretsKey,
 		metricsKey, imageKey, timeoutKey, takesKey),
-	Describe: func(v param.Values) (workload.Profile, error) {
+	Describe: func(v param.Values) (workload.Description, error) {
 		c, err := readCommand(v)
 		if err != nil {
-			return workload.Profile{}, err
+			return workload.Description{}, err
 		}
-		return c.profile(v), nil
+		return c.description(v), nil
 	},
 	Start: func(ctx context.Context, site workload.Site, v param.Values) (workload.Instance, error) {
 		c, err := readCommand(v)
@@ -129,8 +129,8 @@ func readCommand(v param.Values) (*userCommand, error) {
 	return c, errors.Join(append(errs, err)...)
 }
 
-func (c *userCommand) profile(v param.Values) workload.Profile {
-	p := workload.Profile{Loads: vocab.AnyResource, Untimed: time.Second, Timeout: c.timeout + toolrun.Grace}
+func (c *userCommand) description(v param.Values) workload.Description {
+	p := workload.Description{Loads: vocab.AnyResource, Untimed: time.Second, Timeout: c.timeout + toolrun.Grace}
 	if takes, ok := takesKey.Lookup(v); ok {
 		p.Untimed = takes
 	}

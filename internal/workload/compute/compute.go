@@ -61,8 +61,8 @@ func kindOf(name, summary string, tasks []compute.Task, keys ...param.Declared) 
 	}
 	return workload.Kind{
 		Name: name, Summary: summary, Params: param.List(keys...),
-		Describe: func(v param.Values) (workload.Profile, error) {
-			return workload.Profile{
+		Describe: func(v param.Values) (workload.Description, error) {
+			return workload.Description{
 				Metrics: metricsOf(read(v).Task),
 				Needs:   target.Needs{Capabilities: []target.Capability{target.HasCompute}},
 				Least:   probe.Slice{Warmup: 20 * time.Millisecond, Duration: 100 * time.Millisecond},

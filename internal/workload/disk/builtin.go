@@ -13,7 +13,7 @@ import (
 
 var builtinEngine = workload.Engine[diskLoad]{
 	Name: workload.Builtin,
-	Describe: func(l diskLoad, _ *workload.Profile) error {
+	Describe: func(l diskLoad, _ *workload.Description) error {
 		if len(l.more) > 0 {
 			return fmt.Errorf("the options %q need engine=fio", l.more.String())
 		}

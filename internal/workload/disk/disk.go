@@ -112,11 +112,11 @@ func (l diskLoad) check() error {
 	return nil
 }
 
-func describe(l diskLoad) (workload.Profile, error) {
+func describe(l diskLoad) (workload.Description, error) {
 	if err := l.check(); err != nil {
-		return workload.Profile{}, err
+		return workload.Description{}, err
 	}
-	p := workload.Profile{
+	p := workload.Description{
 		Metrics: metricsOf(l.Load),
 		Needs:   target.Needs{Capabilities: []target.Capability{target.HasStorage}, Volume: unit.Size(l.Size)},
 		// A cloud's volume saves up credit while it rests, and would spend a shorter slice on that.

@@ -65,11 +65,11 @@ func diskWorkloads(t *testing.T, text string) ([]param.Values, target.Needs, err
 				v[decl.Name] = decl.Defaults[0]
 			}
 		}
-		profile, err := diskKind.Describe(v)
+		description, err := diskKind.Describe(v)
 		if err != nil {
 			return nil, needs, err
 		}
-		needs = needs.Plus(profile.Needs)
+		needs = needs.Plus(description.Needs)
 	}
 	return all, needs, err
 }

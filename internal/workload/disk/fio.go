@@ -17,7 +17,7 @@ import (
 
 var fioEngine = workload.Engine[diskLoad]{
 	Name: "fio",
-	Describe: func(_ diskLoad, p *workload.Profile) error {
+	Describe: func(_ diskLoad, p *workload.Description) error {
 		p.Needs.Programs = []target.Program{{Name: "fio", Package: "fio"}}
 		return nil
 	},

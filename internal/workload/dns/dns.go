@@ -63,9 +63,9 @@ func readLoad(v param.Values) load {
 }
 
 // describe leaves out cpu-system, as a cluster's DNS may run on nodes that have no agent.
-func describe(l load) (workload.Profile, error) {
+func describe(l load) (workload.Description, error) {
 	const answerSize = 128
-	p := l.Profile("dns", answerSize, requests.CPUServer, requests.CPUClient)
+	p := l.Description("dns", answerSize, requests.CPUServer, requests.CPUClient)
 	p.Paths, p.MayNeed = []vocab.Path{vocab.Service}, []target.Program{dnsmasqProgram}
 	p.ServerPorts, p.ClusterServes = 1, true
 	if !l.tcp {

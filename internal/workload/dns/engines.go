@@ -40,7 +40,7 @@ func (c *cell) runBuiltin(ctx context.Context, slice probe.Slice, o *workload.Ou
 
 var dnsperfEngine = workload.Engine[load]{
 	Name: "dnsperf",
-	Describe: func(l load, p *workload.Profile) error {
+	Describe: func(l load, p *workload.Description) error {
 		if l.tcp {
 			return target.Unsupported(
 				"dnsperf loses the queries on a connection that the server closes, so it takes only transport=udp")

@@ -52,7 +52,7 @@ func (c *cell) runBuiltin(
 
 var wrkEngine = workload.Engine[load]{
 	Name:     "wrk",
-	Describe: func(l load, p *workload.Profile) error { return l.DescribeTool("wrk", p) },
+	Describe: func(l load, p *workload.Description) error { return l.DescribeTool("wrk", p) },
 	Start: func(ctx context.Context, site workload.Site, l load) (workload.Instance, error) {
 		if err := toolrun.CheckCongestion(ctx, site.Group, "wrk"); err != nil {
 			return nil, err

@@ -56,8 +56,8 @@ func readLoad(v param.Values) load {
 	}
 }
 
-func describe(l load) (workload.Profile, error) {
-	p := l.Profile("http", l.size,
+func describe(l load) (workload.Description, error) {
+	p := l.Description("http", l.size,
 		record.CPUProcess, record.CPUSystem, requests.CPUClient, requests.CPUServer, requests.CPUProxy)
 	p.Paths, p.MayNeed = vocab.Paths(), []target.Program{haproxyProgram}
 	if l.nginx {

@@ -49,8 +49,8 @@ func apiKind() workload.Kind {
 		Noun:    "API",
 		Summary: "latency of Kubernetes API calls, for each kind of object and verb",
 		Params:  loadParams(resourceKey, verbKey, objectsKey),
-		Describe: func(values param.Values) (workload.Profile, error) {
-			return apiOf(values).profile()
+		Describe: func(values param.Values) (workload.Description, error) {
+			return apiOf(values).description()
 		},
 		Start: func(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
 			return apiOf(values).start(ctx, site)
@@ -77,16 +77,16 @@ func apiOf(values param.Values) apiLoad {
 	return a
 }
 
-func (a apiLoad) profile() (workload.Profile, error) {
+func (a apiLoad) description() (workload.Description, error) {
 	if a.verb == verbScale && a.kind != pods.Deployments {
-		return workload.Profile{}, target.Unsupported("%s cannot be scaled; verb=scale needs resource=deployments",
+		return workload.Description{}, target.Unsupported("%s cannot be scaled; verb=scale needs resource=deployments",
 			a.kind.Resource)
 	}
 	objective := float64(callObjective)
 	if a.verb == verbList {
 		objective = listObjective
 	}
-	p := a.load.profile(objective, false)
+	p := a.load.description(objective, false)
 	p.Timeout += time.Duration(a.objects) * 200 * time.Millisecond
 	return p, nil
 }

@@ -17,8 +17,8 @@ func apiProxyKind() workload.Kind {
 		Name:    "api-proxy",
 		Summary: "rate and latency of HTTP requests to a pod through the API server's proxy",
 		Params:  loadParams(),
-		Describe: func(values param.Values) (workload.Profile, error) {
-			return loadOf(values).profile(0, true), nil
+		Describe: func(values param.Values) (workload.Description, error) {
+			return loadOf(values).description(0, true), nil
 		},
 		Start: startAPIProxy,
 	}

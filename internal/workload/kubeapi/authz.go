@@ -27,8 +27,8 @@ func authzKind() workload.Kind {
 		Name:    "authz",
 		Summary: "rate and latency of Kubernetes access reviews",
 		Params:  loadParams(reviewKey),
-		Describe: func(values param.Values) (workload.Profile, error) {
-			return loadOf(values).profile(0, true), nil
+		Describe: func(values param.Values) (workload.Description, error) {
+			return loadOf(values).description(0, true), nil
 		},
 		Start: startAuthz,
 	}

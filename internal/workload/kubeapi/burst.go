@@ -41,12 +41,12 @@ func burstKind() workload.Kind {
 		Name:    "burst",
 		Summary: "time until many new deployments are ready, and the latency of a list call meanwhile",
 		Params:  param.List(appsKey),
-		Describe: func(values param.Values) (workload.Profile, error) {
+		Describe: func(values param.Values) (workload.Description, error) {
 			apps := time.Duration(appsKey.Of(values))
 			metrics := []record.Metric{
 				timeMetric(readyHalf).AsPrimary(), timeMetric(ready99), timeMetric(readyAll).AsPrimary(),
 			}
-			return workload.Profile{
+			return workload.Description{
 				Metrics: withServerMetrics(append(metrics, latencyMetrics(listing, listObjective, "")...)...),
 				Needs:   needsAPI(),
 				Allow:   workload.Disruptive,

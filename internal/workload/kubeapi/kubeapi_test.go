@@ -16,7 +16,7 @@ import (
 	"tare/internal/workload"
 )
 
-func describe(t *testing.T, text string) (workload.Profile, error) {
+func describe(t *testing.T, text string) (workload.Description, error) {
 	t.Helper()
 	words := strings.Split(text, ",")
 	kind := Kinds()[slices.IndexFunc(Kinds(), func(k workload.Kind) bool { return k.Name == words[0] })]
@@ -37,7 +37,7 @@ func describe(t *testing.T, text string) (workload.Profile, error) {
 	return kind.Describe(values)
 }
 
-func TestProfiles(t *testing.T) {
+func TestDescriptions(t *testing.T) {
 	for _, c := range []struct {
 		workload, primary string
 		objective         float64
@@ -53,19 +53,19 @@ func TestProfiles(t *testing.T) {
 		{"burst", "ready-half ready-all", 30, workload.Disruptive},
 		{"schedule", "rate latency-p50", 0, workload.ClusterWide},
 	} {
-		profile, err := describe(t, c.workload)
+		description, err := describe(t, c.workload)
 		var primary []string
 		objective := 0.0
-		for _, m := range profile.Metrics {
+		for _, m := range description.Metrics {
 			if m.Primary {
 				primary = append(primary, string(m.Name))
 			}
 			objective += m.Objective
 		}
 		if err != nil || strings.Join(primary, " ") != c.primary || objective != c.objective ||
-			profile.Allow != c.allow {
+			description.Allow != c.allow {
 			t.Errorf("%s: primary %v, objective %v, allow %q, error %v",
-				c.workload, primary, objective, profile.Allow, err)
+				c.workload, primary, objective, description.Allow, err)
 		}
 	}
 }
@@ -84,12 +84,12 @@ func TestMeaningIsDeclared(t *testing.T) {
 				t.Errorf("%s: %s is private as %q and about %q", kind.Name, decl.Name, decl.Private, decl.About)
 			}
 		}
-		profile, err := describe(t, kind.Name)
-		if err != nil || profile.Resource() != vocab.ControlPlane {
-			t.Errorf("%s loads %q: %v", kind.Name, profile.Resource(), err)
+		description, err := describe(t, kind.Name)
+		if err != nil || description.Resource() != vocab.ControlPlane {
+			t.Errorf("%s loads %q: %v", kind.Name, description.Resource(), err)
 		}
 		// The list call's latencies in burst must not take the words of the workload's own.
-		for _, m := range profile.Metrics {
+		for _, m := range description.Metrics {
 			if m.Words != words[m.Name] || m.Limit != "" || m.IsAmount || m.Unit == "" || m.Better == "" {
 				t.Errorf("%s declares %+v", kind.Name, m)
 			}

@@ -79,8 +79,8 @@ func (l load) due(i int) time.Duration {
 // callsIn returns how many calls fall due within d.
 func (l load) callsIn(d time.Duration) int { return int(math.Ceil(d.Seconds() * float64(l.offered))) }
 
-func (l load) profile(objective float64, ratePrimary bool) workload.Profile {
-	p := workload.Profile{
+func (l load) description(objective float64, ratePrimary bool) workload.Description {
+	p := workload.Description{
 		Metrics: latencyMetrics("", objective, record.LatencyP50),
 		Needs:   needsAPI(),
 		Least:   probe.Slice{Warmup: 100 * time.Millisecond, Duration: 500 * time.Millisecond},

@@ -61,7 +61,7 @@ func podStartKind() workload.Kind {
 	}
 }
 
-func describePodStart(values param.Values) (workload.Profile, error) {
+func describePodStart(values param.Values) (workload.Description, error) {
 	var metrics []record.Metric
 	for _, stage := range stages {
 		m := timeMetric(stage.metric)
@@ -74,7 +74,7 @@ func describePodStart(values param.Values) (workload.Profile, error) {
 		metrics = append(metrics, timeMetric(serviceReady))
 	}
 	count := time.Duration(startsKey.Of(values))
-	return workload.Profile{
+	return workload.Description{
 		Metrics: withServerMetrics(metrics...),
 		Needs:   needsAPI(),
 		Untimed: (count + 1) * 3 * time.Second,

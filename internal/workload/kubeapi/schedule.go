@@ -51,8 +51,8 @@ func scheduleKind() workload.Kind {
 		Name:    "schedule",
 		Summary: "pods bound each second, and the time to bind, on simulated nodes",
 		Params:  param.List(nodesKey, tenantsKey, bindsKey),
-		Describe: func(values param.Values) (workload.Profile, error) {
-			return scheduleOf(values).profile()
+		Describe: func(values param.Values) (workload.Description, error) {
+			return scheduleOf(values).description()
 		},
 		Start: func(ctx context.Context, site workload.Site, values param.Values) (workload.Instance, error) {
 			return scheduleOf(values).start(ctx, site)
@@ -60,18 +60,18 @@ func scheduleKind() workload.Kind {
 	}
 }
 
-func (s schedule) profile() (workload.Profile, error) {
+func (s schedule) description() (workload.Description, error) {
 	switch {
 	case s.pods < s.tenants:
-		return workload.Profile{}, target.Unsupported("%d pods are too few for %d tenants", s.pods, s.tenants)
+		return workload.Description{}, target.Unsupported("%d pods are too few for %d tenants", s.pods, s.tenants)
 	case s.pods > s.nodes*podsPerNode:
-		return workload.Profile{}, target.Unsupported("%d pods do not fit on %d nodes of %d pods each",
+		return workload.Description{}, target.Unsupported("%d pods do not fit on %d nodes of %d pods each",
 			s.pods, s.nodes, podsPerNode)
 	}
 	metrics := append([]record.Metric{record.Rate.Metric().AsPrimary()}, latencyMetrics("", 0, record.LatencyP50)...)
 	metrics = append(metrics, record.Metric{Name: createRate, Unit: unit.PerSecond, Better: vocab.Higher})
 	objects := time.Duration(s.nodes + s.tenants + s.pods)
-	return workload.Profile{
+	return workload.Description{
 		Metrics: withServerMetrics(metrics...),
 		Needs:   needsAPI(),
 		Allow:   workload.ClusterWide,

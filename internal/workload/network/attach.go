@@ -23,8 +23,8 @@ const (
 var attach = workload.Kind{
 	Name:    "attach",
 	Summary: "time for a CNI plugin to add a pod, carry its first packet and delete it",
-	Describe: func(param.Values) (workload.Profile, error) {
-		return workload.Profile{
+	Describe: func(param.Values) (workload.Description, error) {
+		return workload.Description{
 			Metrics: []record.Metric{
 				{Name: attachAdd, Unit: unit.Second, Better: vocab.Lower, Primary: true},
 				{Name: attachFirstPacket, Unit: unit.Second, Better: vocab.Lower, Primary: true},

@@ -14,7 +14,7 @@ import (
 // builtinEngine runs package probe on every client of the group at once.
 var builtinEngine = workload.Engine[load]{
 	Name: workload.Builtin,
-	Describe: func(_ load, p *workload.Profile) error {
+	Describe: func(_ load, p *workload.Description) error {
 		p.KeepsTo = workload.PacesItself
 		return nil
 	},

@@ -15,7 +15,7 @@ import (
 
 var iperf3Engine = workload.Engine[load]{Name: "iperf3", Describe: describeIperf3, Start: startIperf3}
 
-func describeIperf3(l load, p *workload.Profile) error {
+func describeIperf3(l load, p *workload.Description) error {
 	p.Needs.Programs = []target.Program{{Name: "iperf3", Package: "iperf3"}}
 	p.ServerPorts, p.KeepsTo = 1, workload.PacesItself
 	p.Least.Duration = time.Second

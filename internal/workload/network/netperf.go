@@ -22,7 +22,7 @@ var netperfTests = map[probe.Mode]string{
 // netperfPorts are one for control and one for data.
 const netperfPorts = 2
 
-func describeNetperf(l load, p *workload.Profile) error {
+func describeNetperf(l load, p *workload.Description) error {
 	p.Needs.Programs = []target.Program{
 		{Name: "netperf", Package: "netperf", Only: target.ClientRole},
 		{Name: "netserver", Package: "netperf", Only: target.ServerRole},

@@ -111,8 +111,8 @@ type load struct {
 	given     probe.Slice
 }
 
-func describe(l load) (workload.Profile, error) {
-	p := workload.Profile{Paths: workload.DirectPaths(), Metrics: l.metrics(), Paced: l.offered > 0}
+func describe(l load) (workload.Description, error) {
+	p := workload.Description{Paths: workload.DirectPaths(), Metrics: l.metrics(), Paced: l.offered > 0}
 	if !l.isStream() {
 		p.Concurrency = 1
 	}
@@ -178,6 +178,6 @@ func (l load) doubtCap(o *workload.Outcome, maxLoad unit.BitRate) {
 	const near = 0.8 // A paced client falls short of its pace by the sleeps that overshoot.
 	if maxLoad > 0 && 8*o.Values[record.Rate]*float64(l.size) > near*float64(maxLoad) {
 		o.AddDoubt("rate-capped", fmt.Sprintf("max-load held the requests to %v, so the rate shows the cap "+
-			"and not the network; compare latency, or raise max-load", maxLoad))
+			"and not the network; compare latency only under the same cap, or raise max-load", maxLoad))
 	}
 }

@@ -16,7 +16,7 @@ import (
 // sockperfEngine runs no streams, because sockperf's throughput mode counts at the sender.
 var sockperfEngine = workload.Engine[load]{Name: "sockperf", Describe: describeSockperf, Start: startSockperf}
 
-func describeSockperf(l load, p *workload.Profile) error {
+func describeSockperf(l load, p *workload.Description) error {
 	const header = 14
 	p.Needs.Programs = []target.Program{{Name: "sockperf", Package: "sockperf"}}
 	p.ServerPorts, p.KeepsTo = 1, workload.PacesItself

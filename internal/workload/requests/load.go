@@ -81,10 +81,10 @@ type Load struct {
 	Given       probe.Slice
 }
 
-// Profile describes a load whose replies have about that size. At a fixed rate
+// Description describes a load whose replies have about that size. At a fixed rate
 // the rate says little, so the median latency is primary.
-func (l Load) Profile(kind string, reply unit.Size, cpu ...record.MetricName) workload.Profile {
-	p := workload.Profile{Paced: l.Offered != Max}
+func (l Load) Description(kind string, reply unit.Size, cpu ...record.MetricName) workload.Description {
+	p := workload.Description{Paced: l.Offered != Max}
 	p.Metrics = slices.Concat(
 		[]record.Metric{record.Rate.Metric()}, workload.LatencyMetrics(), []record.Metric{errorsMetric})
 	for _, name := range cpu {
@@ -108,7 +108,7 @@ func (l Load) Profile(kind string, reply unit.Size, cpu ...record.MetricName) wo
 }
 
 // DescribeBuiltin makes a slice at a fixed rate hold enough requests.
-func (l Load) DescribeBuiltin(p *workload.Profile) error {
+func (l Load) DescribeBuiltin(p *workload.Description) error {
 	if holds := float64(l.Offered) * l.Given.Duration.Seconds(); holds > 0 && holds < fewestRequests {
 		return fmt.Errorf("%v at %v holds fewer than %d requests; raise duration= or offered=",
 			l.Given.Duration, l.Offered, fewestRequests)
@@ -118,8 +118,8 @@ func (l Load) DescribeBuiltin(p *workload.Profile) error {
 	return nil
 }
 
-// DescribeTool fits the profile to a reference tool, which runs a closed loop and gives no latency.
-func (l Load) DescribeTool(name string, p *workload.Profile) error {
+// DescribeTool fits the description to a reference tool, which runs a closed loop and gives no latency.
+func (l Load) DescribeTool(name string, p *workload.Description) error {
 	if p.Paced {
 		return target.Unsupported("%s does not time a request from when it was due, so it takes only offered=max", name)
 	}

@@ -34,7 +34,7 @@ func (i pairInstance) Close(ctx context.Context) error {
 }
 
 // StartPair claims ports for the server, and calls setUp to start it. The ports
-// must be those that the workload's Profile.PortsOn gives.
+// must be those that the workload's Description.PortsOn gives.
 func StartPair(
 	ctx context.Context, site workload.Site, ports int, setUp func(*Pair) (workload.TrialFunc, error),
 ) (workload.Instance, error) {

@@ -46,7 +46,7 @@ func Version(ctx context.Context, at *target.Endpoint, args ...string) (string, 
 	return tool.Version(exit.Output()), err
 }
 
-// Find looks for one of a profile's MayNeed programs.
+// Find looks for one of a description's MayNeed programs.
 func Find(ctx context.Context, at *target.Endpoint, program target.Program) error {
 	_, err := agent.LookPath.Call(ctx, at.Conn, program.Name)
 	if errors.Is(err, errors.ErrUnsupported) {
