@@ -254,7 +254,8 @@ func TestCalibrateComparesTheEngines(t *testing.T) {
 	t.Parallel()
 	for flags, want := range map[string]float64{"": -0.5, "--baseline builtin": 1} {
 		t.Run(flags, func(t *testing.T) {
-			r := newShell(t).tare("calibrate --subject fake --workload load --format json --out $DIR/run.jsonl " + flags)
+			const calibrate = "calibrate --subject fake --workload load --format json --out $DIR/run.jsonl "
+			r := newShell(t).tare(calibrate + flags)
 			if c := r.exits(0).changes(); len(c) != 1 || c[0].Value < want-0.01 || c[0].Value > want+0.01 {
 				t.Errorf("want a change of %v:\n%s", want, r.stdout)
 			}

@@ -8,7 +8,6 @@ import (
 	"tare/internal/summary"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
-	"tare/internal/vocab"
 )
 
 // A study is a built-in suite, and what a run of it must show.
@@ -100,7 +99,7 @@ func hasEveryPlannedResult(r report) {
 			}
 			for _, metric := range w.Metrics {
 				measured := func(x summary.Result) bool {
-					return x.Subject == cell.Subject && vocab.Path(x.Path) == cell.Path && x.Label == w.ID &&
+					return x.Subject == cell.Subject && x.Path == cell.Path && x.Label == w.ID &&
 						x.Metric == string(metric.Name) && x.Primary && len(x.Samples) == 2 && x.Value > 0
 				}
 				if metric.Primary && !slices.ContainsFunc(r.Results, measured) {

@@ -74,8 +74,10 @@ func TestDescriptions(t *testing.T) {
 		"host,link=20Mbit": func(p target.Description) bool {
 			return p.Duration == time.Second && p.Warmup == 200*time.Millisecond
 		},
-		"routed,encrypt=wireguard-go": func(p target.Description) bool { return strings.Contains(p.Note, "user-space") },
-		"routed,encrypt=wireguard":    func(p target.Description) bool { return p.Note == "" },
+		"routed,encrypt=wireguard-go": func(p target.Description) bool {
+			return strings.Contains(p.Note, "user-space")
+		},
+		"routed,encrypt=wireguard": func(p target.Description) bool { return p.Note == "" },
 		"vxlan,pod-mtu=1500": func(p target.Description) bool {
 			return strings.Contains(p.Note, "over 1450 bytes")
 		},
