@@ -45,6 +45,13 @@ spawn() {
 		setsid --fork "$here/part.sh" "$name" "$1" cgroups </dev/null >"$dir/log/$1.log" 2>&1
 }
 
+# takes_pods NODE: a node keeps its not-ready taints for some seconds after it is ready.
+takes_pods() {
+	local taints
+	kubectl wait --for=condition=Ready "node/$1" &&
+		taints=$(kubectl get node "$1" -o 'jsonpath={.spec.taints}') && [[ -z $taints ]]
+}
+
 (($# == 1)) || die "usage: up.sh NAME"
 use_cluster "$1"
 check_settings
@@ -61,7 +68,7 @@ await kubectl get --raw=/readyz
 await kubectl get namespace kube-system
 volume_manifests | kubectl create --validate=false -f - >/dev/null
 await kubectl apply --validate=false --server-side -n kube-system -f "$here/dns.yaml"
-for i in $(seq "$NODES"); do await kubectl wait --for=condition=Ready "node/node$i"; done
+for i in $(seq "$NODES"); do await takes_pods "node$i"; done
 await kubectl get serviceaccount default
 await kubectl -n kube-system wait --for=condition=Available deployment/coredns
 touch "$dir/ready"
