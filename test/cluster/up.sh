@@ -38,10 +38,11 @@ check_settings() {
 	[[ -z $(ss -Hltn "sport = $API_PORT") ]] || die "port $API_PORT is taken: set API_PORT"
 }
 
-# spawn PART: the empty environment keeps the machine's proxy settings out.
+# spawn PART: the empty environment keeps the machine's proxy settings out. Dozens of Go programs
+# share a few cores, so each gets one thread at a time and collects its garbage seldom.
 spawn() {
 	env -i PATH=/usr/bin:/bin TARE_TOOLS="$TARE_TOOLS" STATE_ROOT="$STATE_ROOT" API_PORT="$API_PORT" NODES="$NODES" \
-		PROXY_MODE="$PROXY_MODE" POLICY="$POLICY" ENCRYPT="$ENCRYPT" \
+		PROXY_MODE="$PROXY_MODE" POLICY="$POLICY" ENCRYPT="$ENCRYPT" GOMAXPROCS=1 GOGC=300 \
 		setsid --fork "$here/part.sh" "$name" "$1" cgroups </dev/null >"$dir/log/$1.log" 2>&1
 }
 

@@ -2,6 +2,9 @@
 # The control plane, which runs in the hub's network namespace.
 
 run_control() {
+	# In memory, etcd does not wait for the disk that tests are loading.
+	mkdir -p "$dir/etcd"
+	mount -t tmpfs -o mode=700 tmpfs "$dir/etcd"
 	in_hub etcd --data-dir="$dir/etcd" --logger=zap \
 		--listen-client-urls=http://127.0.0.1:2379 --advertise-client-urls=http://127.0.0.1:2379 \
 		--listen-peer-urls=http://127.0.0.1:2380
