@@ -95,6 +95,7 @@ func TestClusterCommandsOfTheDocsWork(t *testing.T) {
 	clusters := []testcluster.Cluster{testcluster.First(t), testcluster.Second(t)}
 	for i, command := range docsCommands(t, true) {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
 			renamed := kubeconfigCopy(t, clusters[0])
 			var names []string
 			for _, match := range namesAContext.FindAllStringSubmatch(command, -1) {

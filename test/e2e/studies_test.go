@@ -19,6 +19,8 @@ type study struct {
 	clusterOnly string
 	// needKernel lists the lab subjects that a kernel may be unable to make.
 	needKernel string
+	// onSecond gives it to the second test cluster, so that the two divide the work.
+	onSecond bool
 	// inLab and onCluster check what is known to be true there.
 	inLab, onCluster func(report)
 }
@@ -26,6 +28,7 @@ type study struct {
 var studies = []study{
 	{
 		name: "confidential", anywhere: "tcp-stream udp-stream disk cpu memory", needKernel: "encrypted",
+		onSecond: true,
 		inLab: func(r report) {
 			r.answers("plain", "encryption", "no")
 			r.answers("user-space", "encryption", "yes")
@@ -38,7 +41,7 @@ var studies = []study{
 		name: "cluster", anywhere: "tcp-stream disk", clusterOnly: "api pod-start", needKernel: "encrypted",
 		inLab: func(r report) { r.losesOver(0.5, "user-space/pod", "tcp-stream,direction=reverse", "throughput") },
 	},
-	{name: "underlay", anywhere: "tcp-rr tcp-stream redis"},
+	{name: "underlay", anywhere: "tcp-rr tcp-stream redis", onSecond: true},
 	{
 		name: "cni", anywhere: "tcp-stream udp-stream http-download ftp scp", needKernel: "ipsec",
 		inLab: func(r report) {
@@ -59,7 +62,7 @@ var studies = []study{
 	},
 	{
 		name: "mitigations", anywhere: "disk http dns cpu syscall context-switch",
-		clusterOnly: "api authz api-proxy burst schedule", needKernel: "ssbd-on",
+		clusterOnly: "api authz api-proxy burst schedule", needKernel: "ssbd-on", onSecond: true,
 	},
 }
 
@@ -131,10 +134,11 @@ func pageHasItsSections(r report) {
 }
 
 // Serial, because it loads the machine fully, and adds nodes to a shared cluster.
-// Its two halves assert only very large differences of speed, so they may disturb each other.
+// Its parts assert only very large differences of speed, so they may disturb each other.
 func TestStudies(t *testing.T) {
 	t.Run("in the lab", studiesInTheLab)
-	t.Run("on a cluster", studiesOnACluster)
+	t.Run("on the first cluster", func(t *testing.T) { studiesOnACluster(t, testcluster.First(t), false) })
+	t.Run("on the second cluster", func(t *testing.T) { studiesOnACluster(t, testcluster.Second(t), true) })
 }
 
 func studiesInTheLab(t *testing.T) {
@@ -161,11 +165,14 @@ func studiesInTheLab(t *testing.T) {
 	}
 }
 
-func studiesOnACluster(t *testing.T) {
+func studiesOnACluster(t *testing.T, cluster testcluster.Cluster, isSecond bool) {
 	t.Parallel()
-	cluster := testcluster.First(t).Own(t)
+	cluster.Own(t)
 	subject := "c=kubernetes,storage-class=local,context=" + cluster.Context + ",image=" + cluster.ToolsImage(t)
 	for _, s := range studies {
+		if s.onSecond != isSecond {
+			continue
+		}
 		t.Run(s.name, func(t *testing.T) {
 			r := runStudy(t, s.anywhere+" "+s.clusterOnly, s.name, "--kubeconfig", cluster.Kubeconfig,
 				"--subject", subject, "--yes", "--allow", "disruptive,privileged,cluster-wide")
