@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 )
 
 // An API is the typed client of one resource.
@@ -25,12 +26,16 @@ func Uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 }
 
-// CreateOnce creates an object and returns it as admitted. It adds no retry to
-// client-go's own, so it suits a call that is being timed.
-func CreateOnce[T metav1.Object](ctx context.Context, api API[T], object T) (T, error) {
+// CreateOnce creates an object and returns it as admitted. It waits out no failure, so it suits
+// a call that is being timed. It does repeat at once a call that lost the race to update a ResourceQuota.
+func CreateOnce[T metav1.Object](ctx context.Context, api API[T], object T) (created T, err error) {
 	ctx, cancel := Uninterrupted(ctx)
 	defer cancel()
-	return api.Create(ctx, object, metav1.CreateOptions{})
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		created, err = api.Create(ctx, object, metav1.CreateOptions{})
+		return err
+	})
+	return created, err
 }
 
 // Create is CreateOnce, retried after a transient failure.

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestCreateRetriesOnlyWhatMayPass(t *testing.T) {
@@ -39,6 +40,22 @@ func TestCreateRetriesOnlyWhatMayPass(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCreateOnceRepeatsALostRaceForTheQuota(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		calls := 0
+		client := serving(t, func(*http.Request) answer {
+			if calls++; calls > 2 {
+				return object(testPod())
+			}
+			conflict := failure(http.StatusConflict, "the object has been modified")
+			conflict.body.(*metav1.Status).Reason = metav1.StatusReasonConflict
+			return conflict
+		})
+		_, err := CreateOnce(t.Context(), client.Core.Pods("ns"), testPod())
+		wantError(t, err, "")
+	})
 }
 
 func TestCreateGivesUpOnAnOutage(t *testing.T) {

@@ -15,7 +15,15 @@ import (
 	"tare/internal/pods"
 )
 
-var errThrottled = errors.New("too many requests")
+// With these the server has done nothing, and asks for the same call again.
+var (
+	errThrottled = errors.New("429 Too Many Requests")
+	// errConflict means that another writer came first. No call here names a version, so it is the server that
+	// lost the race: it updates the namespace's ResourceQuota for each new object, and soon gives up.
+	errConflict = errors.New("409 Conflict")
+)
+
+func mayRepeat(err error) bool { return errors.Is(err, errThrottled) || errors.Is(err, errConflict) }
 
 // A request is one call, encoded before the clock starts.
 type request struct {
@@ -39,7 +47,7 @@ func (c *client) path(r pods.Resource) string {
 }
 
 // send makes exactly one call, and returns when the whole answer has been
-// copied to reply. Status 429 gives errThrottled.
+// copied to reply. Status 429 gives errThrottled, and a conflict errConflict.
 func (c *client) send(ctx context.Context, r request, reply io.Writer) error {
 	if r.method != http.MethodGet {
 		var cancel context.CancelFunc
@@ -81,17 +89,20 @@ func refusal(response *http.Response) error {
 		return errThrottled
 	}
 	var status metav1.Status
-	if json.Unmarshal(body, &status) == nil && status.Message != "" {
-		return fmt.Errorf("%s: %s", response.Status, status.Message)
+	if json.Unmarshal(body, &status) != nil || status.Message == "" {
+		return fmt.Errorf("%s: %.200q", response.Status, body)
 	}
-	return fmt.Errorf("%s: %.200q", response.Status, body)
+	if status.Reason == metav1.StatusReasonConflict {
+		return fmt.Errorf("%w: %s", errConflict, status.Message)
+	}
+	return fmt.Errorf("%s: %s", response.Status, status.Message)
 }
 
-// sendUntilAccepted sends a call that is not timed, again and again while it is throttled.
+// sendUntilAccepted sends a call that is not timed, again and again while the server asks for that.
 func (c *client) sendUntilAccepted(ctx context.Context, r request, reply io.Writer) error {
 	for pause := throttlePause; ; pause *= 2 {
 		err := c.send(ctx, r, reply)
-		if !errors.Is(err, errThrottled) || pause > overloadTimeout {
+		if !mayRepeat(err) || pause > overloadTimeout {
 			return err
 		}
 		if err := pods.Sleep(ctx, pause); err != nil {

@@ -154,8 +154,8 @@ type tally struct {
 
 	mu        sync.Mutex
 	latencies *probe.Recorder
-	// answered and refused count measured calls only.
-	answered, refused int
+	// These count measured calls only. The conflicts are among the refused.
+	answered, refused, conflicts int
 	// firstDone and lastDone are the ends of the first and last measured call.
 	firstDone, lastDone time.Time
 	lastAnswer          time.Time
@@ -241,10 +241,9 @@ func (t *tally) attempt(ctx context.Context, w worker, since time.Time, measured
 	err := w.call(ctx)
 	done := time.Now()
 	switch {
-	case errors.Is(err, errThrottled):
-		if t.noteRefusal(measured) {
-			return false, fmt.Errorf("the API server refused every call for %v with status 429: %w",
-				overloadTimeout, err)
+	case mayRepeat(err):
+		if t.noteRefusal(err, measured) {
+			return false, fmt.Errorf("the API server refused every call for %v: %w", overloadTimeout, err)
 		}
 		return false, pods.Sleep(ctx, throttlePause)
 	case err != nil:
@@ -255,11 +254,14 @@ func (t *tally) attempt(ctx context.Context, w worker, since time.Time, measured
 }
 
 // noteRefusal reports whether it is time to give up.
-func (t *tally) noteRefusal(measured bool) bool {
+func (t *tally) noteRefusal(cause error, measured bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if measured {
 		t.refused++
+		if errors.Is(cause, errConflict) {
+			t.conflicts++
+		}
 	}
 	t.refusedInARow++
 	return t.refusedInARow >= minCalls && time.Since(t.lastAnswer) > overloadTimeout
@@ -288,6 +290,11 @@ func (t *tally) store(out *workload.Outcome) error {
 	out.SetLatency(latency)
 	out.Count("requests", int64(t.answered))
 	out.Count("refused", int64(t.refused))
+	if t.conflicts > 0 {
+		doubt(out, "conflicts", "the server turned some calls down with a conflict, as it does when writers race "+
+			"for one ResourceQuota; they were repeated and only the repeat is timed, which flatters the latency; "+
+			"lower concurrency, or use a namespace with no quota")
+	}
 	switch {
 	case t.paced():
 		// A server that falls behind spreads its answers over more time than the calls were due in.

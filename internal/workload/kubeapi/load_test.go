@@ -3,7 +3,9 @@ package kubeapi
 import (
 	"context"
 	"errors"
+	"io"
 	"math"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -124,8 +126,34 @@ func TestRefusalsAreNoLatencies(t *testing.T) {
 	}
 }
 
+func TestConflictsAreRepeatedAndOwnedUpTo(t *testing.T) {
+	answer := func(reason string) error {
+		body := `{"reason":"` + reason + `","message":"no"}`
+		return refusal(&http.Response{StatusCode: http.StatusConflict, Body: io.NopCloser(strings.NewReader(body))})
+	}
+	loadWith := func(reason string) (workload.Outcome, error) {
+		return runLoad(t, load{workers: 1}, func() worker {
+			calls := 0
+			return worker{call: func(ctx context.Context) error {
+				if calls++; calls%10 == 0 {
+					return answer(reason)
+				}
+				return pods.Sleep(ctx, 20*time.Millisecond)
+			}}
+		})
+	}
+	out, err := loadWith("Conflict")
+	if err != nil || len(out.Doubts) != 1 || out.Doubts[0].Code != "conflicts" {
+		t.Fatalf("%+v, %v", out.Doubts, err)
+	}
+	wantNear(t, out, record.LatencyMean, 0.020)
+	if _, err := loadWith("AlreadyExists"); err == nil {
+		t.Error("a name that is taken stays taken, and must fail the trial")
+	}
+}
+
 func TestLoadFails(t *testing.T) {
-	for _, cause := range []error{errThrottled, errors.New("etcd is down")} {
+	for _, cause := range []error{errThrottled, errConflict, errors.New("etcd is down")} {
 		for _, l := range []load{{workers: 2}, {workers: 2, offered: 10}} {
 			_, err := runLoad(t, l, func() worker { return worker{call: func(context.Context) error { return cause }} })
 			if !errors.Is(err, cause) {
