@@ -70,10 +70,9 @@ test: ## run the tests that match RUN in PACKAGES; those that need more than Go 
 test-race: RACE := on
 test-race: test ## the same, with the race detector on every package that has goroutines; also "make test RACE=on"
 
-test-vm: ## run the tests in test/vm that match RUN, in Debian's kernel under QEMU
-	$(static) -o bin/vm/tare ./cmd/tare
+test-vm: build ## run the tests in test/vm that match RUN, in Debian's kernel under QEMU
 	go test -vet=off -c -tags vm -o bin/vm/vm.test ./test/vm
-	test/vm/run.sh bin/vm/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
+	test/vm/run.sh bin/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
 
 bench: ## measure the built-in probes beside their peers; use an idle machine
 	go test -count=1 -timeout 90m -benchtime 1x -run '^$$' -bench $(call quoted,BENCH) ./test/bench

@@ -30,6 +30,9 @@ func Find(explicit, arch string) (Binary, error) {
 	return finder{embedded: embedded, self: os.Executable}.find(explicit, arch)
 }
 
+// Embedded returns the agent for Linux on arch that the Makefile has embedded, or fails with fs.ErrNotExist.
+func Embedded(arch string) ([]byte, error) { return unpack(embedded, arch) }
+
 type finder struct {
 	embedded fs.FS
 	self     func() (string, error)
@@ -60,11 +63,7 @@ func (f finder) find(explicit, arch string) (Binary, error) {
 }
 
 func (f finder) fromEmbedded(p platform) (Binary, error) {
-	packed, err := fs.ReadFile(f.embedded, "embedded/linux-"+p.goarch+".gz")
-	if err != nil {
-		return Binary{}, err
-	}
-	data, err := gunzip(packed)
+	data, err := unpack(f.embedded, p.goarch)
 	if err == nil {
 		err = p.check(data)
 	}
@@ -105,7 +104,11 @@ func newBinary(data []byte, source string) Binary {
 	return Binary{Data: data, SHA256: hex.EncodeToString(sum[:]), Source: source}
 }
 
-func gunzip(packed []byte) ([]byte, error) {
+func unpack(files fs.FS, arch string) ([]byte, error) {
+	packed, err := fs.ReadFile(files, "embedded/linux-"+arch+".gz")
+	if err != nil {
+		return nil, err
+	}
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err

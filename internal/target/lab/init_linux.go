@@ -37,6 +37,7 @@ func Main(args []string) error {
 		return errors.New(Command + " is started by tare itself, in namespaces of its own; try `tare run`")
 	}
 	unix.CloseOnExec(fdSocketFD)
+	unix.CloseOnExec(agentProgramFD)
 	ctx, stop := rpc.SignalContext()
 	defer stop()
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -26,14 +25,6 @@ type initClient struct {
 	fdSocket *os.File
 }
 
-// self runs this program again. /proc/self/exe leads to it in every namespace, and
-// after its file has been removed.
-func self(args ...string) *exec.Cmd {
-	cmd := exec.Command("/proc/self/exe", args...) //nolint:noctx // It outlives the call that starts it.
-	cmd.Args[0] = os.Args[0]
-	return cmd
-}
-
 // launch starts an init process, in a user namespace unless this process has the rights itself.
 func launch(ctx context.Context) (*initClient, error) {
 	if os.Geteuid() == 0 {
@@ -45,13 +36,17 @@ func launch(ctx context.Context) (*initClient, error) {
 }
 
 func launchAs(ctx context.Context, rootless bool) (*initClient, error) {
+	program, err := agentProgram()
+	if err != nil {
+		return nil, err
+	}
 	fdSocket, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
 	cmd := self(Command)
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, isolation(rootless)
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs, program}, isolation(rootless)
 	stream, err := rpc.Spawn(cmd)
 	if err != nil {
 		return nil, errors.Join(explainDenial("create namespaces", err), fdSocket.Close())

@@ -71,7 +71,7 @@ func (l *lab) startAgent(_ context.Context, at stackName) (rpc.None, error) {
 	if st == nil {
 		return rpc.None{}, errors.New("the lab has no such namespace")
 	}
-	cmd := self(target.AgentArgs(l.Options)...)
+	cmd := agentCommand(target.AgentArgs(l.Options)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stream, stream, stderr
 	_, err = st.start(cmd)
 	return rpc.None{}, err
