@@ -95,12 +95,13 @@ linters:
             tare/internal/text, tare/internal/tool, tare/internal/unit, tare/internal/vocab]
         formats: # know only the vocabulary
           files: ["**/internal/record/**", "**/internal/summary/**", "!**/summarytest/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/summary, tare/internal/text,
-            tare/internal/unit, tare/internal/vocab]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/histogram, tare/internal/param,
+            tare/internal/summary, tare/internal/text, tare/internal/unit, tare/internal/vocab]
         analysis: # knows nothing live, and no output format
           files: ["**/internal/analysis/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/stats, tare/internal/param,
-            tare/internal/record, tare/internal/spell, tare/internal/summary, tare/internal/unit, tare/internal/vocab]
+          allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/stats, tare/internal/histogram,
+            tare/internal/param, tare/internal/record, tare/internal/spell, tare/internal/summary, tare/internal/unit,
+            tare/internal/vocab]
         report: # knows only the summary
           files: ["**/internal/report/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/report/, tare/internal/spell,

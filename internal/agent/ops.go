@@ -35,6 +35,8 @@ var (
 	Addresses = rpc.NewOp[string, []netip.Addr](protocol, "addresses")
 	// Sample reads the machine's running totals.
 	Sample = rpc.NewOp[rpc.None, machine.Sample](protocol, "sample")
+	// WatchFreezes returns, when it is stopped, for how long the agent or one of its workers was not running at all.
+	WatchFreezes = rpc.NewJob[rpc.None, rpc.None, time.Duration](protocol, "watch-freezes")
 	// ResolvConf returns the text of /etc/resolv.conf.
 	ResolvConf = rpc.NewOp[rpc.None, string](protocol, "resolv-conf")
 	// ProbeCPU returns the CPU time of the worker.

@@ -36,7 +36,8 @@ func (d *data) method() summary.Method {
 	for side, run := range d.runs() {
 		r := summary.Run{
 			Side: side, Version: run.Version, Started: run.Started, Seed: run.Seed, Command: run.Command,
-			Precision: run.Plan.Precision, Trials: len(run.Trials), Private: privateValues(run),
+			Precision: run.Plan.Precision, PrecisionGiven: run.Plan.PrecisionGiven,
+			Trials: len(run.Trials), Private: privateValues(run),
 		}
 		for _, t := range run.Trials {
 			if t.Error != "" {
@@ -153,6 +154,8 @@ func (c *cell) whyMissing(m record.Metric) string {
 		return ""
 	case slices.ContainsFunc(c.trials, func(t trial) bool { _, ok := t.Values[m.Name]; return ok }):
 		return "it fell to zero, which has no ratio to anything"
+	case slices.ContainsFunc(c.trials, func(t trial) bool { return t.CompletedNothing(c.workload.Metrics) }):
+		return "nothing was completed in any trial"
 	case len(c.trials) == 0 && len(c.failed) > 0:
 		return "every trial failed: " + c.failed[len(c.failed)-1].Error
 	case len(c.trials) == 0 && c.planned:

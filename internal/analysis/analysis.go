@@ -33,7 +33,7 @@ type Options struct {
 	Margin   float64
 	// DriftAllowance is how far a machine is taken to drift between two runs.
 	DriftAllowance float64
-	// Distributions pools the latency histograms, which takes time.
+	// Distributions adds the latency distributions, which only charts show.
 	Distributions bool
 }
 
@@ -53,12 +53,12 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	if err := d.chooseBaseline(); err != nil {
 		return nil, err
 	}
-	d.compareAll()
+	shares := d.compareAll()
 	s := &summary.Summary{
 		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
 		Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
 		Subjects: lists.Map(d.subjects, (*subject).summary),
-		Checks:   d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: d.shares(),
+		Checks:   d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),
 		Resources: d.resources(), Environment: d.facts(), Method: d.method(),
 	}
 	for _, side := range d.sides {
@@ -84,6 +84,21 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	}
 	Advise(s)
 	return s, nil
+}
+
+// compareAll makes and tests every comparison, and returns those of shares.
+func (d *data) compareAll() []*share {
+	var all []*comparison
+	for _, x := range d.series {
+		d.compareSeries(x)
+		all = append(all, x.comparisons()...)
+	}
+	shares := d.findShares()
+	for _, s := range shares {
+		all = append(all, &s.comparison)
+	}
+	testAll(all)
+	return shares
 }
 
 // Advise fills in what follows from a summary's results and checks: its picks, grades and headroom.

@@ -12,6 +12,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 func TestVerdicts(t *testing.T) {
@@ -34,19 +35,37 @@ func TestVerdicts(t *testing.T) {
 }
 
 // These are the rounds of a real run on a noisy machine, whose two batches differ.
-func TestTenfoldLossIsWorseThoughBatchesDiffer(t *testing.T) {
+func TestLargeLossesAreWorseThoughTwoBatchesDiffer(t *testing.T) {
 	host := []float64{16.63, 17.02, 13.84, 15.31, 12.72, 12.78, 15.33, 12.6}
 	tunnel := []float64{1.42, 1.15, 1.09, 1.26, 1.21, 1.46, 1.31, 1.58}
-	for factor, want := range map[float64]summary.Verdict{1: summary.Worse, 3: summary.Inconclusive} {
+	for _, factor := range []float64{1, 3, 6} {
 		f := newRun("host/host", "a/pod", "b/pod", "c/pod", "d/pod", "e/pod", "f/pod")
 		s := f.each(8, func(cell, round int) float64 {
-			if cell == 0 {
-				return host[round-1]
-			}
-			return factor * tunnel[round-1]
+			return either(cell == 0, host[round-1], factor*tunnel[round-1])
 		}).summary(t)
-		if c := s.Results[1].Change; c.Verdict != want || *c.High >= 0 {
-			t.Errorf("%v (%v to %v) is %s, want %s", c.Value, *c.Low, *c.High, c.Verdict, want)
+		if c := s.Results[1].Change; c.Verdict != summary.Worse {
+			t.Errorf("%v (%v to %v) is %s", c.Value, *c.Low, *c.High, c.Verdict)
+		}
+	}
+}
+
+func TestTheOrderOfEightRoundsDoesNotMatter(t *testing.T) {
+	ratios := []float64{0.87, 0.83, 0.8, 0.78, 0.7, 0.68, 0.65, 0.62}
+	s := newRun("a/pod", "b/pod", "c/pod").each(8, func(cell, round int) float64 {
+		return []float64{1, ratios[round-1], ratios[3*round%8]}[cell]
+	}).summary(t)
+	if b, c := s.Results[1].Change, s.Results[2].Change; !near(*b.Low, *c.Low, 1e-9) || b.Verdict != c.Verdict {
+		t.Errorf("%+v beside %+v", b, c)
+	}
+}
+
+func TestWorseAndBetterLieBeyondTheMargin(t *testing.T) {
+	for level, want := range map[float64]summary.Verdict{
+		94.9: summary.Worse, 95.1: summary.Inconclusive, 104.9: summary.Inconclusive, 105.1: summary.Better,
+	} {
+		c := last(newRun("a/pod", "b/pod").each(40, func(cell, _ int) float64 { return []float64{100, level}[cell] }).summary(t))
+		if c.Verdict != want || c.LossRuledOut != (level > 100) {
+			t.Errorf("%v: %+v, want %s", level, c, want)
 		}
 	}
 }
@@ -139,30 +158,6 @@ func TestSystemCPUIsBusyTimeLessIdle(t *testing.T) {
 	}
 }
 
-func TestSidesMeasuredApart(t *testing.T) {
-	run := func(rounds int, level float64) *record.Run { return newRun("a/pod").fill(rounds, level).Run }
-	change := func(before, after []*record.Run) summary.Result {
-		return summarise(t, Side{"before", before}, Side{"after", after}).Results[1]
-	}
-	c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 93)}).Change
-	if c.Verdict != summary.Inconclusive || c.Paired || *c.High < 0.02 {
-		t.Errorf("7%% with one run a side lies within the allowance, yet: %+v", c)
-	}
-	if c := change([]*record.Run{run(40, 100)}, []*record.Run{run(40, 60)}).Change; c.Verdict != summary.Worse {
-		t.Errorf("40%% with one run a side: %+v", c)
-	}
-	c = change([]*record.Run{run(1, 100)}, []*record.Run{run(1, 10)}).Change
-	if c.Verdict != summary.Inconclusive || c.Low != nil || !near(c.Value, -0.9, 1e-9) {
-		t.Errorf("one value a side: %+v", c)
-	}
-	r := change([]*record.Run{run(8, 100), run(8, 101), run(8, 99)},
-		[]*record.Run{run(8, 93), run(8, 92), run(8, 92.5)})
-	if r.Change.Verdict != summary.Worse || len(r.Samples) != 3 || r.Side != "after" ||
-		r.Change.Against.Side != "before" {
-		t.Errorf("three runs a side: %+v, %+v", r, r.Change)
-	}
-}
-
 func TestShareOfALayerThatDidNotChange(t *testing.T) {
 	before, after := newRun("a/pod", "a/proxy").fill(40, 100, 80), newRun("a/pod", "a/proxy").fill(40, 60, 48)
 	shares := summarise(t, before.side("before"), after.side("after")).Shares
@@ -197,7 +192,14 @@ func TestAnyValuesGiveAWellFormedSummary(t *testing.T) {
 		f := newRun("a/pod", "b/pod").each(len(values)/2, func(cell, round int) float64 {
 			return values[2*(round-1)+cell]
 		})
-		s, err := Summarise([]Side{f.side("")}, Options{})
+		f.workload().Metrics[0].Better = rapid.SampledFrom([]vocab.Direction{vocab.Higher, vocab.Lower}).Draw(t, "better")
+		// The rounds are one run, two that are pooled, or two sides.
+		split, later := rapid.IntRange(0, len(values)/2-1).Draw(t, "split"), *f.Run
+		f.Trials, later.Trials = f.Trials[2*split:], f.Trials[:2*split]
+		sides := rapid.SampledFrom([][]Side{
+			{f.side("")}, {{"", []*record.Run{f.Run, &later}}}, {f.side("x"), fixture{&later}.side("y")},
+		}).Draw(t, "sides")
+		s, err := Summarise(sides, Options{})
 		if err == nil {
 			_, err = json.Marshal(s)
 		}
@@ -205,11 +207,13 @@ func TestAnyValuesGiveAWellFormedSummary(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, r := range s.Results {
-			if low, high, ok := r.Bounds(); r.Value <= 0 || ok && (low > r.Value || high < r.Value) {
+			if low, high, ok := r.Bounds(); r.Value < 0 || ok && (low > r.Value || high < r.Value) {
 				t.Fatalf("value %v in %v to %v", r.Value, low, high)
 			}
 		}
-		if slices.Contains(values[:len(values)/2*2], 0) == (len(s.Missing) == 0) {
+		// A rate of zero is a value, and a time of zero is none.
+		hasZero := slices.ContainsFunc(f.Trials, func(t record.Trial) bool { return t.Values[record.Throughput] == 0 })
+		if len(s.Method.Runs) == 1 && (s.Missing != nil) != (hasZero && !f.workload().Metrics[0].IsRate()) {
 			t.Fatalf("missing %+v", s.Missing)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/histogram"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
@@ -51,6 +52,22 @@ func (f fixture) each(rounds int, value func(cell, round int) float64) fixture {
 		for i, c := range f.workload().Cells {
 			t := record.Trial{Cell: c, Workload: f.workload().ID, Round: round, Batch: (round + 3) / 4, Elapsed: 0.12}
 			t.Values = map[record.MetricName]float64{f.workload().Metrics[0].Name: value(i, round)}
+			f.Trials = append(f.Trials, t)
+		}
+	}
+	return f
+}
+
+// withRequests gives each cell so many rounds, whose requests are recorded by each.
+func (f fixture) withRequests(rounds int, each func(cell, round int, sum *histogram.Sum), batchOf func(int) int) fixture {
+	f.Latencies = record.Latencies{}
+	for round := 1; round <= rounds; round++ {
+		for i, c := range f.workload().Cells {
+			var sum histogram.Sum
+			each(i, round, &sum)
+			t := record.Trial{Cell: c, Workload: f.workload().ID, Round: round, Batch: batchOf(round)}
+			t.Values = map[record.MetricName]float64{}
+			f.Latencies.AddHistogram(&t, "", sum.Histogram(), f.workload().Metrics)
 			f.Trials = append(f.Trials, t)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/summary/lists"
+	"tare/internal/unit"
 	"tare/internal/vocab"
 )
 
@@ -19,8 +20,6 @@ type data struct {
 	cells     []*cell
 	// series come by workload, then metric, then side, subject and path.
 	series []*series
-	// tests counts the comparisons of primary metrics and of the others.
-	tests struct{ primary, other int }
 }
 
 func (d *data) comparing() bool { return len(d.sides) > 1 }
@@ -33,7 +32,8 @@ type subject struct {
 	// environments and descriptions have one entry for each run.
 	environments []record.Environment
 	descriptions []record.Subject
-	idles        map[batch]record.Idle
+	idles        []record.Idle
+	idleReadings map[nodeInRun][]idleReading
 }
 
 func (s *subject) summary() summary.Subject {
@@ -42,9 +42,6 @@ func (s *subject) summary() summary.Subject {
 		Bare: s.Bare, Lab: s.Lab, Note: s.Note,
 	}
 }
-
-// A batch is the rounds of one run that share their processes.
-type batch struct{ run, number int }
 
 // A workload is one kind with the same parameters, in whichever run.
 type workload struct {
@@ -72,8 +69,14 @@ type cell struct {
 	trials   []trial // the good ones
 	failed   []trial
 	// planned is set where some run meant to measure it and did not skip it.
-	planned bool
-	series  map[record.MetricName]*series
+	planned, givenUp bool
+	// stalls has a length for each trial that stalled, and frozen for each try that was thrown away.
+	stalls, frozen []unit.Seconds
+	// blocks holds the requests behind each percentile, as far as the trials have histograms.
+	blocks map[record.MetricName][]block
+	series map[record.MetricName]*series
+	// withheld holds the series that have values, and would mislead.
+	withheld []*series
 }
 
 // seriesIn returns the series of the metric in that role, or nil.
@@ -88,12 +91,14 @@ func (c *cell) seriesIn(role record.Role) *series {
 type trial struct {
 	*record.Trial
 	run int // counts over all sides
+	// planned is the workload as its own run planned it.
+	planned *record.Workload
+	// start is as in a sample.
+	start float64
 }
 
-func (t trial) origin() origin { return origin{int32(t.run), int32(t.Batch), t.Round} }
-
-func (c *cell) givenUp() bool {
-	return slices.ContainsFunc(c.failed, func(t trial) bool { return t.GivenUp })
+func (t trial) sample(value float64) sample {
+	return sample{origin{int32(t.run), int32(t.Round), int32(t.Batch), int32(t.Server)}, t.start, value}
 }
 
 func (c *cell) place() summary.Place {
@@ -141,10 +146,11 @@ func index(sides []Side, options Options) *data {
 	for _, w := range d.workloads {
 		w.sortCells()
 		d.cells = append(d.cells, w.cells...)
+		for _, c := range w.cells {
+			c.stalls = c.findStalls()
+		}
 		for _, metric := range w.Metrics {
-			for _, c := range w.cells {
-				d.addSeries(c.newSeries(metric))
-			}
+			d.addSeries(w, metric)
 		}
 	}
 	return d
@@ -161,25 +167,31 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 		s.environments = append(s.environments, e)
 	}
 	for _, idle := range run.Idles {
-		named(idle.Subject).idles[batch{number, idle.Batch}] = idle
+		named(idle.Subject).addIdle(number, idle)
 	}
-	byID := map[string]*workload{}
-	for _, planned := range run.Plan.Workloads {
+	byID, plannedByID := map[string]*workload{}, map[string]*record.Workload{}
+	for i, planned := range run.Plan.Workloads {
 		w := d.workloadOf(planned, run)
-		byID[planned.ID] = w
+		byID[planned.ID], plannedByID[planned.ID] = w, &run.Plan.Workloads[i]
 		for _, place := range planned.Cells {
 			if !run.Skipped(planned.ID, place) {
-				w.cellOf(named(place.Subject), place.Path).planned = true
+				c := w.cellOf(named(place.Subject), place.Path)
+				c.planned = true
+				c.addBlocks(number, run.Latencies, planned, place)
 			}
 		}
 	}
 	for i := range run.Trials {
-		t := &run.Trials[i]
+		t := trial{Trial: &run.Trials[i], run: number, planned: plannedByID[run.Trials[i].Workload]}
+		if !run.Started.IsZero() {
+			t.start = float64(run.Started.Unix()) + float64(t.Start)
+		}
 		c := byID[t.Workload].cellOf(named(t.Subject), t.Path)
+		c.frozen, c.givenUp = append(c.frozen, t.Frozen...), c.givenUp || t.GivenUp
 		if t.Error == "" {
-			c.trials = append(c.trials, trial{t, number})
+			c.trials = append(c.trials, t)
 		} else {
-			c.failed = append(c.failed, trial{t, number})
+			c.failed = append(c.failed, t)
 		}
 	}
 }
@@ -197,7 +209,7 @@ func (d *data) subject(side, name string) *subject {
 func (d *data) subjectOf(side string, planned record.Subject) *subject {
 	s := d.subject(side, planned.Name)
 	if s == nil {
-		s = &subject{Subject: planned, side: side, order: len(d.subjects), idles: map[batch]record.Idle{}}
+		s = &subject{Subject: planned, side: side, order: len(d.subjects), idleReadings: map[nodeInRun][]idleReading{}}
 		d.subjects = append(d.subjects, s)
 	}
 	return s
@@ -224,7 +236,10 @@ func (w *workload) cell(s *subject, path vocab.Path) *cell {
 func (w *workload) cellOf(s *subject, path vocab.Path) *cell {
 	c := w.cell(s, path)
 	if c == nil {
-		c = &cell{workload: w, subject: s, path: path, series: map[record.MetricName]*series{}}
+		c = &cell{
+			workload: w, subject: s, path: path,
+			blocks: map[record.MetricName][]block{}, series: map[record.MetricName]*series{},
+		}
 		w.cells = append(w.cells, c)
 	}
 	return c

@@ -77,7 +77,9 @@ func (w *workload) absorb(planned record.Workload) {
 		}
 	}
 	for _, m := range planned.Metrics {
-		if !slices.ContainsFunc(w.Metrics, func(old record.Metric) bool { return old.Name == m.Name }) {
+		if i := slices.IndexFunc(w.Metrics, func(old record.Metric) bool { return old.Name == m.Name }); i >= 0 {
+			w.Metrics[i].Primary = w.Metrics[i].Primary || m.Primary && planned.PrimaryGiven
+		} else {
 			w.Metrics = append(w.Metrics, m)
 		}
 	}

@@ -1,179 +1,193 @@
 package analysis
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
+	"tare/internal/histogram"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
 	"tare/internal/summary"
 )
 
-// These tests run the real runner and analysis on made-up trials, with a made-up clock.
+// These tests hold the method to its promises. With -v they print the figures of docs/figures.md.
 
-// A noise returns the logarithm of a disturbance for each trial in turn.
-type noise func() float64
+const (
+	promisedCoverage = 0.94
+	promisedAlarms   = 0.05
+)
 
-// recorded replays real timings of a ping-pong, in 50 ms slices, from a random
-// point: on an idle machine, or beside builds.
-func recorded(t *testing.T, name string) func(*rand.Rand) noise {
-	text, err := os.ReadFile("testdata/" + name + ".txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var series []float64
-	for word := range strings.FieldsSeq(string(text)) {
-		v, err := strconv.ParseFloat(word, 64)
-		if err != nil {
-			t.Fatal(err)
-		}
-		series = append(series, math.Log(v))
-	}
-	return func(r *rand.Rand) noise {
-		at := r.IntN(len(series))
-		return func() float64 { at++; return series[at%len(series)] }
-	}
-}
-
-func noises(t *testing.T) map[string]func(*rand.Rand) noise {
-	return map[string]func(*rand.Rand) noise{
-		"normal": func(r *rand.Rand) noise { return func() float64 { return 0.06 * r.NormFloat64() } },
-		"slight": func(r *rand.Rand) noise { return func() float64 { return 0.015 * r.NormFloat64() } },
-		"heavy-tailed": func(r *rand.Rand) noise {
-			return func() float64 { // Student's t with three degrees of freedom
-				return 0.04 * r.NormFloat64() / math.Sqrt((math.Pow(r.NormFloat64(), 2)+2*r.ExpFloat64())/3)
-			}
-		},
-		"stalling": func(r *rand.Rand) noise {
-			return func() float64 { return 0.03*r.NormFloat64() - either(r.Float64() < 0.05, 0.7*r.Float64(), 0) }
-		},
-		"drifting": func(r *rand.Rand) noise {
-			level := 0.0
-			return func() float64 { level += 0.03 * r.NormFloat64(); return level + 0.03*r.NormFloat64() }
-		},
-		"two-humped": func(r *rand.Rand) noise {
-			return func() float64 { return 0.02*r.NormFloat64() + either(r.Float64() < 0.4, 0.2, 0) }
-		},
-		"quiet": recorded(t, "quiet"),
-		"busy":  recorded(t, "busy"),
-	}
-}
-
-// worstBias is the spread of what a process keeps until it is restarted: the
-// most that was seen in real runs.
-const worstBias = 0.013
-
-// simulate runs subjects whose true levels are given, under the default rules.
-func simulate(t *testing.T, r *rand.Rand, next noise, levels []float64, workloads int) *summary.Summary {
-	var places []string
-	for i := range levels {
-		places = append(places, fmt.Sprintf("s%d/pod", i))
-	}
-	f := newRun(places...)
-	template := *f.workload()
-	template.Metrics = append(template.Metrics, record.LatencyMean.Metric(), record.LatencyP99.Metric())
-	f.Plan.Workloads = nil
-	var clock time.Time
-	bias := make([]float64, len(levels))
-	var jobs []schedule.Job
-	for i := range workloads {
-		w := template
-		w.ID, w.Kind = strconv.Itoa(i), strconv.Itoa(i)
-		f.Plan.Workloads = append(f.Plan.Workloads, w)
-		precision := NewPrecision(f.Plan, w)
-		jobs = append(jobs, schedule.Job{
-			Cells: len(levels), Width: precision.Width,
-			Measure: func(_ context.Context, cell, round, batch int) error {
-				clock = clock.Add(125 * time.Millisecond)
-				v := levels[cell] * math.Exp(next()+bias[cell])
-				trial := record.Trial{Cell: w.Cells[cell], Workload: w.ID, Round: round, Batch: batch}
-				trial.Values = map[record.MetricName]float64{
-					record.Throughput: v, record.LatencyMean: 1 / v,
-					record.LatencyP99: math.Exp(0.3*r.ExpFloat64()) / v,
-				}
-				f.Trials = append(f.Trials, trial)
-				precision.Add(trial)
-				return nil
-			},
-		})
-	}
-	_, err := schedule.Run(t.Context(), schedule.Config{
-		Budget: 45 * time.Second, Precision: 0.03, Seed: r.Uint64(),
-		Now: func() time.Time { return clock }, Progress: func(schedule.Progress) {},
-		Renew: func(context.Context, int) error {
-			for i := range bias {
-				bias[i] = worstBias * r.NormFloat64()
-			}
-			return nil
-		},
-	}, jobs)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f.summary(t)
-}
-
-func TestIntervalsCoverTheTruth(t *testing.T) {
+func onEachNoise(t *testing.T, test func(*testing.T, func(*rand.Rand) noise)) {
 	t.Parallel()
-	const runs = 1000
 	for name, start := range noises(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, covered := rand.New(rand.NewPCG(1, 2)), 0
-			for range runs {
-				c := simulate(t, r, start(r), []float64{100, 80}, 1).Results[1].Change
-				if *c.Low <= -0.2 && -0.2 <= *c.High {
-					covered++
-				}
-			}
-			t.Logf("covered %.1f%%", 100*float64(covered)/runs)
-			if covered < runs*94/100 {
-				t.Errorf("%d of %d intervals hold the truth, want 94%%", covered, runs)
-			}
+			test(t, start)
 		})
 	}
 }
 
-func TestIdenticalSubjectsRarelyDiffer(t *testing.T) {
-	t.Parallel()
-	const runs = 200
-	for name, start := range noises(t) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r, alarms := rand.New(rand.NewPCG(3, 4)), 0
-			for range runs {
-				for _, result := range simulate(t, r, start(r), []float64{1, 1, 1, 1}, 2).Results {
-					if c := result.Change; c != nil && (c.Verdict == summary.Better || c.Verdict == summary.Worse) {
-						alarms++
-						break
-					}
-				}
+func TestPromiseOfCoverage(t *testing.T) {
+	onEachNoise(t, func(t *testing.T, start func(*rand.Rand) noise) {
+		for _, truth := range []float64{-0.2, -0.06, -0.05, -0.04} {
+			all := world{noise: start, levels: []float64{1, 1 + truth}}.simulate(t, 1000)
+			shareOf(t, all, fmt.Sprint(truth, " covered"), promisedCoverage, 1, covers(truth))
+			shareOf(t, all, fmt.Sprint(truth, " called better"), 0, 0.002, says(summary.Better))
+			if truth <= -DefaultMargin {
+				shareOf(t, all, fmt.Sprint(truth, " ruled out"), 0, promisedAlarms,
+					func(s *summary.Summary) bool { return last(s).LossRuledOut })
+			} else {
+				// It is a true loss, and the estimate can lie beyond the margin.
+				shareOf(t, all, fmt.Sprint(truth, " called worse"), 0, 0.5, says(summary.Worse))
 			}
-			t.Logf("false alarms in %.1f%% of runs", 100*float64(alarms)/runs)
-			if alarms > runs/20 {
-				t.Errorf("%d of %d runs show a difference, want at most 1 in 20", alarms, runs)
-			}
-		})
-	}
+		}
+	})
 }
 
-func TestTenPercentIsFound(t *testing.T) {
+func TestPromiseOfFewFalseAlarms(t *testing.T) {
+	onEachNoise(t, func(t *testing.T, start func(*rand.Rand) noise) {
+		all := world{noise: start, levels: []float64{1, 1, 1, 1}, workloads: 2, informing: true}.simulate(t, 200)
+		shareOf(t, all, "false alarms", 0, promisedAlarms, anyDiffers)
+	})
+}
+
+func TestPromisesWithOneNoisySubject(t *testing.T) {
 	t.Parallel()
-	const runs = 200
-	r, start, found := rand.New(rand.NewPCG(5, 6)), recorded(t, "quiet"), 0
-	for range runs {
-		if simulate(t, r, start(r), []float64{100, 90}, 1).Results[1].Change.Verdict == summary.Worse {
-			found++
+	const spread = 0.2
+	noisy := world{noise: noises(t)["slight"], disturb: func(r *rand.Rand) float64 {
+		return math.Exp(spread*r.NormFloat64() - spread*spread/2)
+	}}
+	for _, truth := range []float64{0, -0.05, -0.2} {
+		noisy.levels = []float64{1, 1, 1, 1 + truth}
+		all := noisy.simulate(t, 1000)
+		shareOf(t, all, fmt.Sprint(truth, " covered"), promisedCoverage, 1, covers(truth))
+		if truth == 0 {
+			shareOf(t, all, "false alarms", 0, promisedAlarms, anyDiffers)
 		}
 	}
-	if found < runs*95/100 {
-		t.Errorf("found in %d of %d runs", found, runs)
+}
+
+func TestPromisesWithStalls(t *testing.T) {
+	t.Parallel()
+	// A run that sees no stall cannot warn of one, so stalls in fewer than one trial in ten can pass unseen.
+	for chance, least := range map[float64]float64{0.03: 0.6, 0.1: promisedCoverage, 0.3: promisedCoverage} {
+		all := world{noise: noises(t)["normal"], levels: []float64{1, 1}, disturb: func(r *rand.Rand) float64 {
+			return either(r.Float64() < chance, 0.0, 1)
+		}}.simulate(t, 1000)
+		shareOf(t, all, fmt.Sprint(chance, " covered"), 0.6, 1, covers(-chance))
+		shareOf(t, all, fmt.Sprint(chance, " covered or warned of"), least, 1,
+			func(s *summary.Summary) bool { return covers(-chance)(s) || warns(s, "stalls") })
+		if chance > DefaultMargin {
+			shareOf(t, all, fmt.Sprint(chance, " called the same"), 0, 1-promisedCoverage, says(summary.Same))
+		}
+	}
+}
+
+func TestPromiseOfCoverageWithLastingProcesses(t *testing.T) {
+	t.Parallel()
+	for name, w := range map[string]world{
+		"a server that is never restarted": {serverLife: math.MaxInt},
+		"a server of ten rounds":           {serverLife: 10},
+		"8 rounds of format 1":             {format1: true, rounds: 8},
+		"12 rounds of format 1":            {format1: true, rounds: 12},
+		"40 rounds of format 1":            {format1: true, rounds: 40},
+	} {
+		w.noise, w.levels = noises(t)["slight"], []float64{1, 0.97}
+		shareOf(t, w.simulate(t, 1000), name, promisedCoverage, 1, covers(-0.03))
+	}
+}
+
+func TestPromiseToFindLosses(t *testing.T) {
+	t.Parallel()
+	quiet := recorded(t, "quiet")
+	shareOf(t, world{noise: quiet, levels: []float64{1, 0.9}}.simulate(t, 200), "-10% found", 0.95, 1, says(summary.Worse))
+	shareOf(t, world{noise: quiet, levels: []float64{1, 0.74}, rounds: 8}.simulate(t, 200), "-26% found in 8 rounds",
+		0.9, 1, says(summary.Worse))
+}
+
+// Each request takes an exponential time, so every percentile of b is 1.25 times that of a.
+func TestPromiseOfCoverageForPercentiles(t *testing.T) {
+	t.Parallel()
+	for _, size := range []struct{ rounds, requests int }{{8, 70}, {8, 700}, {40, 150}} {
+		r, all := rand.New(rand.NewPCG(7, 8)), make([]*summary.Summary, 400)
+		for i := range all {
+			f := newRun("a/pod", "b/pod")
+			f.workload().Metrics = []record.Metric{record.LatencyP50.Metric(), record.LatencyP99.Metric()}
+			all[i] = f.withRequests(size.rounds, func(cell, _ int, sum *histogram.Sum) {
+				mean := []float64{1000, 1250}[cell] * math.Exp(0.06*r.NormFloat64())
+				for range size.requests {
+					sum.Record(time.Duration(mean*r.ExpFloat64()), 1)
+				}
+			}, schedule.BatchOf).summary(t)
+		}
+		for i, name := range []string{"p50", "p99"} {
+			shareOf(t, all, fmt.Sprintf("%s of %+v covered", name, size), promisedCoverage, 1, func(s *summary.Summary) bool {
+				low, high, _ := s.Results[2*i+1].Change.Bounds()
+				return low <= 0.25 && 0.25 <= high
+			})
+		}
+	}
+}
+
+// The machine's level wanders by 2% from each run to the next.
+func TestPromisesOfCompare(t *testing.T) {
+	t.Parallel()
+	slight := noises(t)["slight"]
+	for _, c := range []struct {
+		order        string
+		truth, found float64
+	}{{"ababababab", 0, 0}, {"aaaaabbbbb", 0, 0}, {"ab", 0, 0}, {"ababababab", -0.15, 0.9}} {
+		r, all := rand.New(rand.NewPCG(9, 10)), make([]*summary.Summary, 400)
+		for i := range all {
+			sides, machine := []Side{{Name: "a"}, {Name: "b"}}, 1.0
+			for turn, name := range c.order {
+				machine *= math.Exp(0.02 * r.NormFloat64())
+				w := world{levels: []float64{machine * either(name == 'b', 1+c.truth, 1)}, rounds: 8}
+				run := w.measure(t, r, slight(r)).Run
+				run.Started = time.Unix(int64(1e9+60*turn), 0)
+				sides[name-'a'].Runs = append(sides[name-'a'].Runs, run)
+			}
+			all[i] = summarise(t, sides...)
+		}
+		shareOf(t, all, fmt.Sprint(c.order, " ", c.truth, " covered"), promisedCoverage, 1, covers(c.truth))
+		shareOf(t, all, fmt.Sprint(c.order, " ", c.truth, " differs"), c.found, either(c.truth == 0, promisedAlarms, 1),
+			anyDiffers)
+	}
+}
+
+func TestPromisesOfPooling(t *testing.T) {
+	t.Parallel()
+	width := func(s *summary.Summary) float64 {
+		low, high, _ := last(s).Bounds()
+		return (high - low) / (1 + last(s).Value)
+	}
+	for name, runs := range map[string][]world{
+		"two alike":          {{rounds: 8}, {rounds: 8}},
+		"five alike":         {{rounds: 8}, {rounds: 8}, {rounds: 8}, {rounds: 8}, {rounds: 8}},
+		"a long and a short": {{rounds: 60}, {rounds: 3}},
+		"a quiet and a noisy": {{rounds: 27}, {rounds: 27, disturb: func(r *rand.Rand) float64 {
+			return 1 + 0.25*r.NormFloat64()
+		}}},
+	} {
+		r, all, normal := rand.New(rand.NewPCG(11, 12)), make([]*summary.Summary, 500), noises(t)["normal"]
+		for i := range all {
+			var side Side
+			narrowest := math.Inf(1)
+			for _, w := range runs {
+				w.levels = []float64{1, 0.8}
+				f := w.measure(t, r, normal(r))
+				side.Runs, narrowest = append(side.Runs, f.Run), min(narrowest, width(f.summary(t)))
+			}
+			all[i] = summarise(t, side)
+			if !warns(all[i], "runs-disagree") && width(all[i]) > 1.001*narrowest {
+				t.Errorf("%s: pooling widened %v to %v", name, narrowest, width(all[i]))
+			}
+		}
+		shareOf(t, all, name+" covered", promisedCoverage, 1, covers(-0.2))
+		shareOf(t, all, name+" said to disagree", 0, promisedAlarms,
+			func(s *summary.Summary) bool { return warns(s, "runs-disagree") })
 	}
 }

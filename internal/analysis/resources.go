@@ -1,14 +1,12 @@
 package analysis
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"tare/internal/analysis/stats"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
@@ -71,9 +69,8 @@ func (d *data) cniUsage(s *subject, idle bool) []record.PodUsage {
 // idleUse leaves out a shared kernel, whose idle use is the machine's and no node's.
 func (d *data) idleUse(s *subject, shared func(string) bool) scopeTotals {
 	t := newScopeTotals(s.scope())
-	inOrder := func(a, b batch) int { return cmp.Or(a.run-b.run, a.number-b.number) }
-	for _, b := range slices.SortedFunc(maps.Keys(s.idles), inOrder) {
-		for _, n := range s.idles[b].Nodes {
+	for _, idle := range s.idles {
+		for _, n := range idle.Nodes {
 			if !shared(n.Node) {
 				t.of(n.Node).add(n)
 			}
@@ -89,9 +86,9 @@ func (c *cell) use(shared func(string) bool) scopeTotals {
 		if trial.Usage == nil {
 			continue
 		}
-		idle := c.subject.idles[batch{trial.run, trial.Batch}]
 		for _, n := range trial.Usage.Nodes {
-			others, known := idleBusy(idle, n)
+			idle, known := c.subject.lastIdle(trial, n.Node)
+			others := idle.cores * n.Span
 			switch {
 			case !shared(n.Node):
 				t.of(n.Node).add(n)
@@ -104,15 +101,6 @@ func (c *cell) use(shared func(string) bool) scopeTotals {
 		t.addCNI(trial.Usage.CNI)
 	}
 	return t
-}
-
-// idleBusy returns the busy time that an idle slice predicts for a node's span, and whether the slice has the node.
-func idleBusy(idle record.Idle, node record.NodeUsage) (unit.Seconds, bool) {
-	rest, found := lists.Find(idle.Nodes, func(n record.NodeUsage) bool { return n.Node == node.Node && n.Span > 0 })
-	if !found {
-		return 0, false
-	}
-	return rest.Busy / rest.Span * node.Span, true
 }
 
 // A scopeTotals gathers the readings of one scope by node. Nodes that share a kernel have no name.

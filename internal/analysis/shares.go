@@ -6,32 +6,45 @@ import (
 	"tare/internal/summary"
 )
 
-// shares say whether a layer's own overhead moved between the sides. Each
+// A share says whether a layer's own overhead moved between the sides. Each
 // overhead is paired within its run, so what drifted between the sides cancels
 // and needs no allowance.
-func (d *data) shares() []summary.Share {
-	var found []summary.Share
+type share struct {
+	comparison
+	before, after *comparison
+}
+
+func (d *data) findShares() []*share {
+	var found []*share
 	for _, x := range d.series {
-		if !d.comparing() || !x.metric.Primary || x.scale == linear || x.change == nil {
+		if !d.comparing() || !x.metric.Primary || x.change == nil {
 			continue
 		}
 		earlier := x.change.against
 		before, after := d.layer(earlier), d.layer(x)
-		if before == nil || after == nil || !before.paired() || !after.paired() ||
+		if !isPairedRatio(before) || !isPairedRatio(after) || math.IsInf(before.Mean, 0) ||
 			after.against.change == nil || after.against.change.against != before.against {
 			continue
 		}
-		over := string(after.against.path)
-		if after.against.subject != x.subject {
-			over = after.against.subject.Name
-		}
-		found = append(found, summary.Share{
-			Scope: x.scope(), Over: over, Base: math.Expm1(after.against.change.Mean),
-			Before: math.Expm1(before.Mean), After: math.Expm1(after.Mean),
-			Change: *d.judge(x, &comparison{Estimate: after.Minus(before.Estimate), against: earlier}),
-		})
+		moved := comparison{series: x, against: earlier, scale: x.scale}
+		moved.Estimate = after.Minus(before.Estimate)
+		found = append(found, &share{moved, before, after})
 	}
 	return found
+}
+
+func isPairedRatio(c *comparison) bool { return c != nil && c.pairing == byRound && c.scale != linear }
+
+func (d *data) summariseShare(s *share) summary.Share {
+	beneath := s.after.against
+	over := string(beneath.path)
+	if beneath.subject != s.series.subject {
+		over = beneath.subject.Name
+	}
+	return summary.Share{
+		Scope: s.series.scope(), Over: over, Base: math.Expm1(beneath.change.Mean),
+		Before: math.Expm1(s.before.Mean), After: math.Expm1(s.after.Mean), Change: *d.judge(&s.comparison),
+	}
 }
 
 // layer returns what x costs over the path beneath it, or else over the first

@@ -82,6 +82,11 @@ func variantsAsSubjects(original *record.Run) *record.Run {
 		t.Cell = shownCell(t.Cell)
 		return t
 	})
+	run.Latencies = record.Latencies{}
+	for key, blocks := range original.Latencies {
+		key.Cell = shownCell(key.Cell)
+		run.Latencies[key] = blocks
+	}
 	run.Skips = lists.Map(run.Skips, func(s record.Skip) record.Skip { return skipOfAllVariants(s, run.Plan) })
 	return &run
 }

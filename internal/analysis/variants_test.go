@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"testing"
 
@@ -58,36 +57,5 @@ func TestVariantsOfSeveralSubjectsAreRefused(t *testing.T) {
 	f.Plan.Subjects = append(f.Plan.Subjects, record.Subject{Name: "other"})
 	if _, err := Summarise([]Side{f.side("")}, Options{}); err == nil {
 		t.Error("the subjects would have been pooled")
-	}
-}
-
-func follow(f fixture) *Precision {
-	p := NewPrecision(f.Plan, *f.workload())
-	for _, trial := range f.Trials {
-		p.Add(trial)
-	}
-	return p
-}
-
-func TestPrecisionIsThatOfTheReport(t *testing.T) {
-	for _, f := range []fixture{ordinary(), withVariants().fill(12, 1, 2), newRun("a/pod", "a/service").fill(9, 1, 2)} {
-		c := f.summary(t).Results[1].Change
-		want := (1+*c.High)/(1+c.Value) - 1
-		if got := follow(f).Width(); !near(got, want, 1e-12) {
-			t.Errorf("%v: got %v, want %v", f.workload().Cells, got, want)
-		}
-	}
-}
-
-func TestADroppedCellDoesNotWidenThePrecision(t *testing.T) {
-	f := newRun("host/host", "b/pod", "c/pod").fill(24, 7e9, 6e9, 5e9)
-	f.Trials = slices.DeleteFunc(f.Trials, func(t record.Trial) bool { return t.Subject == "c" && t.Round > 1 })
-	p := follow(f)
-	if got := p.Width(); !math.IsInf(got, 1) {
-		t.Errorf("one round has the width %v", got)
-	}
-	p.Drop(cellAt("c/pod"))
-	if got, want := p.Width(), follow(ordinary()).Width(); got != want {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }

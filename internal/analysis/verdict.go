@@ -3,13 +3,14 @@ package analysis
 import (
 	"math"
 
-	"tare/internal/record"
+	"tare/internal/analysis/stats"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 
 // The chance that a run of identical subjects shows any false better or worse
-// is split between two families, and evenly within each (Bonferroni). Adding a
+// is split between two families, and shared within each by Holm's method. Adding a
 // metric that only informs then costs the primary ones nothing. The sum is
 // under the promised 5%, as the intervals' own risk is.
 const (
@@ -20,61 +21,92 @@ const (
 // maxRoundsNeeded is the number of rounds beyond which no estimate of them is given.
 const maxRoundsNeeded = 10_000
 
-func (d *data) risk(m record.Metric) float64 {
-	if m.Primary {
-		return primaryRisk / float64(max(d.tests.primary, 1))
+// testAll finds which of a summary's comparisons are significant.
+func testAll(all []*comparison) {
+	for isPrimary, risk := range map[bool]float64{true: primaryRisk, false: otherRisk} {
+		family := lists.Filter(all, func(c *comparison) bool { return c.series.metric.Primary == isPrimary })
+		stands := stats.Holm(lists.Map(family, (*comparison).PValue), risk)
+		for i, c := range family {
+			c.significant, c.risk = stands[i], risk/float64(len(family))
+		}
 	}
-	return otherRisk / float64(max(d.tests.other, 1))
+}
+
+// margin returns the band of changes that count as the same, on the comparison's scale.
+func (d *data) margin(c *comparison) (below, above float64) {
+	if c.scale == linear {
+		above = d.Margin * math.Abs(c.against.value())
+		return -above, above
+	}
+	return math.Log1p(-d.Margin), math.Log1p(d.Margin)
+}
+
+// rulesOutLoss reports whether an interval would stay clear of a loss beyond the margin
+// even if nothing had been completed in the trials that gave no value.
+func (d *data) rulesOutLoss(c *comparison, low, high float64) bool {
+	below, above := d.margin(c)
+	unmeasured := c.unmeasured()
+	if unmeasured > d.Margin || unmeasured > 0 && c.scale == linear {
+		return false
+	}
+	hidden := -math.Log1p(-unmeasured)
+	if c.series.metric.Better == vocab.Higher {
+		return low-hidden >= below
+	}
+	return high+hidden <= above
+}
+
+// verdict also reports whether a loss beyond the margin is ruled out.
+func (d *data) verdict(c *comparison) (verdict summary.Verdict, ruledOut bool) {
+	low, high, bounded := c.Bounds()
+	below, above := d.margin(c)
+	verdict, ruledOut = summary.Inconclusive, bounded && d.rulesOutLoss(c, low, high)
+	switch {
+	case bounded && below <= low && high <= above:
+		verdict = summary.Same
+	case c.significant && (c.Mean < below || above < c.Mean):
+		verdict = c.series.betterOrWorse(c.Mean)
+	}
+	if verdict != summary.Worse && !ruledOut {
+		return summary.Inconclusive, false
+	}
+	return verdict, ruledOut
 }
 
 // judge gives a comparison its interval and its verdict.
-func (d *data) judge(x *series, c *comparison) *summary.Change {
-	// Within the margin is a band on the series' scale.
-	toChange, below, above := math.Expm1, math.Log1p(-d.Margin), math.Log1p(d.Margin)
-	if x.scale == linear {
-		toChange = func(v float64) float64 { return v }
-		above = d.Margin * math.Abs(c.against.estimate.Mean)
-		below = -above
-	}
+func (d *data) judge(c *comparison) *summary.Change {
 	change := &summary.Change{
-		Against: c.against.place(), Value: toChange(c.Mean), Interval: interval(c.Estimate, toChange),
-		Verdict: summary.Inconclusive, Paired: c.paired(),
+		Against: c.against.place(), Value: c.scale.toChange(c.Mean), Interval: interval(c.Estimate, c.scale.toChange),
+		Paired: c.pairing != unpaired,
 	}
-	room := min(above-c.Mean, c.Mean-below)
-	switch {
-	case change.Low == nil:
-	case c.HalfWidth() <= room:
-		change.Verdict = summary.Same
-	case c.Excludes(0, d.risk(x.metric)) || x.exceedsFactorOfTwo(c):
-		change.Verdict = x.betterOrWorse(c.Mean)
-	case c.paired():
-		toBeSame := c.CountToFit(room, maxRoundsNeeded)
-		toDiffer := c.CountFor(math.Abs(c.Mean), d.risk(x.metric), maxRoundsNeeded)
-		if n := min(toBeSame, toDiffer); n < maxRoundsNeeded {
-			change.MoreRounds = n - c.Count
-		}
+	change.Verdict, change.LossRuledOut = d.verdict(c)
+	if change.Verdict == summary.Inconclusive && change.Low != nil && c.pairing == byRound && c.unmeasured() == 0 {
+		change.MoreRounds = d.moreRounds(c)
 	}
 	return change
 }
 
-// exceedsFactorOfTwo reports whether a change's whole interval lies beyond half or double.
-// Two batches that differ leave so few degrees of freedom that the corrected
-// test could not establish even a tenfold loss. Tails and the like are left
-// out, as they can swing that far by chance.
-func (x *series) exceedsFactorOfTwo(c *comparison) bool {
-	const rounds = 8
-	steady := x.metric.Primary || x.metric.Role == record.ProcessCPU
-	return steady && x.scale != linear && c.paired() && c.Count >= rounds && math.Abs(c.Mean)-c.HalfWidth() > math.Ln2
+// moreRounds estimates what would give a verdict if the change stayed as it is, or returns 0.
+func (d *data) moreRounds(c *comparison) int {
+	below, above := d.margin(c)
+	needed := c.CountFor(math.Abs(c.Mean), c.risk, maxRoundsNeeded)
+	if room := min(above-c.Mean, c.Mean-below); room >= 0 {
+		needed = c.CountToFit(room, maxRoundsNeeded)
+	}
+	if needed == maxRoundsNeeded {
+		return 0
+	}
+	return needed - c.Count
 }
 
 // apparentVerdict reports the direction of a change that is established, or that lies
 // beyond the margin where there is no interval to say.
-func (d *data) apparentVerdict(x *series, c *comparison) summary.Verdict {
-	change := d.judge(x, c)
-	if change.Low != nil || math.Abs(change.Value) <= d.Margin {
-		return change.Verdict
+func (d *data) apparentVerdict(c *comparison) summary.Verdict {
+	if below, above := d.margin(c); c.DegreesOfFreedom == 0 && (c.Mean < below || above < c.Mean) {
+		return c.series.betterOrWorse(c.Mean)
 	}
-	return x.betterOrWorse(change.Value)
+	verdict, _ := d.verdict(c)
+	return verdict
 }
 
 func (x *series) betterOrWorse(change float64) summary.Verdict {

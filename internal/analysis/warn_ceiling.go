@@ -1,10 +1,8 @@
 package analysis
 
 import (
-	"math"
 	"slices"
 
-	"tare/internal/analysis/stats"
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/unit"
@@ -56,7 +54,7 @@ func (d *data) ceiling(x *series) float64 {
 	if line == 0 || x.subject.Lab {
 		return 0
 	}
-	steady := len(x.samples) >= 3 && stats.Mean(scaled(x.samples)).Error*math.Sqrt(float64(len(x.samples))) < 0.015
+	steady := len(x.samples) >= 3 && x.spread() < 0.015
 	if steady || slices.ContainsFunc(d.series, func(y *series) bool { return y != x && lineRate(y) == line }) {
 		return line
 	}
@@ -69,7 +67,7 @@ func lineRate(x *series) float64 {
 		return 0
 	}
 	for _, gigabits := range lineRates {
-		fraction := x.unscale(x.estimate.Mean) / (gigabits * 1e9)
+		fraction := x.value() / (gigabits * 1e9)
 		if fraction >= lineFraction && fraction <= 1.001 {
 			return gigabits * 1e9
 		}

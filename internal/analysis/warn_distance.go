@@ -24,7 +24,7 @@ func warnDistance(d *data) []summary.Warning {
 			call = latency.value()
 		}
 		// Few rounds establish nothing, yet a round trip several times as long is plain to see.
-		verdict := d.apparentVerdict(x, x.change)
+		verdict := d.apparentVerdict(x.change)
 		differs := verdict == summary.Better || verdict == summary.Worse || math.Abs(x.change.Mean) > math.Log(3)
 		if differs && math.Abs(own-theirs) > distantFraction*call {
 			found = append(found, warning("round-trip-differs", x.cell.scope(),

@@ -7,7 +7,7 @@ import (
 	"tare/internal/summary"
 )
 
-// Pairing cancels a drift that all subjects fraction, so a level must move far
+// Pairing cancels a drift that all subjects share, so a level must move far
 // more than a change before it matters.
 const (
 	changeDrift = 0.10
@@ -19,16 +19,16 @@ const (
 func warnDrift(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, x := range d.series {
-		if !x.metric.Primary || x.scale != logarithmic || len(x.runs()) > 1 {
+		if !x.metric.Primary || x.scale == linear || len(splitRuns(x.samples)) > 1 {
 			continue
 		}
 		const advice = "; burst credit may have run out, or other load come or gone; " +
 			"look at the rounds over time in the HTML report, and try a longer warmup="
-		if shift, moved := drifted(x.samples, levelDrift); moved {
+		if shift, moved := drifted(x.rounds(), levelDrift); moved {
 			found = append(found, warning("drift", x.scope(),
 				"%s %s by %s during the run"+advice, x.metric.Name, roseOrFell(shift), percent(shift)))
-		} else if x.change != nil {
-			if shift, moved := drifted(x.change.differences, changeDrift); moved {
+		} else if isPairedRatio(x.change) {
+			if shift, moved := drifted(sharedRounds(x, x.change.against), changeDrift); moved {
 				found = append(found, warning("drift", x.scope(),
 					"%s %s by %s against %s during the run"+advice,
 					x.metric.Name, roseOrFell(shift), percent(shift), x.change.against.cell))
@@ -38,9 +38,16 @@ func warnDrift(d *data) []summary.Warning {
 	return found
 }
 
-func drifted(samples []sample, least float64) (shift float64, moved bool) {
-	e := stats.Shift(scaled(samples))
-	return math.Expm1(e.Mean), math.Abs(e.Mean) > math.Log1p(least) && e.Excludes(0, driftRisk)
+// drifted returns by what fraction the last third differs from the first, and whether that is beyond least and doubt.
+func drifted(r rounds, least float64) (shift float64, moved bool) {
+	_, residuals := r.centre()
+	n := len(residuals)
+	if stats.Shift(residuals).PValue() >= driftRisk {
+		return 0, false
+	}
+	first, _ := r.slice(0, n/3).centre()
+	last, _ := r.slice(n-n/3, n).centre()
+	return math.Expm1(last - first), math.Abs(last-first) > math.Log1p(least) && last-first < math.Inf(1)
 }
 
 func roseOrFell(shift float64) string {

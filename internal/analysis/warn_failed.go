@@ -9,7 +9,7 @@ func warnFailedTrials(d *data) []summary.Warning {
 			continue
 		}
 		then := ""
-		if c.givenUp() {
+		if c.givenUp {
 			then = ", and it was then given up"
 		}
 		found = append(found, warning("failed-trials", c.scope(),

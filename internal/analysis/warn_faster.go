@@ -18,8 +18,8 @@ func warnFaster(d *data) []summary.Warning {
 		if !isSpeed || x.path == vocab.Host || x.path == vocab.SameNode {
 			continue
 		}
-		for _, c := range []*comparison{x.change, x.overhead} {
-			if c != nil && c.against.path == vocab.Host && d.apparentVerdict(x, c) == summary.Better {
+		for _, c := range x.comparisons() {
+			if c.against.path == vocab.Host && d.apparentVerdict(c) == summary.Better {
 				found = append(found, warning("faster-than-baseline", x.scope(),
 					"%s beats the bare host, which a layer cannot do by itself; the two probably differ in "+
 						"something else, such as MTU, CPU placement, offloads or the time of measuring; "+

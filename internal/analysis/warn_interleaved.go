@@ -10,17 +10,11 @@ func warnNotInterleaved(d *data) []summary.Warning {
 			continue
 		}
 		compared++
-		if x.change.paired() {
-			continue
-		}
-		const seen = "these were measured at different times, so whatever else changed meanwhile is in the change"
-		if x.change.allowsForDrift() {
+		if x.change.pairing == unpaired {
 			found = append(found, warning("not-interleaved", x.cell.scope(),
-				seen+"; with one run a side, the intervals allow %s for that; "+
-					"give three runs or more a side, or measure both in one run", percent(d.DriftAllowance)))
-		} else {
-			found = append(found, warning("not-interleaved", x.cell.scope(),
-				seen+"; alternate the runs, or measure both in one run"))
+				"these were measured at different times, so whatever else changed meanwhile is in the change, "+
+					"and any interval allows %s for that; measure both in one run, or alternate three runs or more a side",
+				percent(d.DriftAllowance)))
 		}
 	}
 	return mergeIfUniversal(found, compared)

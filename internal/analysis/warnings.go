@@ -13,6 +13,8 @@ var warnings = []func(*data) []summary.Warning{
 	warnIncomplete,
 	warnMissing,
 	warnFailedTrials,
+	warnStalls,
+	warnFrozen,
 	warnDoubts,
 	warnEnvironment,
 	warnCeiling,
@@ -21,9 +23,11 @@ var warnings = []func(*data) []summary.Warning{
 	warnFaster,
 	warnMismatch,
 	warnDistance,
+	warnRunsDisagree,
 	warnDrift,
 	warnNoisyHost,
 	warnTooFewRounds,
+	warnFewRequests,
 	warnNotInterleaved,
 }
 

@@ -162,6 +162,16 @@ var warningCases = []struct {
 		f.Trials[3].Error = either(raise, "reset", "")
 		return f
 	}},
+	{"stalls", func(raise bool) fixture {
+		f := ordinary()
+		f.Trials[3].Values[record.Throughput] *= either(raise, 0.15, 0.25)
+		return f
+	}},
+	{"probe-frozen", func(raise bool) fixture {
+		f := ordinary()
+		f.Trials[3].Frozen = either(raise, []unit.Seconds{2}, nil)
+		return f
+	}},
 	{"incomplete", func(raise bool) fixture {
 		f := ordinary()
 		f.End.Stop = either(raise, vocab.StopInterrupted, vocab.StopBudget)

@@ -31,7 +31,8 @@ type outputFlags struct {
 func (o *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.format, "format", "text",
 		"the `FORMAT` of the result: "+strings.Join(report.Formats(), ", "))
-	cmd.Flags().StringSliceVar(&o.failOn, "fail-on", nil, "exit 3 on a `LIST` of verdicts: worse, inconclusive")
+	cmd.Flags().StringSliceVar(&o.failOn, "fail-on", nil,
+		"exit 3 on a `LIST` of: unproven (a loss beyond the margin is not ruled out), worse, inconclusive")
 	cmd.Flags().BoolVar(&o.redact, "redact", false, "replace context names, node names and addresses in the result")
 	cmd.Flags().StringVar(&o.assets, "assets", "", "write Markdown's charts as files in `DIR`")
 	complete(cmd, "format", report.Formats())
@@ -70,9 +71,10 @@ func (a *app) show(s *summary.Summary, o *outputFlags) error {
 
 // judge returns the error of a gate that trips.
 func (o *outputFlags) judge(s *summary.Summary) error {
-	reasons := gate.Judge(s, o.conditions)
-	if len(reasons) == 0 {
+	outcome := gate.Judge(s, o.conditions)
+	if outcome == nil || outcome.Status != summary.Tripped {
 		return nil
 	}
+	reasons := outcome.Reasons
 	return exitError{exitGate, errors.New("the gate tripped: " + strings.Join(reasons, "\nthe gate tripped: "))}
 }

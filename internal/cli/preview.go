@@ -178,6 +178,10 @@ func timeLines(p *plan.Plan) []string {
 				r.Budget.Duration(), schedule.FirstLook, rounded(least)),
 		}
 	}
-	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until the intervals are within ±%s",
-		rounded(least), rounded(p.Longest()), rounded(round), unit.Percent(r.Precision))}
+	until := "each change is settled"
+	if r.PrecisionGiven {
+		until = "the intervals are within ±" + unit.Percent(r.Precision)
+	}
+	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until %s",
+		rounded(least), rounded(p.Longest()), rounded(round), until)}
 }

@@ -91,8 +91,8 @@ func (a *app) compareCommand() *cobra.Command {
 		Use:   "compare BASE OTHER...",
 		Short: "Compare things that were measured apart, such as before and after a patch",
 		Long: "Each argument is one side: a file, or a folder of files. Whole runs are the unit of evidence, so\n" +
-			"give three or more a side where you can.",
-		Example: "  tare compare before/ after/ --fail-on worse",
+			"alternate three or more a side where you can.",
+		Example: "  tare compare before/ after/ --fail-on unproven",
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			sides, err := a.readSides(args)

@@ -46,7 +46,8 @@ func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	f.add(cmd, "check", "NAME", "a live test of each subject: "+strings.Join(checks, ", ")+"; repeats", checks...)
 	f.add(cmd, "budget", "DURATION", "the most time to spend on measuring (default 45s, more for a large plan)")
 	f.add(cmd, "rounds", "N", "measure exactly so many rounds")
-	f.add(cmd, "precision", "PERCENT", "stop once each primary interval is this narrow (default 3%)")
+	f.add(cmd, "precision", "PERCENT",
+		"stop once each primary interval is this narrow (default 3%, and less for a large change)")
 	f.add(cmd, "seed", "N", "fix the shuffled order")
 	f.add(cmd, "baseline", "NAME", "the subject that the others are compared with (default the first)")
 	f.add(cmd, "margin", "PERCENT", "a change within this counts as the same (default 5%)")
@@ -161,7 +162,7 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 	return f.judge(s)
 }
 
-// shortfall fails a run in which failures left some result with too few rounds.
+// shortfall fails a run in which some result has too few rounds for its failures, or did no work at all.
 func shortfall(s *summary.Summary) error {
 	var errs []error
 	for _, gap := range s.Missing {
@@ -169,6 +170,9 @@ func shortfall(s *summary.Summary) error {
 	}
 	for _, r := range s.Results {
 		const enough = 8
+		if r.Primary && r.Value == 0 && r.Better == vocab.Higher {
+			errs = append(errs, fmt.Errorf("%s: nothing was completed in any trial", r.Scope()))
+		}
 		if r.Primary && (r.GivenUp || r.Failed > len(r.Samples)) && len(r.Samples) < enough {
 			trials := r.Failed + len(r.Samples)
 			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, trials))

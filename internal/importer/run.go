@@ -1,10 +1,13 @@
 package importer
 
 import (
+	"math"
 	"slices"
+	"time"
 
 	"tare/internal/record"
 	"tare/internal/tool/output"
+	"tare/internal/unit"
 	"tare/internal/vocab"
 )
 
@@ -38,9 +41,26 @@ func assemble(measurements []output.Measurement) *record.Run {
 		}
 		run.Trials = append(run.Trials, record.Trial{Cell: m.Cell, Workload: id, Round: m.Round, Outcome: m.Outcome()})
 	}
+	setTimes(run, measurements)
 	run.Plan.Subjects = subjectsOf(measurements)
 	run.Plan.InferMeanings()
 	return run
+}
+
+// setTimes says when each trial was made, if all the measurements do, so that runs which alternated can be paired.
+func setTimes(run *record.Run, measurements []output.Measurement) {
+	const year2200 = 7.258e9
+	first := math.Inf(1)
+	for _, m := range measurements {
+		if !(0 < m.UnixTime && m.UnixTime < year2200) {
+			return
+		}
+		first = min(first, math.Floor(m.UnixTime))
+	}
+	run.Started = time.Unix(int64(first), 0).UTC()
+	for i, m := range measurements {
+		run.Trials[i].Start = unit.Seconds(m.UnixTime - first)
+	}
 }
 
 // subjectsOf lists the subjects in order of appearance. One that is only on the

@@ -49,13 +49,14 @@ func tableValue(row sheet.Row, notation sheet.Notation) (output.Value, error) {
 	case v.Better == "":
 		return v, fmt.Errorf("tare cannot tell whether more %s is better or worse; add a column better, "+
 			"with higher or lower", output.Excerpt(string(v.Name)))
-	case v.Number < 0 || v.Number > 1e30 || v.Number == 0 && known.Unit != "" && !known.CanBeZero:
+	case v.Number < 0 || v.Number > 1e30 || v.Number == 0 && known.Unit != "" && !known.CanBeZero && !v.IsRate():
 		return v, fmt.Errorf("%s cannot be %s; leave the value empty if it was not measured",
 			output.Excerpt(string(v.Name)), output.Excerpt(row.Cell("value")))
 	case v.Name == record.Loss && v.Number > 1:
 		return v, fmt.Errorf("a loss of %s is more than everything; check its unit", unit.Percent(v.Number))
 	}
-	v.CanBeZero = v.CanBeZero || v.Number == 0
+	v.Stalled = v.Number == 0 && v.IsRate()
+	v.CanBeZero = v.CanBeZero || v.Number == 0 && !v.Stalled
 	return v, nil
 }
 

@@ -25,6 +25,8 @@ func parseSeed(text string) (uint64, error) {
 	return seed, nil
 }
 
+const precisionName = "precision"
+
 // The settings at the top of a suite.
 var (
 	titleKey       = param.String("title", "the report's heading")
@@ -33,8 +35,9 @@ var (
 	budgetKey      = param.Duration("budget", "the most time to spend on measuring", time.Millisecond, 240*time.Hour)
 	roundsKey      = param.Int("rounds", "measure exactly so many rounds, whatever the precision and the budget",
 		1, 1_000_000)
-	precisionKey = param.Fraction("precision", "stop once each primary interval is this narrow").
-			Check(CheckFraction).Default(0.03)
+	precisionKey = param.Fraction(precisionName,
+		"stop once each primary interval is this narrow; if left out, a large change needs less").
+		Check(CheckFraction).Default(0.03)
 	marginKey = param.Fraction("margin", "a change within this counts as the same").
 			Check(CheckFraction).Default(0.05)
 	seedKey = param.New("seed", "integer", "fixes the shuffled order; random if left out", parseSeed,

@@ -180,6 +180,7 @@ func (b *builder) readSettings() {
 	r.Title, r.Description = titleKey.Of(values), strings.TrimSpace(descriptionKey.Of(values))
 	r.Budget, r.Rounds = unit.SecondsOf(budgetKey.Of(values)), roundsKey.Of(values)
 	r.Precision, r.Margin = precisionKey.Of(values), marginKey.Of(values)
+	r.PrecisionGiven = len(b.root.get(precisionName).each()) > 0
 	if baselineKey.Of(values) != "" {
 		r.Baseline = b.readBaseline(b.root.get("baseline"))
 	}

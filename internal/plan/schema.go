@@ -24,6 +24,10 @@ func Schema(catalogue Catalogue) *jsonschema.Schema {
 	}
 	for _, kind := range catalogue.Workloads {
 		entry := objectOf(slices.Concat(kind.Params, CommonParams()), true)
+		entry.Properties["primary"] = &schema{
+			Types: []string{"string", "array"}, Items: &schema{Type: "string"},
+			Description: "the metrics that drive stopping and the gate, in place of the kind's own",
+		}
 		workloads, workloadNames = append(workloads, whenKind(kind.Name, entry)), append(workloadNames, kind.Name)
 	}
 	for _, check := range catalogue.Checks {

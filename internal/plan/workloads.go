@@ -23,7 +23,7 @@ func (b *builder) readWorkloads() {
 		from := origin{at: entry.at, paths: b.readPaths(entry.get("paths")), entry: entry}
 		decls := slices.Concat(kind.Params, CommonParams())
 		b.notePrivate(entry, decls)
-		if axes, ok := readAxes(entry, decls, []string{"kind", "paths"}, true, &b.mistakes); ok {
+		if axes, ok := readAxes(entry, decls, []string{"kind", "paths", "primary"}, true, &b.mistakes); ok {
 			b.sweep(from, kind, decls, axes)
 		}
 	}
@@ -110,11 +110,32 @@ func (b *builder) identify(kind string, decls []param.Decl, params param.Values,
 	return id, shown
 }
 
+// choosePrimary makes the metrics that n names, if it names any, the workload's only primary ones.
+func (b *builder) choosePrimary(n *node, w *Workload) {
+	var choices, chosen []record.MetricName
+	for _, m := range w.Metrics {
+		if m.Role != record.SystemCPU { // No trial has it, so no trial can be judged by it.
+			choices = append(choices, m.Name)
+		}
+	}
+	for _, item := range n.each() {
+		chosen = append(chosen, oneOf(item.at, "primary metric", item.text, choices, &b.mistakes))
+	}
+	if w.PrimaryGiven = chosen != nil; !w.PrimaryGiven {
+		return
+	}
+	w.Metrics = slices.Clone(w.Metrics)
+	for i, m := range w.Metrics {
+		w.Metrics[i].Primary = slices.Contains(chosen, m.Name)
+	}
+}
+
 // addWorkload refuses a workload that could not be told from an earlier one.
 func (b *builder) addWorkload(from origin, w Workload) {
 	if b.calibrating {
 		besideBuiltin(&w)
 	}
+	b.choosePrimary(from.entry.get("primary"), &w)
 	for _, old := range b.plan.Workloads {
 		switch {
 		case old.Kind == w.Kind && maps.Equal(old.Params, w.Params):

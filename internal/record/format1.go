@@ -124,7 +124,10 @@ func (r *Run) upgrade(line Line) Line {
 		line.Check.Proves = vocab.Encryption
 	case line.Skip != nil:
 		line.Skip.Kind, _, _ = strings.Cut(line.Skip.Workload, ",")
-	case r.Plan.isFormat1Calibration():
+	case line.Trial != nil:
+		r.Plan.workload(line.Trial.Workload).upgradeTrial(line.Trial)
+	}
+	if r.Format == 1 && r.Plan.isFormat1Calibration() {
 		return enginesToSubject(line, r.Plan.Subjects[0].Name)
 	}
 	return line
@@ -168,6 +171,7 @@ func shownIn(w Workload) []string {
 
 func (w *Workload) inferMetric(m *Metric) {
 	known := m.Name.Metric()
+	w.inferQuantile(m)
 	m.Role, m.Limit, m.Words, m.IsAmount, m.Help = known.Role, known.Limit, known.Words, known.IsAmount, known.Help
 	switch {
 	case m.Name == Throughput && w.Params["direction"].String() == "both":

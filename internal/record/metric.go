@@ -1,6 +1,8 @@
 package record
 
 import (
+	"math"
+
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )
@@ -37,10 +39,14 @@ type Metric struct {
 	Name   MetricName      `json:"name"`
 	Unit   unit.Unit       `json:"unit"`
 	Better vocab.Direction `json:"better"`
-	// Primary metrics drive stopping and the gate. A workload has one or two.
+	// Primary metrics drive stopping and the gate. A workload has one or two, unless the user chose them.
 	Primary bool `json:"primary,omitempty"`
 	// CanBeZero metrics are compared by difference and not by ratio.
 	CanBeZero bool `json:"can-be-zero,omitempty"`
+	// Quantile is the fraction of the requests that end within a percentile, and 0 for any other metric.
+	Quantile float64 `json:"quantile,omitempty"`
+	// Histogram names the one of a trial's Latencies that holds those requests. Empty stands for its Latency.
+	Histogram string `json:"histogram,omitempty"`
 	// Objective is a published limit to show beside the result; 0 is none.
 	Objective float64 `json:"objective,omitempty"`
 	// Role says what the metric is to the analysis. Most metrics have none.
@@ -94,7 +100,17 @@ func (m Metric) AsPrimary() Metric {
 // Renamed returns a metric of the same unit and direction under another name,
 // such as read-iops. What was said of the original does not carry over.
 func (m Metric) Renamed(name MetricName) Metric {
-	return Metric{Name: name, Unit: m.Unit, Better: m.Better, CanBeZero: m.CanBeZero}
+	return Metric{Name: name, Unit: m.Unit, Better: m.Better, CanBeZero: m.CanBeZero, Quantile: m.Quantile}
+}
+
+// IsRate reports whether the metric is work done in a given time, or a score like it. A trial
+// that completes nothing gives it the value 0, and it is averaged as it is, with no logarithm.
+func (m Metric) IsRate() bool { return m.Better == vocab.Higher && !m.CanBeZero }
+
+// EnoughRequests reports whether so many requests give a quantile. At least two
+// must lie beyond it: with fewer it would be the maximum under another name.
+func EnoughRequests(quantile float64, requests int64) bool {
+	return float64(requests) >= math.Round(2/(1-quantile))
 }
 
 // In returns a copy that has the unit.
@@ -113,9 +129,11 @@ var shared = map[MetricName]Metric{
 	Jitter:      {Unit: unit.Second, Better: vocab.Lower, CanBeZero: true},
 	Retransmits: {Unit: unit.Count, Better: vocab.Lower, CanBeZero: true},
 	LatencyMean: {Unit: unit.Second, Better: vocab.Lower, Role: MeanLatency, Words: "mean * latency"},
-	LatencyP50:  {Unit: unit.Second, Better: vocab.Lower, Role: MedianLatency, Words: "median * latency"},
-	LatencyP99:  {Unit: unit.Second, Better: vocab.Lower, Words: "p99 * latency"},
-	LatencyP999: {Unit: unit.Second, Better: vocab.Lower, Words: "p99.9 * latency"},
+	LatencyP50: {
+		Unit: unit.Second, Better: vocab.Lower, Quantile: 0.5, Role: MedianLatency, Words: "median * latency",
+	},
+	LatencyP99:  {Unit: unit.Second, Better: vocab.Lower, Quantile: 0.99, Words: "p99 * latency"},
+	LatencyP999: {Unit: unit.Second, Better: vocab.Lower, Quantile: 0.999, Words: "p99.9 * latency"},
 	RoundTrip:   {Unit: unit.Second, Better: vocab.Lower, Role: BareLatency},
 	CPUProcess: {
 		Better: vocab.Lower, Role: ProcessCPU,

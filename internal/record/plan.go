@@ -38,7 +38,19 @@ type Plan struct {
 	Budget      unit.Seconds  `json:"budget,omitempty"`
 	Rounds      int           `json:"rounds,omitempty"` // 0: as many as precision and budget call for
 	Precision   float64       `json:"precision,omitempty"`
-	Margin      float64       `json:"margin,omitempty"`
+	// PrecisionGiven is set where the user asked for the Precision, which large changes must then reach too.
+	PrecisionGiven bool    `json:"precision-given,omitempty"`
+	Margin         float64 `json:"margin,omitempty"`
+}
+
+// workload returns the workload that has the ID, or an empty one.
+func (p *Plan) workload(id string) *Workload {
+	for i := range p.Workloads {
+		if p.Workloads[i].ID == id {
+			return &p.Workloads[i]
+		}
+	}
+	return &Workload{}
 }
 
 // A Subject is one set-up under comparison.
@@ -81,10 +93,12 @@ type Workload struct {
 	// Where it is empty the kind's name does.
 	Noun string `json:"noun,omitempty"`
 	// Loads is the resource that the workload measures.
-	Loads    vocab.Resource `json:"loads,omitempty"`
-	Metrics  []Metric       `json:"metrics"`
-	Duration unit.Seconds   `json:"duration,omitempty"`
-	Warmup   unit.Seconds   `json:"warmup,omitempty"`
+	Loads   vocab.Resource `json:"loads,omitempty"`
+	Metrics []Metric       `json:"metrics"`
+	// PrimaryGiven is set where the user chose the primary metrics.
+	PrimaryGiven bool         `json:"primary-given,omitempty"`
+	Duration     unit.Seconds `json:"duration,omitempty"`
+	Warmup       unit.Seconds `json:"warmup,omitempty"`
 	// Concurrency is the number of requests that a closed loop keeps in
 	// flight, and 0 for any other load.
 	Concurrency int `json:"concurrency,omitempty"`

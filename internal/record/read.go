@@ -41,7 +41,7 @@ func Read(name string, r io.Reader) (*Run, error) {
 		err = json.Unmarshal(data, &line)
 		return line, err
 	}
-	if err := run.read(r, decode, func() {}); err != nil {
+	if err := run.read(r, decode, func(Line) {}); err != nil {
 		return nil, err
 	}
 	return run, nil
@@ -56,7 +56,7 @@ type numberedLine struct {
 }
 
 // read adds every line of a file, and calls afterTrial when it has added a trial.
-func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), afterTrial func()) error {
+func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), afterTrial func(Line)) error {
 	lines := bufio.NewScanner(text.NewReader(in))
 	lines.Buffer(make([]byte, 0, 1<<20), maxLine)
 	var cut error // A line that was cut short is damage only if another follows it.
@@ -84,7 +84,7 @@ func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), afterTrial f
 				return fmt.Errorf("%s:%d: %w", r.File, next.number, err)
 			}
 			if next.line.Trial != nil {
-				afterTrial()
+				afterTrial(next.line)
 			}
 		}
 	}

@@ -63,8 +63,4 @@ func (l *trialLog) checkEnd(end *End) error {
 	return nil
 }
 
-func (p *Plan) measures(s series) bool {
-	return slices.ContainsFunc(p.Workloads, func(w Workload) bool {
-		return w.ID == s.workload && slices.Contains(w.Cells, s.Cell)
-	})
-}
+func (p *Plan) measures(s series) bool { return slices.Contains(p.workload(s.workload).Cells, s.Cell) }

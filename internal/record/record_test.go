@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	hdr "github.com/HdrHistogram/hdrhistogram-go"
+
 	"pgregory.net/rapid"
 
 	"tare/internal/param"
@@ -123,21 +125,46 @@ func TestWholeTrialsSurviveACrashOrAStrayByte(t *testing.T) {
 	}
 }
 
-func TestSkimKeepsEveryValueAndEvenlySpreadHistograms(t *testing.T) {
+func TestSkimKeepsEveryValueAndEveryRequest(t *testing.T) {
 	trials := make([]Trial, 1000)
 	for i := range trials {
-		trials[i] = Trial{Round: i, Outcome: Outcome{Latency: "h", Tool: &ToolRun{}}}
-		trials[i].Values = map[MetricName]float64{Rate: float64(i)}
+		h := hdr.New(1, 1e9, 3)
+		_ = h.RecordValue(int64(i + 1))
+		text, _ := h.Encode(hdr.V2CompressedEncodingCookieBase)
+		trials[i] = Trial{Round: i + 1, Outcome: Outcome{
+			Values: map[MetricName]float64{Rate: float64(i)}, Tool: &ToolRun{},
+			Latency: string(text), Latencies: map[string]string{"read": string(text)},
+		}}
 	}
 	_, data := save(t, trials)
 	run, err := Skim("f", bytes.NewReader(data))
-	if err != nil || len(run.Trials) != len(trials) {
+	if err != nil || len(run.Trials) != len(trials) || len(run.Latencies) != 2 {
 		t.Fatal(err)
 	}
 	for i, trial := range run.Trials {
-		if trial.Values[Rate] != float64(i) || trial.Tool != nil || (trial.Latency != "") != (i%16 == 0) {
+		if trial.Values[Rate] != float64(i) || trial.Tool != nil || trial.Latency != "" {
 			t.Fatalf("trial %d: %+v", i, trial)
 		}
+	}
+	for key, blocks := range run.Latencies {
+		rounds := 0
+		for number, b := range blocks.All() {
+			// Each round's one request took as many nanoseconds as the round's number.
+			rounds += b.Trials
+			if b.Number != number || b.Count() != int64(b.Trials) || int(b.Quantiles(1)[0]) != rounds {
+				t.Fatalf("%v: block %d is %+v", key, number, b)
+			}
+		}
+		if rounds != len(trials) || len(blocks.All()) != 112 {
+			t.Errorf("%v: %d rounds in %d blocks", key, rounds, len(blocks.All()))
+		}
+	}
+}
+
+func TestSkimRefusesADamagedHistogram(t *testing.T) {
+	_, err := Skim("f", strings.NewReader(headerLine+trialLine(`"round":1,"latency":"HISTFAAAAEV42pJp"`)))
+	if err == nil || !strings.HasPrefix(err.Error(), "f:2: damaged line: decode histogram") {
+		t.Error(err)
 	}
 }
 
@@ -150,13 +177,17 @@ func FuzzSkimAgreesWithRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		file := headerLine + line + "\n"
 		whole, err := Read("f", strings.NewReader(file))
-		if err != nil || len(whole.Trials) > maxHistograms {
+		if err != nil {
 			return
 		}
 		for i := range whole.Trials {
 			trial := &whole.Trials[i]
 			trial.Counts, trial.Tool, trial.Proofs = nil, nil, nil
+			if trial.Latency != "" || trial.Latencies != nil {
+				return
+			}
 		}
+		whole.Latencies = Latencies{}
 		lean, err := Skim("f", strings.NewReader(file))
 		if err != nil || !reflect.DeepEqual(lean, whole) {
 			t.Errorf("Skim gives %+v, %v; Read gives %+v", lean, err, whole)

@@ -15,6 +15,8 @@ type Line struct {
 	CNI         *CNIUsage    `json:"cni,omitempty"`
 	Trial       *Trial       `json:"trial,omitempty"`
 	End         *End         `json:"end,omitempty"`
+
+	histograms []namedHistogram // of the Trial, where Skim has decoded them
 }
 
 // A Run is a whole run file, or outside data in the same shape.
@@ -29,6 +31,8 @@ type Run struct {
 	// End is nil where the run was killed, and in imported data.
 	End *End
 
+	// Latencies is set by Skim, whose trials then have no histograms of their own.
+	Latencies Latencies `json:"-"`
 	// File is where the run was read from.
 	File string
 	// Imported names the outside format that the data came in, and is empty

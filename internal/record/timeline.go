@@ -14,6 +14,6 @@ type Timeline struct {
 type Flow struct {
 	// Reverse marks data that went from the server to the client.
 	Reverse bool `json:"reverse,omitempty"`
-	// Value is the flow's part of the workload's first primary metric.
+	// Value is the flow's part of the workload's first metric.
 	Value float64 `json:"value"`
 }

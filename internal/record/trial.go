@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )
@@ -16,13 +18,19 @@ type Trial struct {
 	Round int `json:"round,omitempty"`
 	// Batch counts restarts of the probes. Trials of one batch share their
 	// processes and their node pair.
-	Batch   int          `json:"batch,omitempty"`
+	Batch int `json:"batch,omitempty"`
+	// Server counts the starts of the real servers behind the trial, such as nginx
+	// or a proxy. It is 0 where there are none, as a built-in server is restarted with the probes.
+	Server  int          `json:"server,omitempty"`
 	Start   unit.Seconds `json:"start,omitempty"` // since the run started
 	Elapsed unit.Seconds `json:"elapsed,omitempty"`
 	// Error says why the trial failed. A failed trial has no Values.
 	Error string `json:"error,omitempty"`
 	// GivenUp marks the failure after which the cell got no more trials.
 	GivenUp bool `json:"given-up,omitempty"`
+	// Frozen has an entry for each earlier try at this trial that was thrown away,
+	// and says for how long its probes had not been running.
+	Frozen []unit.Seconds `json:"frozen,omitempty"`
 	Outcome
 	// Nodes is absent where the trial has no endpoints, or failed before it had any.
 	Nodes  *TrialNodes `json:"nodes,omitempty"`
@@ -45,12 +53,29 @@ type Outcome struct {
 	Counts map[Counter]int64 `json:"counts,omitempty"`
 	// Latency is an HDR histogram of nanoseconds in its V2 compressed form.
 	Latency string `json:"latency,omitempty"`
+	// Latencies holds the other histograms, by name, of a workload that has several kinds of request.
+	Latencies map[string]string `json:"latencies,omitempty"`
 	// Timeline is absent where the engine gives only totals.
 	Timeline *Timeline `json:"timeline,omitempty"`
 	// Flows is absent where there is only one.
 	Flows  []Flow   `json:"flows,omitempty"`
 	Tool   *ToolRun `json:"tool,omitempty"`
 	Doubts []Doubt  `json:"doubts,omitempty"`
+}
+
+// CompletedNothing reports whether the first rate among a workload's metrics is zero.
+func (o *Outcome) CompletedNothing(metrics []Metric) bool {
+	i := slices.IndexFunc(metrics, Metric.IsRate)
+	if i < 0 {
+		return false
+	}
+	rate, measured := o.Values[metrics[i].Name]
+	return measured && rate == 0
+}
+
+// HasRequests reports whether the outcome has the histogram that a percentile comes from.
+func (o *Outcome) HasRequests(m Metric) bool {
+	return m.Quantile > 0 && (m.Histogram == "" && o.Latency != "" || o.Latencies[m.Histogram] != "")
 }
 
 // A Counter names a raw total, such as "bytes" or "requests".
@@ -115,7 +140,7 @@ type NodeUsage struct {
 	Memory unit.Size    `json:"memory,omitempty"` // in use, without buffers and cache
 }
 
-// An Idle slice is the usage of a subject's nodes while nothing is loaded.
+// An Idle slice is the usage of a subject's nodes while nothing is loaded. It serves its batch and those after it.
 type Idle struct {
 	Subject string      `json:"subject"`
 	Batch   int         `json:"batch"`

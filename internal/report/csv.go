@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -22,8 +23,8 @@ var csvColumns = []string{
 type csvRow map[string]string
 
 // writeCSV gives a row for each result, and one with no value for each thing
-// that was skipped or is missing.
-func writeCSV(out *bytes.Buffer, s *summary.Summary, _ Options) error {
+// that was skipped or is missing, and for the gate.
+func writeCSV(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	v := view.New(s)
 	var rows []csvRow
 	for _, r := range v.Results {
@@ -34,6 +35,10 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, _ Options) error {
 	}
 	for _, skip := range v.Skipped {
 		rows = append(rows, absentRow("skipped", skip))
+	}
+	if outcome := gate.Judge(v.Summary, opts.FailOn); outcome != nil {
+		note := "gate " + string(outcome.Status) + ": " + strings.Join(outcome.Reasons, " | ")
+		rows = append(rows, csvRow{"note": strings.TrimSuffix(note, ": ")})
 	}
 	columns := csvColumns
 	if v.HasRatios() {

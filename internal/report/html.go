@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tare/internal/report/chart"
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -21,9 +22,7 @@ var (
 // A page is what page.html is filled from.
 type page struct {
 	*view.View
-	Style       template.CSS
-	GateHeading string
-	GateReasons []string
+	Style template.CSS
 	// Differing and Shared are the two tables of the set-up.
 	Differing, Shared view.Table
 }
@@ -31,7 +30,7 @@ type page struct {
 func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	v := view.New(s)
 	p := page{View: v, Style: template.CSS(pageStyle + chart.Style)} //nolint:gosec // Both are embedded files.
-	p.GateHeading, p.GateReasons = gateOutcome(v, opts)
+	v.Gate = gate.Judge(v.Summary, opts.FailOn)
 	p.Differing, p.Shared = v.SetupTables()
 	t, err := template.New("page").Funcs(template.FuncMap{
 		//nolint:gosec // Charts escape their text.
@@ -40,6 +39,7 @@ func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		"workloadCharts": chart.Workload,
 		"sweepCharts":    chart.Sweeps,
 		"cpuCharts":      func(v *view.View) []chart.Chart { return append(chart.CPU(v), chart.Memory(v)...) },
+		"gateHeading":    func(g *summary.Gate) string { return gateHeadings[g.Status] },
 		"absent":         view.Absent,
 		"bands":          summary.Bands,
 		"gradeTone":      view.GradeTone,

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
 
-func writeJSON(out *bytes.Buffer, s *summary.Summary, _ Options) error {
+func writeJSON(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	whole := *s
+	whole.Gate = gate.Judge(s, opts.FailOn)
 	whole.Subjects, whole.Results, whole.Overheads = orEmpty(s.Subjects), orEmpty(s.Results), orEmpty(s.Overheads)
 	whole.Checks, whole.Warnings, whole.Skipped = orEmpty(s.Checks), orEmpty(s.Warnings), orEmpty(s.Skipped)
 	whole.Picks, whole.Grades, whole.Headroom = orEmpty(s.Picks), orEmpty(s.Grades), orEmpty(s.Headroom)

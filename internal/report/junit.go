@@ -46,18 +46,26 @@ type (
 	}
 )
 
-// writeJUnit fails a test case wherever the gate trips. With no conditions it
-// judges as for "worse": a test report that cannot fail would mislead.
+// writeJUnit fails a test case wherever the gate trips, and skips one that leaves it undecided.
+// With no conditions it judges as for "worse": a test report that cannot fail would mislead.
 func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	v, failOn := view.New(s), opts.FailOn
 	if len(failOn) == 0 {
 		failOn = []gate.Condition{gate.Worse}
 	}
-	cases := []junitCase{runCase(v)}
+	cases := []junitCase{runCase(v, failOn)}
 	for _, r := range v.Results {
 		if r.Primary {
 			cases = append(cases, resultCase(v, r, failOn))
 		}
+	}
+	for _, share := range v.Shares {
+		c := junitCase{Class: "shares", Name: share.Scope.String(), Output: string(share.Change.Verdict)}
+		c.mark(gate.Share(share, failOn))
+		if share.Change.Verdict == summary.Inconclusive {
+			c.Skipped = reason(c.Output)
+		}
+		cases = append(cases, c)
 	}
 	for _, c := range v.Checks {
 		cases = append(cases, checkCase(c))
@@ -103,8 +111,19 @@ func reason(why string) *junitReason {
 	return &junitReason{Message: why, Text: why}
 }
 
-func runCase(v *view.View) junitCase {
-	lines := v.Alerts()
+// mark fails or skips the case as the findings demand.
+func (c *junitCase) mark(findings ...gate.Finding) {
+	reasons := map[summary.GateStatus][]string{}
+	for _, f := range findings {
+		reasons[f.Status] = append(reasons[f.Status], f.Reason)
+	}
+	if c.Failure = reason(strings.Join(reasons[summary.Tripped], "; ")); c.Failure == nil {
+		c.Skipped = reason(strings.Join(reasons[summary.Undecided], "; "))
+	}
+}
+
+func runCase(v *view.View, failOn []gate.Condition) junitCase {
+	lines := append([]string{gateHeadings[gate.Judge(v.Summary, failOn).Status] + "."}, v.Alerts()...)
 	for _, sentence := range v.Answer() {
 		lines = append(lines, sentence.String())
 	}
@@ -114,23 +133,20 @@ func runCase(v *view.View) junitCase {
 	for _, n := range v.Notes {
 		lines = append(lines, fmt.Sprintf("[%d] %s", n.Number, n))
 	}
-	return junitCase{
-		Class: "run", Name: "gives a verdict", Failure: reason(strings.Join(gate.Whole(v.Summary), "; ")),
-		Output: strings.Join(append(lines, v.MethodLine()), "\n"),
-	}
+	c := junitCase{Class: "run", Name: "gives a verdict", Output: strings.Join(append(lines, v.MethodLine()), "\n")}
+	c.mark(gate.Whole(v.Summary, failOn)...)
+	return c
 }
 
 func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCase {
 	scale := unit.ScaleFor(r.Unit, r.Value)
-	c := junitCase{
-		Class: r.Label, Name: r.Place.String() + " " + r.Metric, Output: scale.Format(r.Value),
-		Failure: reason(gate.Result(r, v.Method.Margin, failOn)),
-	}
+	c := junitCase{Class: r.Label, Name: r.Place.String() + " " + r.Metric, Output: scale.Format(r.Value)}
+	c.mark(gate.Result(r, v.Method.Margin, failOn))
 	if change := r.Comparison(); change != nil {
 		value, interval := view.Change(r, scale)
 		c.Output += fmt.Sprintf(", %s against %s (%s): %s", value, change.Against, interval, change.Verdict)
-		if change.Verdict == summary.Inconclusive && c.Failure == nil {
-			c.Skipped = reason(c.Output)
+		if c.Skipped != nil {
+			c.Skipped.Text = c.Output
 		}
 	}
 	for _, n := range v.Notes {
@@ -147,7 +163,7 @@ func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCa
 func checkCase(check summary.Check) junitCase {
 	c := junitCase{
 		Class: "checks", Name: check.Place().String() + " " + check.Check,
-		Failure: reason(gate.Check(check)), Output: strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": "),
+		Failure: reason(gate.Check(check).Reason), Output: strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": "),
 	}
 	if check.Expect == "" && check.Status != vocab.Yes {
 		// Nothing demanded another answer, but it must not look like a pass.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"tare/internal/report/chart"
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -64,9 +65,9 @@ func (d *document) answer(v *view.View, opts Options) {
 	for _, alert := range v.Alerts() {
 		d.block("> " + escape(alert))
 	}
-	if heading, reasons := gateOutcome(v, opts); heading != "" {
-		d.block("**" + heading + ".**")
-		d.list(reasons)
+	if outcome := gate.Judge(v.Summary, opts.FailOn); outcome != nil {
+		d.block("**" + gateHeadings[outcome.Status] + ".**")
+		d.list(outcome.Reasons)
 	}
 	d.heading(2, "Answer")
 	var lines []string

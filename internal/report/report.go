@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Color lets the text format use the terminal's colours.
 	Color bool
-	// FailOn holds the gate's conditions. Reports say why it trips.
+	// FailOn holds the gate's conditions. Reports give its outcome, and the reasons.
 	FailOn []gate.Condition
 	// AssetDir is where Markdown's charts are written, and how it links to
 	// them. If it is empty they are embedded.
@@ -69,15 +69,7 @@ func Clean(text string) string { return view.Clean(text) }
 // Truncate returns as much of the text as fits in so many columns of a terminal.
 func Truncate(text string, columns int) string { return view.Head(text, columns) }
 
-// gateOutcome returns a heading and the reasons why the gate trips. The heading
-// is empty where nobody asked for a gate.
-func gateOutcome(v *view.View, opts Options) (heading string, reasons []string) {
-	reasons = gate.Judge(v.Summary, opts.FailOn)
-	switch {
-	case len(reasons) > 0:
-		return "The gate tripped", reasons
-	case len(opts.FailOn) > 0:
-		return "The gate passed", nil
-	}
-	return "", nil
+// gateHeadings say a gate's outcome in words.
+var gateHeadings = map[summary.GateStatus]string{
+	summary.Passed: "The gate passed", summary.Undecided: "The gate is undecided", summary.Tripped: "The gate tripped",
 }

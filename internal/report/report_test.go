@@ -28,6 +28,7 @@ import (
 	"tare/internal/report/view"
 	"tare/internal/summary"
 	"tare/internal/summary/summarytest"
+	"tare/internal/vocab"
 )
 
 const hostile = `=cmd|' /C calc'!A0 </text></svg></style><script>document.title="owned"</script>` +
@@ -168,7 +169,7 @@ func TestAReportThatCannotBeMadeWritesNothing(t *testing.T) {
 func TestJUnitFailsWhereTheGateTrips(t *testing.T) {
 	t.Parallel()
 	for name, example := range examples {
-		for _, failOn := range [][]gate.Condition{{gate.Worse}, {gate.Inconclusive}} {
+		for _, failOn := range [][]gate.Condition{{gate.Worse}, {gate.Inconclusive}, {gate.Unproven}} {
 			s := poisoned(example())
 			out := render(t, "junit", s, report.Options{FailOn: failOn})
 			wellFormed(t, name, out)
@@ -180,10 +181,39 @@ func TestJUnitFailsWhereTheGateTrips(t *testing.T) {
 				t.Fatal(err)
 			}
 			// The reasons of the whole run share one test case.
-			want := len(gate.Judge(s, failOn)) - max(len(gate.Whole(s))-1, 0)
+			want := 0
+			if outcome := gate.Judge(s, failOn); outcome.Status == summary.Tripped {
+				whole := slices.DeleteFunc(gate.Whole(s, failOn), func(f gate.Finding) bool {
+					return f.Status != summary.Tripped
+				})
+				want = len(outcome.Reasons) - max(len(whole)-1, 0)
+			}
 			if file.Failures != want || len(file.Failed) != want {
 				t.Errorf("%s on %v: counts %d failures and holds %d, want %d",
 					name, failOn, file.Failures, len(file.Failed), want)
+			}
+		}
+	}
+}
+
+func TestEveryFormatGivesTheGatesOutcome(t *testing.T) {
+	words := regexp.MustCompile(`(?:gate (?:is )?|"status": ")(passed|undecided|tripped)`)
+	for want, edit := range map[summary.GateStatus]func(*summary.Summary){
+		summary.Passed:    func(*summary.Summary) {},
+		summary.Undecided: func(s *summary.Summary) { s.Method.Runs[0].Stop = vocab.StopKilled },
+		summary.Tripped:   func(s *summary.Summary) { s.Method.Runs[0].Stop = vocab.StopFailed },
+	} {
+		s := examples["lab"]()
+		for _, r := range s.Results {
+			if c := r.Comparison(); c != nil {
+				c.Verdict, c.LossRuledOut = summary.Same, true
+			}
+		}
+		edit(s)
+		for _, format := range report.Formats() {
+			found := words.FindAllStringSubmatch(render(t, format, s, report.Options{FailOn: []gate.Condition{gate.Worse}}), -1)
+			if len(found) != 1 || found[0][1] != string(want) {
+				t.Errorf("%s says %q, want %s", format, found, want)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -37,9 +38,9 @@ func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	t.items("Missing", view.Absent(v.Missing))
 	textWarnings(t, v)
 	textAnswer(t, v)
-	if heading, reasons := gateOutcome(v, opts); heading != "" {
-		t.heading(heading)
-		for _, reason := range reasons {
+	if outcome := gate.Judge(v.Summary, opts.FailOn); outcome != nil {
+		t.heading(gateHeadings[outcome.Status])
+		for _, reason := range outcome.Reasons {
 			t.paragraph("  - ", reason, view.Bad)
 		}
 	}

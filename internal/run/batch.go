@@ -15,22 +15,58 @@ import (
 // renewTimeout bounds a restart of the workers. Pods that have gone are replaced within it.
 const renewTimeout = 3 * time.Minute
 
-// startBatch restarts the workers of every agent, and then records what the
-// nodes use with no load.
-func (r *runner) startBatch(ctx context.Context, batch int) error {
+// restartDivisor keeps the restarts of a workload's real servers to one part in so many of its time.
+const restartDivisor = 10
+
+// startBatch restarts the workers of every agent and the real servers that are
+// due, and now and then records what the nodes use with no load.
+func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
+	due := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !j.serversAreDue() })
 	inUse := make([][]*target.Endpoint, len(r.subjects))
 	err := inParallel(r.subjects, func(i int, s *subject) (err error) {
-		inUse[i], err = r.renewSubject(ctx, s, batch)
-		return s.wrap(err)
+		if inUse[i], err = r.renewSubject(ctx, s, batch); err != nil {
+			return s.wrap(err)
+		}
+		for _, c := range s.cells {
+			if c.goesOn() && c.hasServer() && slices.Contains(due, c.job) {
+				r.restartServers(ctx, c, batch)
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	r.measureIdle(ctx, batch, inUse)
-	r.batchStart = time.Now()
+	if length := r.idleLength(round, batch); length > 0 {
+		r.measureIdle(ctx, batch, length, inUse)
+		r.idleRound, r.idleEnd = round, time.Now()
+	}
 	return r.saveErr
+}
+
+// serversAreDue decides for all the job's cells at once, so that no subject meets a cold server more often than another.
+func (j *job) serversAreDue() bool {
+	var loaded, cost time.Duration
+	for _, c := range j.cells {
+		if c.goesOn() && c.hasServer() {
+			loaded, cost = loaded+c.loaded, cost+c.startCost
+		}
+	}
+	return !j.Description.KeepsServer && loaded > restartDivisor*cost
+}
+
+// restartServers leaves any failure to the cell's next trial, which tries again and saves it.
+func (r *runner) restartServers(ctx context.Context, c *cell, batch int) {
+	began := time.Now()
+	for _, old := range slices.Clone(c.instances) {
+		c.discard(ctx, old)
+	}
+	if site, err := r.site(ctx, c.subject, c.siteRequest(), batch); err == nil {
+		_, _ = c.instanceAt(ctx, site)
+	}
+	c.startCost, c.loaded = time.Since(began), 0
 }
 
 // renewSubject returns the endpoints that the subject uses in a batch. Only an
@@ -39,7 +75,7 @@ func (r *runner) renewSubject(ctx context.Context, s *subject, batch int) ([]*ta
 	var inUse []*target.Endpoint
 	var requested []siteRequest
 	for _, c := range s.cells {
-		if c.unsupported != nil || c.givenUp || slices.Contains(requested, c.siteRequest()) {
+		if !c.goesOn() || slices.Contains(requested, c.siteRequest()) {
 			continue
 		}
 		requested = append(requested, c.siteRequest())

@@ -11,7 +11,9 @@ import (
 )
 
 const (
-	// An idle slice takes one part in idleDivisor of a batch's time, within these bounds.
+	// idleRounds is the fewest rounds that share an idle slice.
+	idleRounds = 4
+	// An idle slice takes one part in idleDivisor of their time, within these bounds.
 	idleDivisor  = 30
 	shortestIdle = 80 * time.Millisecond
 	longestIdle  = 500 * time.Millisecond
@@ -19,21 +21,24 @@ const (
 	firstIdle = 1100 * time.Millisecond
 )
 
-func (r *runner) idleLength(batch int) time.Duration {
+// idleLength is 0 for a batch that takes no idle slice.
+func (r *runner) idleLength(round, batch int) time.Duration {
 	hasNewNodes := func(s *subject) bool { return s.Description.Remote && batch <= max(s.Description.Pairs, 1) }
 	switch {
 	case slices.ContainsFunc(r.subjects, hasNewNodes):
 		return firstIdle
 	case batch == 1:
 		return shortestIdle
+	case round < r.idleRound+idleRounds:
+		return 0
 	}
-	return min(max(time.Since(r.batchStart)/idleDivisor, shortestIdle), longestIdle)
+	return min(max(time.Since(r.idleEnd)/idleDivisor, shortestIdle), longestIdle)
 }
 
 // measureIdle saves what each subject's nodes use with no load. It reads each
 // kernel through one agent only: the work of asking all the agents on it would
 // pass for its idle use, and be taken off every trial.
-func (r *runner) measureIdle(ctx context.Context, batch int, inUse [][]*target.Endpoint) {
+func (r *runner) measureIdle(ctx context.Context, batch int, length time.Duration, inUse [][]*target.Endpoint) {
 	seen := make([][]machine.Sample, len(r.subjects))
 	_ = inParallel(r.subjects, func(i int, s *subject) error {
 		if seen[i] = sample(ctx, inUse[i]); seen[i] != nil {
@@ -54,7 +59,7 @@ func (r *runner) measureIdle(ctx context.Context, batch int, inUse [][]*target.E
 		return
 	}
 	before := sample(ctx, readers)
-	sleep(ctx, r.idleLength(batch))
+	sleep(ctx, length)
 	after := sample(ctx, readers)
 	if before == nil || after == nil {
 		return

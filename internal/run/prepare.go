@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"tare/internal/analysis"
 	"tare/internal/record"
 	"tare/internal/vocab"
 )
@@ -15,7 +14,7 @@ import (
 // missing, which is quick, and only then starts servers and lays out files.
 func (r *runner) prepareCells(ctx context.Context) error {
 	for _, w := range r.plan.Workloads {
-		j := &job{Workload: w, precision: analysis.NewPrecision(r.plan.Record, w.Workload)}
+		j := &job{Workload: w}
 		for _, planned := range w.Cells {
 			if s := r.subject(planned.Subject); s != nil {
 				c := &cell{Cell: planned, job: j, subject: s}

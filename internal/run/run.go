@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"tare/internal/agent/probe"
+	"tare/internal/analysis"
 	"tare/internal/plan"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
@@ -60,8 +61,10 @@ type runner struct {
 	subjects []*subject // those that opened
 	jobs     []*job
 	skips    []record.Skip
-	// batchStart is when the load of the last batch began.
-	batchStart time.Time
+	stopping *analysis.Stopping
+	// idleRound is the round before which the last idle slice was taken, and idleEnd when that ended.
+	idleRound int
+	idleEnd   time.Time
 	// saveErr is the first failure to write. It ends the run at the next step.
 	saveErr error
 }
@@ -70,6 +73,7 @@ type runner struct {
 // up. When ctx ends it stops early, which is no error.
 func Measure(ctx context.Context, p *plan.Plan, out *record.Writer, options Options) error {
 	r := &runner{Options: options, plan: p, out: out, token: probe.NewToken(), start: time.Now()}
+	r.stopping = analysis.NewStopping(p.Record)
 	stop, err := r.measure(ctx)
 	end := record.End{Stop: stop, Elapsed: unit.SecondsOf(time.Since(r.start))}
 	switch {
@@ -97,11 +101,11 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	}
 	settings := r.plan.Record
 	config := schedule.Config{
-		Rounds: settings.Rounds, Budget: settings.Budget.Duration(), Precision: settings.Precision, Seed: r.plan.Seed,
+		Rounds: settings.Rounds, Budget: settings.Budget.Duration(), Seed: r.plan.Seed,
 		Renew: r.startBatch, Progress: r.Progress, Now: time.Now,
 	}
 	for _, s := range r.subjects {
-		config.LeastRounds = max(config.LeastRounds, s.Description.Pairs*schedule.BatchRounds)
+		config.LeastBatches = max(config.LeastBatches, s.Description.Pairs)
 	}
 	var jobs []schedule.Job
 	for _, j := range r.jobs {
@@ -110,7 +114,7 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 			Measure: func(ctx context.Context, cell, round, batch int) error {
 				return r.trial(ctx, j.cells[cell], round, batch)
 			},
-			Width: j.precision.Width,
+			Needed: func() []int { return j.keepOnly(r.stopping.Needed(j.ID)) },
 		})
 	}
 	saveCNIUsage := r.meterCNI(ctx)

@@ -227,7 +227,7 @@ func TestEveryEndpointOfAGroupAndOfOtherCapabilitiesIsRenewedAndMetered(t *testi
 func TestNodePairsTakeTurnsAndKeepTheirServers(t *testing.T) {
 	f := planned(t, "rounds=12", "subject=a=fake", "subject=b=fake,pairs=2").measure().ends(vocab.StopRounds, "")
 	for _, trial := range f.of("b/pod") {
-		want := []string{"pod-server1", "pod-server2", "pod-server1"}[trial.Batch-1]
+		want := []string{"pod-server2", "pod-server1"}[trial.Batch%2]
 		if trial.Nodes.Servers[0] != want {
 			t.Errorf("batch %d ran on %v, want %s", trial.Batch, trial.Nodes, want)
 		}
@@ -239,11 +239,21 @@ func TestNodePairsTakeTurnsAndKeepTheirServers(t *testing.T) {
 
 func TestStopping(t *testing.T) {
 	t.Parallel()
-	t.Run("at the first look that is precise", func(t *testing.T) {
-		planned(t).measure().ends(vocab.StopPrecise, "").has("b/pod", "........")
+	t.Run("for each comparison on its own", func(t *testing.T) {
+		f := planned(t, "subject=a=fake", "subject=b=fake", "subject=c=fake,speed=500").measure()
+		f.ends(vocab.StopPrecise, "").has("b/pod", strings.Repeat(".", 27)).has("c/pod", "........")
+		if resting := slices.DeleteFunc(f.Events(runtest.Renew), func(e runtest.Event) bool {
+			return e.Subject != "c"
+		}); len(resting) != 2*8 {
+			t.Errorf("the probes of a subject that rests were restarted: %+v", resting)
+		}
+	})
+	t.Run("later where a precision was asked for", func(t *testing.T) {
+		f := planned(t, "subject=a=fake", "subject=b=fake,speed=500", "precision=3%").measure()
+		f.ends(vocab.StopPrecise, "").has("b/pod", strings.Repeat(".", 27))
 	})
 	t.Run("within the budget", func(t *testing.T) {
-		f := planned(t, "budget=30s")
+		f := planned(t, "budget=30s", "precision=3%")
 		f.After = func(e runtest.Event, o *workload.Outcome) {
 			if e.Subject == "b" {
 				o.Values[record.Rate] *= float64(1 + e.Count%5)
@@ -254,7 +264,7 @@ func TestStopping(t *testing.T) {
 		}
 	})
 	t.Run("not held up by a cell that was given up", func(t *testing.T) {
-		f := planned(t, "subject=a=fake", "subject=b=fake", "subject=c=fake")
+		f := planned(t, "subject=a=fake", "subject=b=fake", "subject=c=fake,speed=500")
 		f.failing(runtest.Trial, errBroken, func(e runtest.Event) bool { return e.Count > 1 })
 		f.measure().ends(vocab.StopPrecise, "").has("b/pod", ".xxxG").has("c/pod", "........")
 	})
@@ -344,7 +354,7 @@ func TestFailedTrials(t *testing.T) {
 			t.Errorf("got %+v", got)
 		}
 	})
-	for name, value := range map[string]float64{"rate was zero": 0, "it gave no rate": math.NaN()} {
+	for name, value := range map[string]float64{"rate was -1": -1, "it gave no rate": math.NaN()} {
 		t.Run("include one in which "+name, func(t *testing.T) {
 			f := planned(t, "rounds=1")
 			f.After = func(_ runtest.Event, o *workload.Outcome) { o.Values[record.Rate] = value }
@@ -352,6 +362,66 @@ func TestFailedTrials(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestATrialThatCompletesNothingIsAResult(t *testing.T) {
+	f := planned(t, "rounds=6", "workload=load,primary=[rate,cpu-process]")
+	f.After = func(_ runtest.Event, o *workload.Outcome) {
+		o.Values = map[record.MetricName]float64{record.Rate: 0}
+	}
+	f.measure().ends(vocab.StopRounds, "").has("b/pod", "......")
+}
+
+func TestFrozenProbes(t *testing.T) {
+	t.Parallel()
+	frozenFor := func(t *testing.T, length time.Duration, tries int) *fixture {
+		f := planned(t, "rounds=2")
+		f.After = func(e runtest.Event, o *workload.Outcome) {
+			if e.Subject == "b" && e.Count <= tries {
+				f.Freeze("b", length)
+				o.Values[record.Rate] = 1
+			}
+		}
+		return f.measure().ends(vocab.StopRounds, "")
+	}
+	t.Run("have their trial measured again", func(t *testing.T) {
+		got := frozenFor(t, 2*time.Second, 2).has("b/pod", "..").of("b/pod")
+		if fmt.Sprint(got[0].Frozen, got[1].Frozen) != "[2 2] []" || got[0].Values[record.Rate] < 990 {
+			t.Errorf("got %+v", got)
+		}
+	})
+	t.Run("fail it in the end", func(t *testing.T) {
+		got := frozenFor(t, 2*time.Second, 3).has("b/pod", "x.").of("b/pod")[0]
+		if got.Error != "the probes were frozen in each of 3 tries, the last time for 2s" {
+			t.Errorf("got %+v", got)
+		}
+	})
+	t.Run("for a moment are noise", func(t *testing.T) {
+		if got := frozenFor(t, 90*time.Millisecond, 1).of("b/pod")[0]; got.Frozen != nil || got.Values[record.Rate] != 1 {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestRealServersAreRestartedTogetherAndSeldomEnough(t *testing.T) {
+	f := planned(t, "rounds=12", "workload=load,ports=1,duration=1s,warmup=0s")
+	f.Before = func(_ context.Context, e runtest.Event) error {
+		if e.Step == runtest.Start && e.Subject == "b" {
+			time.Sleep(500 * time.Millisecond)
+		}
+		return nil
+	}
+	f.measure().ends(vocab.StopRounds, "")
+	for _, cell := range []string{"a/pod", "b/pod"} {
+		var servers []int
+		for _, trial := range f.of(cell) {
+			servers = append(servers, trial.Server)
+		}
+		// Three rounds take ten times as long as a restart, which must also wait for a new batch.
+		if !slices.Equal(servers, []int{1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4}) {
+			t.Errorf("%s had the servers %v", cell, servers)
+		}
 	}
 }
 
@@ -414,7 +484,7 @@ func TestRenewal(t *testing.T) {
 	t.Parallel()
 	t.Run("comes once for each agent and batch", func(t *testing.T) {
 		f := planned(t, "rounds=9", "workload=load,ports=[1,2]").measure().noWorkerServesTwoBatches()
-		if renewals := f.Events(runtest.Renew); len(renewals) != 3*4 || len(f.Idles) != 3*2 {
+		if renewals := f.Events(runtest.Renew); len(renewals) != 9*4 || len(f.Idles) != 3*2 {
 			t.Errorf("%d renewals and %d idle slices", len(renewals), len(f.Idles))
 		}
 	})
@@ -432,10 +502,10 @@ func TestRenewal(t *testing.T) {
 	})
 	t.Run("that fails is tried again, and fails the trials until it works", func(t *testing.T) {
 		f := planned(t, "rounds=8").failing(runtest.Renew, errBroken, func(e runtest.Event) bool {
-			return e.Detail == "pod-client1.1" && e.Count >= 2 && e.Count <= 4
+			return e.Detail == "pod-client1.1" && e.Count >= 2 && e.Count <= 5
 		})
-		f.measure().noWorkerServesTwoBatches().has("b/pod", "....xx..")
-		if got := f.of("b/pod")[4].Error; got != "restart the probes on pod-client1.1: broken" {
+		f.measure().noWorkerServesTwoBatches().has("b/pod", ".xx.....")
+		if got := f.of("b/pod")[1].Error; got != "restart the probes on pod-client1.1: broken" {
 			t.Errorf("the trial failed with %q", got)
 		}
 	})

@@ -29,16 +29,11 @@ func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
 	if c.givenUp {
 		return r.checkCellsLeft()
 	}
-	began := time.Now()
-	t := record.Trial{
-		Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: round, Batch: batch,
-		Start: unit.SecondsOf(began.Sub(r.start)),
-	}
-	err := r.measureTrial(ctx, c, &t)
+	t, err := r.measureUnfrozen(ctx, c, round, batch)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err() // The trial was cut short, and says nothing of the subject.
 	}
-	t.Elapsed = unit.SecondsOf(time.Since(began))
+	c.loaded += t.Elapsed.Duration()
 	if err != nil {
 		c.failures++
 		c.givenUp = c.failures == maxFailures || errors.Is(err, errOverMaxLoad)
@@ -46,9 +41,8 @@ func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
 		t.Outcome, t.Usage = record.Outcome{Tool: t.Tool, Counts: t.Counts}, nil
 	}
 	r.save(record.Line{Trial: &t})
-	c.job.precision.Add(t)
-	if c.givenUp {
-		c.job.precision.Drop(c.Cell)
+	if err := r.stopping.Add(&t); err != nil {
+		return c.wrap(err)
 	}
 	switch {
 	case r.saveErr != nil:
@@ -61,6 +55,29 @@ func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
 		c.failures = 0
 	}
 	return nil
+}
+
+// measureUnfrozen measures a trial, and does so again where its probes were frozen, as that says nothing of the subject.
+func (r *runner) measureUnfrozen(ctx context.Context, c *cell, round, batch int) (record.Trial, error) {
+	var earlier []unit.Seconds
+	for {
+		began := time.Now()
+		t := record.Trial{
+			Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: round, Batch: batch,
+			Start: unit.SecondsOf(began.Sub(r.start)), Frozen: earlier,
+		}
+		frozen, err := r.measureTrial(ctx, c, &t)
+		t.Elapsed = unit.SecondsOf(time.Since(began))
+		if frozen == 0 || ctx.Err() != nil || errors.Is(err, target.ErrAbort) || errors.Is(err, errOverMaxLoad) {
+			return t, err
+		}
+		frozen = frozen.Round(time.Millisecond)
+		if len(earlier)+1 == maxTries {
+			return t, fmt.Errorf("the probes were frozen in each of %d tries, the last time for %v", maxTries, frozen)
+		}
+		r.Log(fmt.Sprintf("%s on %s: the probes were frozen for %v; measuring again", c.job.ID, c.Cell, frozen))
+		earlier = append(earlier, unit.SecondsOf(frozen))
+	}
 }
 
 func (r *runner) checkCellsLeft() error {
@@ -84,29 +101,35 @@ func (r *runner) backOff(ctx context.Context, c *cell, err error) {
 	}
 }
 
-// measureTrial fills t in.
-func (r *runner) measureTrial(ctx context.Context, c *cell, t *record.Trial) error {
+// measureTrial fills t in, and returns for how long its probes were frozen.
+func (r *runner) measureTrial(ctx context.Context, c *cell, t *record.Trial) (frozen time.Duration, err error) {
 	site, err := r.site(ctx, c.subject, c.siteRequest(), t.Batch)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	t.Nodes = nodesOf(site)
 	if err := c.subject.renew(ctx, endpoints(site)); err != nil {
-		return err
+		return 0, err
 	}
 	instance, err := c.instanceAt(ctx, site)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	if c.hasServer() {
+		t.Server = instance.number
 	}
 	slice := probe.Slice{Warmup: c.job.Warmup.Duration(), Duration: c.job.Duration.Duration()}
 	timeout := slice.Total() + cmp.Or(c.job.Description.Timeout, trialTimeout)
-	bounded, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the trial did not end within %v", timeout))
-	defer cancel()
-	err = c.observe(bounded, site, instance, slice, t)
+	frozen = watchFreezes(ctx, endpoints(site), func() {
+		bounded, cancel := context.WithTimeoutCause(ctx, timeout,
+			fmt.Errorf("the trial did not end within %v", timeout))
+		defer cancel()
+		err = c.observe(bounded, site, instance, slice, t)
+	})
 	if err != nil && ctx.Err() == nil {
 		c.discard(ctx, instance)
 	}
-	return err
+	return frozen, err
 }
 
 // observe runs the load between the readings of the subject's counters.
@@ -159,16 +182,17 @@ func checkMaxLoad(maxLoad unit.BitRate, traffic target.Traffic, elapsed time.Dur
 		unit.Format(unit.BitsPerSecond, 8*float64(moved)/elapsed.Seconds()), maxLoad, errOverMaxLoad)
 }
 
-// checkValues fails a trial that measured nothing, and drops what is no number.
+// checkValues fails a trial that lacks a primary value, and drops what is no number.
+// One that completed nothing has measured a rate of zero, and needs no other value.
 func (c *cell) checkValues(t *record.Trial) error {
 	maps.DeleteFunc(t.Values, func(_ record.MetricName, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 	for _, m := range c.job.Metrics {
 		switch v, ok := t.Values[m.Name]; {
-		case !m.Primary:
+		case !m.Primary, !ok && (t.HasRequests(m) || t.CompletedNothing(c.job.Metrics)):
 		case !ok:
 			return fmt.Errorf("it gave no %s; a longer duration= may help", m.Name)
-		case v <= 0 && !m.CanBeZero:
-			return fmt.Errorf("%s was zero: nothing was completed within the slice", m.Name)
+		case v < 0 || v == 0 && !m.CanBeZero && !m.IsRate():
+			return fmt.Errorf("%s was %v, which is no measurement", m.Name, v)
 		}
 	}
 	return nil

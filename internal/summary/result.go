@@ -31,6 +31,9 @@ type Result struct {
 	// Samples has one value a round, in order. Where whole runs are the unit
 	// of evidence it has one a run.
 	Samples []float64 `json:"samples"`
+	// Requests counts those behind a percentile that is taken from all rounds together.
+	// Where it is absent, a percentile is the geometric mean of the Samples.
+	Requests int64 `json:"requests,omitempty"`
 	// Failed counts the trials that gave no sample.
 	Failed int `json:"failed,omitempty"`
 	// GivenUp is set where they failed so often in a row that no more were tried.
@@ -70,8 +73,7 @@ func (r Result) Comparison() *Change {
 }
 
 // RelativeChange returns the result's change as a fraction of its baseline, or nil.
-// A throughput that was zero in some round is compared by difference, and must
-// not thereby drop out of grades and picks.
+// A score that can be zero is compared by difference, and must not thereby drop out of grades and picks.
 func (r Result) RelativeChange() *Change {
 	if r.Difference == nil || r.Better != vocab.Higher || r.Value <= r.Difference.Value {
 		return r.Change
@@ -115,7 +117,10 @@ type Change struct {
 	Value   float64 `json:"value"`
 	Interval
 	Verdict Verdict `json:"verdict" text:"term"`
-	Paired  bool    `json:"paired"`
+	// LossRuledOut is set where neither the interval nor failed trials leave room for a loss beyond the margin.
+	LossRuledOut bool `json:"loss-ruled-out"`
+	// Paired is set where both were measured in the same rounds, or in runs that alternated.
+	Paired bool `json:"paired"`
 	// MoreRounds estimates what would settle an inconclusive paired change.
 	MoreRounds int `json:"more-rounds,omitempty"`
 }

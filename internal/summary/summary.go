@@ -45,7 +45,26 @@ type Summary struct {
 	// Environment sets the subjects' facts side by side.
 	Environment []Fact `json:"environment,omitempty"`
 	Method      Method `json:"method"`
+	// Gate is absent unless a gate was asked for or an expected answer was not given.
+	Gate *Gate `json:"gate,omitempty"`
 }
+
+// A Gate says whether a summary should fail a pipeline.
+type Gate struct {
+	Status GateStatus `json:"status" text:"term"`
+	// Reasons say why it tripped, or else why it is undecided.
+	Reasons []string `json:"reasons"`
+}
+
+// A GateStatus is the outcome of a gate.
+type GateStatus string
+
+// The outcomes.
+const (
+	Passed    GateStatus = "passed"
+	Undecided GateStatus = "undecided" // it did not trip, but a loss beyond the margin is possible
+	Tripped   GateStatus = "tripped"
+)
 
 // HasRatios reports whether the results set the variants of workloads beside each other, as a calibration's do.
 func (s *Summary) HasRatios() bool {
@@ -69,7 +88,7 @@ type Subject struct {
 // Method says how the numbers came about.
 type Method struct {
 	Margin float64 `json:"margin"`
-	// DriftAllowance widens intervals between sides that have one run each.
+	// DriftAllowance widens intervals between sides whose runs did not alternate.
 	DriftAllowance float64 `json:"drift-allowance,omitempty"`
 	Runs           []Run   `json:"runs"`
 }
@@ -86,10 +105,12 @@ type Run struct {
 	Seed      uint64       `json:"seed,omitempty"`
 	Command   []string     `json:"command,omitempty" text:"name-or-term"`
 	Precision float64      `json:"precision,omitempty"`
-	Trials    int          `json:"trials"`
-	Failed    int          `json:"failed,omitempty"`
-	Stop      vocab.Stop   `json:"stop,omitempty" text:"term"`
-	Error     string       `json:"error,omitempty"`
+	// PrecisionGiven is set where large changes had to reach the Precision too.
+	PrecisionGiven bool       `json:"precision-given,omitempty"`
+	Trials         int        `json:"trials"`
+	Failed         int        `json:"failed,omitempty"`
+	Stop           vocab.Stop `json:"stop,omitempty" text:"term"`
+	Error          string     `json:"error,omitempty"`
 	// Private holds the private values of the run's command and plan, with what each identifies.
 	Private map[string]param.Identity `json:"-"`
 }

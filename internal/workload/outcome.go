@@ -9,8 +9,8 @@ import (
 	"tare/internal/unit"
 )
 
-// An Outcome is the result of a trial. One that lacks a primary metric, or
-// has it at zero, counts as failed.
+// An Outcome is the result of a trial. One that lacks a primary metric counts
+// as failed, unless it completed nothing and says so by a rate of zero.
 type Outcome struct {
 	record.Outcome
 	// Work is the bytes or operations of the whole trial, warm-up included.
@@ -28,6 +28,34 @@ func LatencyMetrics() []record.Metric {
 		record.LatencyMean.Metric(), record.LatencyP50.Metric(),
 		record.LatencyP99.Metric(), record.LatencyP999.Metric(),
 	}
+}
+
+// A RequestKind is one of several kinds of request that a workload times, such as a disk's reads.
+type RequestKind struct {
+	// Name comes before the names of its metrics. It is empty for a workload's only kind.
+	Name string
+	// IsMain gives it the place of a trial's Latency, which only one kind can have.
+	IsMain bool
+}
+
+func (k RequestKind) metric(plain record.Metric) record.Metric {
+	if k.Name == "" {
+		return plain
+	}
+	m := plain.Renamed(record.MetricName(k.Name) + "-" + plain.Name)
+	if m.Quantile > 0 && !k.IsMain {
+		m.Histogram = k.Name
+	}
+	return m
+}
+
+// Metrics describes what SetLatencyOf gives.
+func (k RequestKind) Metrics() []record.Metric {
+	metrics := LatencyMetrics()
+	for i, m := range metrics {
+		metrics[i] = k.metric(m)
+	}
+	return metrics
 }
 
 // Set stores one value.
@@ -73,29 +101,37 @@ func (o *Outcome) SetWork(work float64, clientCPU, serverCPU, loaded time.Durati
 }
 
 // SetLatency stores the latency metrics and their histogram.
-func (o *Outcome) SetLatency(l probe.Latency) {
-	o.Latency = l.Histogram
-	o.SetLatencyAs("", l)
-}
+func (o *Outcome) SetLatency(l probe.Latency) { o.SetLatencyOf(RequestKind{}, l) }
 
-// SetLatencyAs stores the latency metrics with a prefix to their names, such as "read-".
-func (o *Outcome) SetLatencyAs(prefix record.MetricName, l probe.Latency) {
+// SetLatencyOf is SetLatency for one kind of request.
+func (o *Outcome) SetLatencyOf(kind RequestKind, l probe.Latency) {
 	for name, value := range map[record.MetricName]time.Duration{
 		record.LatencyMean: l.Mean, record.LatencyP50: l.P50, record.LatencyP99: l.P99, record.LatencyP999: l.P999,
 	} {
-		o.Set(prefix+name, value.Seconds())
+		o.Set(kind.metric(name.Metric()).Name, value.Seconds())
 	}
-	o.WithholdTails(prefix, l.Count)
+	o.WithholdTails(kind, l.Count)
+	o.SetHistogram(kind, l.Histogram)
 }
 
-// WithholdTails drops each percentile unless at least two of the samples lie
-// beyond it: with fewer it would be the maximum under another name.
-func (o *Outcome) WithholdTails(prefix record.MetricName, samples int64) {
-	for name, least := range map[record.MetricName]int64{
-		record.LatencyMean: 1, record.LatencyP50: 4, record.LatencyP99: 200, record.LatencyP999: 2000,
-	} {
-		if samples < least {
-			delete(o.Values, prefix+name)
+// SetHistogram stores the histogram of one kind of request, unless it is empty.
+func (o *Outcome) SetHistogram(kind RequestKind, histogram string) {
+	switch {
+	case histogram == "":
+	case kind.Name == "" || kind.IsMain:
+		o.Latency = histogram
+	case o.Latencies == nil:
+		o.Latencies = map[string]string{kind.Name: histogram}
+	default:
+		o.Latencies[kind.Name] = histogram
+	}
+}
+
+// WithholdTails drops each latency metric that so many requests do not give.
+func (o *Outcome) WithholdTails(kind RequestKind, requests int64) {
+	for _, m := range kind.Metrics() {
+		if requests == 0 || m.Quantile > 0 && !record.EnoughRequests(m.Quantile, requests) {
+			delete(o.Values, m.Name)
 		}
 	}
 }

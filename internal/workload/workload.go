@@ -35,7 +35,7 @@ type Kind struct {
 	// Start readies the workload in one cell, before any load: it starts
 	// servers and lays out files. The context bounds only that. It returns a
 	// target.Unsupported error where the workload cannot run there. After a
-	// failed trial the instance is closed and Start is called again.
+	// failed trial, and to restart a real server, the instance is closed and Start is called again.
 	Start func(context.Context, Site, param.Values) (Instance, error)
 }
 
@@ -70,9 +70,11 @@ type Description struct {
 	// itself to Site.MaxLoad or by sending less anyway, and otherwise the reason
 	// why not. A workload that leaves KeepsTo out never runs under a cap.
 	KeepsTo func(maxLoad unit.BitRate) error
-	// ServerPorts is how many of target.Ports its server holds for the whole run. It
+	// ServerPorts is how many of target.Ports its server holds between trials. It
 	// is 0 for a built-in server, which takes a port for one trial at a time. See PortsOn.
 	ServerPorts int
+	// KeepsServer spares that server from being restarted now and then, where it may hold state or need to warm up.
+	KeepsServer bool
 	// ClusterServes is set where a Kubernetes subject has the server already, so that none is started.
 	ClusterServes bool
 	// Allow is what it needs on a remote subject.

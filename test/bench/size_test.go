@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"tare/internal/record"
+	"tare/internal/run/schedule"
 	"tare/internal/testenv"
 )
 
@@ -19,13 +20,14 @@ func BenchmarkReport(b *testing.B) {
 	for _, trials := range []int{10_000, 100_000} {
 		b.Run(strconv.Itoa(trials), func(b *testing.B) {
 			file := rewrite(b, run, func(emit func(record.Line)) {
-				for batch := range trials / len(run.Trials) {
+				for repeat := range trials / len(run.Trials) {
 					for _, idle := range run.Idles {
-						idle.Batch = batch + 1
+						idle.Batch = schedule.BatchOf(4*repeat + 1)
 						emit(record.Line{Idle: &idle})
 					}
 					for _, t := range run.Trials {
-						t.Batch, t.Round = batch+1, t.Round+4*batch
+						t.Round += 4 * repeat
+						t.Batch = schedule.BatchOf(t.Round)
 						emit(record.Line{Trial: &t})
 					}
 				}

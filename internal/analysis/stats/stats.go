@@ -17,13 +17,20 @@ const nominalRisk = 0.03
 // An Estimate is a mean and its uncertainty.
 type Estimate struct {
 	Mean float64
-	// Error is the standard error.
+	// Error is the standard error, as far as more samples would shrink it.
 	Error float64
 	// DegreesOfFreedom are those of the Error, and 0 where one sample says nothing of the spread.
 	DegreesOfFreedom float64
+	// LastingError is a further standard error, which is given, and which more samples would not shrink.
+	LastingError float64
 	// MaxBias is a bias that cannot be ruled out. It widens the interval on both sides.
 	MaxBias float64
-	Count   int
+	// Skew is for the logarithm of a ratio of arithmetic means. It is 1 where the numerator has all the
+	// noise, -1 where the denominator has, and 0 where they are alike. The error is then constant in the
+	// ratio raised to that power, which gives Fieller's interval to the second order. An interval that is
+	// symmetric in the logarithm could not tell a mean of mostly zeros from any other.
+	Skew  float64
+	Count int
 }
 
 // Mean estimates the mean of independent samples.
@@ -40,32 +47,38 @@ func Mean(samples []float64) Estimate {
 	return Estimate{Mean: mean, Error: standardError, DegreesOfFreedom: float64(n - 1), Count: n}
 }
 
-// BatchedMean estimates the mean of samples that share a bias with their
-// neighbours of the same batch. A few batches cannot show a small bias, so one
-// with the standard deviation leastBias is taken as given. Where the batches
-// differ by more than that and their samples explain, the excess is added with
-// the few degrees of freedom that they give.
-func BatchedMean(samples []float64, batches []int, leastBias float64) Estimate {
+// BatchedMean estimates the mean of samples that come in batches of these sizes,
+// each with a bias of its own. Where the batches differ by more than their
+// samples explain, the excess is added with these degrees of freedom.
+func BatchedMean(samples []float64, sizes []int, degrees float64) Estimate {
 	e := Mean(samples)
-	var count, squares, sum float64
-	for i, v := range samples {
-		sum += v - e.Mean
-		if i+1 == len(samples) || batches[i+1] != batches[i] {
-			count, squares, sum = count+1, squares+sum*sum, 0
-		}
+	deviations := make([]float64, len(sizes))
+	for i, size := range sizes {
+		deviations[i], samples = stat.Mean(samples[:size], nil)-e.Mean, samples[size:]
 	}
-	if leastBias > 0 {
-		e = e.Plus(leastBias/math.Sqrt(count), degreesOfKnownError)
+	return e.AllowingFor(deviations, sizes, degrees)
+}
+
+// AllowingFor raises the error to what the parts of the samples show, if that is more.
+// The parts have these sizes, and their means deviate so much from the whole's.
+func (e Estimate) AllowingFor(deviations []float64, sizes []int, degrees float64) Estimate {
+	if len(sizes) < 2 || len(sizes) == e.Count {
+		return e
 	}
-	n := float64(len(samples))
-	if excess := count/(count-1)*squares/(n*n) - e.Error*e.Error; count > 1 && excess > 0 {
-		e = e.Plus(math.Sqrt(excess), count-1)
+	var variance float64
+	for i, size := range sizes {
+		// A large part pulls the whole towards itself, and so deviates less than it errs.
+		weight := float64(size) / float64(e.Count)
+		variance += weight * weight * deviations[i] * deviations[i] / (1 - weight)
+	}
+	if excess := variance - e.Error*e.Error; excess > 0 {
+		return e.Plus(math.Sqrt(excess), degrees)
 	}
 	return e
 }
 
-// degreesOfKnownError is the degrees of freedom of an error that is given and not estimated.
-const degreesOfKnownError = 1000
+// DegreesOfKnownError is the degrees of freedom of an error that is given and not estimated.
+const DegreesOfKnownError = 1000
 
 // Plus adds an independent error, with Satterthwaite's degrees of freedom.
 func (e Estimate) Plus(err, degrees float64) Estimate {
@@ -83,33 +96,75 @@ func (e Estimate) Plus(err, degrees float64) Estimate {
 func (e Estimate) Minus(other Estimate) Estimate {
 	d := e.Plus(other.Error, other.DegreesOfFreedom)
 	d.Mean -= other.Mean
+	if d.Error > 0 && !math.IsInf(d.Mean, 0) {
+		d.Skew = (e.Skew*e.Error*e.Error - other.Skew*other.Error*other.Error) / (d.Error * d.Error)
+	}
+	d.LastingError = math.Hypot(e.LastingError, other.LastingError)
 	d.MaxBias = max(e.MaxBias, other.MaxBias)
 	d.Count = min(e.Count, other.Count)
 	return d
 }
 
+// whole returns the estimate with the lasting error as part of its Error.
+func (e Estimate) whole() Estimate {
+	e = e.Plus(e.LastingError, DegreesOfKnownError)
+	e.LastingError = 0
+	return e
+}
+
+func (e Estimate) distribution() distuv.StudentsT {
+	return distuv.StudentsT{Sigma: 1, Nu: e.DegreesOfFreedom}
+}
+
 // halfWidthAt is the half-width of the interval that misses the truth with the chance risk.
 func (e Estimate) halfWidthAt(risk float64) float64 {
+	e = e.whole()
 	switch {
 	case e.DegreesOfFreedom == 0:
 		return math.Inf(1)
 	case e.Error == 0:
 		return e.MaxBias
 	}
-	return e.MaxBias + e.Error*distuv.StudentsT{Sigma: 1, Nu: e.DegreesOfFreedom}.Quantile(1-risk/2)
+	return e.MaxBias + e.Error*e.distribution().Quantile(1-risk/2)
 }
 
-// HalfWidth is half the width of the 95% interval, and infinite where there is none.
+// HalfWidth is half the width of the 95% interval, before any skew, and infinite where there is none.
 func (e Estimate) HalfWidth() float64 { return e.halfWidthAt(nominalRisk) }
 
-// Excludes reports whether the truth differs from v, with at most a chance
-// risk of saying so wrongly.
-func (e Estimate) Excludes(v, risk float64) bool {
-	gap := math.Abs(e.Mean-v) - e.MaxBias
-	if e.DegreesOfFreedom > 0 && gap > 0 {
-		return e.Error == 0 || 2*distuv.StudentsT{Sigma: 1, Nu: e.DegreesOfFreedom}.Survival(gap/e.Error) < risk
+// Bounds returns the 95% interval, and whether there is one. Its low end is infinite where a ratio may be 0.
+func (e Estimate) Bounds() (low, high float64, ok bool) {
+	if e.DegreesOfFreedom == 0 {
+		return 0, 0, false
 	}
-	return false
+	half := e.HalfWidth() - e.MaxBias
+	// Where a denominator may be 0 the ratio has no upper bound. This one is so far out that it says the same.
+	const farthest = 3
+	above := min(skewed(half, e.Skew), farthest*half)
+	return e.Mean - e.MaxBias - skewed(half, -e.Skew), e.Mean + e.MaxBias + above, true
+}
+
+// skewed returns how far the logarithm of a ratio rises when its skew'th power moves by a distance.
+func skewed(distance, skew float64) float64 {
+	if skew == 0 {
+		return distance
+	}
+	return math.Log1p(max(skew*distance, -1)) / skew
+}
+
+// PValue is the chance of an estimate so far from 0, in either direction, if the truth is 0.
+func (e Estimate) PValue() float64 {
+	e = e.whole()
+	gap := math.Abs(e.Mean) - e.MaxBias
+	if e.DegreesOfFreedom == 0 || gap <= 0 {
+		return 1
+	}
+	if skew := e.Skew * -math.Copysign(1, e.Mean); skew != 0 {
+		gap = math.Expm1(skew*gap) / skew
+	}
+	if e.Error == 0 || math.IsInf(gap, 1) {
+		return 0
+	}
+	return 2 * e.distribution().Survival(gap/e.Error)
 }
 
 // CountFor estimates how many samples would bring the half-width at that risk down
@@ -135,24 +190,4 @@ func (e Estimate) CountFor(width, risk float64, most int) int {
 // CountToFit is CountFor for the 95% interval.
 func (e Estimate) CountToFit(halfWidth float64, most int) int {
 	return e.CountFor(halfWidth, nominalRisk, most)
-}
-
-// Drift returns the standard deviation among the means of a series' quarters:
-// how far the level wanders within one run. It is 0 for a short series.
-func Drift(samples []float64) float64 {
-	const parts = 4
-	if len(samples) < parts {
-		return 0
-	}
-	var means [parts]float64
-	for i := range means {
-		means[i] = stat.Mean(samples[i*len(samples)/parts:(i+1)*len(samples)/parts], nil)
-	}
-	return stat.StdDev(means[:], nil)
-}
-
-// Shift estimates how the last third of a series differs from its first.
-func Shift(samples []float64) Estimate {
-	third := len(samples) / 3
-	return Mean(samples[len(samples)-third:]).Minus(Mean(samples[:third]))
 }

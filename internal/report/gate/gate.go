@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -15,17 +16,18 @@ import (
 	"tare/internal/vocab"
 )
 
-// A Condition is a verdict that trips the gate.
+// A Condition says what trips the gate.
 type Condition string
 
 // The conditions.
 const (
-	Worse        Condition = "worse" // and by more than the margin
+	Unproven     Condition = "unproven" // all that would leave it undecided, and Worse
+	Worse        Condition = "worse"
 	Inconclusive Condition = "inconclusive"
 )
 
 // Conditions lists the words that ParseConditions takes.
-func Conditions() []string { return []string{string(Worse), string(Inconclusive)} }
+func Conditions() []string { return []string{string(Unproven), string(Worse), string(Inconclusive)} }
 
 // ParseConditions reads the values of --fail-on. Each may be a list with commas.
 func ParseConditions(values []string) ([]Condition, error) {
@@ -48,81 +50,143 @@ func ParseConditions(values []string) ([]Condition, error) {
 	return conditions, nil
 }
 
-// Judge returns the reasons why the gate trips, or none. With no conditions
-// only the answers that the suite expects of its checks are enforced. With any,
-// so is everything that could let a regression pass unseen.
-func Judge(s *summary.Summary, failOn []Condition) []string {
-	var reasons []string
-	add := func(what, why string) {
-		if why != "" {
-			reasons = append(reasons, what+": "+why)
-		}
+// A Finding is what one part of a summary does to the gate. Its zero value lets the gate pass.
+type Finding struct {
+	Status summary.GateStatus
+	Reason string
+}
+
+func tripped(format string, args ...any) Finding {
+	return Finding{summary.Tripped, fmt.Sprintf(format, args...)}
+}
+
+// doubt leaves the gate undecided, unless it wants proof or one of the other conditions was asked for.
+func doubt(failOn []Condition, reason string, others ...Condition) Finding {
+	if slices.ContainsFunc(failOn, func(c Condition) bool { return c == Unproven || slices.Contains(others, c) }) {
+		return Finding{summary.Tripped, reason}
+	}
+	return Finding{summary.Undecided, reason}
+}
+
+// Judge returns the outcome. With no conditions only the answers that the suite expects of
+// its checks are enforced, and it is nil if they were given. With any, so is
+// everything that could let a regression pass unseen.
+func Judge(s *summary.Summary, failOn []Condition) *summary.Gate {
+	reasons := map[summary.GateStatus][]string{}
+	add := func(what string, f Finding) {
+		reasons[f.Status] = append(reasons[f.Status], strings.TrimPrefix(what+": "+f.Reason, ": "))
 	}
 	for _, c := range s.Checks {
 		add(c.Place().String()+" check "+c.Check, Check(c))
 	}
-	if len(failOn) == 0 {
-		return reasons
+	if len(failOn) == 0 && reasons[summary.Tripped] == nil {
+		return nil
 	}
-	for _, r := range s.Results {
-		add(r.Scope().String(), Result(r, s.Method.Margin, failOn))
+	if len(failOn) > 0 {
+		for _, r := range s.Results {
+			add(r.Scope().String(), Result(r, s.Method.Margin, failOn))
+		}
+		for _, share := range s.Shares {
+			add(share.Scope.String(), Share(share, failOn))
+		}
+		for _, m := range s.Missing {
+			add(m.What(), tripped("no result: %s", m.Reason))
+		}
+		for _, f := range Whole(s, failOn) {
+			add("", f)
+		}
 	}
-	for _, m := range s.Missing {
-		add(m.What(), "no result: "+m.Reason)
+	for _, status := range []summary.GateStatus{summary.Tripped, summary.Undecided} {
+		if reasons[status] != nil {
+			return &summary.Gate{Status: status, Reasons: reasons[status]}
+		}
 	}
-	return append(reasons, Whole(s)...)
+	return &summary.Gate{Status: summary.Passed, Reasons: []string{}}
 }
 
-// Check says why a check trips the gate, or returns "".
-func Check(c summary.Check) string {
+// Check judges a check.
+func Check(c summary.Check) Finding {
 	if c.Expect == "" || c.Status == c.Expect {
-		return ""
+		return Finding{}
 	}
-	return fmt.Sprintf("the answer is %s, and the suite expects %s", c.Status, c.Expect)
+	return tripped("the answer is %s, and the suite expects %s", c.Status, c.Expect)
 }
 
-// Result says why a result trips the gate, or returns "".
-func Result(r summary.Result, margin float64, failOn []Condition) string {
+// Result judges a result.
+func Result(r summary.Result, margin float64, failOn []Condition) Finding {
 	c := r.Comparison()
 	switch {
 	case !r.Primary:
-		return ""
+		return Finding{}
 	case r.Failed > 0 && r.Failed >= len(r.Samples):
-		return fmt.Sprintf("%d of %d trials failed", r.Failed, r.Failed+len(r.Samples))
+		return tripped("%d of %d trials failed", r.Failed, r.Failed+len(r.Samples))
 	case r.GivenUp:
-		return "its trials kept failing, and it was given up"
+		return tripped("its trials kept failing, and it was given up")
 	case r.Value == 0 && r.Better == vocab.Higher:
-		return "fell to zero"
+		return tripped("fell to zero")
 	case c == nil:
-		return ""
+		return Finding{}
+	case c.Verdict == summary.Worse && r.Change == nil:
+		size := unit.Format(r.Unit, math.Abs(c.Value))
+		return doubt(failOn, fmt.Sprintf("worse than %s by %s", c.Against, size), Worse)
+	case c.Verdict == summary.Worse:
+		return doubt(failOn, fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s",
+			c.Against, 100*math.Abs(c.Value), unit.Percent(margin)), Worse)
+	case c.Verdict == summary.Inconclusive && !c.LossRuledOut:
+		return doubt(failOn, fmt.Sprintf("inconclusive against %s: %s", c.Against, whyUnproven(r, margin)), Inconclusive)
 	case c.Verdict == summary.Inconclusive && slices.Contains(failOn, Inconclusive):
-		return "inconclusive against " + c.Against.String()
-	case c.Verdict != summary.Worse || !slices.Contains(failOn, Worse):
-		return ""
-	case r.Change == nil && math.Abs(c.Value) > margin*math.Abs(r.Value-c.Value):
-		return fmt.Sprintf("worse than %s by %s", c.Against, unit.Format(r.Unit, math.Abs(c.Value)))
-	case r.Change != nil && math.Abs(c.Value) > margin:
-		return fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s",
-			c.Against, 100*math.Abs(c.Value), unit.Percent(margin))
+		return tripped("inconclusive against %s, though a loss is ruled out, which is all that `unproven` asks",
+			c.Against)
 	}
-	return ""
+	return Finding{}
 }
 
-// Whole returns the reasons that belong to no single result or check.
-func Whole(s *summary.Summary) []string {
-	var reasons []string
+func whyUnproven(r summary.Result, margin float64) string {
+	low, high, bounded := r.Comparison().Bounds()
+	worst := high
+	if r.Better == vocab.Higher {
+		worst = -low
+	}
+	switch {
+	case !bounded:
+		return "there are too few values for an interval"
+	case r.Change != nil && worst > margin:
+		return fmt.Sprintf("it may be worse by up to %.1f%%, beyond the margin of %s", 100*worst, unit.Percent(margin))
+	case r.Change == nil && worst > margin*math.Abs(r.Value-r.Difference.Value):
+		return "it may be worse by up to " + unit.Format(r.Unit, worst)
+	}
+	return "the trials that gave no value could hide a loss beyond the margin of " + unit.Percent(margin)
+}
+
+// Share judges how a layer's own overhead moved. Only a loss that is established counts.
+func Share(s summary.Share, failOn []Condition) Finding {
+	if s.Change.Verdict != summary.Worse {
+		return Finding{}
+	}
+	return doubt(failOn, fmt.Sprintf("the layer's own share, over %s, is worse than in %s by %.1f%%",
+		s.Over, cmp.Or(s.Change.Against.Side, s.Change.Against.Subject), 100*math.Abs(s.Change.Value)), Worse)
+}
+
+// Whole returns the findings that belong to no single result or check.
+func Whole(s *summary.Summary, failOn []Condition) []Finding {
+	var findings []Finding
 	for _, run := range s.Method.Runs {
-		if run.Stop == vocab.StopFailed {
-			reasons = append(reasons, strings.TrimSuffix("the run failed: "+run.Error, ": "))
+		switch run.Stop {
+		case vocab.StopFailed:
+			findings = append(findings, tripped("%s", strings.TrimSuffix("the run failed: "+run.Error, ": ")))
+		case vocab.StopKilled:
+			findings = append(findings, doubt(failOn, "the run was killed, or is still going"))
+		case vocab.StopInterrupted:
+			findings = append(findings, doubt(failOn, "the run was interrupted"))
 		}
 	}
 	onlyChecks := len(s.Results) == 0 && len(s.Missing) == 0 &&
 		slices.ContainsFunc(s.Checks, func(c summary.Check) bool { return c.Expect != "" })
 	if !onlyChecks && !slices.ContainsFunc(s.Results, judged) {
-		reasons = append(reasons,
-			"no verdict was possible: no primary result has a baseline and enough rounds for an interval")
+		findings = append(findings,
+			tripped("no verdict was possible: no primary result has a baseline and enough rounds for an interval"))
 	}
-	return reasons
+	return findings
 }
 
 func judged(r summary.Result) bool {

@@ -29,7 +29,10 @@ func TestParseConditions(t *testing.T) {
 func TestJudge(t *testing.T) {
 	type edit func(*summary.Summary, *summary.Result)
 	verdict := func(v summary.Verdict, value float64) edit {
-		return func(_ *summary.Summary, r *summary.Result) { r.Change.Verdict, r.Change.Value = v, value }
+		return func(_ *summary.Summary, r *summary.Result) {
+			r.Change.Verdict, r.Change.Value, r.Change.Interval = v, value, summarytest.Between(value-0.04, value+0.04)
+			r.Change.LossRuledOut = value > -0.01
+		}
 	}
 	check := func(status, expect vocab.Status) edit {
 		return func(s *summary.Summary, _ *summary.Result) {
@@ -37,20 +40,42 @@ func TestJudge(t *testing.T) {
 		}
 	}
 	worse, inconclusive := []gate.Condition{gate.Worse}, []gate.Condition{gate.Inconclusive}
+	unproven := []gate.Condition{gate.Unproven}
+	ends := func(stop vocab.Stop) edit {
+		return func(s *summary.Summary, _ *summary.Result) { s.Method.Runs = []summary.Run{{Stop: stop}} }
+	}
+	share := func(v summary.Verdict) edit {
+		return func(s *summary.Summary, _ *summary.Result) {
+			s.Shares = []summary.Share{{Over: "host", Change: summary.Change{Value: -0.2, Verdict: v}}}
+		}
+	}
 	for _, c := range []struct {
 		name   string
 		failOn []gate.Condition
 		edit   edit
-		want   string // part of the one reason; empty for none
+		want   string // part of the one reason, after a ? if it leaves the gate undecided; empty for none
 	}{
 		{"same", worse, verdict(summary.Same, -0.01), ""},
 		{"better", worse, verdict(summary.Better, 0.3), ""},
 		{"beyond the margin", worse, verdict(summary.Worse, -0.051), "x/pod tcp-rr rate: worse than host by 5.1%"},
-		{"worse within the margin", worse, verdict(summary.Worse, -0.049), ""},
-		{"worse, not asked for", inconclusive, verdict(summary.Worse, -0.3), ""},
+		{"worse is unproven", unproven, verdict(summary.Worse, -0.3), "worse than host by 30.0%"},
+		{"a loss is possible", unproven, verdict(summary.Inconclusive, -0.03), "may be worse by up to 7.0%"},
+		{"a loss is ruled out", unproven, verdict(summary.Inconclusive, 0.2), ""},
+		{"ruled out, with worse", worse, verdict(summary.Inconclusive, 0.2), ""},
+		{"ruled out, with inconclusive", inconclusive, verdict(summary.Inconclusive, 0.2), "inconclusive against"},
+		{"failures hide a loss", unproven, func(_ *summary.Summary, r *summary.Result) {
+			r.Failed, r.Change.Verdict = 2, summary.Inconclusive
+		}, "could hide a loss"},
+		{"killed", worse, ends(vocab.StopKilled), "?the run was killed"},
+		{"interrupted", worse, ends(vocab.StopInterrupted), "?the run was interrupted"},
+		{"killed is unproven", unproven, ends(vocab.StopKilled), "the run was killed"},
+		{"a share grew", worse, share(summary.Worse), "the layer's own share, over host"},
+		{"a share grew, with unproven", unproven, share(summary.Worse), "by 20.0%"},
+		{"a share is open", unproven, share(summary.Inconclusive), ""},
+		{"worse, not asked for", inconclusive, verdict(summary.Worse, -0.3), "?worse than host"},
 		{"worse, with no gate", nil, verdict(summary.Worse, -0.3), ""},
 		{"inconclusive", inconclusive, verdict(summary.Inconclusive, -0.3), "inconclusive against host"},
-		{"inconclusive, not asked for", worse, verdict(summary.Inconclusive, -0.3), ""},
+		{"inconclusive, not asked for", worse, verdict(summary.Inconclusive, -0.3), "?may be worse"},
 		{"worse but not primary", worse, func(s *summary.Summary, r *summary.Result) {
 			other := summary.Result{Change: &summary.Change{Value: -0.5, Verdict: summary.Worse}}
 			s.Results = append(s.Results, other, *r)
@@ -59,9 +84,6 @@ func TestJudge(t *testing.T) {
 			r.Unit, r.Value = unit.Ratio, 0.02
 			r.Change, r.Difference = nil, &summary.Change{Value: 0.02, Verdict: summary.Worse}
 		}, "by 2.00%"},
-		{"worse by a difference within the margin", worse, func(_ *summary.Summary, r *summary.Result) {
-			r.Value, r.Change, r.Difference = 104, nil, &summary.Change{Value: 4, Verdict: summary.Worse}
-		}, ""},
 		{"zero", inconclusive, func(_ *summary.Summary, r *summary.Result) { r.Value = 0 }, "fell to zero"},
 		{"zero where less is better", worse, func(_ *summary.Summary, r *summary.Result) {
 			r.Value, r.Better = 0, "lower"
@@ -106,9 +128,17 @@ func TestJudge(t *testing.T) {
 			},
 		}}}
 		c.edit(s, &s.Results[0])
-		got := gate.Judge(s, c.failOn)
-		if c.want == "" && len(got) > 0 || c.want != "" && (len(got) != 1 || !strings.Contains(got[0], c.want)) {
-			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		got, status := gate.Judge(s, c.failOn), summary.Tripped
+		reason, undecided := strings.CutPrefix(c.want, "?")
+		if undecided {
+			status = summary.Undecided
+		}
+		switch {
+		case c.want == "" && c.failOn == nil && got == nil:
+		case c.want == "" && got.Status == summary.Passed && len(got.Reasons) == 0:
+		case c.want != "" && got.Status == status && len(got.Reasons) == 1 && strings.Contains(got.Reasons[0], reason):
+		default:
+			t.Errorf("%s: got %+v, want %q", c.name, got, c.want)
 		}
 	}
 }

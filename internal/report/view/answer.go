@@ -208,7 +208,7 @@ func whatWouldSettle(open []summary.Result) string {
 	case !bounded:
 		return ": too few values for an interval"
 	case slices.ContainsFunc(open, unpaired):
-		return ": more runs on each side needed"
+		return ": runs that alternate between the sides needed"
 	}
 	return ""
 }

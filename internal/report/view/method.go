@@ -51,11 +51,15 @@ func (v *View) MethodLine() string {
 	}
 	if slices.ContainsFunc(v.Compared(), nearlyEstablished) {
 		sentences = append(sentences,
-			"Verdicts allow for the number of results, so an interval that just misses 0 stays inconclusive.")
+			"An interval can miss 0 and stay inconclusive: verdicts allow for the margin, "+
+				"the number of results and failed trials.")
+	}
+	if slices.ContainsFunc(v.Compared(), v.restedEarly) {
+		sentences = append(sentences, "A change uses only the rounds that both sides had.")
 	}
 	if allowance := v.Method.DriftAllowance; allowance > 0 && slices.ContainsFunc(v.Compared(), unpaired) {
 		sentences = append(sentences,
-			"Sides with one run each allow "+unit.Percent(allowance)+" for drift between runs.")
+			"Sides that did not alternate allow "+unit.Percent(allowance)+" for drift between runs.")
 	}
 	return join(" ", append(sentences, v.Caveat())...)
 }
@@ -63,6 +67,11 @@ func (v *View) MethodLine() string {
 func nearlyEstablished(r summary.Result) bool {
 	low, high, ok := r.Comparison().Bounds()
 	return ok && r.Comparison().Verdict == summary.Inconclusive && (low > 0 || high < 0)
+}
+
+func (v *View) restedEarly(r summary.Result) bool {
+	base, _ := v.Against(r)
+	return r.Comparison().Paired && len(v.Sides) == 0 && len(base.Samples)+base.Failed != len(r.Samples)+r.Failed
 }
 
 func unpaired(r summary.Result) bool { return !r.Comparison().Paired }
@@ -115,10 +124,12 @@ func elapsed(run summary.Run) string {
 }
 
 func stopWords(run summary.Run) string {
-	switch run.Stop {
-	case vocab.StopPrecise:
+	switch {
+	case run.Stop == vocab.StopPrecise && run.PrecisionGiven:
 		return "until changes were known to ±" + unit.Percent(run.Precision)
-	case vocab.StopBudget:
+	case run.Stop == vocab.StopPrecise:
+		return "until each change was known well enough"
+	case run.Stop == vocab.StopBudget:
 		return "until the budget was spent"
 	}
 	return ""
@@ -169,7 +180,7 @@ func (v *View) Rules() []Item {
 		{"change", "The result divided by its baseline's, less 1. " +
 			"Where both were measured in the same shuffled rounds, each round is one pair."},
 		{"same", "The whole interval lies within ±" + unit.Percent(v.Method.Margin) + "."},
-		{"better, worse", "The change is established, after correcting for the number of results."},
+		{"better, worse", "The change lies beyond that, and is established after correcting for the number of results."},
 		{"inconclusive", "None of those can be said yet. Charts call this open."},
 	}
 	var metrics []Item

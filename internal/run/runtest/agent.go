@@ -18,6 +18,7 @@ type fakeAgent struct {
 	subject  string
 	endpoint *target.Endpoint
 	worker   atomic.Int64 // counts its restarts
+	frozen   atomic.Int64 // nanoseconds
 }
 
 func (w *World) startAgent(ctx context.Context, subject, node string) (*target.Endpoint, error) {
@@ -33,6 +34,12 @@ func (w *World) startAgent(ctx context.Context, subject, node string) (*target.E
 		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) {
 			up := time.Since(booted)
 			return machine.Sample{Boot: subject + "/" + node, Clock: up, Cores: 4, Idle: 3 * up}, nil
+		}),
+		agent.WatchFreezes.Handle(func(ctx context.Context, _ rpc.None, ready func(rpc.None)) (time.Duration, error) {
+			before := a.frozen.Load()
+			ready(rpc.None{})
+			<-ctx.Done()
+			return time.Duration(a.frozen.Load() - before), nil
 		}),
 		agent.LookPath.Handle(func(_ context.Context, name string) (string, error) {
 			if name != "present" {
@@ -66,6 +73,17 @@ func (w *World) workerOf(e *target.Endpoint) int64 {
 		}
 	}
 	return -1
+}
+
+// Freeze makes a subject's agents say that they have been frozen for so long.
+func (w *World) Freeze(subject string, length time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, a := range w.agents {
+		if a.subject == subject {
+			a.frozen.Add(int64(length))
+		}
+	}
 }
 
 // KillAgents cuts the connections to a subject's agents.

@@ -6,17 +6,31 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"tare/internal/vocab"
 )
 
-const (
-	// BatchRounds is how many rounds of a job may share their processes.
-	BatchRounds = 4
-	// FirstLook is the least number of rounds after which a job may stop.
-	FirstLook = 8
-)
+// FirstLook is the least number of rounds after which a cell may rest.
+const FirstLook = 8
+
+// BatchOf returns the batch of a round; both count from 1. Batches have one round each up
+// to the eighth, so that the first look has that many independent ones, two up to the 16th, and then four.
+func BatchOf(round int) int {
+	switch {
+	case round <= 8:
+		return round
+	case round <= 16:
+		return 8 + (round-8+1)/2
+	}
+	return 12 + (round-16+3)/4
+}
+
+// nextLook spaces the looks at the intervals: 8, 10, 12, 15, 18, 22, 27, 33, 40...
+// Looking after every round would stop on lucky streaks, and the intervals
+// would then cover the truth only 9 times in 10.
+func nextLook(rounds int) int { return int(math.Round(1.22 * float64(rounds))) }
 
 // A Job is one workload in all its cells.
 type Job struct {
@@ -27,21 +41,20 @@ type Job struct {
 	// Measure runs one trial. Its error ends the run, so a trial that merely
 	// failed returns none.
 	Measure func(ctx context.Context, cell, round, batch int) error
-	// Width returns the half-width of the job's widest interval, as a fraction of its value.
-	Width func() float64
+	// Needed is called at each look. It returns the cells that need more rounds, and the others rest.
+	Needed func() []int
 }
 
 // A Config sets the rules of a run.
 type Config struct {
-	// Rounds, if set, is the exact number of rounds. Budget, Precision and LeastRounds are then ignored.
-	Rounds    int
-	Budget    time.Duration
-	Precision float64
-	// LeastRounds delays the first look beyond FirstLook.
-	LeastRounds int
-	Seed        uint64
-	// Renew is called before each batch. Batches count from 1.
-	Renew func(ctx context.Context, batch int) error
+	// Rounds, if set, is the exact number of rounds. Budget and LeastBatches are then ignored.
+	Rounds int
+	Budget time.Duration
+	// LeastBatches puts the looks off until there have been so many.
+	LeastBatches int
+	Seed         uint64
+	// Renew is called before the first round of each batch.
+	Renew func(ctx context.Context, round, batch int) error
 	// Progress is called between trials.
 	Progress func(Progress)
 	// Now is the clock.
@@ -61,21 +74,21 @@ type Progress struct {
 // A jobState is a job and how far it has come.
 type jobState struct {
 	Job
-	rounds, inBatch int
-	spent           time.Duration
-	width           float64 // at the last look
+	cells          []int // those that do not rest
+	rounds, trials int
+	spent          time.Duration
 }
 
 func (j *jobState) roundTime() time.Duration {
-	if j.rounds == 0 {
+	if j.trials == 0 {
 		return j.Expected
 	}
-	return j.spent / time.Duration(j.rounds)
+	return j.spent / time.Duration(j.trials) * time.Duration(len(j.cells))
 }
 
 type scheduler struct {
 	Config
-	jobs   []*jobState
+	jobs   []*jobState // those that go on
 	random *rand.Rand
 	start  time.Time
 	batch  int
@@ -85,7 +98,11 @@ type scheduler struct {
 func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
 	s := &scheduler{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), start: config.Now()}
 	for _, job := range jobs {
-		s.jobs = append(s.jobs, &jobState{Job: job})
+		j := &jobState{Job: job}
+		for cell := range job.Cells {
+			j.cells = append(j.cells, cell)
+		}
+		s.jobs = append(s.jobs, j)
 	}
 	stop, err := s.all(ctx)
 	switch {
@@ -97,52 +114,38 @@ func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
 	return stop, nil
 }
 
+// all gives each job a round in turn, so that none can starve another.
 func (s *scheduler) all(ctx context.Context) (vocab.Stop, error) {
+	stop := vocab.StopPrecise
 	if s.Rounds > 0 {
-		_, err := s.advance(ctx, s.Rounds, s.jobs...)
-		return vocab.StopRounds, err
+		stop = vocab.StopRounds
 	}
-	if reached, err := s.advance(ctx, max(FirstLook, s.LeastRounds), s.jobs...); !reached {
-		return vocab.StopBudget, err
-	}
-	for _, j := range s.jobs {
-		j.width = j.Width()
-	}
-	for {
-		j, stop := s.widest()
-		if j == nil {
-			return stop, nil
+	for round, look := 1, FirstLook; len(s.jobs) > 0; round++ {
+		for _, j := range s.jobs {
+			if !s.fits(j) {
+				stop, j.cells = vocab.StopBudget, nil
+			} else if err := s.round(ctx, j); err != nil {
+				return vocab.StopFailed, err
+			}
 		}
-		reached, err := s.advance(ctx, nextLook(j.rounds), j)
-		if err != nil {
-			return vocab.StopFailed, err
+		if round == s.Rounds {
+			break
 		}
-		if reached {
-			j.width = j.Width()
+		if round == look && s.Rounds == 0 {
+			look = nextLook(look)
+			s.look()
 		}
+		s.jobs = slices.DeleteFunc(s.jobs, func(j *jobState) bool { return len(j.cells) == 0 })
 	}
+	return stop, nil
 }
 
-// nextLook spaces the looks at the intervals: 8, 12, 18, 27, 40, 60, 90...
-// Looking after every round would stop on lucky streaks, and the intervals
-// would then cover the truth only 9 times in 10.
-func nextLook(rounds int) int { return rounds * 3 / 2 }
-
-// widest returns the unsettled job that most needs a round and has time for
-// one, or else the reason to stop.
-func (s *scheduler) widest() (*jobState, vocab.Stop) {
-	var best *jobState
-	stop := vocab.StopPrecise
+func (s *scheduler) look() {
 	for _, j := range s.jobs {
-		if j.width <= s.Precision {
-			continue
-		}
-		stop = vocab.StopBudget
-		if s.fits(j) && (best == nil || j.width > best.width || math.IsInf(j.width, 1) && j.rounds < best.rounds) {
-			best = j
+		if len(j.cells) > 0 && s.batch >= s.LeastBatches {
+			j.cells = j.Needed()
 		}
 	}
-	return best, stop
 }
 
 func (s *scheduler) elapsed() time.Duration { return s.Now().Sub(s.start) }
@@ -151,47 +154,24 @@ func (s *scheduler) fits(j *jobState) bool {
 	return s.Rounds > 0 || j.rounds == 0 || s.elapsed()+j.roundTime() <= s.Budget
 }
 
-// advance takes the jobs in turn until each has so many rounds, and reports
-// whether the budget allowed that.
-func (s *scheduler) advance(ctx context.Context, rounds int, jobs ...*jobState) (reached bool, err error) {
-	for moved := true; moved; {
-		moved, reached = false, true
-		for _, j := range jobs {
-			if j.rounds < rounds && s.fits(j) {
-				if err := s.round(ctx, j); err != nil {
-					return false, err
-				}
-				moved = true
-			}
-			reached = reached && j.rounds >= rounds
-		}
-	}
-	return reached, nil
-}
-
 func (s *scheduler) round(ctx context.Context, j *jobState) error {
-	began := s.Now()
-	if s.batch == 0 || j.inBatch == BatchRounds {
-		s.batch++
-		for _, other := range s.jobs {
-			other.inBatch = 0
-		}
-		if err := s.Renew(ctx, s.batch); err != nil {
+	began, round := s.Now(), j.rounds+1
+	if batch := BatchOf(round); batch != s.batch {
+		s.batch = batch
+		if err := s.Renew(ctx, round, batch); err != nil {
 			return err
 		}
 	}
-	for done, cell := range s.random.Perm(j.Cells) {
+	for done, i := range s.random.Perm(len(j.cells)) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		s.Progress(s.progress(j, done))
-		if err := j.Measure(ctx, cell, j.rounds+1, s.batch); err != nil {
+		if err := j.Measure(ctx, j.cells[i], round, s.batch); err != nil {
 			return err
 		}
 	}
-	j.rounds++
-	j.inBatch++
-	j.spent += s.Now().Sub(began)
+	j.rounds, j.trials, j.spent = round, j.trials+len(j.cells), j.spent+s.Now().Sub(began)
 	return nil
 }
 

@@ -16,50 +16,58 @@ type rig struct {
 	order   []int
 	rounds  []int
 	looks   [][]int
-	inBatch map[[2]int]map[int]bool // job and batch to its rounds
+	renewed []int // the rounds
 	fail    error
 }
 
-// run gives job i the width widths[i]/rounds.
-func (g *rig) run(ctx context.Context, config Config, widths ...float64) (vocab.Stop, error) {
-	g.rounds, g.looks, g.inBatch = make([]int, len(widths)), make([][]int, len(widths)), map[[2]int]map[int]bool{}
+// run rests the cell c of job i at the first look after (c+1) × needs[i] rounds.
+func (g *rig) run(ctx context.Context, config Config, needs ...int) (vocab.Stop, error) {
+	g.rounds, g.looks = make([]int, len(needs)), make([][]int, len(needs))
 	config.Now, config.Progress = func() time.Time { return g.clock }, func(Progress) {}
-	config.Renew = func(context.Context, int) error { return nil }
+	config.Renew = func(_ context.Context, round, _ int) error {
+		g.renewed = append(g.renewed, round)
+		return nil
+	}
 	var jobs []Job
-	for i, width := range widths {
+	for i, need := range needs {
 		jobs = append(jobs, Job{Cells: 3, Measure: func(_ context.Context, cell, round, batch int) error {
 			g.clock, g.order, g.rounds[i] = g.clock.Add(time.Second), append(g.order, cell), round
-			if g.inBatch[[2]int{i, batch}] == nil {
-				g.inBatch[[2]int{i, batch}] = map[int]bool{}
+			if batch != len(g.renewed) {
+				return errors.New("a batch began without its restart")
 			}
-			g.inBatch[[2]int{i, batch}][round] = true
 			return g.fail
-		}, Width: func() float64 {
+		}, Needed: func() []int {
 			g.looks[i] = append(g.looks[i], g.rounds[i])
-			return width / float64(g.rounds[i])
+			return slices.DeleteFunc([]int{0, 1, 2}, func(cell int) bool { return g.rounds[i] >= (cell+1)*need })
 		}})
 	}
 	return Run(ctx, config, jobs)
 }
 
-func TestStopsAtTheFirstLookThatIsPrecise(t *testing.T) {
+func TestCellsRestAndBatchesGrow(t *testing.T) {
 	var g rig
-	stop, _ := g.run(t.Context(), Config{Budget: time.Hour, Precision: 0.03}, 0.1, 1)
+	stop, err := g.run(t.Context(), Config{Budget: time.Hour}, 1, 10)
 	if stop != vocab.StopPrecise || !slices.Equal(g.looks[0], []int{8}) ||
-		!slices.Equal(g.looks[1], []int{8, 12, 18, 27, 40}) {
-		t.Errorf("stopped for %s after looks %v", stop, g.looks)
+		!slices.Equal(g.looks[1], []int{8, 10, 12, 15, 18, 22, 27, 33}) || len(g.order) != 3*8+10+22+33 {
+		t.Errorf("stopped for %s (%v) after %d trials and the looks %v", stop, err, len(g.order), g.looks)
 	}
-	for key, rounds := range g.inBatch {
-		if len(rounds) > BatchRounds {
-			t.Errorf("job and batch %v had %d rounds", key, len(rounds))
-		}
+	if !slices.Equal(g.renewed, []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 15, 17, 21, 25, 29, 33}) {
+		t.Errorf("restarted before the rounds %v", g.renewed)
 	}
 }
 
-func TestBudgetGoesToTheWidestAndIsKept(t *testing.T) {
+func TestNoLookBeforeTheLeastBatches(t *testing.T) {
 	var g rig
-	stop, _ := g.run(t.Context(), Config{Budget: 200 * time.Second, Precision: 0.001}, 1, 4)
-	if stop != vocab.StopBudget || len(g.order) != 198 || g.rounds[1] < 3*g.rounds[0] {
+	if _, err := g.run(t.Context(), Config{Budget: time.Hour, LeastBatches: 11}, 1); err != nil ||
+		!slices.Equal(g.looks[0], []int{15}) {
+		t.Errorf("looks %v, %v", g.looks, err)
+	}
+}
+
+func TestBudgetIsSharedAndKept(t *testing.T) {
+	var g rig
+	stop, _ := g.run(t.Context(), Config{Budget: 200 * time.Second}, 1000, 4000)
+	if stop != vocab.StopBudget || len(g.order) != 198 || g.rounds[0] != g.rounds[1] {
 		t.Errorf("stopped for %s after %d trials, with rounds %v", stop, len(g.order), g.rounds)
 	}
 }

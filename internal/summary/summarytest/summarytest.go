@@ -127,6 +127,7 @@ func change(against summary.Place, ratio float64, c cost) *summary.Change {
 	default:
 		out.Verdict = summary.Better
 	}
+	out.LossRuledOut = out.Verdict == summary.Same || out.Verdict == summary.Better
 	return out
 }
 

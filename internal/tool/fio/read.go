@@ -205,6 +205,7 @@ func (r *Report) AddTo(out *output.Results) {
 		if uses[m.WorkloadID()] > 1 { // they differ in something that no parameter shows
 			m.SetTextParam("job", m.Name)
 		}
+		m.UnixTime = r.time
 		out.Add(m)
 	}
 }

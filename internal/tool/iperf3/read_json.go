@@ -29,6 +29,9 @@ type jsonStart struct {
 		Local  int `json:"local_port"`
 		Remote int `json:"remote_port"`
 	} `json:"connected"`
+	Timestamp struct {
+		Seconds float64 `json:"timesecs"`
+	} `json:"timestamp"`
 	Accepted *struct{} `json:"accepted_connection"`
 	Offered  *float64  `json:"target_bitrate"`
 	Test     struct {
@@ -186,7 +189,9 @@ func (r *jsonReport) measurement() (output.Measurement, error) {
 	} else if test.Reverse != 0 {
 		run.direction = output.Reverse
 	}
-	return run.measurement()
+	m, err := run.measurement()
+	m.UnixTime = r.Start.Timestamp.Seconds
+	return m, err
 }
 
 func (e *jsonEnd) flows() []flow {

@@ -29,6 +29,8 @@ type Measurement struct {
 
 	record.Cell     // empty unless the data names a subject or a path
 	Round       int // 0 pairs with nothing
+	// UnixTime is when the run was made, in seconds, or 0 where the output does not say.
+	UnixTime float64
 
 	Values []Value
 	Counts map[record.Counter]int64
@@ -42,6 +44,8 @@ type Measurement struct {
 type Value struct {
 	record.Metric
 	Number float64
+	// Stalled marks a rate of 0 that is known to be a measurement. A tool also prints 0 where it failed.
+	Stalled bool
 }
 
 // The kinds of workload that readers give.
@@ -114,7 +118,7 @@ func MetricNamed(name record.MetricName) record.Metric {
 
 // Set adds the value of a metric.
 func (m *Measurement) Set(name record.MetricName, number float64) {
-	m.Values = append(m.Values, Value{MetricNamed(name), number})
+	m.Values = append(m.Values, Value{Metric: MetricNamed(name), Number: number})
 }
 
 // SetKnown leaves out the 0, -1 or NaN by which tools say "not measured".

@@ -109,7 +109,7 @@ func (r *Results) Add(m Measurement) {
 		return
 	}
 	for _, v := range m.Values {
-		if math.IsNaN(v.Number) || v.Number < 0 || v.Number > 1e30 || v.Number == 0 && !v.CanBeZero {
+		if math.IsNaN(v.Number) || v.Number < 0 || v.Number > 1e30 || v.Number == 0 && !v.CanBeZero && !v.Stalled {
 			r.Refuse(impossible(m.Kind, v))
 			return
 		}

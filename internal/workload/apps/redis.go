@@ -95,7 +95,7 @@ func (l *redisLoad) trial(ctx context.Context, slice probe.Slice) (workload.Outc
 	o, requests := report.Outcome(redisMetrics), float64(l.client.Requests)
 	l.rate = o.Values[record.Rate]
 	o.Count("requests", l.client.Requests)
-	o.WithholdTails("", l.client.Requests/int64(l.client.Pipeline))
+	o.WithholdTails(workload.RequestKind{}, l.client.Requests/int64(l.client.Pipeline))
 	o.SetWork(requests, report.ClientCPU, report.ServerCPU, unit.Seconds(requests/l.rate).Duration())
 	o.Work += float64(warmed.requests)
 	o.Traffic.Connections = int64(l.client.Clients)

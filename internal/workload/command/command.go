@@ -148,7 +148,7 @@ func (c *userCommand) description(v param.Values) workload.Description {
 		return p
 	}
 	p.Paths = workload.DirectPaths()
-	p.ServerPorts = 1
+	p.ServerPorts, p.KeepsServer = 1, true
 	p.KeepsTo = workload.CannotPace("a command")
 	p.Needs.Programs = []target.Program{
 		{Name: string(c.args[0]), Only: target.ClientRole}, {Name: string(c.server[0]), Only: target.ServerRole},

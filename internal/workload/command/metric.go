@@ -83,9 +83,6 @@ func metricReaders(metrics []commandMetric) ([]metricReader, error) {
 	if primaries > 2 {
 		errs = append(errs, errors.New("at most two metrics can be primary"))
 	}
-	if slices.ContainsFunc(readers, func(r metricReader) bool { return r.Primary && r.CanBeZero }) {
-		errs = append(errs, errors.New("a primary metric cannot be one that can be zero"))
-	}
 	return readers, errors.Join(errs...)
 }
 
@@ -146,8 +143,8 @@ func (r metricReader) read(exit agent.Exit) (float64, error) {
 		switch {
 		case !plainNumber.MatchString(found) || math.IsInf(number, 0):
 			return 0, errors.New("what was found is not a plain number, with no sign, unit or comma")
-		case number == 0 && !r.CanBeZero:
-			return 0, errors.New("it is 0, which is no measurement unless the metric has can-be-zero: true")
+		case number == 0 && !r.CanBeZero && !r.IsRate():
+			return 0, errors.New("it is 0, which is no measurement where lower is better, unless the metric has can-be-zero: true")
 		}
 		return number, nil
 	}

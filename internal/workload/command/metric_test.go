@@ -25,7 +25,8 @@ func TestCommandMetricValues(t *testing.T) {
 		{pattern: `tps = (\S+)`, unit: "1/s", output: "tps = 1,234", refusal: "not a plain number"},
 		{pattern: `tps = (\S+)`, unit: "1/s", output: "tps = inf", refusal: "not a plain number"},
 		{pattern: `tps = (\S+)`, unit: "1/s", output: "tps = -1", refusal: "not a plain number"},
-		{pattern: `tps = (\S+)`, unit: "1/s", output: "tps = 0.0", refusal: "it is 0"},
+		{pattern: `tps = (\S+)`, unit: "1/s", output: "tps = 0.0"},
+		{pattern: `took (\S+)`, unit: "ms", output: "took 0.0", refusal: "it is 0"},
 		{pattern: `tps = (\S+)`, unit: "1/s", output: "connection refused", refusal: "nothing matches"},
 		{pattern: `tps = (\S+)`, unit: "1/s", output: "tps = 3\n" + agent.Gap + "bye", refusal: "nothing matches"},
 		{json: ".jobs[1].iops", unit: "1/s", output: report, want: 250},
@@ -35,6 +36,9 @@ func TestCommandMetricValues(t *testing.T) {
 		{json: "n", unit: "count", output: `{"n": null}`, refusal: "not a plain number"},
 	} {
 		metric := commandMetric{Name: "m", Pattern: c.pattern, JSON: c.json, Unit: c.unit, Better: vocab.Higher}
+		if c.unit == "ms" {
+			metric.Better = vocab.Lower
+		}
 		reader, err := metric.reader()
 		if err != nil {
 			t.Fatal(err)
@@ -56,7 +60,6 @@ func TestCommandMistakes(t *testing.T) {
 		`"metrics": [{"name": "elapsed", ` + good + `}]`:                                 "taken",
 		`"metrics": [{"name": "rate", ` + good + `}]`:                                    "a value in 1/s",
 		`"metrics": [{"name": "a", "json": "a", ` + good + `}]`:                          "either",
-		`"metrics": [{"name": "a", "can-be-zero": true, ` + good + `}]`:                  "primary",
 		`"metrics": [{"name": "a", "json": "a", "unit": "s"}]`:                           "better",
 		`"metrics": [{"name": "a", "json": "a", "unit": "furlongs", "better": "lower"}]`: "furlongs",
 		`"metrics": [{"name": "a", "pattern": "x", "unit": "s", "better": "lower"}]`:     "one group",

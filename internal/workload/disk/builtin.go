@@ -33,31 +33,22 @@ func (b builtinRunner) measure(ctx context.Context, t disk.Trial) (workload.Outc
 		return o, evidence{}, err
 	}
 	done := r.Reads + r.Writes
-	if done == 0 {
-		return o, evidence{}, fmt.Errorf("no operation ended within the slice of %v; raise duration=", t.Slice.Duration)
-	}
 	rates := func(prefix record.MetricName, n int64) {
 		o.Set(prefix+record.IOPS, float64(n)/r.Window.Elapsed.Seconds())
 		o.Set(prefix+record.Bandwidth, float64(n*t.Load.Block)/r.Window.Elapsed.Seconds())
 	}
 	rates("", done)
-	if r.Reads > 0 && r.Writes > 0 {
+	if isMixed(t.Load) {
 		rates(readPrefix, r.Reads)
 		rates(writePrefix, r.Writes)
 	}
-	o.SetLatencyAs(readPrefix, r.Read)
-	o.SetLatencyAs(writePrefix, r.Write)
-	o.SetLatencyAs(syncPrefix, r.Sync)
-	// A trial has room for one histogram: that of the sync where there is one, and none of a mix.
-	switch {
-	case t.Load.Fsync:
-		o.Latency = r.Sync.Histogram
-	case t.Load.Reads == 1:
-		o.Latency = r.Read.Histogram
-	case t.Load.Reads == 0:
-		o.Latency = r.Write.Histogram
+	reads, writes, syncs := requestKinds(t.Load)
+	o.SetLatencyOf(reads, r.Read)
+	o.SetLatencyOf(writes, r.Write)
+	o.SetLatencyOf(syncs, r.Sync)
+	if done > 0 {
+		o.Set(record.CPUProcess, r.Window.CPU.Seconds()/float64(done))
 	}
-	o.Set(record.CPUProcess, r.Window.CPU.Seconds()/float64(done))
 	o.Count("reads", r.Reads)
 	o.Count("writes", r.Writes)
 	o.Count("window-ns", int64(r.Window.Elapsed))

@@ -135,8 +135,17 @@ func describe(l diskLoad) (workload.Description, error) {
 const (
 	readPrefix  record.MetricName = "read-"
 	writePrefix record.MetricName = "write-"
-	syncPrefix  record.MetricName = "sync-"
 )
+
+// requestKinds returns the reads, writes and syncs of a load. The main one is the sync
+// where there is one, and else the only one; a mix has none.
+func requestKinds(l disk.Load) (reads, writes, syncs workload.RequestKind) {
+	return workload.RequestKind{Name: "read", IsMain: !l.Fsync && l.Reads == 1},
+		workload.RequestKind{Name: "write", IsMain: !l.Fsync && l.Reads == 0},
+		workload.RequestKind{Name: "sync", IsMain: l.Fsync}
+}
+
+func isMixed(l disk.Load) bool { return l.Reads > 0 && l.Reads < 1 }
 
 func metricsOf(l disk.Load) []record.Metric {
 	// Bandwidth is IOPS times the block, so only one is primary: the one that volumes are sold by at that size.
@@ -148,19 +157,21 @@ func metricsOf(l disk.Load) []record.Metric {
 	} else {
 		metrics[1].Primary = true
 	}
-	add := func(applies bool, prefix record.MetricName, plain []record.Metric) {
-		for _, m := range plain {
-			if applies {
-				metrics = append(metrics, m.Renamed(prefix+m.Name))
-			}
+	if isMixed(l) {
+		for _, prefix := range []record.MetricName{readPrefix, writePrefix} {
+			metrics = append(metrics, rates[0].Renamed(prefix+record.IOPS), rates[1].Renamed(prefix+record.Bandwidth))
 		}
 	}
-	mixed := l.Reads > 0 && l.Reads < 1
-	add(mixed, readPrefix, rates)
-	add(mixed, writePrefix, rates)
-	add(l.Reads > 0, readPrefix, workload.LatencyMetrics())
-	add(l.Reads < 1, writePrefix, workload.LatencyMetrics())
-	add(l.Fsync, syncPrefix, workload.LatencyMetrics())
+	reads, writes, syncs := requestKinds(l)
+	if l.Reads > 0 {
+		metrics = append(metrics, reads.Metrics()...)
+	}
+	if l.Reads < 1 {
+		metrics = append(metrics, writes.Metrics()...)
+	}
+	if l.Fsync {
+		metrics = append(metrics, syncs.Metrics()...)
+	}
 	return append(metrics, workload.CPUMetrics(unit.SecondsPerOp)...)
 }
 

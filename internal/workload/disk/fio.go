@@ -75,8 +75,9 @@ func setFio(o *workload.Outcome, l disk.Load, m *output.Measurement) disk.Bytes 
 	if cpu := time.Duration(m.Counts["cpu-ns"]); cpu > 0 && total > 0 {
 		o.Set(record.CPUProcess, cpu.Seconds()/float64(total/l.Block))
 	}
-	o.WithholdTails(readPrefix, moved.Read/l.Block)
-	o.WithholdTails(writePrefix, moved.Written/l.Block)
-	o.WithholdTails(syncPrefix, moved.Written/l.Block)
+	readKind, writeKind, syncKind := requestKinds(l)
+	o.WithholdTails(readKind, moved.Read/l.Block)
+	o.WithholdTails(writeKind, moved.Written/l.Block)
+	o.WithholdTails(syncKind, moved.Written/l.Block)
 	return moved
 }

@@ -22,11 +22,13 @@ import (
 	"tare/internal/workload"
 )
 
+// listing is the calls that list the deployments during a burst.
+var listing = workload.RequestKind{Name: "list"}
+
 const (
 	readyHalf record.MetricName = "ready-half"
 	ready99   record.MetricName = "ready-99"
 	readyAll  record.MetricName = "ready-all"
-	listing   record.MetricName = "list-"
 
 	// burstParallelism is how many deployments are being created at any time.
 	burstParallelism = 50
@@ -156,7 +158,7 @@ func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, e
 	out.Set(readyHalf, timeUntil(times, 50).Seconds())
 	out.Set(ready99, timeUntil(times, 99).Seconds())
 	out.Set(readyAll, timeUntil(times, 100).Seconds())
-	out.SetLatencyAs(listing, lists)
+	out.SetLatencyOf(listing, lists)
 	out.Count("apps", int64(b.size))
 	out.Count("lists", lists.Count)
 	return set.pulledAny(ctx)

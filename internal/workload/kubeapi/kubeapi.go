@@ -46,14 +46,11 @@ func withServerMetrics(metrics ...record.Metric) []record.Metric {
 		record.Metric{Name: throttled, Unit: unit.Count, Better: vocab.Lower, CanBeZero: true})
 }
 
-// latencyMetrics describes what Outcome.SetLatencyAs gives, with an objective
+// latencyMetrics describes what Outcome.SetLatencyOf gives, with an objective
 // for the 99th percentile and at most one primary metric.
-func latencyMetrics(prefix record.MetricName, objective float64, primary record.MetricName) []record.Metric {
-	metrics := workload.LatencyMetrics()
-	for i, m := range metrics {
-		if prefix != "" { // "median burst latency" would misname the latency of a list call.
-			metrics[i] = m.Renamed(prefix + m.Name)
-		}
+func latencyMetrics(kind workload.RequestKind, objective float64, primary record.MetricName) []record.Metric {
+	metrics := kind.Metrics()
+	for i, m := range workload.LatencyMetrics() {
 		if m.Name == record.LatencyP99 {
 			metrics[i].Objective = objective
 		}

@@ -81,7 +81,7 @@ func (l load) callsIn(d time.Duration) int { return int(math.Ceil(d.Seconds() * 
 
 func (l load) description(objective float64, ratePrimary bool) workload.Description {
 	p := workload.Description{
-		Metrics: latencyMetrics("", objective, record.LatencyP50),
+		Metrics: latencyMetrics(workload.RequestKind{}, objective, record.LatencyP50),
 		Needs:   needsAPI(),
 		Least:   probe.Slice{Warmup: 100 * time.Millisecond, Duration: 500 * time.Millisecond},
 		Timeout: 3*time.Minute + time.Duration(l.least/l.workers)*2*time.Second,

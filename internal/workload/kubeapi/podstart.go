@@ -68,7 +68,7 @@ func describePodStart(values param.Values) (workload.Description, error) {
 		m.Primary = stage.metric == podReady
 		metrics = append(metrics, m)
 	}
-	metrics = append(metrics, latencyMetrics("", podStartObjective, "")...)
+	metrics = append(metrics, latencyMetrics(workload.RequestKind{}, podStartObjective, "")...)
 	metrics = append(metrics, record.Metric{Name: imagePull, Unit: unit.Second, Better: vocab.Lower, CanBeZero: true})
 	if serviceKey.Of(values) {
 		metrics = append(metrics, timeMetric(serviceReady))

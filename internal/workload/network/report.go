@@ -45,7 +45,7 @@ func (l load) setToolStream(o *workload.Outcome, measured time.Duration) {
 
 func (l load) setToolRequests(o *workload.Outcome, measured time.Duration) {
 	estimate := o.Values[record.Rate] * measured.Seconds()
-	o.WithholdTails("", int64(estimate))
+	o.WithholdTails(workload.RequestKind{}, int64(estimate))
 	requests := toolrun.LowerBound(estimate)
 	payload := requests * int64(l.size)
 	o.Traffic = target.Traffic{Sent: payload, Returned: payload, Connections: 1, Datagrams: l.mode == probe.UDPRR}

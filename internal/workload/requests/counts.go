@@ -1,7 +1,6 @@
 package requests
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,7 +45,7 @@ func (c Counts) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// AddTo stores the counts, and fails a trial in which no request got the right reply.
+// AddTo stores the counts, and fails a trial that got only wrong replies. One that got none at all has stalled.
 func (c Counts) AddTo(o *workload.Outcome) error {
 	o.Count("requests", c.Asked)
 	o.Count("good", c.Good)
@@ -55,8 +54,8 @@ func (c Counts) AddTo(o *workload.Outcome) error {
 	}
 	switch {
 	case c.Asked == 0:
-		return errors.New("no request began within the slice; a longer duration= may help")
-	case c.Good == 0:
+		return nil
+	case c.Good == 0 && c.Lost < c.Asked:
 		return fmt.Errorf("none of %d requests got the right reply (%v)", c.Asked, c)
 	case c.Good < c.Asked:
 		o.AddDoubt("error-replies", fmt.Sprintf(

@@ -3,74 +3,10 @@ package analysis
 import (
 	"slices"
 
-	"tare/internal/analysis/stats"
 	"tare/internal/vocab"
 )
 
-// A comparison estimates a series minus another, on their scale.
-type comparison struct {
-	stats.Estimate
-	against *series
-	// differences are those of each round, where the two are paired.
-	differences []sample
-}
-
-func (c *comparison) paired() bool { return c.differences != nil }
-
-// allowsForDrift reports whether the interval was widened by the allowance for drift between runs.
-func (c *comparison) allowsForDrift() bool { return c.MaxBias > 0 && c.DegreesOfFreedom > 0 }
-
-func (d *data) compareAll() {
-	for _, x := range d.series {
-		x.change = d.compare(x, d.reference(x.cell))
-		x.overhead = d.compare(x, x.beneath())
-		tests := &d.tests.other
-		if x.metric.Primary {
-			tests = &d.tests.primary
-		}
-		if x.change != nil {
-			*tests++
-		}
-		if x.overhead != nil && (x.change == nil || x.change.against != x.overhead.against) {
-			*tests++
-		}
-	}
-}
-
-// compare returns nil where the other cell has no such series.
-func (d *data) compare(x *series, other *cell) *comparison {
-	if other == nil {
-		return nil
-	}
-	base := other.series[x.metric.Name]
-	if base == nil {
-		return nil
-	}
-	if differences := pairedDifferences(x.samples, base.samples); differences != nil {
-		return &comparison{x.estimateWithinRun(differences), base, differences}
-	}
-	return &comparison{Estimate: d.estimateAcrossRuns(x).Minus(d.estimateAcrossRuns(base)), against: base}
-}
-
-// pairedDifferences returns the differences within the rounds that both series have.
-func pairedDifferences(samples, base []sample) []sample {
-	type round struct {
-		run    int32
-		number int
-	}
-	baseOf := make(map[round]float64, len(base))
-	for _, s := range base {
-		baseOf[round{s.run, s.round}] = s.scaled
-	}
-	var differences []sample
-	for _, s := range samples {
-		if b, ok := baseOf[round{s.run, s.round}]; ok && s.round > 0 {
-			s.scaled -= b
-			differences = append(differences, s)
-		}
-	}
-	return differences
-}
+// This file says what is compared with what.
 
 // reference returns the cell that c is compared with, or nil.
 func (d *data) reference(c *cell) *cell {

@@ -1,0 +1,81 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"tare/internal/record"
+)
+
+// A pairing is what takes the machine's drift out of a comparison.
+type pairing int
+
+const (
+	unpaired pairing = iota
+	// byRound pairs trials of the same round.
+	byRound
+	// byStart pairs runs that alternated in time.
+	byStart
+)
+
+// A comparison estimates a series minus another, on a scale.
+type comparison struct {
+	pooledEstimate
+	series, against *series
+	// scale is the series' own, unless the baseline is zero and so has no ratio to anything.
+	scale   scale
+	pairing pairing
+	// significant is set where it differs from zero, allowing for the number of comparisons.
+	significant bool
+	// risk is what that allowance leaves to it at the least.
+	risk float64
+}
+
+// allowsForDrift reports whether the interval was widened by the allowance for drift between runs.
+func (c *comparison) allowsForDrift() bool { return c.MaxBias > 0 && c.DegreesOfFreedom > 0 }
+
+// comparisons lists the series' change and its overhead, as far as it has them, and each once.
+func (x *series) comparisons() []*comparison {
+	all := slices.Compact([]*comparison{x.change, x.overhead})
+	return slices.DeleteFunc(all, func(c *comparison) bool { return c == nil })
+}
+
+// compareSeries gives a series its change and its overhead.
+func (d *data) compareSeries(x *series) {
+	reference, beneath := d.reference(x.cell), x.beneath()
+	x.change = d.compare(x, reference)
+	x.overhead = x.change
+	if beneath != reference {
+		x.overhead = d.compare(x, beneath)
+	}
+}
+
+// compare returns nil where the other cell has no such series.
+func (d *data) compare(x *series, other *cell) *comparison {
+	if other == nil || other.series[x.metric.Name] == nil {
+		return nil
+	}
+	c := &comparison{series: x, against: other.series[x.metric.Name], scale: x.scale}
+	shared := sharedRounds(x, c.against)
+	if !shared.hasBase() {
+		d.compareApart(c)
+		return c
+	}
+	if mean, _ := c.scale.centre(shared.base.samples); math.IsInf(mean, -1) {
+		c.scale, shared.scale = linear, linear
+	}
+	c.pairing, c.pooledEstimate = byRound, shared.pool(x.hasStalls() || c.against.hasStalls())
+	if x.metric.Role == record.SystemCPU && (c.scale != x.scale || math.IsInf(c.Mean, 0)) {
+		return nil // In the rounds that both have, it is not clear of zero.
+	}
+	return c
+}
+
+// unmeasured returns the fraction of the series' trials that gave no value, and so could
+// hide a loss. Its frozen probes count where they are more than an accident beyond the baseline's.
+func (c *comparison) unmeasured() float64 {
+	x := c.series
+	expected := float64(len(c.against.frozen)) * float64(x.tried) / float64(c.against.tried)
+	frozen := max(float64(len(x.frozen))-expected-1, 0)
+	return (float64(x.unmeasured) + frozen) / (float64(x.tried) + frozen)
+}

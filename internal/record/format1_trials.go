@@ -1,0 +1,60 @@
+package record
+
+import (
+	"slices"
+	"strings"
+
+	"tare/internal/vocab"
+)
+
+// This file says what the trials of format 1 measured.
+
+// upgradeTrial turns a trial that completed nothing, which format 1 saved as a
+// failure, into rates of zero. It also notes a real server, which was started only once.
+func (w *Workload) upgradeTrial(t *Trial) {
+	if w.hadRealServer(t.Path) {
+		t.Server = 1
+	}
+	name, wasZero := strings.CutSuffix(t.Error, " was zero: nothing was completed within the slice")
+	stalled := wasZero && slices.ContainsFunc(w.Metrics, func(m Metric) bool {
+		return string(m.Name) == name && m.IsRate()
+	})
+	for _, start := range []string{"no operation ended within the slice", "no request began within the slice"} {
+		stalled = stalled || strings.HasPrefix(t.Error, start)
+	}
+	if !stalled {
+		return
+	}
+	t.Error, t.Values = "", map[MetricName]float64{}
+	for _, m := range w.Metrics {
+		if m.IsRate() {
+			t.Values[m.Name] = 0
+		}
+	}
+}
+
+func (w *Workload) hadRealServer(path vocab.Path) bool {
+	isReal := func(name string) bool { return !slices.Contains([]string{"", "builtin"}, w.Params[name].String()) }
+	switch w.Kind {
+	case "redis", "http-download", "ftp", "scp", "dns":
+		return true
+	case "http", "command":
+		return isReal("server") || path == vocab.Proxy
+	}
+	return w.Loads == vocab.Network && (isReal("engine") || isReal("peer"))
+}
+
+// inferQuantile marks a percentile. A trial had one histogram. For a disk it was that of
+// the sync where there was one, and a mix of reads and writes had none.
+func (w *Workload) inferQuantile(m *Metric) {
+	kind, rest, found := strings.Cut(string(m.Name), "latency-")
+	if !found {
+		return
+	}
+	m.Quantile = MetricName("latency-" + rest).Metric().Quantile
+	synced := slices.ContainsFunc(w.Metrics, func(other Metric) bool { return other.Name == "sync-"+LatencyP50 })
+	hasHistogram := kind == "" || w.Loads == vocab.Storage && (kind == "sync-" || !synced)
+	if m.Quantile > 0 && !hasHistogram {
+		m.Histogram = strings.TrimSuffix(kind, "-")
+	}
+}
