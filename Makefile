@@ -74,8 +74,8 @@ test-vm: build ## run the tests in test/vm that match RUN, in Debian's kernel un
 	go test -vet=off -c -tags vm -o bin/vm/vm.test ./test/vm
 	test/vm/run.sh bin/tare bin/vm/vm.test -test.v -test.run $(call quoted,RUN)
 
-bench: ## measure the built-in probes beside their peers; use an idle machine
-	go test -count=1 -timeout 90m -benchtime 1x -run '^$$' -bench $(call quoted,BENCH) ./test/bench
+bench: build ## measure the probes beside their peers, and the method beside the last release; use an idle machine
+	TARE_TEST_BINARY=$(CURDIR)/bin/tare go test -count=1 -timeout 90m -benchtime 1x -run '^$$' -bench $(call quoted,BENCH) ./test/bench
 
 lint: ## run go vet, also for macOS and arm64, and the linters for Go, shell and workflows
 	go vet -tags vm ./...

@@ -40,13 +40,13 @@ jobs:
           make -C tare build
           go build -C base -o bin/ ./cmd/...
           go build -C change -o bin/ ./cmd/...
-      - name: Compare, and exit 3 if the change is worse by more than 5%
+      - name: Compare, and exit 3 unless a loss of more than 5% is ruled out
         run: |
           sudo tare/bin/tare run \
             --subject base=cni,config=base/network.conflist,bin=base/bin \
             --subject change=cni,config=change/network.conflist,bin=change/bin \
             --workload tcp-stream --workload tcp-rr \
-            --budget 5m --margin 5% --fail-on worse \
+            --budget 5m --margin 5% --fail-on unproven \
             --out run.jsonl --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: always()

@@ -63,7 +63,8 @@ func TestWorseAndBetterLieBeyondTheMargin(t *testing.T) {
 	for level, want := range map[float64]summary.Verdict{
 		94.9: summary.Worse, 95.1: summary.Inconclusive, 104.9: summary.Inconclusive, 105.1: summary.Better,
 	} {
-		c := last(newRun("a/pod", "b/pod").each(40, func(cell, _ int) float64 { return []float64{100, level}[cell] }).summary(t))
+		f := newRun("a/pod", "b/pod").each(40, func(cell, _ int) float64 { return []float64{100, level}[cell] })
+		c := last(f.summary(t))
 		if c.Verdict != want || c.LossRuledOut != (level > 100) {
 			t.Errorf("%v: %+v, want %s", level, c, want)
 		}
@@ -192,7 +193,8 @@ func TestAnyValuesGiveAWellFormedSummary(t *testing.T) {
 		f := newRun("a/pod", "b/pod").each(len(values)/2, func(cell, round int) float64 {
 			return values[2*(round-1)+cell]
 		})
-		f.workload().Metrics[0].Better = rapid.SampledFrom([]vocab.Direction{vocab.Higher, vocab.Lower}).Draw(t, "better")
+		directions := rapid.SampledFrom([]vocab.Direction{vocab.Higher, vocab.Lower})
+		f.workload().Metrics[0].Better = directions.Draw(t, "better")
 		// The rounds are one run, two that are pooled, or two sides.
 		split, later := rapid.IntRange(0, len(values)/2-1).Draw(t, "split"), *f.Run
 		f.Trials, later.Trials = f.Trials[2*split:], f.Trials[:2*split]

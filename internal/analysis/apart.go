@@ -106,7 +106,8 @@ func alternation(own, base []sample, s scale) rounds {
 			runs := lists.Filter(all[from:to], func(r run) bool { return r.isOwn == isOwn })
 			return meanOf(lists.Map(runs, func(r run) sample { return r.sample }), s)
 		}
-		turns.own.samples, turns.base.samples = append(turns.own.samples, side(true)), append(turns.base.samples, side(false))
+		turns.own.samples = append(turns.own.samples, side(true))
+		turns.base.samples = append(turns.base.samples, side(false))
 		from = to
 	}
 	return turns

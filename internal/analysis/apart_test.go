@@ -57,7 +57,8 @@ func TestOneRunASide(t *testing.T) {
 }
 
 func TestASampleIsARun(t *testing.T) {
-	if r := inOrder(t, "ababab", 90).Results[1]; len(r.Samples) != 3 || r.Side != "after" || r.Change.Against.Side != "before" {
+	r := inOrder(t, "ababab", 90).Results[1]
+	if len(r.Samples) != 3 || r.Side != "after" || r.Change.Against.Side != "before" {
 		t.Errorf("%+v, %+v", r, r.Change)
 	}
 }

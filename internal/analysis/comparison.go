@@ -61,7 +61,7 @@ func (d *data) compare(x *series, other *cell) *comparison {
 		d.compareApart(c)
 		return c
 	}
-	if mean, _ := c.scale.centre(shared.base.samples); math.IsInf(mean, -1) {
+	if c.scale == arithmetic && sum(shared.base.samples) <= 0 {
 		c.scale, shared.scale = linear, linear
 	}
 	c.pairing, c.pooledEstimate = byRound, shared.pool(x.hasStalls() || c.against.hasStalls())
@@ -69,6 +69,13 @@ func (d *data) compare(x *series, other *cell) *comparison {
 		return nil // In the rounds that both have, it is not clear of zero.
 	}
 	return c
+}
+
+func sum(samples []sample) (total float64) {
+	for _, s := range samples {
+		total += s.value
+	}
+	return total
 }
 
 // unmeasured returns the fraction of the series' trials that gave no value, and so could

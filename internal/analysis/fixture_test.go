@@ -8,6 +8,7 @@ import (
 	"tare/internal/histogram"
 	"tare/internal/param"
 	"tare/internal/record"
+	"tare/internal/run/schedule"
 	"tare/internal/summary"
 	"tare/internal/vocab"
 )
@@ -59,13 +60,13 @@ func (f fixture) each(rounds int, value func(cell, round int) float64) fixture {
 }
 
 // withRequests gives each cell so many rounds, whose requests are recorded by each.
-func (f fixture) withRequests(rounds int, each func(cell, round int, sum *histogram.Sum), batchOf func(int) int) fixture {
+func (f fixture) withRequests(rounds int, each func(cell, round int, sum *histogram.Sum)) fixture {
 	f.Latencies = record.Latencies{}
 	for round := 1; round <= rounds; round++ {
 		for i, c := range f.workload().Cells {
 			var sum histogram.Sum
 			each(i, round, &sum)
-			t := record.Trial{Cell: c, Workload: f.workload().ID, Round: round, Batch: batchOf(round)}
+			t := record.Trial{Cell: c, Workload: f.workload().ID, Round: round, Batch: schedule.BatchOf(round)}
 			t.Values = map[record.MetricName]float64{}
 			f.Latencies.AddHistogram(&t, "", sum.Histogram(), f.workload().Metrics)
 			f.Trials = append(f.Trials, t)

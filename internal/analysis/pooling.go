@@ -49,7 +49,9 @@ func (r rounds) pool(stalled bool) pooledEstimate {
 		whole = whole.AllowingFor(deviations, sizes, degreesOf(len(runs)))
 	}
 	if !disagree && len(bounded) > 0 {
-		best := slices.MinFunc(bounded, func(a, b stats.Estimate) int { return cmp.Compare(a.HalfWidth(), b.HalfWidth()) })
+		best := slices.MinFunc(bounded, func(a, b stats.Estimate) int {
+			return cmp.Compare(a.HalfWidth(), b.HalfWidth())
+		})
 		switch noisier := whole.HalfWidth() > best.HalfWidth(); {
 		case noisier && stalled:
 			// What makes a run noisier is then a result, and must keep its weight.

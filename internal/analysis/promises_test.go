@@ -9,7 +9,6 @@ import (
 
 	"tare/internal/histogram"
 	"tare/internal/record"
-	"tare/internal/run/schedule"
 	"tare/internal/summary"
 )
 
@@ -103,7 +102,8 @@ func TestPromiseOfCoverageWithLastingProcesses(t *testing.T) {
 func TestPromiseToFindLosses(t *testing.T) {
 	t.Parallel()
 	quiet := recorded(t, "quiet")
-	shareOf(t, world{noise: quiet, levels: []float64{1, 0.9}}.simulate(t, 200), "-10% found", 0.95, 1, says(summary.Worse))
+	shareOf(t, world{noise: quiet, levels: []float64{1, 0.9}}.simulate(t, 200), "-10% found",
+		0.95, 1, says(summary.Worse))
 	shareOf(t, world{noise: quiet, levels: []float64{1, 0.74}, rounds: 8}.simulate(t, 200), "-26% found in 8 rounds",
 		0.9, 1, says(summary.Worse))
 }
@@ -121,13 +121,14 @@ func TestPromiseOfCoverageForPercentiles(t *testing.T) {
 				for range size.requests {
 					sum.Record(time.Duration(mean*r.ExpFloat64()), 1)
 				}
-			}, schedule.BatchOf).summary(t)
+			}).summary(t)
 		}
 		for i, name := range []string{"p50", "p99"} {
-			shareOf(t, all, fmt.Sprintf("%s of %+v covered", name, size), promisedCoverage, 1, func(s *summary.Summary) bool {
-				low, high, _ := s.Results[2*i+1].Change.Bounds()
-				return low <= 0.25 && 0.25 <= high
-			})
+			shareOf(t, all, fmt.Sprintf("%s of %+v covered", name, size), promisedCoverage, 1,
+				func(s *summary.Summary) bool {
+					low, high, _ := s.Results[2*i+1].Change.Bounds()
+					return low <= 0.25 && 0.25 <= high
+				})
 		}
 	}
 }

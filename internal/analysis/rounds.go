@@ -45,15 +45,19 @@ func (r rounds) slice(from, to int) rounds {
 
 // sharedRounds returns the rounds that both series have, which may be none.
 func sharedRounds(x, base *series) rounds {
-	type round struct{ run, number int32 }
-	baseOf := make(map[round]int, len(base.samples))
-	for i, s := range base.samples {
-		baseOf[round{s.run, s.round}] = i
-	}
 	r := x.rounds()
 	r.own.samples, r.base.requests = nil, base.requests
+	sameRound := func(a, b sample) bool { return a.run == b.run && a.round == b.round && a.round > 0 }
+	if slices.EqualFunc(x.samples, base.samples, sameRound) {
+		r.own.samples, r.base.samples = x.samples, base.samples
+		return r
+	}
+	baseOf := make(map[origin]int, len(base.samples))
+	for i, s := range base.samples {
+		baseOf[origin{run: s.run, round: s.round}] = i
+	}
 	for _, s := range x.samples {
-		if i, ok := baseOf[round{s.run, s.round}]; ok && s.round > 0 {
+		if i, ok := baseOf[origin{run: s.run, round: s.round}]; ok && s.round > 0 {
 			r.own.samples, r.base.samples = append(r.own.samples, s), append(r.base.samples, base.samples[i])
 		}
 	}

@@ -138,7 +138,8 @@ func (w world) measure(t *testing.T, r *rand.Rand, next noise) fixture {
 				}
 				trial.Values = map[record.MetricName]float64{record.Throughput: v}
 				if w.informing {
-					trial.Values[record.LatencyMean], trial.Values[record.LatencyP99] = 1/v, math.Exp(0.3*r.ExpFloat64())/v
+					trial.Values[record.LatencyMean] = 1 / v
+					trial.Values[record.LatencyP99] = math.Exp(0.3*r.ExpFloat64()) / v
 				}
 				f.Trials = append(f.Trials, trial)
 				return stopping.Add(&trial)
@@ -166,7 +167,8 @@ func (w world) simulate(t *testing.T, runs int) []*summary.Summary {
 }
 
 // shareOf logs the fraction of the summaries of which something holds, and demands that it lies within the bounds.
-func shareOf(t *testing.T, all []*summary.Summary, what string, least, most float64, holds func(*summary.Summary) bool) {
+func shareOf(t *testing.T, all []*summary.Summary, what string, least, most float64,
+	holds func(*summary.Summary) bool) {
 	t.Helper()
 	fraction := float64(len(lists.Filter(all, holds))) / float64(len(all))
 	t.Logf("%s: %.1f%%", what, 100*fraction)

@@ -13,8 +13,8 @@ import (
 const (
 	// A pause in a timeline is a stall if it lasts shortestStall, and stallSpacings times as
 	// long as the usual time from one piece of work to the next. A shorter one may be the scheduler's.
-	shortestStall unit.Seconds = 0.1
-	stallSpacings              = 3
+	shortestStall = unit.Seconds(0.1)
+	stallSpacings = 3
 	// crawl is the fraction of a cell's usual rate below which a trial has all but stalled.
 	crawl = 0.2
 )

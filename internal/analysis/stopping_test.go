@@ -26,7 +26,8 @@ func TestEachComparisonStopsOnItsOwn(t *testing.T) {
 	// The ripple is 15% for "noisy" and for "lost", whose loss is large all the same.
 	run := func(rounds int) fixture {
 		return newRun("host/host", "alike/pod", "lost/pod", "noisy/pod").each(rounds, func(cell, round int) float64 {
-			return []float64{100, 100, 4, 98}[cell] * (1 + []float64{0, 0.01, 0.15, 0.15}[cell]*math.Sin(float64(2*round)))
+			ripple := []float64{0, 0.01, 0.15, 0.15}[cell] * math.Sin(float64(2*round))
+			return []float64{100, 100, 4, 98}[cell] * (1 + ripple)
 		})
 	}
 	given := run(27)
@@ -46,7 +47,9 @@ func TestEachComparisonStopsOnItsOwn(t *testing.T) {
 		},
 		"a lone value, early": {newRun("a/pod").fill(8, 1), []string{"a/pod"}},
 		"a lone value":        {newRun("a/pod").fill(27, 1), nil},
-		"variants":            {variants, slices.Sorted(slices.Values(lists.Map(variants.workload().Cells, record.Cell.String)))},
+		"variants": {
+			variants, slices.Sorted(slices.Values(lists.Map(variants.workload().Cells, record.Cell.String))),
+		},
 	} {
 		if got := needed(t, c.f); !slices.Equal(got, c.want) {
 			t.Errorf("%s: %v go on, want %v", name, got, c.want)

@@ -13,7 +13,8 @@ func warnNotInterleaved(d *data) []summary.Warning {
 		if x.change.pairing == unpaired {
 			found = append(found, warning("not-interleaved", x.cell.scope(),
 				"these were measured at different times, so whatever else changed meanwhile is in the change, "+
-					"and any interval allows %s for that; measure both in one run, or alternate three runs or more a side",
+					"and any interval allows %s for that; "+
+					"measure both in one run, or alternate three runs or more a side",
 				percent(d.DriftAllowance)))
 		}
 	}

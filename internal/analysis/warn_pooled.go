@@ -10,7 +10,8 @@ import (
 	"tare/internal/unit"
 )
 
-// warnRunsDisagree speaks of changes, and of a value only where nothing is compared, as a machine's level always wanders.
+// warnRunsDisagree speaks of changes, and of a value only where nothing is compared,
+// as a machine's level always wanders.
 func warnRunsDisagree(d *data) []summary.Warning {
 	var found []summary.Warning
 	compared := slices.ContainsFunc(d.series, func(x *series) bool { return len(x.comparisons()) > 0 })
@@ -26,7 +27,8 @@ func warnRunsDisagree(d *data) []summary.Warning {
 			}
 		}
 		if !compared {
-			warn(string(x.metric.Name), x.level.disagreeing, func(v float64) string { return inUnit(x.scale.unscale(v)) })
+			warn(string(x.metric.Name), x.level.disagreeing,
+				func(v float64) string { return inUnit(x.scale.unscale(v)) })
 		}
 		for _, c := range x.comparisons() {
 			format := func(v float64) string { return fmt.Sprintf("%+.1f%%", 100*math.Expm1(v)) }

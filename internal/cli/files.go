@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 
 // readSides reads each argument as one side.
 func (a *app) readSides(args []string) ([]analysis.Side, error) {
+	// Nearly all that is read is kept, and by default the heap would grow to twice that.
+	debug.SetGCPercent(70)
 	var errs []error
 	sides := make([]analysis.Side, len(args))
 	for i, name := range sideNames(args) {

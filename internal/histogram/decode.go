@@ -12,7 +12,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// HDR's V2 compressed form is, in base64, a cookie, a length and a zlib stream. The stream holds a header and the counts.
+// HDR's V2 compressed form is, in base64, a cookie, a length and a zlib stream.
+// The stream holds a header and the counts.
 const (
 	envelopeSize = 8
 	headerSize   = 40
@@ -75,7 +76,10 @@ func parse(plain []byte) (Histogram, error) {
 	}
 	h := Histogram{counts: bytes.Clone(plain[headerSize:])}
 	for rest, buckets := h.counts, int64(0); len(rest) > 0; {
-		count, size := binary.Varint(rest)
+		count, size := short(rest[0]), 1
+		if rest[0] >= continues {
+			count, size = binary.Varint(rest)
+		}
 		buckets += max(-count, 1)
 		if size <= 0 || count > maxCount || count < -maxBuckets || buckets > maxBuckets {
 			return Histogram{}, errors.New("a count is damaged or out of range")

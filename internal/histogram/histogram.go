@@ -38,7 +38,10 @@ func (h Histogram) Count() int64 { return h.total }
 func (h Histogram) buckets() iter.Seq2[int, int64] {
 	return func(yield func(int, int64) bool) {
 		for rest, bucket := h.counts, 0; len(rest) > 0; {
-			count, size := binary.Varint(rest)
+			count, size := short(rest[0]), 1
+			if rest[0] >= continues {
+				count, size = binary.Varint(rest)
+			}
 			rest = rest[size:]
 			if count > 0 && !yield(bucket, count) {
 				return
@@ -47,6 +50,12 @@ func (h Histogram) buckets() iter.Seq2[int, int64] {
 		}
 	}
 }
+
+// continues marks a byte of a varint that is not its last.
+const continues = 0x80
+
+// short decodes a varint of one byte. Nearly all are such, and a long run has a hundred million.
+func short(b byte) int64 { return int64(b>>1) ^ -int64(b&1) }
 
 func bucketOf(latency time.Duration) int {
 	shift := max(bits.Len64(uint64(latency))-doublingBits-1, 0)

@@ -182,8 +182,8 @@ func FuzzSkimAgreesWithRead(f *testing.F) {
 		}
 		for i := range whole.Trials {
 			trial := &whole.Trials[i]
-			trial.Counts, trial.Tool, trial.Proofs = nil, nil, nil
-			if trial.Latency != "" || trial.Latencies != nil {
+			trial.Counts, trial.Tool, trial.Proofs, trial.Nodes = nil, nil, nil, nil
+			if trial.Latency != "" || trial.Latencies != nil || trial.Timeline != nil {
 				return
 			}
 		}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 )
@@ -20,6 +21,7 @@ func decodeSkimmed(data []byte) (Line, error) {
 			Counts ignored `json:"counts"`
 			Tool   ignored `json:"tool"`
 			Proofs ignored `json:"proofs"`
+			Nodes  ignored `json:"nodes"`
 		} `json:"trial"`
 	}
 	err := json.Unmarshal(data, &skimmed)
@@ -30,11 +32,14 @@ func decodeSkimmed(data []byte) (Line, error) {
 	line.Trial = &skimmed.Trial.Trial
 	line.histograms, err = line.Trial.decodeHistograms()
 	line.Trial.Latency, line.Trial.Latencies = "", nil
+	if timeline := line.Trial.Timeline; timeline != nil && !slices.Contains(timeline.Work, 0) {
+		line.Trial.Timeline = nil
+	}
 	return line, err
 }
 
-// Skim is Read for a summary, in far less memory. It leaves out the trials' raw
-// counts, proofs and tools' output, and moves their histograms to the run's Latencies.
+// Skim is Read for a summary, in far less memory. It leaves out the trials' raw counts, proofs, node
+// names and tools' output, and each timeline that has no pause. It moves their histograms to the run's Latencies.
 func Skim(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name, Latencies: Latencies{}}
 	err := run.read(r, decodeSkimmed, func(line Line) {

@@ -163,7 +163,8 @@ func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCa
 func checkCase(check summary.Check) junitCase {
 	c := junitCase{
 		Class: "checks", Name: check.Place().String() + " " + check.Check,
-		Failure: reason(gate.Check(check).Reason), Output: strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": "),
+		Failure: reason(gate.Check(check).Reason),
+		Output:  strings.TrimSuffix(string(check.Status)+": "+check.Detail, ": "),
 	}
 	if check.Expect == "" && check.Status != vocab.Yes {
 		// Nothing demanded another answer, but it must not look like a pass.

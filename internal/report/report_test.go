@@ -211,7 +211,8 @@ func TestEveryFormatGivesTheGatesOutcome(t *testing.T) {
 		}
 		edit(s)
 		for _, format := range report.Formats() {
-			found := words.FindAllStringSubmatch(render(t, format, s, report.Options{FailOn: []gate.Condition{gate.Worse}}), -1)
+			out := render(t, format, s, report.Options{FailOn: []gate.Condition{gate.Worse}})
+			found := words.FindAllStringSubmatch(out, -1)
 			if len(found) != 1 || found[0][1] != string(want) {
 				t.Errorf("%s says %q, want %s", format, found, want)
 			}

@@ -46,7 +46,8 @@ func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	return r.saveErr
 }
 
-// serversAreDue decides for all the job's cells at once, so that no subject meets a cold server more often than another.
+// serversAreDue decides for all the job's cells at once, so that
+// no subject meets a cold server more often than another.
 func (j *job) serversAreDue() bool {
 	var loaded, cost time.Duration
 	for _, c := range j.cells {

@@ -398,7 +398,8 @@ func TestFrozenProbes(t *testing.T) {
 		}
 	})
 	t.Run("for a moment are noise", func(t *testing.T) {
-		if got := frozenFor(t, 90*time.Millisecond, 1).of("b/pod")[0]; got.Frozen != nil || got.Values[record.Rate] != 1 {
+		got := frozenFor(t, 90*time.Millisecond, 1).of("b/pod")[0]
+		if got.Frozen != nil || got.Values[record.Rate] != 1 {
 			t.Errorf("got %+v", got)
 		}
 	})

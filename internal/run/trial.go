@@ -57,7 +57,8 @@ func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
 	return nil
 }
 
-// measureUnfrozen measures a trial, and does so again where its probes were frozen, as that says nothing of the subject.
+// measureUnfrozen measures a trial, and does so again where its probes were frozen,
+// as that says nothing of the subject.
 func (r *runner) measureUnfrozen(ctx context.Context, c *cell, round, batch int) (record.Trial, error) {
 	var earlier []unit.Seconds
 	for {

@@ -27,8 +27,14 @@ type invocation struct {
 // called with the process while it runs.
 func invoke(b *testing.B, during func(*os.Process), args ...string) invocation {
 	b.Helper()
+	return invokeProgram(b, testenv.Binary(b), during, args...)
+}
+
+// invokeProgram is invoke for any build of tare.
+func invokeProgram(b *testing.B, program string, during func(*os.Process), args ...string) invocation {
+	b.Helper()
 	testenv.Linux(b)
-	cmd := exec.CommandContext(b.Context(), testenv.Binary(b), append(args, "--format", "json")...)
+	cmd := exec.CommandContext(b.Context(), program, append(args, "--format", "json")...)
 	var out, progress bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = b.TempDir(), &out, &progress
 	start := time.Now()

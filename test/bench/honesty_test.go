@@ -94,7 +94,7 @@ func BenchmarkTenPercent(b *testing.B) {
 		return done.Summary, done.elapsed
 	})
 	// A shaper hides the machine's noise. Here the noise is real and only the
-	// loss is put in afterwards, which stopping cannot tell: it looks at widths alone.
+	// loss is put in afterwards, so each run has gone on for as long as one with no loss does.
 	count("scaled-values", func(b *testing.B, i int) (summary.Summary, time.Duration) {
 		done := identical(b, i, "8s")
 		run := done.saved(b)

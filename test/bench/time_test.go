@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	"tare/internal/summary"
 	"tare/internal/testenv/testcluster"
 	"tare/internal/unit"
-	"tare/internal/vocab"
 )
 
 // reportPace gives the time to the first trial, and the fraction of the time from
@@ -26,28 +26,27 @@ func reportPace(b *testing.B, done invocation) {
 	b.ReportMetric(done.elapsed.Seconds(), "total-s")
 	b.ReportMetric(float64(first.Start), "first-trial-s")
 	b.ReportMetric(100*float64(load/(last.Start+last.Elapsed-first.Start)), "load-%")
-	var widest float64
+	var undecided float64
 	for _, r := range done.Results {
 		if c := r.Change; r.Primary && c != nil && c.High != nil {
-			width := (1+*c.High)/(1+c.Value) - 1
-			widest = max(widest, width)
-			fmt.Printf("%s: ±%.1f%% after %d rounds\n", r.Scope(), 100*width, len(r.Samples))
+			fmt.Printf("%s: %+.1f%% (%+.1f to %+.1f%%), %s after %d rounds\n",
+				r.Scope(), 100*c.Value, 100**c.Low, 100**c.High, c.Verdict, len(r.Samples))
+			if c.Verdict == summary.Inconclusive {
+				undecided++
+			}
 		}
 	}
-	b.ReportMetric(100*widest, "widest-±%")
-	if run.End.Stop == vocab.StopPrecise {
-		b.ReportMetric(1, "settled")
-	}
+	b.ReportMetric(undecided, "undecided")
 }
 
 // BenchmarkDefaultRun times `tare run`.
 func BenchmarkDefaultRun(b *testing.B) { reportPace(b, invoke(b, nil, "run")) }
 
-// BenchmarkClusterMatrix times k8s-netperf's default tests until each is within ±5%.
+// BenchmarkClusterMatrix times k8s-netperf's default tests until each comparison has stopped.
 func BenchmarkClusterMatrix(b *testing.B) {
 	cluster := testcluster.First(b)
 	reportPace(b, invoke(b, nil, "run", "--kubeconfig", cluster.Kubeconfig, "--context", cluster.Context,
-		"--yes", "--allow", "disruptive", "--precision", "5%", "--budget", "6m", "--path", "pod",
+		"--yes", "--allow", "disruptive", "--budget", "6m", "--path", "pod",
 		"--workload", "tcp-stream,size=[1024,8192],duration=200ms", "--workload", "udp-stream,size=1024,duration=200ms",
 		"--workload", "tcp-crr,size=1024,duration=200ms,paths=[pod,service]",
 		"--workload", "tcp-rr,size=1024,duration=200ms"))

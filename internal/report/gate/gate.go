@@ -133,7 +133,8 @@ func Result(r summary.Result, margin float64, failOn []Condition) Finding {
 		return doubt(failOn, fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s",
 			c.Against, 100*math.Abs(c.Value), unit.Percent(margin)), Worse)
 	case c.Verdict == summary.Inconclusive && !c.LossRuledOut:
-		return doubt(failOn, fmt.Sprintf("inconclusive against %s: %s", c.Against, whyUnproven(r, margin)), Inconclusive)
+		reason := fmt.Sprintf("inconclusive against %s: %s", c.Against, whyUnproven(r, margin))
+		return doubt(failOn, reason, Inconclusive)
 	case c.Verdict == summary.Inconclusive && slices.Contains(failOn, Inconclusive):
 		return tripped("inconclusive against %s, though a loss is ruled out, which is all that `unproven` asks",
 			c.Against)

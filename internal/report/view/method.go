@@ -180,7 +180,7 @@ func (v *View) Rules() []Item {
 		{"change", "The result divided by its baseline's, less 1. " +
 			"Where both were measured in the same shuffled rounds, each round is one pair."},
 		{"same", "The whole interval lies within ±" + unit.Percent(v.Method.Margin) + "."},
-		{"better, worse", "The change lies beyond that, and is established after correcting for the number of results."},
+		{"better, worse", "The change lies beyond that, and is established after allowing for the number of results."},
 		{"inconclusive", "None of those can be said yet. Charts call this open."},
 	}
 	var metrics []Item

@@ -144,7 +144,8 @@ func (r metricReader) read(exit agent.Exit) (float64, error) {
 		case !plainNumber.MatchString(found) || math.IsInf(number, 0):
 			return 0, errors.New("what was found is not a plain number, with no sign, unit or comma")
 		case number == 0 && !r.CanBeZero && !r.IsRate():
-			return 0, errors.New("it is 0, which is no measurement where lower is better, unless the metric has can-be-zero: true")
+			return 0, errors.New("it is 0, which is no measurement where lower is better, " +
+				"unless the metric has can-be-zero: true")
 		}
 		return number, nil
 	}

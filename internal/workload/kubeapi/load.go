@@ -34,7 +34,7 @@ var (
 		"calls in flight; with offered, the most in flight, and at least 32", 1, 256).Default(1)
 	offeredKey = param.Rate("offered", "a fixed rate of calls, each timed from when it was due").Check(checkOffered)
 	callsKey   = param.Int("calls",
-		"the fewest timed calls in a trial, which runs on until it has them; 200 give a p99", minCalls, 100000)
+		"the fewest timed calls in a trial, which runs on until it has them; 200 in all give a p99", minCalls, 100000)
 )
 
 func checkOffered(r unit.Rate) error {

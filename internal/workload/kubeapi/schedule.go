@@ -68,7 +68,8 @@ func (s schedule) description() (workload.Description, error) {
 		return workload.Description{}, target.Unsupported("%d pods do not fit on %d nodes of %d pods each",
 			s.pods, s.nodes, podsPerNode)
 	}
-	metrics := append([]record.Metric{record.Rate.Metric().AsPrimary()}, latencyMetrics(workload.RequestKind{}, 0, record.LatencyP50)...)
+	metrics := append([]record.Metric{record.Rate.Metric().AsPrimary()},
+		latencyMetrics(workload.RequestKind{}, 0, record.LatencyP50)...)
 	metrics = append(metrics, record.Metric{Name: createRate, Unit: unit.PerSecond, Better: vocab.Higher})
 	objects := time.Duration(s.nodes + s.tenants + s.pods)
 	return workload.Description{
