@@ -152,10 +152,12 @@ func (c *cell) whyMissing(m record.Metric) string {
 			x.zeros, x.zeros+len(x.samples))
 	case x != nil:
 		return ""
-	case slices.ContainsFunc(c.trials, func(t trial) bool { _, ok := t.Values[m.Name]; return ok }):
-		return "it fell to zero, which has no ratio to anything"
+	case slices.ContainsFunc(c.withheld, func(x *series) bool { return x.metric.Name == m.Name }):
+		return "all its trials together had too few requests for that percentile"
 	case slices.ContainsFunc(c.trials, func(t trial) bool { return t.CompletedNothing(c.workload.Metrics) }):
 		return "nothing was completed in any trial"
+	case slices.ContainsFunc(c.trials, func(t trial) bool { _, ok := t.Values[m.Name]; return ok }):
+		return "it fell to zero, which has no ratio to anything"
 	case len(c.trials) == 0 && len(c.failed) > 0:
 		return "every trial failed: " + c.failed[len(c.failed)-1].Error
 	case len(c.trials) == 0 && c.planned:

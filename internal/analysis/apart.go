@@ -45,7 +45,7 @@ func (d *data) estimateLevel(x *series) pooledEstimate {
 	if d.comparing() {
 		return pooledEstimate{Estimate: x.estimateAcrossRuns(x.scale)}
 	}
-	return x.rounds().pool(x.hasStalls())
+	return x.rounds().pool()
 }
 
 // estimateAcrossRuns estimates the mean for comparing with what was measured at another
@@ -68,6 +68,7 @@ func (d *data) compareApart(c *comparison) {
 	}
 	if turns := alternation(c.series.runValues(), c.against.runValues(), c.scale); turns.hasBase() {
 		c.pairing, c.Estimate = byStart, turns.estimate()
+		c.MaxBias = turns.driftWithinPairs()
 		return
 	}
 	c.Estimate = c.series.estimateAcrossRuns(c.scale).Minus(c.against.estimateAcrossRuns(c.scale))
@@ -75,6 +76,20 @@ func (d *data) compareApart(c *comparison) {
 	if c.scale == linear {
 		c.MaxBias = d.DriftAllowance * max(math.Abs(c.series.value()), math.Abs(c.against.value()))
 	}
+}
+
+// driftWithinPairs returns what a steady drift adds to every pair where one side always runs first.
+// The drift is read from how the pairs' common level moves with time.
+func (r rounds) driftWithinPairs() float64 {
+	_, own := r.scale.centre(r.own.samples)
+	_, base := r.scale.centre(r.base.samples)
+	var times, levels, lags []float64
+	for i, s := range r.own.samples {
+		other := r.base.samples[i]
+		times, lags = append(times, (s.start+other.start)/2), append(lags, s.start-other.start)
+		levels = append(levels, (own[i]+base[i])/2)
+	}
+	return math.Abs(stats.Slope(times, levels) * stats.Mean(lags).Mean)
 }
 
 // alternation pairs each run with its neighbour in time from the other side. A run that is

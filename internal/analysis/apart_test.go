@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -37,11 +38,23 @@ func TestRunsThatAlternatedArePaired(t *testing.T) {
 }
 
 func TestPairingCancelsDriftAndDropsNoRun(t *testing.T) {
-	if c := inOrder(t, "ababABAB", 100).Results[1].Change; c.Verdict != summary.Same {
+	if c := inOrder(t, "abbaABBA", 100).Results[1].Change; c.Verdict != summary.Same {
 		t.Errorf("both sides slowed alike: %+v", c)
 	}
 	if c := inOrder(t, "ababababB", 100).Results[1].Change; c.Verdict != summary.Inconclusive || c.Value > -0.05 {
 		t.Errorf("the run that is left over was slow: %+v", c)
+	}
+}
+
+func TestASteadyDriftIsNoChange(t *testing.T) {
+	sides := []Side{{Name: "before"}, {Name: "after"}}
+	for turn := range 10 {
+		run := newRun("a/pod").fill(8, 100*math.Pow(0.94, float64(turn))).Run
+		run.Started = time.Unix(int64(1e9+60*turn), 0)
+		sides[turn%2].Runs = append(sides[turn%2].Runs, run)
+	}
+	if s := summarise(t, sides...); last(s).Verdict != summary.Inconclusive || !covers(0)(s) {
+		t.Errorf("each run was 6%% slower than the last: %+v", last(s))
 	}
 }
 
@@ -85,6 +98,20 @@ func TestPooledRuns(t *testing.T) {
 	stalled := pool(run(100), stalling(60, func(round int) bool { return round%15 == 0 }))
 	if c := last(stalled); !near(c.Value, -1.0/30, 0.005) || !warns(stalled, "runs-disagree") {
 		t.Errorf("a run with stalls: %+v, %+v", c, stalled.Warnings)
+	}
+	slow := run(100).change(func(t *record.Trial) {
+		t.Values[record.Throughput] *= either(t.Subject == "b" && t.Round%12 == 0, 0.3, 1)
+	})
+	if s := pool(run(100), slow); !near(last(s).Value, -0.7/24, 0.005) || !warns(s, "runs-disagree") {
+		t.Errorf("a run with slow rounds: %+v, %+v", last(s), s.Warnings)
+	}
+	lossy := func(loss float64) fixture {
+		f := newRun("a/pod", "b/pod")
+		f.workload().Metrics = []record.Metric{record.Loss.Metric().AsPrimary()}
+		return f.each(27, func(cell, round int) float64 { return either(cell == 1 && round%9 == 0, loss, 0) })
+	}
+	if d := pool(lossy(0), lossy(0.18)).Results[1].Difference; !near(d.Value, 0.01, 1e-9) || d.LossRuledOut {
+		t.Errorf("a run with no loss beside one with some: %+v", d)
 	}
 	dead := run(76).change(func(t *record.Trial) { t.Values[record.Throughput] *= either(t.Subject == "b", 0.0, 1) })
 	if s := pool(run(76), dead); !near(last(s).Value, -0.62, 0.01) || !warns(s, "runs-disagree") {

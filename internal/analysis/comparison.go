@@ -32,7 +32,7 @@ type comparison struct {
 }
 
 // allowsForDrift reports whether the interval was widened by the allowance for drift between runs.
-func (c *comparison) allowsForDrift() bool { return c.MaxBias > 0 && c.DegreesOfFreedom > 0 }
+func (c *comparison) allowsForDrift() bool { return c.pairing == unpaired && c.DegreesOfFreedom > 0 }
 
 // comparisons lists the series' change and its overhead, as far as it has them, and each once.
 func (x *series) comparisons() []*comparison {
@@ -64,7 +64,7 @@ func (d *data) compare(x *series, other *cell) *comparison {
 	if c.scale == arithmetic && sum(shared.base.samples) <= 0 {
 		c.scale, shared.scale = linear, linear
 	}
-	c.pairing, c.pooledEstimate = byRound, shared.pool(x.hasStalls() || c.against.hasStalls())
+	c.pairing, c.pooledEstimate = byRound, shared.pool()
 	if x.metric.Role == record.SystemCPU && (c.scale != x.scale || math.IsInf(c.Mean, 0)) {
 		return nil // In the rounds that both have, it is not clear of zero.
 	}

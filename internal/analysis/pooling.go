@@ -32,8 +32,8 @@ func (r rounds) byRun() []rounds {
 }
 
 // pool estimates from all rounds of all runs. Runs that agree never give a wider
-// interval than the best of them. stalled says that some trials had stalls.
-func (r rounds) pool(stalled bool) pooledEstimate {
+// interval than the best of them.
+func (r rounds) pool() pooledEstimate {
 	whole, runs := r.estimate(), r.byRun()
 	if len(runs) == 1 || r.own.samples[0].round == 0 {
 		return pooledEstimate{Estimate: whole}
@@ -52,13 +52,15 @@ func (r rounds) pool(stalled bool) pooledEstimate {
 		best := slices.MinFunc(bounded, func(a, b stats.Estimate) int {
 			return cmp.Compare(a.HalfWidth(), b.HalfWidth())
 		})
-		switch noisier := whole.HalfWidth() > best.HalfWidth(); {
-		case noisier && stalled:
-			// What makes a run noisier is then a result, and must keep its weight.
-			disagree = true
-		case noisier:
-			best.Mean, best.Count = stats.WeightedMean(bounded), whole.Count
+		// A run may be noisy because of a loss that comes and goes. So it loses
+		// its weight only where that hardly moves the result, and else the runs disagree.
+		switch weighted := stats.WeightedMean(bounded); {
+		case whole.HalfWidth() <= best.HalfWidth():
+		case math.Abs(weighted-whole.Mean) <= best.HalfWidth()/2:
+			best.Mean, best.Count = weighted, whole.Count
 			whole = best
+		default:
+			disagree = true
 		}
 	}
 	if disagree {

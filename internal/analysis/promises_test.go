@@ -188,7 +188,8 @@ func TestPromisesOfPooling(t *testing.T) {
 			}
 		}
 		shareOf(t, all, name+" covered", promisedCoverage, 1, covers(-0.2))
-		shareOf(t, all, name+" said to disagree", 0, promisedAlarms,
+		// Runs that are not equally steady do disagree.
+		shareOf(t, all, name+" said to disagree", 0, either(runs[1].disturb == nil, promisedAlarms, 1),
 			func(s *summary.Summary) bool { return warns(s, "runs-disagree") })
 	}
 }

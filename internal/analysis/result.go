@@ -23,7 +23,7 @@ func (d *data) result(x *series, c *comparison) summary.Result {
 	r := summary.Result{
 		Place: x.place(), Workload: x.workload.Kind, Params: x.workload.Params, Label: x.workload.label,
 		Metric: string(x.metric.Name), Unit: x.metric.Unit, Better: x.metric.Better, Primary: x.metric.Primary,
-		Failed: len(x.failed), GivenUp: x.givenUp,
+		Trials: x.tried, Failed: len(x.failed), GivenUp: x.givenUp,
 		Value: x.value(), Interval: interval(x.level.Estimate, x.scale.unscale), Objective: x.metric.Objective,
 		IsCPUCost: x.metric.Name == x.workload.cpuCost,
 		Wording: summary.Wording{

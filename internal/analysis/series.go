@@ -81,7 +81,8 @@ func (c *cell) newSeries(metric record.Metric) *series {
 func (x *series) take(t trial) {
 	x.tried++
 	switch value, ok := t.Values[x.metric.Name]; {
-	case t.Error != "" || !ok && t.CompletedNothing(x.workload.Metrics):
+	// Where nothing was completed, no errors and no loss say nothing.
+	case t.Error != "" || (!ok || value == 0 && x.scale == linear) && t.CompletedNothing(x.workload.Metrics):
 		x.unmeasured++
 	case !ok:
 	case value <= 0 && x.scale == geometric:
@@ -116,10 +117,10 @@ func (x *series) takeSystemCPU() {
 // rounds had enough requests for would flatter the subject, and so might any value that many rounds lack.
 func (x *series) isWithheld() bool {
 	switch {
-	case x.metric.Primary || x.samples[0].round == 0:
-		return false
 	case x.requests != nil:
 		return !record.EnoughRequests(x.metric.Quantile, x.requests.all.Count())
+	case x.metric.Primary || x.samples[0].round == 0:
+		return false
 	case x.metric.Quantile > 0:
 		return len(x.samples) < x.tried-x.unmeasured
 	}

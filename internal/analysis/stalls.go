@@ -133,17 +133,3 @@ func howLong(lengths []unit.Seconds) string {
 	}
 	return fmt.Sprintf(", for %s in all and %s at the longest", format(total), format(slices.Max(lengths)))
 }
-
-func warnFrozen(d *data) []summary.Warning {
-	var found []summary.Warning
-	for _, c := range d.cells {
-		if len(c.frozen) > 0 {
-			found = append(found, warning("probe-frozen", c.scope(),
-				"the probes themselves were frozen in %d of %d slices%s; those measure nothing of the subject, "+
-					"and were measured again; a paused VM, a frozen cgroup or a stop signal does this, "+
-					"so look at the machine if it recurs",
-				len(c.frozen), len(c.frozen)+len(c.trials)+len(c.failed), howLong(c.frozen)))
-		}
-	}
-	return found
-}

@@ -127,6 +127,29 @@ func TestTrialsWithNoValueCanHideALoss(t *testing.T) {
 	}
 }
 
+func TestNoErrorsInNoWorkProveNothing(t *testing.T) {
+	run := func(when func(round int) bool) *summary.Summary {
+		f := stalling(40, when).change(func(t *record.Trial) { t.Values[record.Loss] = 0 })
+		f.workload().Metrics = []record.Metric{record.Loss.Metric().AsPrimary(), record.Throughput.Metric()}
+		return f.summary(t)
+	}
+	if d := run(func(round int) bool { return round == 9 }).Results[1].Difference; d.LossRuledOut {
+		t.Errorf("one stall: %+v", d)
+	}
+	if s := run(func(int) bool { return true }); len(s.Missing) != 1 || !strings.Contains(s.Missing[0].Reason, "nothing") {
+		t.Errorf("a dead subject: missing %+v", s.Missing)
+	}
+}
+
+func TestAPrimaryPercentileNeedsEnoughRequestsToo(t *testing.T) {
+	f := newRun("a/pod")
+	f.workload().Metrics = []record.Metric{record.LatencyP999.Metric().AsPrimary()}
+	s := f.withRequests(8, func(_, _ int, sum *histogram.Sum) { sum.Record(time.Second, 240) }).summary(t)
+	if len(s.Results) != 0 || !strings.Contains(s.Missing[0].Reason, "too few requests") {
+		t.Errorf("results %+v, missing %+v", s.Results, s.Missing)
+	}
+}
+
 // In one round of eight, b's requests take 100 ms, and there are too few of them for a p99 of their own.
 func slowRound(rounds int) fixture {
 	f := newRun("a/pod", "b/pod")

@@ -94,7 +94,7 @@ func (s *Stopping) neededFor(w *workload, m record.Metric) []*cell {
 	}
 	mergeRequests(measured)
 	for _, x := range measured {
-		x.level = x.rounds().pool(false)
+		x.level = x.rounds().pool()
 	}
 	var needed []*cell
 	compared := false

@@ -46,7 +46,8 @@ func (d *data) margin(c *comparison) (below, above float64) {
 func (d *data) rulesOutLoss(c *comparison, low, high float64) bool {
 	below, above := d.margin(c)
 	unmeasured := c.unmeasured()
-	if unmeasured > d.Margin || unmeasured > 0 && c.scale == linear {
+	// A count of errors or losses is not known to hold those of a stall.
+	if unmeasured > d.Margin || c.scale == linear && (unmeasured > 0 || c.series.hasStalls()) {
 		return false
 	}
 	hidden := -math.Log1p(-unmeasured)

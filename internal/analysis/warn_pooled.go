@@ -21,8 +21,8 @@ func warnRunsDisagree(d *data) []summary.Warning {
 			means = lists.Filter(means, func(mean float64) bool { return mean < math.Inf(1) })
 			if x.metric.Primary && len(means) > 0 {
 				found = append(found, warning("runs-disagree", x.scope(),
-					"the pooled runs give %s from %s to %s, and differ by more than their noise or in their stalls; "+
-						"the interval is widened for that, but something changed between them; report them apart",
+					"the pooled runs give %s from %s to %s, and differ in level or in steadiness; "+
+						"the interval takes that in, but something changed between them; report them apart",
 					what, format(slices.Min(means)), format(slices.Max(means))))
 			}
 		}

@@ -173,9 +173,8 @@ func shortfall(s *summary.Summary) error {
 		if r.Primary && r.Value == 0 && r.Better == vocab.Higher {
 			errs = append(errs, fmt.Errorf("%s: nothing was completed in any trial", r.Scope()))
 		}
-		if r.Primary && (r.GivenUp || r.Failed > len(r.Samples)) && len(r.Samples) < enough {
-			trials := r.Failed + len(r.Samples)
-			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, trials))
+		if r.Primary && (r.GivenUp || 2*r.Failed > r.Trials) && len(r.Samples) < enough {
+			errs = append(errs, fmt.Errorf("%s: %d of its %d trials failed", r.Scope(), r.Failed, r.Trials))
 		}
 	}
 	return errors.Join(errs...)

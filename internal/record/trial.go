@@ -31,6 +31,8 @@ type Trial struct {
 	// Frozen has an entry for each earlier try at this trial that was thrown away,
 	// and says for how long its probes had not been running.
 	Frozen []unit.Seconds `json:"frozen,omitempty"`
+	// KeptFrozen is set where the last try was frozen too, for less than half of its time.
+	KeptFrozen bool `json:"kept-frozen,omitempty"`
 	Outcome
 	// Nodes is absent where the trial has no endpoints, or failed before it had any.
 	Nodes  *TrialNodes `json:"nodes,omitempty"`

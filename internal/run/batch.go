@@ -60,14 +60,15 @@ func (j *job) serversAreDue() bool {
 
 // restartServers leaves any failure to the cell's next trial, which tries again and saves it.
 func (r *runner) restartServers(ctx context.Context, c *cell, batch int) {
-	began := time.Now()
+	// The servers of the other node pairs start when their turn comes.
+	began, servers := time.Now(), max(len(c.instances), 1)
 	for _, old := range slices.Clone(c.instances) {
 		c.discard(ctx, old)
 	}
 	if site, err := r.site(ctx, c.subject, c.siteRequest(), batch); err == nil {
 		_, _ = c.instanceAt(ctx, site)
 	}
-	c.startCost, c.loaded = time.Since(began), 0
+	c.startCost, c.loaded = time.Since(began)*time.Duration(servers), 0
 }
 
 // renewSubject returns the endpoints that the subject uses in a batch. Only an

@@ -45,7 +45,7 @@ type cell struct {
 	failures       int // in a row
 	givenUp, rests bool
 	// starts counts the instances. startCost is the time that it takes to replace
-	// one, and loaded how long the cell's trials have taken since that was done.
+	// them, and loaded how long the cell's trials have taken since that was done.
 	starts            int
 	startCost, loaded time.Duration
 }
@@ -82,7 +82,7 @@ func (c *cell) instanceAt(ctx context.Context, site workload.Site) (*instance, e
 	if err != nil {
 		return nil, err
 	}
-	c.starts, c.startCost = c.starts+1, time.Since(began)
+	c.starts, c.startCost = c.starts+1, max(c.startCost, time.Since(began))
 	c.instances = append(c.instances, &instance{started, site, c.starts})
 	return c.instances[len(c.instances)-1], nil
 }

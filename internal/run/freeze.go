@@ -15,7 +15,7 @@ const (
 	// A freeze spoils a trial if it lasts shortestFreeze, and one part in freezeDivisor of the trial.
 	shortestFreeze = 100 * time.Millisecond
 	freezeDivisor  = 50
-	// maxTries is how often a trial is measured before its freezes fail it.
+	// maxTries is how often a trial is measured while its probes are frozen.
 	maxTries = 3
 	// watchTimeout bounds the start and the end of an agent's watch.
 	watchTimeout = 10 * time.Second
@@ -65,10 +65,7 @@ func watchAgent(ctx context.Context, e *target.Endpoint) (stop func() time.Durat
 func watchSelf(ctx context.Context) (stop func() time.Duration) {
 	ctx, cancel := context.WithCancel(ctx)
 	frozen := make(chan time.Duration, 1)
-	go func() {
-		length, _ := machine.WatchFreezes(ctx, func() {}) // With no descriptor to spare, the load fails too.
-		frozen <- length
-	}()
+	go func() { frozen <- machine.WatchFreezes(ctx, func() {}) }()
 	return func() time.Duration {
 		cancel()
 		return <-frozen

@@ -376,7 +376,7 @@ func TestATrialThatCompletesNothingIsAResult(t *testing.T) {
 func TestFrozenProbes(t *testing.T) {
 	t.Parallel()
 	frozenFor := func(t *testing.T, length time.Duration, tries int) *fixture {
-		f := planned(t, "rounds=2")
+		f := planned(t, "rounds=2", "workload=load,duration=1s")
 		f.After = func(e runtest.Event, o *workload.Outcome) {
 			if e.Subject == "b" && e.Count <= tries {
 				f.Freeze("b", length)
@@ -394,6 +394,12 @@ func TestFrozenProbes(t *testing.T) {
 	t.Run("fail it in the end", func(t *testing.T) {
 		got := frozenFor(t, 2*time.Second, 3).has("b/pod", "x.").of("b/pod")[0]
 		if got.Error != "the probes were frozen in each of 3 tries, the last time for 2s" {
+			t.Errorf("got %+v", got)
+		}
+	})
+	t.Run("in every try, for under half of it, are kept and marked", func(t *testing.T) {
+		got := frozenFor(t, 200*time.Millisecond, 3).has("b/pod", "..").of("b/pod")
+		if !got[0].KeptFrozen || len(got[0].Frozen) != 2 || got[1].KeptFrozen {
 			t.Errorf("got %+v", got)
 		}
 	})

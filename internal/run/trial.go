@@ -74,7 +74,11 @@ func (r *runner) measureUnfrozen(ctx context.Context, c *cell, round, batch int)
 		}
 		frozen = frozen.Round(time.Millisecond)
 		if len(earlier)+1 == maxTries {
-			return t, fmt.Errorf("the probes were frozen in each of %d tries, the last time for %v", maxTries, frozen)
+			// So many freezes in a row are no accident, but the way in which this machine runs.
+			if t.KeptFrozen = 2*frozen < t.Elapsed.Duration(); !t.KeptFrozen {
+				err = fmt.Errorf("the probes were frozen in each of %d tries, the last time for %v", maxTries, frozen)
+			}
+			return t, err
 		}
 		r.Log(fmt.Sprintf("%s on %s: the probes were frozen for %v; measuring again", c.job.ID, c.Cell, frozen))
 		earlier = append(earlier, unit.SecondsOf(frozen))

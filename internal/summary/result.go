@@ -34,7 +34,8 @@ type Result struct {
 	// Requests counts those behind a percentile that is taken from all rounds together.
 	// Where it is absent, a percentile is the geometric mean of the Samples.
 	Requests int64 `json:"requests,omitempty"`
-	// Failed counts the trials that gave no sample.
+	// Trials counts all that were made, and Failed those that ended in an error.
+	Trials int `json:"trials,omitempty"`
 	Failed int `json:"failed,omitempty"`
 	// GivenUp is set where they failed so often in a row that no more were tried.
 	GivenUp bool    `json:"given-up,omitempty"`

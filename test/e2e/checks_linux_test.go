@@ -58,10 +58,11 @@ func TestTrialsEndInABlackHole(t *testing.T) {
 	r := c.summary()
 	r.answers("hole", "mtu", "no", "black hole")
 	r.result("routed", "tcp-stream", "throughput")
-	if len(r.Missing) != 1 || r.Missing[0].Subject != "hole" {
-		t.Errorf("the stream through the black hole is not missing: %s", c)
+	if x := r.result("hole", "tcp-stream", "throughput"); x.Value != 0 || x.Change.Value != -1 ||
+		!r.warns("stalls", "hole") {
+		t.Errorf("the stream through the black hole did not stall: %s", c)
 	}
-	t.Log(c.ProcessState, c.stderr.String())
+	c.exits(1, "hole/pod tcp-stream throughput: nothing was completed in any trial")
 }
 
 func TestChecksOverSSH(t *testing.T) {

@@ -91,8 +91,9 @@ func TestAPICountsEvery429(t *testing.T) {
 		"--workload", "api,resource=services,verb=get,objects=3,concurrency=4,calls=200")...))
 
 	samples := r.result(c.Context, "api", "throttled").Samples
-	if want := refusedGets.Load() + refusedDeletes.Load(); int64(samples[0]+samples[1]) != want ||
-		refusedDeletes.Load() == 0 {
+	// The refusals of a try that was frozen are thrown away with it.
+	got, want := int64(samples[0]+samples[1]), refusedGets.Load()+refusedDeletes.Load()
+	if got > want || got < want && !r.warns("probe-frozen", c.Context) || refusedDeletes.Load() == 0 {
 		t.Errorf("throttled is %v, and %d gets and %d deletes were refused", samples, refusedGets.Load(),
 			refusedDeletes.Load())
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"tare/internal/record"
+	"tare/internal/summary"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
 )
@@ -134,9 +135,44 @@ func TestOldRunFilesOpenWhole(t *testing.T) {
 // reworded are the sentences of a summary. They are for people, and are no part of the contract.
 var reworded = []string{".warnings.message", ".skipped.reason", ".missing.reason"}
 
-// corrected maps an old run file to the paths in its summary that were wrong, and that tare now gives differently.
-// A correction of the analysis adds its paths here, with the reason, and leaves the old files as they are.
-var corrected = map[string][]string{}
+// correct takes out of an old summary's results what the method has since corrected, and leaves the old files as they
+// are. All intervals and verdicts have changed. Rates had a geometric mean, and so had the trials' percentiles.
+func correct(old tree) {
+	for _, list := range []string{"results", "overheads"} {
+		for _, entry := range old.(map[string]tree)[list].([]tree) {
+			result := entry.(map[string]tree)
+			isRate := result["better"] == "higher"
+			isPercentile := strings.Contains(result["metric"].(string), "latency-p")
+			for _, part := range []tree{result, result["change"], result["ratio"]} {
+				estimate, _ := part.(map[string]tree)
+				maps.DeleteFunc(estimate, func(key string, _ tree) bool {
+					return slices.Contains([]string{"low", "high", "verdict", "more-rounds"}, key) ||
+						key == "value" && (isRate || isPercentile)
+				})
+			}
+			if samples := result["samples"].([]tree); isRate {
+				var mean float64
+				for _, sample := range samples {
+					mean += sample.(float64) / float64(len(samples))
+				}
+				result["value"] = mean
+			}
+		}
+	}
+}
+
+// keepsItsIntervals demands that each primary change which had an interval has one still, with the old change in it.
+func keepsItsIntervals(today report, old summary.Summary) {
+	for _, was := range old.Results {
+		if !was.Primary || was.Change == nil || was.Change.Low == nil {
+			continue
+		}
+		i := slices.IndexFunc(today.Results, func(r summary.Result) bool { return r.Scope() == was.Scope() })
+		if low, high, ok := today.Results[i].Change.Bounds(); !ok || was.Change.Value < low || was.Change.Value > high {
+			today.c.t.Errorf("%s changed by %v, and now by %v to %v", was.Scope(), was.Change.Value, low, high)
+		}
+	}
+}
 
 func TestOldRunFilesGiveTheirSummaries(t *testing.T) {
 	t.Parallel()
@@ -145,9 +181,11 @@ func TestOldRunFilesGiveTheirSummaries(t *testing.T) {
 			c := tare(t, "report", "--format", "json", format1(t, name)).exits(0)
 			today := decodeJSON[tree](t, c.stdout.String())
 			old := decodeJSON[tree](t, readFile(t, format1(t, summaryFile)))
-			for _, part := range lost(today, old, "", slices.Concat(reworded, corrected[name])) {
+			correct(old)
+			for _, part := range lost(today, old, "", reworded) {
 				t.Error(part)
 			}
+			keepsItsIntervals(c.summary(), decodeJSON[summary.Summary](t, readFile(t, format1(t, summaryFile))))
 		})
 	}
 }

@@ -52,7 +52,7 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		}),
 		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
 		agent.WatchFreezes.Handle(func(ctx context.Context, _ rpc.None, ready func(rpc.None)) (time.Duration, error) {
-			return machine.WatchFreezes(ctx, func() { ready(rpc.None{}) })
+			return machine.WatchFreezes(ctx, func() { ready(rpc.None{}) }), nil
 		}),
 	}
 }

@@ -16,6 +16,14 @@ func Drift(samples []float64) float64 {
 	return stat.StdDev(means[:], nil)
 }
 
+// Slope returns by how much the values rise for each unit of time, by least squares. It is 0 if all times are equal.
+func Slope(times, values []float64) float64 {
+	if spread := stat.Variance(times, nil); spread > 0 {
+		return stat.Covariance(times, values, nil) / spread
+	}
+	return 0
+}
+
 // Shift estimates how the last third of a series differs from its first.
 func Shift(samples []float64) Estimate {
 	third := len(samples) / 3

@@ -118,10 +118,10 @@ func Result(r summary.Result, margin float64, failOn []Condition) Finding {
 	switch {
 	case !r.Primary:
 		return Finding{}
-	case r.Failed > 0 && r.Failed >= len(r.Samples):
-		return tripped("%d of %d trials failed", r.Failed, r.Failed+len(r.Samples))
+	case r.Failed > 0 && 2*r.Failed >= r.Trials:
+		return tripped("%d of %d trials failed", r.Failed, r.Trials)
 	case r.GivenUp:
-		return tripped("its trials kept failing, and it was given up")
+		return tripped("it was given up after four trials in a row gave nothing")
 	case r.Value == 0 && r.Better == vocab.Higher:
 		return tripped("fell to zero")
 	case c == nil:

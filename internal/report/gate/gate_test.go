@@ -89,7 +89,7 @@ func TestJudge(t *testing.T) {
 			r.Value, r.Better = 0, "lower"
 		}, ""},
 		{"half the trials failed", worse, func(_ *summary.Summary, r *summary.Result) {
-			r.Failed = 8
+			r.Failed, r.Trials = 8, 16
 		}, "8 of 16 trials failed"},
 		{"one trial failed", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed = 1 }, ""},
 		{"given up", worse, func(_ *summary.Summary, r *summary.Result) { r.Failed, r.GivenUp = 4, true }, "given up"},
@@ -121,7 +121,7 @@ func TestJudge(t *testing.T) {
 	} {
 		s := &summary.Summary{Method: summary.Method{Margin: 0.05}, Results: []summary.Result{{
 			Place: summary.Place{Subject: "x", Path: "pod"}, Label: "tcp-rr", Metric: "rate",
-			Better: "higher", Primary: true, Value: 1, Samples: make([]float64, 8),
+			Better: "higher", Primary: true, Value: 1, Trials: 40, Samples: make([]float64, 2),
 			Change: &summary.Change{
 				Against: summary.Place{Subject: "host"}, Interval: summarytest.Between(-0.02, 0.02),
 				Verdict: summary.Same,
