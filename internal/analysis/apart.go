@@ -81,13 +81,13 @@ func (d *data) compareApart(c *comparison) {
 // driftWithinPairs returns what a steady drift adds to every pair where one side always runs first.
 // The drift is read from how the pairs' common level moves with time.
 func (r rounds) driftWithinPairs() float64 {
-	_, own := r.scale.centre(r.own.samples)
-	_, base := r.scale.centre(r.base.samples)
 	var times, levels, lags []float64
-	for i, s := range r.own.samples {
-		other := r.base.samples[i]
-		times, lags = append(times, (s.start+other.start)/2), append(lags, s.start-other.start)
-		levels = append(levels, (own[i]+base[i])/2)
+	for i, own := range r.own.samples {
+		base := r.base.samples[i]
+		if level, _ := r.scale.centre([]sample{own, base}); !math.IsInf(level, 0) {
+			times, levels = append(times, (own.start+base.start)/2), append(levels, level)
+		}
+		lags = append(lags, own.start-base.start)
 	}
 	return math.Abs(stats.Slope(times, levels) * stats.Mean(lags).Mean)
 }

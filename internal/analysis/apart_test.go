@@ -49,7 +49,7 @@ func TestPairingCancelsDriftAndDropsNoRun(t *testing.T) {
 func TestASteadyDriftIsNoChange(t *testing.T) {
 	sides := []Side{{Name: "before"}, {Name: "after"}}
 	for turn := range 10 {
-		run := newRun("a/pod").fill(8, 100*math.Pow(0.94, float64(turn))).Run
+		run := newRun("a/pod").fill(8, (100+0.2*float64(turn*turn%5))*math.Pow(0.94, float64(turn))).Run
 		run.Started = time.Unix(int64(1e9+60*turn), 0)
 		sides[turn%2].Runs = append(sides[turn%2].Runs, run)
 	}

@@ -136,7 +136,8 @@ func TestNoErrorsInNoWorkProveNothing(t *testing.T) {
 	if d := run(func(round int) bool { return round == 9 }).Results[1].Difference; d.LossRuledOut {
 		t.Errorf("one stall: %+v", d)
 	}
-	if s := run(func(int) bool { return true }); len(s.Missing) != 1 || !strings.Contains(s.Missing[0].Reason, "nothing") {
+	s := run(func(int) bool { return true })
+	if len(s.Missing) != 1 || !strings.Contains(s.Missing[0].Reason, "nothing") {
 		t.Errorf("a dead subject: missing %+v", s.Missing)
 	}
 }

@@ -16,8 +16,11 @@ func Drift(samples []float64) float64 {
 	return stat.StdDev(means[:], nil)
 }
 
-// Slope returns by how much the values rise for each unit of time, by least squares. It is 0 if all times are equal.
+// Slope returns by how much the values rise for each unit of time, by least squares. It is 0 without two times.
 func Slope(times, values []float64) float64 {
+	if len(times) < 2 {
+		return 0
+	}
 	if spread := stat.Variance(times, nil); spread > 0 {
 		return stat.Covariance(times, values, nil) / spread
 	}
