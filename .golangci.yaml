@@ -54,7 +54,8 @@ linters:
         lab: # knows no workload or other target
           files: ["**/internal/target/lab/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, golang.zx2c4.com/, tare/internal/agent$,
-            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/rpc, tare/internal/param,
+            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/rpc,
+            tare/internal/agent/scratch, tare/internal/param,
             tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/target/lab,
             tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab]
         remote: # knows no workload or other target

@@ -66,6 +66,8 @@ var (
 	Answer = rpc.NewJob[probe.Listen, uint16, rpc.None](protocol, "answer")
 	// Reach connects once to an Answer, and returns how long that took.
 	Reach = rpc.NewOp[probe.Attempt, time.Duration](protocol, "reach")
+	// RoundTrip returns the least of a few round trips to an Answer.
+	RoundTrip = rpc.NewOp[probe.Attempt, time.Duration](protocol, "round-trip")
 	// Beacon answers HTTP requests until it is stopped.
 	Beacon = rpc.NewJob[probe.Listen, rpc.None, rpc.None](protocol, "beacon")
 	// PollBeacon polls a beacon until it answers, or until it no longer does.
@@ -96,6 +98,8 @@ var (
 	HoldFile = rpc.NewJob[disk.Layout, disk.File, rpc.None](protocol, "hold-file")
 	// SweepFiles removes the data files that killed agents left in a folder, and lists them.
 	SweepFiles = rpc.NewOp[string, []string](protocol, "sweep-files")
+	// SweepScratch removes the private folders that killed agents left in TMPDIR, and lists them.
+	SweepScratch = rpc.NewOp[rpc.None, []string](protocol, "sweep-scratch")
 	// LoadDisk runs the built-in probe.
 	LoadDisk = rpc.NewOp[disk.Trial, disk.Result](protocol, "load-disk")
 	// WatchDisk readies the file for a program that Run starts, and counts until it is stopped.

@@ -50,12 +50,13 @@ func (d *data) compareSeries(x *series) {
 	}
 }
 
-// compare returns nil where the other cell has no such series.
+// compare returns nil where the other cell has no such series, or one that cannot be compared.
 func (d *data) compare(x *series, other *cell) *comparison {
-	if other == nil || other.series[x.metric.Name] == nil {
+	if other == nil || other.series[x.metric.Name] == nil || x.lossesDiffer(other) {
 		return nil
 	}
 	c := &comparison{series: x, against: other.series[x.metric.Name], scale: x.scale}
+	defer func() { c.MaxBias += max(x.coarseness(), c.against.coarseness()) }()
 	shared := sharedRounds(x, c.against)
 	if !shared.hasBase() {
 		d.compareApart(c)
@@ -78,11 +79,13 @@ func sum(samples []sample) (total float64) {
 	return total
 }
 
-// unmeasured returns the fraction of the series' trials that gave no value, and so could
-// hide a loss. Its frozen probes count where they are more than an accident beyond the baseline's.
+// unmeasured returns the fraction of the series' trials that gave no value, and so could hide a loss.
+// Its frozen probes and its stalls in the warm-up count where they are more than an accident beyond the baseline's.
 func (c *comparison) unmeasured() float64 {
 	x := c.series
-	expected := float64(len(c.against.frozen)) * float64(x.tried) / float64(c.against.tried)
-	frozen := max(float64(len(x.frozen))-expected-1, 0)
-	return (float64(x.unmeasured) + frozen) / (float64(x.tried) + frozen)
+	excess := func(own, theirs int) float64 {
+		return max(float64(own)-float64(theirs*x.tried)/float64(c.against.tried)-1, 0)
+	}
+	frozen := excess(len(x.frozen), len(c.against.frozen))
+	return (float64(x.unmeasured) + frozen + excess(x.spared, c.against.spared)) / (float64(x.tried) + frozen)
 }

@@ -50,7 +50,7 @@ func number(n int) string {
 	return strconv.Itoa(n)
 }
 
-func quantity[T unit.Size | unit.Seconds](u unit.Unit, n T) string {
+func quantity[T unit.Size | unit.Seconds | unit.BitRate](u unit.Unit, n T) string {
 	if n == 0 {
 		return ""
 	}
@@ -81,6 +81,16 @@ func ofClusterNodes(read func(record.Node) string) reader {
 
 func ofMachines(read func(record.Machine) string) reader {
 	return ofNodes(func(n record.Node) string { return read(n.Machine) })
+}
+
+// ifKnown leaves out a fact that no node has, as in a file from before it was recorded.
+func ifKnown(read reader) reader {
+	return func(e record.Environment) string {
+		if value := read(e); value != unknown {
+			return value
+		}
+		return ""
+	}
 }
 
 // ofPart reads from a part of the environment that may be absent. blank is
@@ -129,6 +139,13 @@ var fixedFacts = []fact{
 	shown("MTU", ofNetwork(unknown, func(n record.Network) string { return number(n.MTU) })),
 	shown("path MTU", ofNetwork(unknown, func(n record.Network) string { return number(n.PathMTU) })),
 	shown("offloads", ofNetwork(unknown, func(n record.Network) string { return strings.Join(n.Offloads, " ") })),
+	shown("qdiscs", ofNetwork("", func(n record.Network) string { return strings.Join(n.Qdiscs, " ") })),
+	about(param.Link, "card's driver", ofNetwork("", func(n record.Network) string { return n.Card.Driver })),
+	about(param.Link, "card's speed",
+		ofNetwork("", func(n record.Network) string { return quantity(unit.BitsPerSecond, n.Card.Speed) })),
+	about(param.Link, "card's queues", ofNetwork("", func(n record.Network) string { return number(n.Card.Queues) })),
+	about(param.Link, "card's qdiscs",
+		ofNetwork("", func(n record.Network) string { return strings.Join(n.Card.Qdiscs, " ") })),
 	about(param.Congestion, "congestion control",
 		ofNetwork(unknown, func(n record.Network) string { return n.Congestion })),
 	about(param.Storage, "storage class", ofStorage("", func(s record.Storage) string { return s.Class })),
@@ -137,15 +154,27 @@ var fixedFacts = []fact{
 		ofStorage("", func(s record.Storage) string { return strings.Join(s.Parameters, " ") })).in(summary.KeyValues),
 	about(param.Storage, "file system", ofStorage(unknown, func(s record.Storage) string { return s.Filesystem })),
 	about(param.Storage, "disk encryption", ofStorage(unknown, func(s record.Storage) string { return s.Encryption })),
+	about(param.Storage, "mount options", ofStorage("", func(s record.Storage) string {
+		return strings.Join(s.MountOptions, " ")
+	})).in(summary.KeyValues),
+	about(param.Storage, "I/O scheduler", ofStorage("", func(s record.Storage) string { return s.Scheduler })),
 	shown("device", ofStorage(unknown, func(s record.Storage) string { return s.Device })).in(summary.MountSource),
 	shown("volume size", ofStorage("", func(s record.Storage) string { return quantity(unit.Byte, s.Size) })),
 	shown("claim to mounted",
 		ofStorage("", func(s record.Storage) string { return quantity(unit.Second, s.ClaimToMounted) })),
 	about(param.Placement, "zone", ofClusterNodes(func(n record.Node) string { return n.Zone })),
-	about(param.Hardware, "node type", ofClusterNodes(func(n record.Node) string { return n.InstanceType })),
+	about(param.Hardware, "node type", func(e record.Environment) string {
+		if e.Cluster == nil {
+			return ifKnown(ofNodes(record.Node.Type))(e)
+		}
+		return ofNodes(record.Node.Type)(e)
+	}),
 	about(param.Hardware, "CPU", ofMachines(func(m record.Machine) string { return m.CPU })),
 	about(param.Hardware, "architecture", ofMachines(func(m record.Machine) string { return m.Arch })),
 	about(param.Hardware, "cores", ofMachines(func(m record.Machine) string { return number(m.Cores) })),
+	about(param.Hardware, "NUMA nodes",
+		ifKnown(ofMachines(func(m record.Machine) string { return number(m.NUMANodes) }))),
+	about(param.Hardware, "SMT", ifKnown(ofMachines(func(m record.Machine) string { return m.SMT }))),
 	shown("allowed CPUs", ofMachines(func(m record.Machine) string { return m.AllowedCPUs })),
 	shown("memory", ofMachines(func(m record.Machine) string { return quantity(unit.Byte, m.Memory) })),
 	about(param.Hardware, "confidential VM", ofMachines(func(m record.Machine) string { return m.Confidential })),
@@ -153,6 +182,11 @@ var fixedFacts = []fact{
 	about(param.Kernel, "kernel",
 		ofMachines(func(m record.Machine) string { return m.Kernel })).in(summary.VersionNumber),
 	about(param.Kernel, "huge pages", ofMachines(func(m record.Machine) string { return m.HugePages })),
+	about(param.Kernel, "page size",
+		ifKnown(ofMachines(func(m record.Machine) string { return quantity(unit.Byte, m.PageSize) }))),
+	about(param.Kernel, "CPU governor", ifKnown(ofMachines(func(m record.Machine) string { return m.Governor }))),
+	about(param.Kernel, "IRQ time accounting",
+		ifKnown(ofMachines(func(m record.Machine) string { return m.IRQAccounting }))),
 	about(param.Kernel, "microcode", ofMachines(func(m record.Machine) string { return m.Microcode })),
 	// It holds ids of disks and machines, which differ without mattering.
 	shown("kernel command line",
@@ -160,20 +194,29 @@ var fixedFacts = []fact{
 	about(param.Kernel, "store bypass", ofMachines(func(m record.Machine) string { return m.StoreBypass })),
 }
 
-// allFacts adds a row for each mitigation that any subject's kernel lists.
+// allFacts adds a row for each sysctl and each mitigation that any subject's kernel lists.
 func (d *data) allFacts() []fact {
-	var names []string
+	var names, sysctls []string
 	for _, s := range d.subjects {
 		for _, e := range s.environments {
 			for _, n := range e.Nodes {
 				for _, m := range n.Machine.Mitigations {
 					names = append(names, m.Name)
 				}
+				for _, sysctl := range n.Machine.Sysctls {
+					sysctls = append(sysctls, sysctl.Name)
+				}
 			}
 		}
 	}
 	slices.Sort(names)
 	facts := slices.Clone(fixedFacts)
+	for _, name := range lists.Distinct(sysctls) {
+		facts = append(facts, about(param.Kernel, name, ifKnown(ofMachines(func(m record.Machine) string {
+			sysctl, _ := lists.Find(m.Sysctls, func(x record.Sysctl) bool { return x.Name == name })
+			return sysctl.Value
+		}))))
+	}
 	for _, name := range slices.Compact(names) {
 		facts = append(facts, about(param.Kernel, "mitigation "+name, ofMachines(func(m record.Machine) string {
 			mitigation, _ := lists.Find(m.Mitigations, func(x record.Mitigation) bool { return x.Name == name })

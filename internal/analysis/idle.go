@@ -16,15 +16,16 @@ type nodeInRun struct {
 // An idleReading is one node's part of an idle slice.
 type idleReading struct {
 	batch int
-	// cores is the busy time in each second.
-	cores unit.Seconds
+	// cores is the busy time in each second, and fullestCore the most of that on one core.
+	cores, fullestCore unit.Seconds
 }
 
 func (s *subject) addIdle(run int, idle record.Idle) {
 	s.idles = append(s.idles, idle)
 	for _, n := range idle.Nodes {
 		if key := (nodeInRun{run, n.Node}); n.Span > 0 {
-			s.idleReadings[key] = append(s.idleReadings[key], idleReading{idle.Batch, n.Busy / n.Span})
+			reading := idleReading{idle.Batch, n.Busy / n.Span, n.FullestCore / n.Span}
+			s.idleReadings[key] = append(s.idleReadings[key], reading)
 		}
 	}
 }

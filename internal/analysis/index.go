@@ -77,6 +77,9 @@ type cell struct {
 	series map[record.MetricName]*series
 	// withheld holds the series that have values, and would mislead.
 	withheld []*series
+	// noSystemCPU says why that metric is withheld, if it is.
+	noSystemCPU string
+	longTrials  []*record.Timeline
 }
 
 // seriesIn returns the series of the metric in that role, or nil.
@@ -97,8 +100,11 @@ type trial struct {
 	start float64
 }
 
-func (t trial) sample(value float64) sample {
-	return sample{origin{int32(t.run), int32(t.Round), int32(t.Batch), int32(t.Server)}, t.start, value}
+func (t trial) slice() record.Slice {
+	if t.Slice != nil {
+		return *t.Slice
+	}
+	return record.Slice{Warmup: t.planned.Warmup, Duration: t.planned.Duration}
 }
 
 func (c *cell) place() summary.Place {
@@ -179,6 +185,12 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 				c.planned = true
 				c.addBlocks(number, run.Latencies, planned, place)
 			}
+		}
+	}
+	for _, long := range run.LongTrials {
+		if w := byID[long.Workload]; w != nil {
+			c := w.cellOf(named(long.Subject), long.Path)
+			c.longTrials = append(c.longTrials, long.Timeline)
 		}
 	}
 	for i := range run.Trials {

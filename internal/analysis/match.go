@@ -64,6 +64,7 @@ func (d *data) workloadOf(planned record.Workload, run *record.Run) *workload {
 		d.workloads = append(d.workloads, w)
 	}
 	w.absorb(planned)
+	w.InFlight = max(w.InFlight, planned.InFlight)
 	w.imported, w.lastRun = w.imported || imported, run
 	return w
 }

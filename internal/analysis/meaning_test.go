@@ -51,6 +51,9 @@ func rename(run *record.Run) *record.Run {
 	for i, t := range run.Trials {
 		run.Trials[i].Workload, run.Trials[i].Values = marked(t.Workload), markedKeys(t.Values)
 	}
+	for i, t := range run.LongTrials {
+		run.LongTrials[i].Workload = marked(t.Workload)
+	}
 	for i, s := range run.Skips {
 		run.Skips[i].Workload, run.Skips[i].Kind = marked(s.Workload), marked(s.Kind)
 	}

@@ -7,9 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"tare/internal/agent/probe"
 	"tare/internal/histogram"
 	"tare/internal/record"
+	"tare/internal/run/schedule"
 	"tare/internal/summary"
+	"tare/internal/unit"
 )
 
 // These tests hold the method to its promises. With -v they print the figures of docs/figures.md.
@@ -82,6 +85,43 @@ func TestPromisesWithStalls(t *testing.T) {
 		if chance > DefaultMargin {
 			shareOf(t, all, fmt.Sprint(chance, " called the same"), 0, 1-promisedCoverage, says(summary.Same))
 		}
+	}
+}
+
+// One request in so many loses its SYN and takes a second longer. A trial that meets one lasts ten times its slice.
+func TestPromiseWhereStallsOutlastTheirSlice(t *testing.T) {
+	t.Parallel()
+	const latency, stall = 2 * time.Millisecond, time.Second
+	slice := probe.Slice{Warmup: 20 * time.Millisecond, Duration: 100 * time.Millisecond}
+	for _, every := range []int{100, 300} {
+		r, all := rand.New(rand.NewPCG(1, uint64(every))), make([]*summary.Summary, 500)
+		for i := range all {
+			f, mean := newRun("a/pod", "b/pod"), record.LatencyMean.Metric()
+			mean.PerRequest, f.workload().Duration = true, unit.SecondsOf(slice.Duration)
+			f.workload().Metrics = []record.Metric{record.Rate.Metric().AsPrimary(), mean}
+			all[i] = f.each(40, func(int, int) float64 { return 0 }).change(func(t *record.Trial) {
+				var ledger probe.Ledger
+				var lane probe.Lane
+				for now, last := time.Duration(0), false; !last; {
+					took := latency + either(t.Subject == "b" && r.IntN(every) == 0, stall, 0)
+					turn := probe.Turn{Free: now, Began: now, Ended: now + took, Answered: true}
+					_, last = lane.Add(slice, turn, &ledger)
+					now += took
+				}
+				t.Batch, t.Window = schedule.BatchOf(t.Round), unit.SecondsOf(ledger.Window(1))
+				t.Values[record.Rate] = ledger.Rate(1)
+				t.Values[record.LatencyMean] = ledger.WithMean(probe.Latency{}).Mean.Seconds()
+			}).summary(t)
+		}
+		slower := float64(latency+stall/time.Duration(every)) / float64(latency)
+		shareOf(t, all, fmt.Sprint("1 in ", every, ": rate covered"), promisedCoverage, 1, covers(1/slower-1))
+		shareOf(t, all, fmt.Sprint("1 in ", every, ": mean latency covered"), promisedCoverage, 1,
+			func(s *summary.Summary) bool {
+				low, high, _ := s.Results[3].Change.Bounds()
+				return low <= slower-1 && slower-1 <= high
+			})
+		shareOf(t, all, fmt.Sprint("1 in ", every, ": warned of"), 0.99, 1,
+			func(s *summary.Summary) bool { return warns(s, "stalls") })
 	}
 }
 

@@ -81,7 +81,7 @@ func (d *data) idleUse(s *subject, shared func(string) bool) scopeTotals {
 }
 
 func (c *cell) use(shared func(string) bool) scopeTotals {
-	t := newScopeTotals(c.scope())
+	t, misleads := newScopeTotals(c.scope()), c.subject.whyNodesMislead() != ""
 	for _, trial := range c.trials {
 		if trial.Usage == nil {
 			continue
@@ -90,6 +90,7 @@ func (c *cell) use(shared func(string) bool) scopeTotals {
 			idle, known := c.subject.lastIdle(trial, n.Node)
 			others := idle.cores * n.Span
 			switch {
+			case misleads:
 			case !shared(n.Node):
 				t.of(n.Node).add(n)
 			case known:
@@ -152,12 +153,10 @@ func (t scopeTotals) addCNI(nodes []record.PodUsage) {
 	}
 }
 
-// standsOut reports whether what a load added can be told from the machine's
-// other work. On a full machine it takes its time from that work, and adds less than it uses.
+// standsOut reports whether what a load added can be told from the machine's other work.
 func (n *nodeTotals) standsOut() bool {
-	const slight, full = 0.1, 0.8
-	all, cores := unit.Seconds(n.capacity)*n.span, stats.Mean(n.cores)
-	crowded := n.others > slight*all && n.others+n.busy+n.steal > full*all
+	cores := stats.Mean(n.cores)
+	crowded := isCrowded(unit.Seconds(n.capacity)*n.span, n.others, n.others+n.busy+n.steal)
 	return !crowded && n.busy > 0 && cores.Mean > 3*cores.Error
 }
 

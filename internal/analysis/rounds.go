@@ -147,24 +147,43 @@ func biasLeftBy(served []int) float64 {
 	return processBias * math.Sqrt(squares) / sum
 }
 
-// skew is as in stats.Estimate: how much more of the residuals' variance is the series' own than its baseline's.
+// skew is as in stats.Estimate: how much more of the residuals' variance is the numerator's than the denominator's.
 func (r rounds) skew(mean float64, residuals []float64) float64 {
 	if r.scale != arithmetic {
 		return 0
 	}
-	if !r.hasBase() || math.IsInf(mean, -1) {
+	if math.IsInf(mean, -1) {
 		return 1
 	}
-	_, own := r.scale.centre(r.own.samples)
-	var excess, squares float64
-	for i, residual := range residuals {
-		base := own[i] - residual
-		excess, squares = excess+own[i]*own[i]-base*base, squares+residual*residual
+	excess, squares := r.own.excessNoise(), 0.0
+	if r.hasBase() {
+		excess -= r.base.excessNoise()
+	}
+	for _, residual := range residuals {
+		squares += residual * residual
 	}
 	if squares == 0 {
 		return 0
 	}
 	return min(max(excess/squares, -1), 1)
+}
+
+// excessNoise returns the relative sum of squares of the weighted values, less that
+// of the weights. A weighted mean is the ratio of those two, and either may hold the noise.
+func (c column) excessNoise() (excess float64) {
+	var work, weights float64
+	for _, s := range c.samples {
+		work, weights = work+s.value*s.weighs(), weights+s.weighs()
+	}
+	n := float64(len(c.samples))
+	for _, s := range c.samples {
+		above, below := n*s.value*s.weighs()/work-1, n*s.weighs()/weights-1
+		excess += above*above - below*below
+	}
+	if work == 0 {
+		return 0
+	}
+	return excess
 }
 
 // lengths returns the lengths of the stretches of items that belong together.

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 
 	"tare/internal/record"
@@ -23,30 +24,34 @@ func scaleOf(m record.Metric) scale {
 	switch {
 	case m.CanBeZero:
 		return linear
-	case m.IsRate():
+	case m.IsRate() || m.PerRequest:
 		return arithmetic
 	}
 	return geometric
 }
 
+func (s sample) weighs() float64 { return cmp.Or(s.weight, 1) }
+
 // centre returns the samples' mean, as a logarithm unless the scale is linear, and
 // what each sample adds to the error of that. The logarithm of a mean of zero is minus infinity.
 func (s scale) centre(samples []sample) (mean float64, residuals []float64) {
 	residuals = make([]float64, len(samples))
+	var weights float64
 	for i, sample := range samples {
 		residuals[i] = sample.value
 		if s == geometric {
 			residuals[i] = math.Log(sample.value)
 		}
-		mean += residuals[i]
+		mean, weights = mean+sample.weighs()*residuals[i], weights+sample.weighs()
 	}
-	mean /= float64(len(samples))
+	mean /= weights
 	if s == arithmetic && mean <= 0 {
 		clear(residuals)
 		return math.Inf(-1), residuals
 	}
-	for i := range residuals {
-		residuals[i] -= mean
+	meanWeight := weights / float64(len(samples))
+	for i, sample := range samples {
+		residuals[i] = (residuals[i] - mean) * (sample.weighs() / meanWeight)
 		if s == arithmetic {
 			residuals[i] /= mean
 		}

@@ -1,12 +1,14 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"tare/internal/analysis/stats"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 
@@ -23,7 +25,9 @@ type series struct {
 	// tried counts the cell's trials, and unmeasured those of them that failed, or
 	// that completed nothing and so have no such value.
 	tried, unmeasured int
-	level             pooledEstimate // on the scale
+	// spared counts those that had a stall in the warm-up, and so left it out.
+	spared int
+	level  pooledEstimate // on the scale
 	// change is against the baseline, and overhead against another path. They may be one.
 	change, overhead *comparison
 }
@@ -36,6 +40,27 @@ type sample struct {
 	// start is in seconds of Unix time, and 0 where it is not known.
 	start float64
 	value float64
+	// weight is how much it counts beside the others of its series; 0 is 1.
+	weight float64
+}
+
+// sampleOf weighs a rate by its time, and a mean over requests by their number. The mean
+// of many trials is then that of one long one, however their stalls fell.
+func (x *series) sampleOf(t trial, value float64) sample {
+	s := sample{start: t.start, value: value}
+	s.origin = origin{int32(t.run), int32(t.Round), int32(t.Batch), int32(t.Server)}
+	duration := t.slice().Duration
+	switch {
+	case x.metric.IsRate() && duration > 0:
+		s.weight = float64(t.Window / duration)
+	case !x.metric.PerRequest:
+	case x.metric.CanBeZero && t.Asked > 0:
+		s.weight = float64(t.Asked)
+	default:
+		rate, _ := lists.Find(x.workload.Metrics, record.Metric.IsRate)
+		s.weight = t.Values[rate.Name] * float64(cmp.Or(t.Window, duration, 1))
+	}
+	return s
 }
 
 func (x *series) scope() summary.Scope {
@@ -59,6 +84,7 @@ func (d *data) addSeries(w *workload, metric record.Metric) {
 			continue
 		}
 		x.level = d.estimateLevel(x)
+		x.level.MaxBias += x.coarseness()
 		x.cell.series[metric.Name] = x
 		d.series = append(d.series, x)
 	}
@@ -80,6 +106,11 @@ func (c *cell) newSeries(metric record.Metric) *series {
 
 func (x *series) take(t trial) {
 	x.tried++
+	if t.PutOff > 0 {
+		if rate, _ := lists.Find(x.workload.Metrics, record.Metric.IsRate); x.isStall(t.PutOff, t.Values[rate.Name]) {
+			x.spared++
+		}
+	}
 	switch value, ok := t.Values[x.metric.Name]; {
 	// Where nothing was completed, no errors and no loss say nothing.
 	case t.Error != "" || (!ok || value == 0 && x.scale == linear) && t.CompletedNothing(x.workload.Metrics):
@@ -88,7 +119,7 @@ func (x *series) take(t trial) {
 	case value <= 0 && x.scale == geometric:
 		x.zeros++
 	default:
-		x.samples = append(x.samples, t.sample(value))
+		x.samples = append(x.samples, x.sampleOf(t, value))
 	}
 }
 
@@ -97,12 +128,15 @@ func (x *series) take(t trial) {
 // one, and are given only where they span a second and their mean is clear of zero.
 func (x *series) takeSystemCPU() {
 	x.scale, x.samples = arithmetic, x.samples[:0]
+	if x.noSystemCPU = x.whySystemCPUMisleads(); x.noSystemCPU != "" {
+		return
+	}
 	var span unit.Seconds
 	var values []float64
 	for _, t := range x.trials {
 		if cost, idleBatch, ok := x.subject.systemCPU(t); ok {
 			// The trials that share an idle slice share its error.
-			s := t.sample(cost)
+			s := x.sampleOf(t, cost)
 			s.batch = int32(idleBatch)
 			x.samples, values = append(x.samples, s), append(values, cost)
 			span += t.Usage.Nodes[0].Span
@@ -141,6 +175,14 @@ func (x *series) value() float64 {
 		return first
 	}
 	return x.scale.unscale(x.level.Mean)
+}
+
+// coarseness is how far a tool's steps may move the series, as a logarithm. More rounds do not average that away.
+func (x *series) coarseness() float64 {
+	if x.metric.Step == 0 {
+		return 0
+	}
+	return math.Log1p(x.metric.Step / x.value())
 }
 
 // spread is the standard deviation of the samples, on the series' scale.

@@ -147,7 +147,7 @@ func (w world) measure(t *testing.T, r *rand.Rand, next noise) fixture {
 		}
 	})
 	_, err := schedule.Run(t.Context(), schedule.Config{
-		Rounds: w.rounds, Budget: 45 * time.Second, Seed: r.Uint64(),
+		Rounds: w.rounds, Budget: func() time.Duration { return 45 * time.Second }, Seed: r.Uint64(),
 		Now: func() time.Time { return clock }, Progress: func(schedule.Progress) {},
 		Renew: func(context.Context, int, int) error { return nil },
 	}, jobs)

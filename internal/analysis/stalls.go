@@ -34,8 +34,15 @@ func (c *cell) findStalls() []unit.Seconds {
 	var stalls []unit.Seconds
 	for _, t := range c.trials {
 		value, measured := t.Values[rate.Name]
-		length := pausesIn(t.Timeline, t.planned.Warmup, spacing)
-		switch slice := t.planned.Duration; {
+		slice := t.slice().Duration
+		length := pausesIn(t.Timeline, t.slice().Warmup, spacing)
+		if overrun := t.Window - slice; c.isStall(overrun, usualRate) {
+			length += overrun
+		}
+		if c.isStall(t.PutOff, usualRate) {
+			length = max(length, t.PutOff)
+		}
+		switch {
 		case hasRate && measured && value == 0:
 			stalls = append(stalls, slice)
 		case length > 0:
@@ -45,6 +52,12 @@ func (c *cell) findStalls() []unit.Seconds {
 		}
 	}
 	return stalls
+}
+
+// isStall reports whether a wait is far longer than a request takes at a rate.
+func (c *cell) isStall(wait unit.Seconds, rate float64) bool {
+	latency := unit.Seconds(float64(max(c.workload.Concurrency, c.workload.InFlight, 1)) / rate)
+	return wait >= max(shortestStall, stallSpacings*latency)
 }
 
 func (c *cell) hasStalls() bool { return len(c.stalls) > 0 }
@@ -109,8 +122,8 @@ func warnStalls(d *data) []summary.Warning {
 	for _, c := range d.cells {
 		if c.hasStalls() {
 			found = append(found, warning("stalls", c.scope(),
-				"%d of %d trials stalled%s; that counts in the rate, but a request that never ended has no latency, "+
-					"and the interval may be too narrow where stalls are rare; "+
+				"%d of %d trials stalled%s; a stall counts in the results unless it began in the warm-up, "+
+					"but the interval may be too narrow where stalls are rare; "+
 					"look for loss, throttling or a busy node, or give a slow operation a longer duration=",
 				len(c.stalls), len(c.trials), howLong(c.stalls)))
 		}

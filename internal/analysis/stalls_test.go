@@ -200,3 +200,27 @@ func TestWithNoHistogramsASlowRoundWithholdsThePercentile(t *testing.T) {
 		t.Errorf("results %+v, warnings %+v", s.Results, s.Warnings)
 	}
 }
+
+// Such a stall is left out of the values, which is right only if it might as well have come in the window.
+func TestStallsInTheWarmupForbidSame(t *testing.T) {
+	for every, want := range map[int]summary.Verdict{3: summary.Inconclusive, 100: summary.Same} {
+		s := newRun("a/pod", "b/pod").fill(40, 1000, 1000).change(func(t *record.Trial) {
+			if t.Subject == "b" && t.Round%every == 1 {
+				t.PutOff = 0.7
+			}
+		}).summary(t)
+		if last(s).Verdict != want || !warns(s, "stalls") {
+			t.Errorf("with one in each %d: %+v and %v, want %s", every, last(s), s.Warnings, want)
+		}
+	}
+}
+
+func TestADeepQueueOnASlowDiskIsNoStall(t *testing.T) {
+	for inFlight, want := range map[int]bool{128: false, 1: true} {
+		f := newRun("a").fill(8, 300).change(func(t *record.Trial) { t.PutOff, t.Window = 0.4, 4.7 })
+		f.workload().InFlight, f.workload().Duration = inFlight, 4.3
+		if got := warns(f.summary(t), "stalls"); got != want {
+			t.Errorf("a wait of 0.4 s with %d in flight at 300 a second is a stall: %v", inFlight, got)
+		}
+	}
+}

@@ -64,7 +64,7 @@ func (s *Stopping) Add(t *record.Trial) error {
 		if c.series[m.Name] == nil {
 			c.series[m.Name] = &series{cell: c, metric: m, scale: scaleOf(m)}
 		}
-		c.series[m.Name].take(trial{Trial: t})
+		c.series[m.Name].take(trial{Trial: t, planned: &w.Workload})
 	}
 	return nil
 }

@@ -74,6 +74,10 @@ func variantsAsSubjects(original *record.Run) *record.Run {
 	run.Environments = copies(run.Environments, names, func(e *record.Environment) *string { return &e.Subject })
 	run.Idles = copies(run.Idles, names, func(idle *record.Idle) *string { return &idle.Subject })
 	run.CNI = copies(run.CNI, names, func(u *record.CNIUsage) *string { return &u.Subject })
+	run.LongTrials = lists.Map(run.LongTrials, func(long record.LongTrial) record.LongTrial {
+		long.Cell = shownCell(long.Cell)
+		return long
+	})
 	run.Plan.Workloads = lists.Map(run.Plan.Workloads, func(w record.Workload) record.Workload {
 		w.Cells = lists.Map(w.Cells, shownCell)
 		return w

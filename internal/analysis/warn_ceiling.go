@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"tare/internal/record"
@@ -10,11 +11,11 @@ import (
 )
 
 const (
-	// nearRating is the fraction of a stated limit at which a result sits on it.
+	// nearRating is the fraction of a stated limit, or of a standard speed, at which a result sits on it.
 	// Headers take 6% of a link at an MTU of 1500, and a tunnel's 4% more.
 	nearRating = 0.88
 	overRating = 1.05
-	// lineFraction is the least fraction of a standard speed that passes for a full link.
+	// lineFraction is the least fraction of a standard speed that passes for a full link with no tunnel on it.
 	lineFraction = 0.925
 )
 
@@ -55,10 +56,20 @@ func (d *data) ceiling(x *series) float64 {
 		return 0
 	}
 	steady := len(x.samples) >= 3 && x.spread() < 0.015
-	if steady || slices.ContainsFunc(d.series, func(y *series) bool { return y != x && lineRate(y) == line }) {
+	fills := func(y *series) bool {
+		return lineRate(y) == line && (y.value() >= lineFraction*line || y.subject.hasTunnelsMTU())
+	}
+	if steady || fills(x) && slices.ContainsFunc(d.series, func(y *series) bool { return y != x && fills(y) }) {
 		return line
 	}
 	return 0
+}
+
+// hasTunnelsMTU reports whether the subject's packets leave room for a tunnel's headers in a standard frame.
+func (s *subject) hasTunnelsMTU() bool {
+	return slices.ContainsFunc(s.environments, func(e record.Environment) bool {
+		return e.Network != nil && e.Network.MTU > 0 && cmp.Or(e.Network.PathMTU, e.Network.MTU) < 1500
+	})
 }
 
 func lineRate(x *series) float64 {
@@ -68,7 +79,7 @@ func lineRate(x *series) float64 {
 	}
 	for _, gigabits := range lineRates {
 		fraction := x.value() / (gigabits * 1e9)
-		if fraction >= lineFraction && fraction <= 1.001 {
+		if fraction >= nearRating && fraction <= 1.001 {
 			return gigabits * 1e9
 		}
 	}

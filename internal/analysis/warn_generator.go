@@ -1,8 +1,12 @@
 package analysis
 
 import (
+	"slices"
+
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/summary/lists"
+	"tare/internal/vocab"
 )
 
 const (
@@ -11,34 +15,54 @@ const (
 	saturated         = 0.95
 )
 
-// warnGeneratorBound finds load that its own generator held back. On one
-// kernel the CPU is meant to be the limit; between two the link should be.
+// warnGeneratorBound finds load that its own generator held back.
 func warnGeneratorBound(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, c := range d.cells {
-		var throttled, busy int
-		for _, t := range c.trials {
-			if t.Usage == nil {
-				continue
-			}
-			if t.Usage.Throttled > throttledFraction*t.Elapsed {
-				throttled++
-			}
-			if t.Usage.Busiest >= saturated && len(t.Usage.Nodes) > 1 {
-				busy++
-			}
-		}
-		stream := c.seriesIn(record.DataRate)
-		switch {
-		case recurs(throttled, len(c.trials)):
-			found = append(found, warning("generator-bound", c.scope(),
-				"a CPU limit throttled the load in many trials, so this measures the limit; "+
-					"a LimitRange often adds one, so raise it with pod-template="))
-		case 2*busy > len(c.trials) && (stream == nil || d.ceiling(stream) == 0):
-			found = append(found, warning("generator-bound", c.scope(),
-				"one endpoint kept its cores fully busy, so this may measure a CPU and not the link; "+
-					"try more streams or connections"))
+		if message := d.generatorLimit(c); message != "" {
+			found = append(found, warning("generator-bound", c.scope(), "%s", message))
 		}
 	}
 	return found
+}
+
+// generatorLimit says what held a cell's load back, if anything did. In the lab's network, on one
+// node and in a compute workload the CPU is meant to be the limit; elsewhere the link or the disk should be.
+func (d *data) generatorLimit(c *cell) string {
+	count := func(holds func(trial) bool) int {
+		return len(lists.Filter(c.trials, func(t trial) bool { return t.Usage != nil && holds(t) }))
+	}
+	inMost := func(holds func(trial) bool) bool { return 2*count(holds) > len(c.trials) }
+	threadsAreBusy := func(t trial) bool { return t.Usage.Busiest >= saturated }
+	atCeiling := slices.ContainsFunc(c.workload.Metrics, func(m record.Metric) bool {
+		// A link's speed that is only guessed must be met more closely to clear the generator.
+		x := c.series[m.Name]
+		return x != nil && d.ceiling(x) > 0 && (x.rating() > 0 || x.value() >= lineFraction*d.ceiling(x))
+	})
+	crossesLink := c.workload.Loads == vocab.Network && c.path != vocab.SameNode && !c.subject.Lab
+	switch {
+	case recurs(count(func(t trial) bool { return t.Usage.Throttled > throttledFraction*t.Elapsed }), len(c.trials)):
+		return "a CPU limit on the probes or on a cgroup above them throttled the load in many trials, " +
+			"so this measures the limit; on a cluster a LimitRange often adds one, so raise it with pod-template="
+	case atCeiling:
+	case c.workload.Loads == vocab.Storage && inMost(threadsAreBusy):
+		return "the load kept its threads fully busy, so this may measure a CPU and not the disk; try more jobs="
+	case crossesLink && inMost(threadsAreBusy):
+		return "one endpoint kept its threads fully busy, so this may measure a CPU and not the link; " +
+			"try more streams= or threads="
+	case crossesLink && inMost(c.subject.filledACore):
+		return "the load kept one of a node's cores fully busy, perhaps with interrupts, so this may measure a CPU " +
+			"and not the link; try more streams= if other cores are free, and look at the card's queues"
+	}
+	return ""
+}
+
+// filledACore reports whether some core was full during a trial's load, and is not so without it.
+func (s *subject) filledACore(t trial) bool {
+	return slices.ContainsFunc(t.Usage.Nodes, func(n record.NodeUsage) bool {
+		// The span also holds the time to connect and to report.
+		loaded := max(t.slice().Warmup+t.slice().Duration, 0.8*n.Span)
+		idle, _ := s.lastIdle(t, n.Node)
+		return n.FullestCore >= saturated*loaded && idle.fullestCore < saturated/2
+	})
 }

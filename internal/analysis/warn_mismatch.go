@@ -21,7 +21,9 @@ func warnMismatch(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, c := range d.cells {
 		latency := c.seriesIn(record.MeanLatency)
-		if latency == nil || c.workload.Concurrency == 0 {
+		// A request that is lost takes time and has no latency.
+		loss := c.seriesIn(record.PathLoss)
+		if latency == nil || c.workload.Concurrency == 0 || loss != nil && loss.value() > 0 {
 			continue
 		}
 		for _, w := range d.workloads {

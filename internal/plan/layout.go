@@ -196,14 +196,22 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 func (b *builder) setSlice(w *Workload) {
 	duration := max(w.Description.Least.Duration, shortestDuration)
 	warmup := max(w.Description.Least.Warmup, shortestWarmup)
+	var roundTrip time.Duration
 	for _, c := range w.Cells {
-		if description := b.plan.Subject(c.Subject).Description; c.Path != vocab.NoPath || description.Remote {
+		description := b.plan.Subject(c.Subject).Description
+		if c.Path != vocab.NoPath || description.Remote {
 			duration, warmup = max(duration, description.Duration), max(warmup, description.Warmup)
 		}
+		if c.Path != vocab.NoPath && c.Path != vocab.SameNode {
+			roundTrip = max(roundTrip, description.RoundTrip)
+		}
 	}
+	forPath := w.Description.AtRoundTrip(roundTrip).Good
+	duration = max(duration, forPath.Duration)
 	if given, ok := workload.Duration.Lookup(w.Params); ok {
 		duration, warmup = given, max(w.Description.Least.Warmup, min(warmup, max(given/5, shortestWarmup)))
 	}
+	warmup = max(warmup, forPath.Warmup)
 	if given, ok := workload.Warmup.Lookup(w.Params); ok {
 		warmup = given
 	}

@@ -256,7 +256,7 @@ func (b *builder) finish() {
 	for _, c := range p.Checks {
 		p.Record.Checks = append(p.Record.Checks, c.Name)
 	}
-	if p.Record.Budget == 0 && p.Record.Rounds == 0 {
+	if p.budgetGiven = p.Record.Budget > 0; !p.budgetGiven && p.Record.Rounds == 0 {
 		p.Record.Budget = defaultBudget(p.RoundTime())
 	}
 }

@@ -31,6 +31,8 @@ type Plan struct {
 	Checks    []Check
 	// Skips are the combinations that are known not to apply.
 	Skips []record.Skip
+	// budgetGiven is set where the user chose the Record's.
+	budgetGiven bool
 	// Private is as in record.Header.
 	Private map[string]param.Identity
 }
@@ -118,6 +120,14 @@ func (p *Plan) Longest() time.Duration {
 func defaultBudget(round time.Duration) unit.Seconds {
 	budget := max(45*time.Second, min(24*round, 9*time.Minute), 9*round)
 	return unit.SecondsOf(budget.Round(time.Second))
+}
+
+// BudgetFor returns the budget, where a round has turned out to take that long.
+func (p *Plan) BudgetFor(round time.Duration) time.Duration {
+	if p.budgetGiven {
+		return p.Record.Budget.Duration()
+	}
+	return max(p.Record.Budget, defaultBudget(round)).Duration()
 }
 
 // Carrier returns the path of the subject that carries p.

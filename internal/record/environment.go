@@ -1,6 +1,10 @@
 package record
 
-import "tare/internal/unit"
+import (
+	"cmp"
+
+	"tare/internal/unit"
+)
 
 // An Environment describes a subject as it was found. What could not be read
 // is left empty.
@@ -24,6 +28,9 @@ type Node struct {
 	Machine      Machine `json:"machine,omitzero"`
 }
 
+// Type returns the instance type, by the cluster's word or else by the machine's own.
+func (n Node) Type() string { return cmp.Or(n.InstanceType, n.Machine.InstanceType) }
+
 // A Machine is what an agent reads from /proc and /sys.
 type Machine struct {
 	Kernel      string       `json:"kernel,omitempty"`
@@ -42,6 +49,23 @@ type Machine struct {
 	// Confidential is none, SEV, SEV-ES, SEV-SNP or TDX.
 	Confidential  string `json:"confidential,omitempty"`
 	BounceBuffers string `json:"bounce-buffers,omitempty"`
+	// InstanceType is known where the firmware gives it, as on EC2.
+	InstanceType string `json:"instance-type,omitempty"`
+	// Governor sets the CPUs' frequency. It is "none" where the kernel does not.
+	Governor  string `json:"governor,omitempty"`
+	NUMANodes int    `json:"numa-nodes,omitempty"`
+	// SMT and IRQAccounting are on or off. With the latter, interrupts are billed to no process.
+	SMT           string    `json:"smt,omitempty"`
+	IRQAccounting string    `json:"irq-accounting,omitempty"`
+	PageSize      unit.Size `json:"page-size,omitempty"`
+	// Sysctls are those of the agent's network namespace that bear on speed.
+	Sysctls []Sysctl `json:"sysctls,omitempty"`
+}
+
+// A Sysctl is one of the kernel's settings.
+type Sysctl struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 // A Mitigation is the kernel's word on one CPU vulnerability.
@@ -61,7 +85,23 @@ type Network struct {
 	Congestion string   `json:"congestion,omitempty"`
 	// Encryption is what the set-up is configured with, or "none".
 	Encryption string `json:"encryption,omitempty"`
+	// Qdiscs are those of the client's interface.
+	Qdiscs []string `json:"qdiscs,omitempty"`
+	// Card is that of the client's node.
+	Card Card `json:"card,omitzero"`
 }
+
+// A Card is a node's network interface.
+type Card struct {
+	Driver string       `json:"driver,omitempty"`
+	Speed  unit.BitRate `json:"speed,omitempty"`
+	// Queues counts those that receive.
+	Queues int      `json:"queues,omitempty"`
+	Qdiscs []string `json:"qdiscs,omitempty"`
+}
+
+// RelayDriver stands for the driver where the lab's wire goes through a relay.
+const RelayDriver = "veth, through a relay in user space"
 
 // Cluster describes a Kubernetes cluster.
 type Cluster struct {
@@ -87,6 +127,10 @@ type Storage struct {
 	Device      string    `json:"device,omitempty"`
 	Size        unit.Size `json:"size,omitempty"`
 	Encryption  string    `json:"encryption,omitempty"`
+	// MountOptions leave out those that name a path, a server or a user.
+	MountOptions []string `json:"mount-options,omitempty"`
+	// Scheduler is the I/O scheduler of the devices at the bottom.
+	Scheduler string `json:"scheduler,omitempty"`
 	// ClaimToMounted is how long the volume took from its claim to its pod's start.
 	ClaimToMounted unit.Seconds `json:"claim-to-mounted,omitempty"`
 }

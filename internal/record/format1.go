@@ -178,6 +178,8 @@ func (w *Workload) inferMetric(m *Metric) {
 		m.Limit = DuplexLimit
 	case m.Name == Bandwidth && w.Loads == vocab.Storage:
 		m.Limit = DiskBandwidthLimit
+	case m.Quantile > 0 && w.Kind == "redis":
+		m.Step = 8e-6
 	case m.Help == "":
 		m.Help = format1Help[m.Name]
 	}

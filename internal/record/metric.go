@@ -18,6 +18,7 @@ const (
 	Bandwidth   MetricName = "bandwidth"
 	PacketRate  MetricName = "packet-rate"
 	Loss        MetricName = "loss"
+	Overflow    MetricName = "overflow"
 	Jitter      MetricName = "jitter"
 	Retransmits MetricName = "retransmits"
 	LatencyMean MetricName = "latency-mean"
@@ -47,6 +48,10 @@ type Metric struct {
 	Quantile float64 `json:"quantile,omitempty"`
 	// Histogram names the one of a trial's Latencies that holds those requests. Empty stands for its Latency.
 	Histogram string `json:"histogram,omitempty"`
+	// PerRequest marks a mean over a trial's requests. Trials then weigh as much as they had requests.
+	PerRequest bool `json:"per-request,omitempty"`
+	// Step is how coarsely a tool gives the metric; 0 is finely enough.
+	Step float64 `json:"step,omitempty"`
 	// Objective is a published limit to show beside the result; 0 is none.
 	Objective float64 `json:"objective,omitempty"`
 	// Role says what the metric is to the analysis. Most metrics have none.
@@ -72,6 +77,9 @@ const (
 	DiskRate      Role = "disk-rate"    // of a disk's operations
 	MeanLatency   Role = "mean-latency"
 	MedianLatency Role = "median-latency"
+	// PathLoss is the share of what was sent that never came, and ProbeLoss what the receiver had no room for.
+	PathLoss  Role = "path-loss"
+	ProbeLoss Role = "probe-loss"
 	// BareLatency is that of a request that does no work.
 	BareLatency Role = "bare-latency"
 	ProcessCPU  Role = "process-cpu"
@@ -107,6 +115,9 @@ func (m Metric) Renamed(name MetricName) Metric {
 // that completes nothing gives it the value 0, and it is averaged as it is, with no logarithm.
 func (m Metric) IsRate() bool { return m.Better == vocab.Higher && !m.CanBeZero }
 
+// IsBulkRate reports whether the metric is the rate of a stream or of a disk.
+func (m Metric) IsBulkRate() bool { return m.Role == DataRate || m.Role == DiskRate }
+
 // EnoughRequests reports whether so many requests give a quantile. At least two
 // must lie beyond it: with fewer it would be the maximum under another name.
 func EnoughRequests(quantile float64, requests int64) bool {
@@ -120,12 +131,17 @@ func (m Metric) In(u unit.Unit) Metric {
 }
 
 var shared = map[MetricName]Metric{
-	Throughput:  {Unit: unit.BitsPerSecond, Better: vocab.Higher, Role: DataRate, Limit: LinkLimit, IsAmount: true},
-	Rate:        {Unit: unit.PerSecond, Better: vocab.Higher, Role: RequestRate},
-	IOPS:        {Unit: unit.PerSecond, Better: vocab.Higher, Role: DiskRate, Limit: DiskIOPSLimit, Words: "* IOPS"},
-	Bandwidth:   {Unit: unit.BytesPerSecond, Better: vocab.Higher, IsAmount: true},
-	PacketRate:  {Unit: unit.PerSecond, Better: vocab.Higher, Words: "* packet rate"},
-	Loss:        {Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true, IsAmount: true},
+	Throughput: {Unit: unit.BitsPerSecond, Better: vocab.Higher, Role: DataRate, Limit: LinkLimit, IsAmount: true},
+	Rate:       {Unit: unit.PerSecond, Better: vocab.Higher, Role: RequestRate},
+	IOPS:       {Unit: unit.PerSecond, Better: vocab.Higher, Role: DiskRate, Limit: DiskIOPSLimit, Words: "* IOPS"},
+	Bandwidth:  {Unit: unit.BytesPerSecond, Better: vocab.Higher, IsAmount: true},
+	PacketRate: {Unit: unit.PerSecond, Better: vocab.Higher, Words: "* packet rate"},
+	Loss:       {Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true, IsAmount: true, Role: PathLoss},
+	Overflow: {
+		Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true, IsAmount: true, Role: ProbeLoss,
+		Help: "The share of the datagrams that came, and that the probe's own socket had no room for. " +
+			"They count neither as loss nor as throughput.",
+	},
 	Jitter:      {Unit: unit.Second, Better: vocab.Lower, CanBeZero: true},
 	Retransmits: {Unit: unit.Count, Better: vocab.Lower, CanBeZero: true},
 	LatencyMean: {Unit: unit.Second, Better: vocab.Lower, Role: MeanLatency, Words: "mean * latency"},

@@ -102,6 +102,8 @@ type Workload struct {
 	// Concurrency is the number of requests that a closed loop keeps in
 	// flight, and 0 for any other load.
 	Concurrency int `json:"concurrency,omitempty"`
+	// InFlight is the same for any closed loop that its slice is fitted to, such as a disk's queue.
+	InFlight int `json:"in-flight,omitempty"`
 	// Paced marks load that is offered at a fixed rate.
 	Paced bool `json:"paced,omitempty"`
 	// Variants are the ways in which it runs on each subject and path, if there

@@ -13,6 +13,7 @@ type Line struct {
 	Check       *Check       `json:"check,omitempty"`
 	Idle        *Idle        `json:"idle,omitempty"`
 	CNI         *CNIUsage    `json:"cni,omitempty"`
+	LongTrial   *LongTrial   `json:"long-trial,omitempty"`
 	Trial       *Trial       `json:"trial,omitempty"`
 	End         *End         `json:"end,omitempty"`
 
@@ -27,6 +28,7 @@ type Run struct {
 	Checks       []Check
 	Idles        []Idle
 	CNI          []CNIUsage
+	LongTrials   []LongTrial
 	Trials       []Trial
 	// End is nil where the run was killed, and in imported data.
 	End *End
@@ -48,6 +50,8 @@ func (r *Run) Add(line Line) {
 		r.Trials = append(r.Trials, *line.Trial)
 	case line.Idle != nil:
 		r.Idles = append(r.Idles, *line.Idle)
+	case line.LongTrial != nil:
+		r.LongTrials = append(r.LongTrials, *line.LongTrial)
 	case line.CNI != nil:
 		r.CNI = append(r.CNI, *line.CNI)
 	case line.Header != nil:

@@ -33,13 +33,16 @@ func decodeSkimmed(data []byte) (Line, error) {
 	line.histograms, err = line.Trial.decodeHistograms()
 	line.Trial.Latency, line.Trial.Latencies = "", nil
 	if timeline := line.Trial.Timeline; timeline != nil && !slices.Contains(timeline.Work, 0) {
-		line.Trial.Timeline = nil
+		if _, falls := timeline.StepDown(); !falls {
+			line.Trial.Timeline = nil
+		}
 	}
 	return line, err
 }
 
 // Skim is Read for a summary, in far less memory. It leaves out the trials' raw counts, proofs, node
-// names and tools' output, and each timeline that has no pause. It moves their histograms to the run's Latencies.
+// names and tools' output, and each timeline that neither pauses nor steps down.
+// It moves their histograms to the run's Latencies.
 func Skim(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name, Latencies: Latencies{}}
 	err := run.read(r, decodeSkimmed, func(line Line) {

@@ -24,6 +24,8 @@ type Trial struct {
 	Server  int          `json:"server,omitempty"`
 	Start   unit.Seconds `json:"start,omitempty"` // since the run started
 	Elapsed unit.Seconds `json:"elapsed,omitempty"`
+	// Slice is set where it has grown beyond the plan's.
+	Slice *Slice `json:"slice,omitempty"`
 	// Error says why the trial failed. A failed trial has no Values.
 	Error string `json:"error,omitempty"`
 	// GivenUp marks the failure after which the cell got no more trials.
@@ -40,6 +42,12 @@ type Trial struct {
 	Proofs []Proof     `json:"proofs,omitempty"`
 }
 
+// A Slice is the timing of a trial: load for Warmup, then measure for Duration.
+type Slice struct {
+	Warmup   unit.Seconds `json:"warmup"`
+	Duration unit.Seconds `json:"duration"`
+}
+
 // TrialNodes names the node of each of a trial's endpoints. An endpoint that
 // has no peer, as of a disk, counts as a client.
 type TrialNodes struct {
@@ -51,6 +59,13 @@ type TrialNodes struct {
 type Outcome struct {
 	// Values are in base units. What was not measured is absent.
 	Values map[MetricName]float64 `json:"values,omitempty"`
+	// Window is the time that the rates are of. It outlasts the slice by as long as the
+	// last requests took to end. Where it is absent, it is the slice's duration.
+	Window unit.Seconds `json:"window,omitempty"`
+	// PutOff is how long a request of the warm-up, which does not count, kept the Window from opening.
+	PutOff unit.Seconds `json:"put-off,omitempty"`
+	// Asked counts the requests of the Window, where some of them can fail.
+	Asked int64 `json:"asked,omitempty"`
 	// Counts are the raw totals behind the values.
 	Counts map[Counter]int64 `json:"counts,omitempty"`
 	// Latency is an HDR histogram of nanoseconds in its V2 compressed form.
@@ -140,6 +155,8 @@ type NodeUsage struct {
 	Busy   unit.Seconds `json:"busy"` // over all CPUs, in steps of 10 ms, without steal
 	Steal  unit.Seconds `json:"steal,omitempty"`
 	Memory unit.Size    `json:"memory,omitempty"` // in use, without buffers and cache
+	// FullestCore is the most that any one core was busy.
+	FullestCore unit.Seconds `json:"fullest-core,omitempty"`
 }
 
 // An Idle slice is the usage of a subject's nodes while nothing is loaded. It serves its batch and those after it.

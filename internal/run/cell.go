@@ -20,6 +20,8 @@ const closeTimeout = time.Minute
 type job struct {
 	plan.Workload
 	cells []*cell
+	// hasGrown is set once its slice is no longer the plan's.
+	hasGrown bool
 }
 
 // keepOnly rests all other cells, and returns the indexes of these.

@@ -71,7 +71,7 @@ func (s *subject) usage(before, after []machine.Sample) *record.Usage {
 	usage := &record.Usage{}
 	for i, end := range after {
 		start, k := before[i], s.kernels[end.Boot]
-		usage.Throttled = max(usage.Throttled, unit.SecondsOf(end.Throttled-start.Throttled))
+		usage.Throttled = max(usage.Throttled, unit.SecondsOf(end.ThrottledSince(start)))
 		if slices.ContainsFunc(usage.Nodes, func(n record.NodeUsage) bool { return n.Node == k.node }) {
 			continue
 		}
@@ -82,6 +82,7 @@ func (s *subject) usage(before, after []machine.Sample) *record.Usage {
 		usage.Nodes = append(usage.Nodes, record.NodeUsage{
 			Node: k.node, Shared: k.shared, Cores: end.Cores, Memory: end.Memory,
 			Span: unit.SecondsOf(span), Busy: unit.SecondsOf(busy), Steal: unit.SecondsOf(steal),
+			FullestCore: unit.SecondsOf(end.FullestCoreSince(start)),
 		})
 	}
 	return usage

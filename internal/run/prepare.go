@@ -23,7 +23,7 @@ func (r *runner) prepareCells(ctx context.Context) error {
 		}
 		r.jobs = append(r.jobs, j)
 	}
-	for _, step := range []func(context.Context, *cell) error{r.inspectCell, r.startCell} {
+	for _, step := range []func(context.Context, *cell) error{r.inspectCell, r.measureRoundTrip, r.startCell} {
 		if err := r.tryCells(ctx, step); err != nil {
 			return err
 		}

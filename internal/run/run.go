@@ -93,7 +93,9 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	for _, skip := range r.plan.Skips {
 		r.skip(skip)
 	}
-	steps := []func(context.Context) error{r.openSubjects, r.saveEnvironments, r.prepareCells, r.runChecks}
+	steps := []func(context.Context) error{
+		r.openSubjects, r.saveEnvironments, r.prepareCells, r.fitToRoundTrips, r.lookForBursts, r.runChecks,
+	}
 	for _, step := range steps {
 		if err := errors.Join(step(ctx), r.saveErr); err != nil {
 			return vocab.StopFailed, err
@@ -101,7 +103,7 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	}
 	settings := r.plan.Record
 	config := schedule.Config{
-		Rounds: settings.Rounds, Budget: settings.Budget.Duration(), Seed: r.plan.Seed,
+		Rounds: settings.Rounds, Budget: r.budget, Seed: r.plan.Seed,
 		Renew: r.startBatch, Progress: r.Progress, Now: time.Now,
 	}
 	for _, s := range r.subjects {

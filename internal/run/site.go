@@ -26,6 +26,7 @@ func requestSite(path vocab.Path, needs target.Needs) siteRequest {
 func (r *runner) site(ctx context.Context, s *subject, want siteRequest, batch int) (site workload.Site, err error) {
 	site = workload.Site{
 		Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Description.Remote, Token: r.token,
+		RoundTrip: s.roundTrips[want.path],
 	}
 	if want.path != vocab.NoPath {
 		site.Group, err = use(s, func(n target.Network) (*target.Group, error) {

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"tare/internal/agent/rpc"
 	"tare/internal/plan"
 	"tare/internal/record"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 // A subject is a planned subject that is set up.
@@ -19,6 +21,8 @@ type subject struct {
 	cells []*cell
 	// kernels holds, by boot id, each kernel that its endpoints have been seen on.
 	kernels map[string]*kernel
+	// roundTrips has 0 for a path that did not answer.
+	roundTrips map[vocab.Path]time.Duration
 	// renewed lists the agents whose workers were started for the current batch.
 	renewed []*rpc.Conn
 }
@@ -62,7 +66,9 @@ func (r *runner) openSubjects(ctx context.Context) error {
 	})
 	for i, s := range r.plan.Subjects {
 		if opened[i] != nil {
-			r.subjects = append(r.subjects, &subject{Subject: s, live: opened[i], kernels: map[string]*kernel{}})
+			r.subjects = append(r.subjects, &subject{
+				Subject: s, live: opened[i], kernels: map[string]*kernel{}, roundTrips: map[vocab.Path]time.Duration{},
+			})
 		}
 		if unsupported[i] != nil {
 			r.skip(record.Skip{Subject: s.Name, Reason: unsupported[i].Error()})

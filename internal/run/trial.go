@@ -29,7 +29,11 @@ func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
 	if c.givenUp {
 		return r.checkCellsLeft()
 	}
-	t, err := r.measureUnfrozen(ctx, c, round, batch)
+	measure := r.measureUnfrozen
+	if round == 1 {
+		measure = r.measureFitted
+	}
+	t, err := measure(ctx, c, round, batch)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err() // The trial was cut short, and says nothing of the subject.
 	}
@@ -67,7 +71,10 @@ func (r *runner) measureUnfrozen(ctx context.Context, c *cell, round, batch int)
 			Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: round, Batch: batch,
 			Start: unit.SecondsOf(began.Sub(r.start)), Frozen: earlier,
 		}
-		frozen, err := r.measureTrial(ctx, c, &t)
+		if c.job.hasGrown {
+			t.Slice = &record.Slice{Warmup: c.job.Warmup, Duration: c.job.Duration}
+		}
+		frozen, err := r.measureTrial(ctx, c, &t, c.job.slice())
 		t.Elapsed = unit.SecondsOf(time.Since(began))
 		if frozen == 0 || ctx.Err() != nil || errors.Is(err, target.ErrAbort) || errors.Is(err, errOverMaxLoad) {
 			return t, err
@@ -107,7 +114,9 @@ func (r *runner) backOff(ctx context.Context, c *cell, err error) {
 }
 
 // measureTrial fills t in, and returns for how long its probes were frozen.
-func (r *runner) measureTrial(ctx context.Context, c *cell, t *record.Trial) (frozen time.Duration, err error) {
+func (r *runner) measureTrial(
+	ctx context.Context, c *cell, t *record.Trial, slice probe.Slice,
+) (frozen time.Duration, err error) {
 	site, err := r.site(ctx, c.subject, c.siteRequest(), t.Batch)
 	if err != nil {
 		return 0, err
@@ -123,7 +132,6 @@ func (r *runner) measureTrial(ctx context.Context, c *cell, t *record.Trial) (fr
 	if c.hasServer() {
 		t.Server = instance.number
 	}
-	slice := probe.Slice{Warmup: c.job.Warmup.Duration(), Duration: c.job.Duration.Duration()}
 	timeout := slice.Total() + cmp.Or(c.job.Description.Timeout, trialTimeout)
 	frozen = watchFreezes(ctx, endpoints(site), func() {
 		bounded, cancel := context.WithTimeoutCause(ctx, timeout,
@@ -158,6 +166,10 @@ func (c *cell) observe(
 		t.Usage.Work, t.Usage.Busiest = outcome.Work, outcome.Busiest
 		t.Usage.CNI = c.cniAfter(ctx, slice, endpoints(site))
 	}
+	c.doubtSlice(t, slice)
+	if doubter, ok := site.Subject.(target.Doubter); ok {
+		t.Doubts = append(t.Doubts, doubter.Doubts()...)
+	}
 	if err := c.checkValues(t); err != nil || readPath == nil {
 		return err
 	}
@@ -168,7 +180,7 @@ func (c *cell) observe(
 	if own, ok := t.Values[record.CPUProcess]; ok && outcome.Work > 0 {
 		t.Values[record.CPUProcess] = own + report.TunnelCPU.Seconds()/outcome.Work
 	}
-	t.Proofs = report.Proofs
+	t.Proofs, t.Doubts = report.Proofs, append(t.Doubts, report.Doubts...)
 	return checkProofs(t.Proofs)
 }
 

@@ -65,4 +65,6 @@ type PathReport struct {
 	Proofs []record.Proof
 	// TunnelCPU is what the subject's user-space tunnels used meanwhile.
 	TunnelCPU time.Duration
+	// Doubts weaken the trial's values.
+	Doubts []record.Doubt
 }

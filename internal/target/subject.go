@@ -52,6 +52,9 @@ type Nodes interface {
 	Nodes(context.Context) (client, server *Endpoint, err error)
 }
 
+// A Doubter is a subject that can itself see what weakens a trial. It is asked after each.
+type Doubter interface{ Doubts() []record.Doubt }
+
 // Attacher is the capability of adding a pod to the network and removing it.
 type Attacher interface {
 	Attach(context.Context) (Attachment, error)

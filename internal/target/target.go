@@ -72,6 +72,10 @@ type Description struct {
 	// Duration and Warmup are the shortest honest slice of network load. A
 	// run takes the longest that any of its subjects asks for.
 	Duration, Warmup time.Duration
+	// RoundTrip is what the options add to that between the nodes.
+	RoundTrip time.Duration
+	// HasBurst is set where the options give the link burst credit. Any remote subject may have it.
+	HasBurst bool
 	// Pairs is the number of node pairs that the batches take in turn; 0 is one.
 	Pairs int
 	// Note must be shown with the subject, such as "user-space WireGuard".

@@ -79,6 +79,14 @@ func (o *Outcome) AddDoubt(code, message string) {
 	o.Doubts = append(o.Doubts, record.Doubt{Code: code, Message: message})
 }
 
+// SetWindow stores the time that the rates are of, and how late it began unless that was slight.
+func (o *Outcome) SetWindow(window, putOff time.Duration) {
+	const slight = 50 * time.Millisecond
+	if o.Window = unit.SecondsOf(window); putOff > slight {
+		o.PutOff = unit.SecondsOf(putOff)
+	}
+}
+
 // SetTimeline stores a probe's timeline, unless the slice was too short for one step.
 func (o *Outcome) SetTimeline(t probe.Timeline) {
 	if len(t.Work) > 0 {

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"net/netip"
+	"time"
 
 	"tare/internal/agent/probe"
 	"tare/internal/target"
@@ -20,6 +21,8 @@ type Site struct {
 	Volume   *target.Volume   // with target.HasStorage
 	// MaxLoad is the most that may be sent in either direction; 0 is no cap.
 	MaxLoad unit.BitRate
+	// RoundTrip is that of the idle path, and 0 where it is not known.
+	RoundTrip time.Duration
 	// Remote is set on someone's real machines.
 	Remote bool
 	// Token is the run's secret, which peers show to the agents' listeners.

@@ -81,6 +81,14 @@ type Description struct {
 	Allow Permission
 	// Least is the shortest slice that gives a valid result. The subjects may ask for a longer one.
 	Least probe.Slice
+	// FillsPath marks load that runs at speed only once TCP has opened its window.
+	FillsPath bool
+	// IsCoarse marks a tool that counts whole requests or has no warm-up, and so needs a far longer slice to be right.
+	IsCoarse bool
+	// InFlight is how many requests a closed loop keeps under way, where its slice must fit their latency.
+	InFlight int
+	// ShowsBursts is set where it loads a link or a disk to the full, and gives a timeline of that.
+	ShowsBursts bool
 	// Untimed, if set, is how long a trial is expected to take where it does a
 	// fixed amount of work and ignores the slice.
 	Untimed time.Duration
@@ -118,6 +126,15 @@ func (p Description) PortsOn(subject target.Description, path vocab.Path) int {
 		return max(p.ServerPorts, 1) + 1
 	}
 	return p.ServerPorts
+}
+
+// WeighByRequests is for an engine whose trials give their Window. It marks the metrics that are means over requests.
+func (p *Description) WeighByRequests() {
+	p.Metrics = slices.Clone(p.Metrics)
+	for i, m := range p.Metrics {
+		isMeanLatency := m.Unit == unit.Second && m.Quantile == 0
+		p.Metrics[i].PerRequest = isMeanLatency || m.Unit == unit.SecondsPerOp || m.Unit == unit.Ratio
+	}
 }
 
 // PacesItself is the KeepsTo of a workload that slows down to any Site.MaxLoad.

@@ -28,6 +28,7 @@ var unprivilegedLabs = labSubjects{
 	"macvlan": {"pod: server pod eth0 rx bytes",
 		"same-node: neighbour pod eth0 rx bytes", "service: side0 rx bytes"},
 	"macvlan,subnet=cross": {"pod: router node-a rx bytes"},
+	"vxlan,subnet=cross,delay=2ms,loss=0.01%,link=200Mbit,burst=1MB": {"pod: lost frames", "service: wire east"},
 }
 
 var rootLabs = labSubjects{

@@ -57,6 +57,7 @@ func TestLabOnDebiansKernel(t *testing.T) {
 			[]string{"ESP decrypted bytes", "vxlan0 rx bytes", "filtered bytes"}},
 		{"ipvlan,pod-mtu=1400", "pod", plain, []string{"server pod eth0 rx bytes"}},
 		{"ipvlan,subnet=cross,balancer=ipvs", "service", 0, []string{"IPVS bytes", "side0 rx bytes", "router"}},
+		{"vxlan,delay=20ms,loss=1%", "pod", plain, []string{"netem bytes", "netem lost frames", "mean frame bytes"}},
 		// These the newest kernels have too, but build in another way.
 		{"ebpf,shortcut=sockmap", "same-node", 0, []string{"sockmap redirected bytes", "redirect_peer"}},
 		{"macvlan,link=100Mbit,offload=off", "pod", plain, []string{"shaped bytes", "mean frame bytes"}},

@@ -35,6 +35,7 @@ func Describe(root string) record.Machine {
 	if part := field(cpuinfo, "CPU part"); m.CPU == "" && part != "" {
 		m.CPU = "implementer " + field(cpuinfo, "CPU implementer") + " part " + part
 	}
+	describeTuning(root, &m)
 	return m
 }
 

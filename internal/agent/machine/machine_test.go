@@ -3,10 +3,12 @@ package machine
 import (
 	"errors"
 	"os"
+	"slices"
 	"testing"
 	"testing/fstest"
 	"time"
 
+	"tare/internal/record"
 	"tare/internal/unit"
 )
 
@@ -43,6 +45,8 @@ func TestReadTakesTotalsAndThrottling(t *testing.T) {
 	for cgroup, stat := range map[string][2]string{
 		"0::/\n":                            {"sys/fs/cgroup/cpu.stat", "nr_throttled 3\nthrottled_usec 2500\n"},
 		"4:cpu,cpuacct:/kubepods/x\n0::/\n": {"sys/fs/cgroup/cpu/cpu.stat", "throttled_time 2500000\n"},
+		"0::/pod/container\n":               {"sys/fs/cgroup/pod/cpu.stat", "throttled_usec 2500\n"},
+		"0::/\n\n":                          {"sys/fs/cgroup/cpu.stat.local", "throttled_usec 2500\n"},
 	} {
 		s, err := Read(rootWith(t, map[string]string{
 			"proc/stat": "cpu  1 2 3 400 50 6 7 8 0 0\ncpu0 1\ncpu1 1\nintr 9\n",
@@ -51,12 +55,51 @@ func TestReadTakesTotalsAndThrottling(t *testing.T) {
 			"proc/self/cgroup": cgroup, stat[0]: stat[1],
 		}))
 		if err != nil || s.Cores != 2 || s.Idle != 4500*time.Millisecond || s.Steal != 80*time.Millisecond ||
-			s.Memory != 250*unit.KiB || s.Throttled != 2500*time.Microsecond {
+			s.Memory != 250*unit.KiB || slices.Max(s.Throttled) != 2500*time.Microsecond {
 			t.Errorf("%+v, %v", s, err)
 		}
 	}
 	_, err := Read(rootWith(t, map[string]string{"proc/stat": "cpu  0 0 0 0 0 0 0 0 0 0\ncpu0 0\n"}))
 	if !errors.Is(err, ErrNoAccount) {
 		t.Errorf("a kernel that counts nothing gave %v", err)
+	}
+}
+
+func TestDescribeReadsTheTuning(t *testing.T) {
+	m := Describe(rootWith(t, map[string]string{
+		"proc/sys/net/ipv4/tcp_wmem": "4096\t16384\t1048576\n", "proc/stat": "cpu  1 2 3 400 50 6 7 8 0 0\n",
+		"sys/devices/system/cpu/online": "0-3\n", "sys/devices/system/cpu/smt/active": "1\n",
+		"sys/devices/system/cpu/cpufreq/policy0/scaling_governor": "powersave\n",
+		"sys/devices/system/cpu/cpufreq/policy1/scaling_governor": "powersave\n",
+		"sys/devices/system/node/node0/cpulist":                   "0,2\n",
+		"sys/devices/system/node/node1/cpulist":                   "1,3\n",
+		"sys/class/dmi/id/sys_vendor":                             "Amazon EC2\n",
+		"sys/class/dmi/id/product_name":                           "t3.large\n",
+	}))
+	if !slices.Equal(m.Sysctls, []record.Sysctl{{Name: "net.ipv4.tcp_wmem", Value: "4096 16384 1048576"}}) ||
+		m.Governor != "powersave" || m.SMT != "on" || m.NUMANodes != 2 || m.IRQAccounting != "on" ||
+		m.InstanceType != "t3.large" {
+		t.Errorf("%+v", m)
+	}
+	if m := Describe(t.TempDir()); m.Governor+m.SMT+m.IRQAccounting != "" || m.NUMANodes != 0 || m.Sysctls != nil {
+		t.Errorf("with nothing to read: %+v", m)
+	}
+}
+
+func TestCPUsKnowTheirCoreAndTheirKind(t *testing.T) {
+	const cpu = "sys/devices/system/cpu/cpu"
+	got := CPUs(rootWith(t, map[string]string{
+		cpu + "1/topology/thread_siblings_list": "0-1\n", "sys/devices/cpu_atom/cpus": "2,4-5\n",
+		cpu + "1/cpu_capacity": "1024", cpu + "3/cpu_capacity": "446", cpu + "5/cpu_capacity": "1024",
+	}), []int{1, 3, 5})
+	if want := []CPU{{1, 0, false}, {3, 3, true}, {5, 5, true}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestFullestCoreIsTheLeastIdle(t *testing.T) {
+	start, end := Sample{NotBusy: []time.Duration{5, 100}}, Sample{Clock: 50, NotBusy: []time.Duration{45, 102}}
+	if got := end.FullestCoreSince(start); got != 48 {
+		t.Errorf("got %d, want 48", got)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"runtime"
 	"unsafe"
 
 	"github.com/vishvananda/netlink"
@@ -26,8 +25,9 @@ func DescribeRoute(_ context.Context, route Route) (record.Network, error) {
 	}
 	n := record.Network{
 		Interface: iface.Name, MTU: iface.MTU, Family: "ipv4",
-		Congestion: congestionTo(route.To),
+		Congestion: congestionTo(route.To), Card: DescribeCard(iface),
 	}
+	n.Qdiscs = n.Card.Qdiscs
 	if route.From.Is6() {
 		n.Family = "ipv6"
 	}
@@ -89,16 +89,8 @@ func offloads(fd uintptr, iface string) []string {
 		command uint32
 	}{{"tso", unix.ETHTOOL_GTSO}, {"gso", unix.ETHTOOL_GGSO}, {"gro", unix.ETHTOOL_GGRO}} {
 		value := &struct{ cmd, data uint32 }{cmd: feature.command}
-		request := struct {
-			name [unix.IFNAMSIZ]byte
-			data unsafe.Pointer
-			_    [16]byte
-		}{data: unsafe.Pointer(value)}
-		copy(request.name[:unix.IFNAMSIZ-1], iface)
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
-		runtime.KeepAlive(value)
 		switch {
-		case errno != 0:
+		case !ethtool(fd, iface, unsafe.Pointer(value)):
 		case value.data != 0:
 			states = append(states, feature.name+"=on")
 		default:

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"errors"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -25,10 +26,28 @@ type Sample struct {
 	// they leave of the span: a tickless kernel times idleness exactly, and
 	// only samples the other columns.
 	Idle, Steal time.Duration
+	// NotBusy is those two together, for each core.
+	NotBusy []time.Duration
 	// Memory is in use, without buffers and cache.
 	Memory unit.Size
-	// Throttled is how long a CPU limit has held the agent's cgroup back.
-	Throttled time.Duration
+	// Throttled is how long CPU limits have held back the agent's cgroup, and each above it.
+	Throttled []time.Duration
+}
+
+// ThrottledSince returns the longest that any one limit has held the agent back.
+func (s Sample) ThrottledSince(start Sample) (longest time.Duration) {
+	for i := range min(len(s.Throttled), len(start.Throttled)) {
+		longest = max(longest, s.Throttled[i]-start.Throttled[i])
+	}
+	return longest
+}
+
+// FullestCoreSince returns the longest that any one core has been busy.
+func (s Sample) FullestCoreSince(start Sample) (longest time.Duration) {
+	for i := range min(len(s.NotBusy), len(start.NotBusy)) {
+		longest = max(longest, s.Clock-start.Clock-(s.NotBusy[i]-start.NotBusy[i]))
+	}
+	return longest
 }
 
 // ErrNoAccount means that the kernel does not count CPU time, as in gVisor.
@@ -36,20 +55,13 @@ var ErrNoAccount = errors.New("/proc/stat gives no CPU times here")
 
 // Read takes a sample.
 func Read(root string) (Sample, error) {
-	stat := text(root, "proc/stat")
-	s := Sample{Clock: time.Since(started), Cores: strings.Count(stat, "\ncpu")}
-	first, _, _ := strings.Cut(stat, "\n")
-	columns := strings.Fields(first) // cpu user nice system idle iowait irq softirq steal
-	if len(columns) < 9 {
-		return s, ErrNoAccount
+	times := cpuTimes(text(root, "proc/stat"))
+	if times == nil || times[0].idle == 0 {
+		return Sample{}, ErrNoAccount
 	}
-	ticks := func(i int) time.Duration {
-		n, _ := strconv.ParseInt(columns[i], 10, 64)
-		return time.Duration(n) * tick
-	}
-	s.Idle, s.Steal = ticks(4)+ticks(5), ticks(8)
-	if s.Idle == 0 {
-		return s, ErrNoAccount
+	s := Sample{Clock: time.Since(started), Cores: len(times) - 1, Idle: times[0].idle, Steal: times[0].steal}
+	for _, core := range times[1:] {
+		s.NotBusy = append(s.NotBusy, core.idle+core.steal)
 	}
 	s.Boot = text(root, "proc/sys/kernel/random/boot_id")
 	meminfo := text(root, "proc/meminfo")
@@ -61,30 +73,58 @@ func Read(root string) (Sample, error) {
 	return s, nil
 }
 
-// throttled reads cpu.stat of this process's cgroup, in either version. A
-// container sees its own cgroup at the mount's root, whatever its path says.
-func throttled(root string) time.Duration {
-	var files []string
+type cpuTime struct{ idle, irq, steal time.Duration }
+
+// cpuTimes reads /proc/stat's line for all cores together, and then each core's.
+func cpuTimes(stat string) (times []cpuTime) {
+	for line := range strings.Lines(stat) {
+		if !strings.HasPrefix(line, "cpu") {
+			break
+		}
+		var ticks [9]time.Duration // cpu user nice system idle iowait irq softirq steal
+		for i, column := range strings.Fields(line) {
+			if n, err := strconv.ParseInt(column, 10, 64); err == nil && i < len(ticks) {
+				ticks[i] = time.Duration(n) * tick
+			}
+		}
+		times = append(times, cpuTime{ticks[4] + ticks[5], ticks[6], ticks[8]})
+	}
+	return times
+}
+
+// throttled reads this process's cgroup and all above it, in either version. A container sees only its
+// own, at the mount's root. From Linux 6.6, cpu.stat.local there includes what the hidden ones did to it.
+func throttled(root string) (totals []time.Duration) {
 	for line := range strings.Lines(text(root, "proc/self/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		mount := "sys/fs/cgroup"
 		switch {
 		case len(parts) < 3:
-		case parts[1] == "":
-			files = append(files, parts[2], "")
+			continue
 		case strings.Contains(","+parts[1]+",", ",cpu,"):
-			files = append(files, "/cpu"+parts[2], "/cpu")
+			mount += "/cpu"
+		case parts[1] != "":
+			continue
 		}
+		dir := path.Join("/", parts[2])
+		for ; dir != "/"; dir = path.Dir(dir) {
+			totals = append(totals, throttledIn(text(root, mount+dir+"/cpu.stat")))
+		}
+		totals = append(totals,
+			throttledIn(text(root, mount+"/cpu.stat")), throttledIn(text(root, mount+"/cpu.stat.local")))
 	}
-	for _, dir := range files {
-		for line := range strings.Lines(text(root, "sys/fs/cgroup"+dir+"/cpu.stat")) {
-			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-			n, _ := strconv.ParseInt(value, 10, 64)
-			switch name {
-			case "throttled_usec":
-				return time.Duration(n) * time.Microsecond
-			case "throttled_time":
-				return time.Duration(n)
-			}
+	return totals
+}
+
+func throttledIn(stat string) time.Duration {
+	for line := range strings.Lines(stat) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		n, _ := strconv.ParseInt(value, 10, 64)
+		switch name {
+		case "throttled_usec":
+			return time.Duration(n) * time.Microsecond
+		case "throttled_time":
+			return time.Duration(n)
 		}
 	}
 	return 0

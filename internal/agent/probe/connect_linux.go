@@ -1,13 +1,16 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"tare/internal/agent/probe/sock"
@@ -16,10 +19,8 @@ import (
 // connections counts the TCP connections that are opened before the load.
 func (s Spec) connections() int {
 	switch s.Mode {
-	case TCPStream:
+	case TCPStream, TCPRR:
 		return s.Forward + s.Reverse
-	case TCPRR:
-		return 1
 	default:
 		return 0
 	}
@@ -32,10 +33,16 @@ func Serve(ctx context.Context, req ServerRequest, ready func(port uint16)) (Tal
 	var listener *net.TCPListener
 	var udp *net.UDPConn
 	port, err := req.Bind(func(at netip.AddrPort) (err error) {
-		if listener, err = ListenTCP(ctx, at); err == nil && req.datagrams() {
-			if udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(at)); err != nil {
-				_ = listener.Close()
-			}
+		if listener, err = ListenTCP(ctx, at); err != nil {
+			return err
+		}
+		if req.datagrams() {
+			udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
+		} else {
+			err = withSocket(listener, req.setBuffers)
+		}
+		if err != nil {
+			_ = listener.Close()
 		}
 		return err
 	})
@@ -48,7 +55,7 @@ func Serve(ctx context.Context, req ServerRequest, ready func(port uint16)) (Tal
 	if err := s.acceptClient(ctx, listener, udp); err != nil {
 		return Tally{}, fmt.Errorf("wait for the client: %w", err)
 	}
-	return s.run(ctx, s.awaitStart)
+	return s.run(ctx, nil)
 }
 
 // acceptClient takes over the listener and the UDP socket, which may be nil.
@@ -99,26 +106,63 @@ func closeAll(conns []*net.TCPConn) {
 	}
 }
 
-// acceptDatagrams waits for the datagram with the token, and from then on hears
-// only its sender.
+func withSocket(conn syscall.Conn, use func(sock.FD) error) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return sock.With(raw, use)
+}
+
+// acceptDatagrams waits for each flow's datagram with the token, and gives the flow a
+// socket that hears only its sender. The last gets the one that has listened.
 func (s *side) acceptDatagrams(ctx context.Context, udp *net.UDPConn) error {
 	defer context.AfterFunc(ctx, func() { _ = udp.SetDeadline(time.Now()) })()
-	for hello := make([]byte, 1+len(s.token)); ; {
+	if err := withSocket(udp, sharePort); err != nil {
+		return err
+	}
+	seen := map[byte]bool{}
+	for hello := make([]byte, 2+len(s.token)); len(seen) < s.Forward; {
 		n, from, err := udp.ReadFromUDPAddrPort(hello)
 		if err != nil {
 			return fmt.Errorf("no datagram came: %w", err)
 		}
-		if n != len(hello) || !s.token.IsPrefixOf(hello[1:]) {
+		if n != len(hello) || !s.token.IsPrefixOf(hello[2:]) || seen[hello[1]] {
 			continue
 		}
-		if err := s.addSocket(sock.Take(udp)); err != nil {
+		if seen[hello[1]] = true; len(seen) == s.Forward {
+			err = s.addSocket(sock.Take(udp))
+		} else {
+			err = s.addSocket(openBeside(udp))
+		}
+		if err != nil {
 			return err
 		}
-		if errno := s.data[0].Connect(sock.AddressOf(from)); errno != 0 {
+		if errno := s.data[len(s.data)-1].Connect(sock.AddressOf(from)); errno != 0 {
 			return errno
 		}
-		return nil
 	}
+	return nil
+}
+
+func sharePort(fd sock.FD) error { return fd.Set(unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) }
+
+// openBeside makes another socket on the same port.
+func openBeside(udp *net.UDPConn) (sock.FD, error) {
+	at := udp.LocalAddr().(*net.UDPAddr).AddrPort()
+	at = netip.AddrPortFrom(at.Addr().Unmap(), at.Port())
+	fd, err := sock.Open(at.Addr(), unix.SOCK_DGRAM)
+	if err != nil {
+		return fd, err
+	}
+	err = sharePort(fd)
+	if errno := fd.Bind(sock.AddressOf(at)); errno != 0 {
+		err = errno
+	}
+	if err != nil {
+		fd.Close()
+	}
+	return fd, err
 }
 
 // Run is the client of one trial. It calls hold once both sides are ready, and loads when hold returns.
@@ -128,36 +172,46 @@ func Run(ctx context.Context, req ClientRequest, hold func() error) (Tally, erro
 	if err := s.dialServer(ctx); err != nil {
 		return Tally{}, fmt.Errorf("connect: %w", err)
 	}
-	return s.run(ctx, func() error {
-		if err := hold(); err != nil {
-			return err
-		}
-		return s.barrier(nil)
-	})
+	return s.run(ctx, hold)
 }
 
-func (s *side) dialServer(ctx context.Context) (err error) {
-	if s.control, err = s.dial.connect(ctx, 0); err != nil {
-		return err
-	}
-	for i := range s.connections() {
-		conn, err := s.dial.connect(ctx, i+1)
-		if err != nil {
+// dialServer opens all its connections side by side, which takes one round trip however many they are.
+func (s *side) dialServer(ctx context.Context) error {
+	conns := make([]*net.TCPConn, 1+s.connections())
+	defer closeAll(conns[1:])
+	dialling, dialCtx := errgroup.WithContext(ctx)
+	for number := range conns {
+		dialling.Go(func() (err error) {
+			conns[number], err = s.dial.connect(dialCtx, number, func(raw syscall.RawConn) error {
+				return sock.With(raw, s.setBuffers)
+			})
 			return err
-		}
-		if err := s.addSocket(sock.Take(conn)); err != nil {
-			return err
+		})
+	}
+	err := dialling.Wait()
+	s.control = conns[0]
+	for i := 1; i < len(conns) && err == nil; i++ {
+		err = s.addSocket(sock.Take(conns[i]))
+	}
+	for err == nil && s.datagrams() && len(s.data) < s.Forward {
+		var flow *net.UDPConn
+		if flow, err = new(net.Dialer).DialUDP(ctx, "udp", netip.AddrPortFrom(s.dial.From, 0), s.dial.To); err == nil {
+			err = s.addSocket(sock.Take(flow))
 		}
 	}
-	if !s.datagrams() {
+	return err
+}
+
+// setBuffers must come before a TCP socket connects, which fixes the scale of its window.
+func (s Spec) setBuffers(fd sock.FD) error {
+	if s.Buffer == 0 {
 		return nil
 	}
-	flow, err := new(net.Dialer).DialUDP(ctx, "udp", netip.AddrPortFrom(s.dial.From, 0), s.dial.To)
-	if err != nil {
-		return err
-	}
-	return s.addSocket(sock.Take(flow))
+	return cmp.Or(fd.Resize(sock.SendBuffer, s.Buffer), fd.Resize(sock.ReceiveBuffer, s.Buffer))
 }
+
+// datagramBuffer lets the receivers of a UDP stream wait for a CPU for some milliseconds at any rate.
+const datagramBuffer = 4 << 20
 
 // addSocket sets a socket up for the load.
 func (s *side) addSocket(fd sock.FD, err error) error {
@@ -165,8 +219,16 @@ func (s *side) addSocket(fd sock.FD, err error) error {
 		return err
 	}
 	s.data = append(s.data, fd)
+	// Waking in the middle of each round trip would cost as much as the request.
+	if err := fd.SetTimeout(max(sock.Tick, 2*s.RoundTrip)); err != nil {
+		return err
+	}
+	if s.Mode == UDPStream && s.dial == nil {
+		// What a smaller buffer drops is counted apart. A kernel that cannot count it makes it pass for loss.
+		_, _ = fd.Resize(sock.ReceiveBuffer, datagramBuffer), fd.CountDrops()
+	}
 	if s.datagrams() {
-		return nil
+		return s.setBuffers(fd)
 	}
 	if err := fd.SetCongestion([]byte(s.Congestion)); err != nil {
 		return fmt.Errorf("set congestion control %q: %w (see net.ipv4.tcp_allowed_congestion_control)",

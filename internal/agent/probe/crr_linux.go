@@ -14,19 +14,22 @@ import (
 // holds the TIME_WAIT state, which leaves the client's ports free. All
 // connections go to one port, so they never fill more conntrack entries than
 // the client has ports.
-func (s *side) tcpCRR() (role, error) {
-	message := payload(max(s.Size, MinMessage))
+func (s *side) tcpCRR() (*role, error) {
+	messages := s.messages(max(s.Size, MinMessage))
 	if s.dial == nil {
-		// A connection that sends nothing is never handed to the loop.
+		// A connection that sends nothing is never handed to a loop.
 		err := s.data[0].Set(unix.IPPROTO_TCP, unix.TCP_DEFER_ACCEPT, 30)
-		return singleLoop(func(clock *Clock, t *Tally) error { return s.serveConnections(clock, message, t) }), err
+		return s.newRole(s.Forward, func(clock *Clock, flow int, t *Tally) error {
+			return s.serveConnections(clock, messages[flow], t)
+		}), err
 	}
-	copy(message, s.token[:])
-	c := crrClient{
-		addr: s.dial.From, from: sock.AddressOf(netip.AddrPortFrom(s.dial.From, 0)), to: sock.AddressOf(s.dial.To),
-		congestion: []byte(s.Congestion), message: message,
-	}
-	return s.requestClient(c.exchange), nil
+	return s.requestClient(func(flow int) exchange {
+		copy(messages[flow], s.token[:])
+		return (&crrClient{
+			addr: s.dial.From, from: sock.AddressOf(netip.AddrPortFrom(s.dial.From, 0)), to: sock.AddressOf(s.dial.To),
+			congestion: []byte(s.Congestion), message: messages[flow],
+		}).exchange
+	}), nil
 }
 
 type crrClient struct {
@@ -36,7 +39,7 @@ type crrClient struct {
 	message    []byte
 }
 
-func (c *crrClient) exchange(clock *Clock, _ *Tally) error {
+func (c *crrClient) exchange(clock *Clock, _ *Tally, _ bool) error {
 	fd, err := sock.Open(c.addr, unix.SOCK_STREAM)
 	if err != nil {
 		return fmt.Errorf("open socket: %w", err)
@@ -87,9 +90,12 @@ func (s *side) serveConnections(clock *Clock, message []byte, t *Tally) error {
 		if errno != 0 {
 			return fmt.Errorf("accept: %w", errno)
 		}
-		// The token comes in the first segment. An exchange that fails later is the
-		// client's to report.
-		n, _ := fd.Receive(message, unix.MSG_DONTWAIT)
+		// The token comes in the first segment, which has come already unless it was lost.
+		// An exchange that fails later is the client's to report.
+		n, errno := fd.Receive(message, 0)
+		for waited := sock.Tick; sock.Again(errno) && !clock.Stopped() && waited < s.patience(); waited += sock.Tick {
+			n, errno = fd.Receive(message, 0)
+		}
 		if s.token.IsPrefixOf(message[:n]) && receiveAll(clock, fd, message[n:]) == nil {
 			t.arrived(clock.Measuring(), len(message), 1)
 			_ = sendAll(clock, fd, message)

@@ -77,9 +77,15 @@ func acceptPeers(ctx context.Context, listener *net.TCPListener, token Token, pe
 	}
 }
 
-// connect opens a connection and shows the token on it.
-func (d Dial) connect(ctx context.Context, number int) (*net.TCPConn, error) {
-	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1, Control: delayPort}
+// connect opens a connection and shows the token on it. prepare, if set, is first called with its socket.
+func (d Dial) connect(ctx context.Context, number int, prepare func(syscall.RawConn) error) (*net.TCPConn, error) {
+	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1}
+	dialer.Control = func(network, address string, raw syscall.RawConn) error {
+		if err := delayPort(network, address, raw); err != nil || prepare == nil {
+			return err
+		}
+		return prepare(raw)
+	}
 	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(d.From, 0), d.To)
 	if err != nil {
 		return nil, err
@@ -107,10 +113,22 @@ func Answer(ctx context.Context, l Listen, ready func(port uint16)) error {
 	for {
 		select {
 		case peer := <-peers:
-			_, _ = peer.conn.Write([]byte{1}) // The peer sees a failure.
-			_ = peer.conn.Close()
+			go echo(peer.conn)
 		case <-ctx.Done():
 			return nil
+		}
+	}
+}
+
+// echo sends a byte, and then returns what it gets. The peer sees any failure.
+func echo(conn *net.TCPConn) {
+	defer conn.Close()
+	for b := []byte{1}; ; {
+		if _, err := conn.Write(b); err != nil {
+			return
+		}
+		if _, err := conn.Read(b); err != nil {
+			return
 		}
 	}
 }
@@ -124,16 +142,47 @@ type Attempt struct {
 // Reach makes one connection and one exchange, and returns how long they took.
 func Reach(ctx context.Context, a Attempt) (time.Duration, error) {
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
+	conn, err := a.open(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return time.Since(start), conn.Close()
+}
+
+// open returns a connection that has had its first answer, and that lasts until the timeout.
+func (a Attempt) open(ctx context.Context) (*net.TCPConn, error) {
+	deadline := time.Now().Add(a.Timeout)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	conn, err := a.connect(ctx, 0)
+	conn, err := a.connect(ctx, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.SetDeadline(deadline)
+	if _, err := io.ReadFull(conn, make([]byte, 1)); err != nil {
+		return nil, errors.Join(fmt.Errorf("connected to %s but got no answer: %w", a.To, err), conn.Close())
+	}
+	return conn, nil
+}
+
+// RoundTrip returns the least of a few. It asks the peer itself, since TCP's own figure ends at any proxy on the way.
+func RoundTrip(ctx context.Context, a Attempt) (time.Duration, error) {
+	const fewest, most, enough = 2, 20, 100 * time.Millisecond
+	conn, err := a.open(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(start.Add(a.Timeout))
-	if _, err := io.ReadFull(conn, make([]byte, 1)); err != nil {
-		return 0, fmt.Errorf("connected to %s but got no answer: %w", a.To, err)
+	least, began, b := a.Timeout, time.Now(), []byte{1}
+	for i := 0; i < fewest || i < most && time.Since(began) < enough; i++ {
+		sent := time.Now()
+		if _, err = conn.Write(b); err == nil {
+			_, err = conn.Read(b)
+		}
+		if err != nil {
+			return 0, err
+		}
+		least = min(least, time.Since(sent))
 	}
-	return time.Since(start), nil
+	return least, nil
 }

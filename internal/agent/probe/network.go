@@ -14,7 +14,10 @@ const (
 	TCPCRR    Mode = "tcp-crr"
 )
 
-// MinMessage is the least size of a datagram, which holds a number and a time,
+// IsStream reports whether the mode sends data that gets no reply.
+func (m Mode) IsStream() bool { return m == TCPStream || m == UDPStream }
+
+// MinMessage is the least size of a datagram, which holds its numbers and a time,
 // and of a request on a connection of its own, which holds the token.
 const MinMessage = 16
 
@@ -24,9 +27,9 @@ type Spec struct {
 	Slice Slice
 	// Size is the bytes of each write, datagram, request and reply.
 	Size int
-	// Forward and Reverse count the TCP streams from the client and to it.
+	// Forward counts the flows from the client, and Reverse the TCP streams to it.
 	Forward, Reverse int
-	// Pace is bytes a second for each TCP stream, or datagrams a second for a
+	// Pace is for each flow: bytes a second for a TCP stream, or datagrams a second for a
 	// UDP stream. For the request probes it is an upper bound on requests a
 	// second, and the wait for it is no part of a latency. A request that follows
 	// a wait does find both sides idle and their caches cold, and so takes longer.
@@ -35,6 +38,27 @@ type Spec struct {
 	InFlight int
 	// Congestion names TCP's congestion control; empty keeps the default.
 	Congestion string
+	// Buffer is the size of a stream's socket buffers; 0 leaves TCP's to the kernel.
+	Buffer int
+	// RoundTrip is that of the idle path, and 0 where it is not known.
+	RoundTrip time.Duration
+}
+
+// RequestPatience is how long after the slice the window's last request may take to end. It covers a lost SYN
+// in the warm-up, two in the window, which cost up to 3 s, and two messages of that size both ways at 4 Mbit/s.
+func RequestPatience(size int) time.Duration {
+	return 5*time.Second + Pace(500e3).Due(4*int64(size))
+}
+
+// patience is how long a side waits, after the window, for its flows to finish it.
+func (s Spec) patience() time.Duration {
+	units, least := int64(1), 250*time.Millisecond
+	if s.Mode == TCPStream {
+		units = int64(s.Size)
+	} else if !s.Mode.IsStream() {
+		least = RequestPatience(s.Size)
+	}
+	return least + 4*s.RoundTrip + 3*s.Pace.Due(units)
 }
 
 // A ServerRequest starts the server of a trial.
@@ -52,40 +76,89 @@ type ClientRequest struct {
 // A Tally is what one side counted. Only what arrived counts as work done.
 type Tally struct {
 	Window
-	// Bytes and Messages arrived within the window.
+	// Bytes and Messages arrived within the Window. For a UDP stream they were sent within the sender's.
 	Bytes, Messages int64
 	// AllBytes and AllMessages arrived during the whole trial.
 	AllBytes, AllMessages int64
-	// Lost counts the datagrams of the window that never arrived.
+	// Sent counts the window's datagrams at their sender.
+	Sent int64
+	// Overflowed counts those of them that came, and found the receiving socket full.
+	Overflowed int64
+	// Lost counts the window's requests over UDP that were never answered.
 	Lost int64
+	// Unfinished counts the window's requests that were still under way when the trial gave up on them.
+	Unfinished int64
 	// Jitter is the mean change in transit time between datagrams, as in RFC 3550.
 	Jitter time.Duration
-	// Retransmits by this side within the window; nil where TCP does not say.
-	Retransmits *int64
-	// RoundTrip is TCP's least round trip on the idle path.
-	RoundTrip time.Duration
-	Latency   Latency
+	// Sending is TCP's account of the streams that this side sent; nil where TCP does not say.
+	Sending *Sending
+	// ReceiveBuffer is the largest that a stream's socket had at the end of the window.
+	ReceiveBuffer int
+	// Requests and Latency are a client's.
+	Requests Ledger
+	Latency  Latency
 	// Timeline holds the bytes that arrived here, for a stream. For a request
 	// probe it holds the answered requests, and only the client has one.
 	Timeline Timeline
-	// Flows are the TCP streams that this side received. They add up to Bytes.
+	// Flows are the streams that this side received, or the connections on which it asked.
 	Flows []Flow
 }
 
-// A Flow is what one TCP stream delivered within the window.
+// Sending sums what TCP says of some streams within the window.
+type Sending struct {
+	Retransmits int64
+	// Busy is how long they had data to send. In part of that they waited
+	// for room in their own SendBuffer, or in the peer's ReceiveWindow.
+	Busy, SendBuffer, ReceiveWindow time.Duration
+	// Buffer is the largest send buffer at the end of the window.
+	Buffer int
+}
+
+// Plus returns the account of both, which is nil where either is.
+func (s *Sending) Plus(other *Sending) *Sending {
+	if s == nil || other == nil {
+		return nil
+	}
+	return &Sending{
+		Retransmits: s.Retransmits + other.Retransmits, Busy: s.Busy + other.Busy, Buffer: max(s.Buffer, other.Buffer),
+		SendBuffer: s.SendBuffer + other.SendBuffer, ReceiveWindow: s.ReceiveWindow + other.ReceiveWindow,
+	}
+}
+
+// A Flow is what one stream or connection did within the window.
 type Flow struct {
 	// Reverse marks a stream from the server to the client.
 	Reverse bool
-	Bytes   int64
+	// Rate is bytes a second for a stream, and else the window's requests over the slice's duration.
+	Rate float64
 }
 
-// arrived counts what one receive brought, and reports whether it fell in the window.
-func (t *Tally) arrived(measuring bool, bytes, messages int) bool {
+// arrived counts what one receive brought.
+func (t *Tally) arrived(inWindow bool, bytes, messages int) {
 	t.AllBytes += int64(bytes)
 	t.AllMessages += int64(messages)
-	if measuring {
+	if inWindow {
 		t.Bytes += int64(bytes)
 		t.Messages += int64(messages)
 	}
-	return measuring
+}
+
+// Merge adds the counts of another flow or client of the same trial. It leaves out the Window and the Latency.
+func (t *Tally) Merge(other Tally) {
+	if all := t.Messages + other.Messages; all > 0 {
+		t.Jitter = (t.Jitter*time.Duration(t.Messages) + other.Jitter*time.Duration(other.Messages)) /
+			time.Duration(all)
+	}
+	t.Bytes += other.Bytes
+	t.Messages += other.Messages
+	t.AllBytes += other.AllBytes
+	t.AllMessages += other.AllMessages
+	t.Sent += other.Sent
+	t.Overflowed += other.Overflowed
+	t.Lost += other.Lost
+	t.Unfinished += other.Unfinished
+	t.ReceiveBuffer = max(t.ReceiveBuffer, other.ReceiveBuffer)
+	t.Requests.Merge(other.Requests)
+	t.Timeline.Merge(other.Timeline)
+	t.Flows = append(t.Flows, other.Flows...)
 }

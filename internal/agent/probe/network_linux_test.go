@@ -52,6 +52,9 @@ func serve(ctx context.Context, t *testing.T, token Token, spec Spec) (netip.Add
 // trial runs both sides. via, if set, gives the address that the client dials.
 func trial(t *testing.T, spec Spec, via func(netip.AddrPort) netip.AddrPort) (client, server Tally) {
 	t.Helper()
+	if spec.Forward+spec.Reverse == 0 {
+		spec.Forward = 1
+	}
 	token := NewToken()
 	at, done := serve(t.Context(), t, token, spec)
 	if via != nil {
@@ -75,7 +78,7 @@ func TestStreamsCountAtTheirReceiver(t *testing.T) {
 		if (server.Bytes > 0) != (ways[0] > 0) || (client.Bytes > 0) != (ways[1] > 0) {
 			t.Errorf("streams %v: the server got %d bytes and the client %d", ways, server.Bytes, client.Bytes)
 		}
-		if client.Retransmits == nil || server.Elapsed < shortSlice.Duration || server.CPU <= 0 {
+		if client.Sending == nil || server.Elapsed < shortSlice.Duration || server.CPU <= 0 {
 			t.Errorf("streams %v: incomplete tallies %+v, %+v", ways, client, server)
 		}
 	}
@@ -96,7 +99,7 @@ func TestPacedLoadArrivesAtItsRate(t *testing.T) {
 		{Mode: UDPStream, Slice: slice, Size: 1000, Pace: 200},
 	} {
 		_, server := trial(t, spec, nil)
-		if got := float64(server.Bytes) / server.Elapsed.Seconds(); math.Abs(got/200_000-1) > 0.25 {
+		if got := server.Flows[0].Rate; math.Abs(got/200_000-1) > 0.25 {
 			t.Errorf("%s: %.0f B/s, want 200000", spec.Mode, got)
 		}
 	}
@@ -134,7 +137,8 @@ func TestRequestProbesTimeEveryRequest(t *testing.T) {
 	for _, mode := range []Mode{TCPRR, UDPRR, TCPCRR} {
 		client, server := trial(t, Spec{Mode: mode, Slice: shortSlice, Size: 100}, nil)
 		l := client.Latency
-		if l.Count == 0 || l.Count != client.Messages || l.P50 > l.P99 || l.P99 > l.P999 || l.Histogram == "" {
+		if l.Count == 0 || float64(l.Count) < client.Requests.Answered ||
+			l.P50 > l.P99 || l.P99 > l.P999 || l.Histogram == "" {
 			t.Errorf("%s: %d requests with latencies %+v", mode, client.Messages, l)
 		}
 		if server.AllMessages < client.AllMessages {
@@ -189,7 +193,7 @@ func TestPeersWithoutTheTokenChangeNothing(t *testing.T) {
 }
 
 func TestWrongTokenIsTurnedAway(t *testing.T) {
-	spec := Spec{Mode: TCPRR, Slice: shortSlice, Size: 100}
+	spec := Spec{Mode: TCPRR, Slice: shortSlice, Size: 100, Forward: 1}
 	at, _ := serve(t.Context(), t, NewToken(), spec)
 	if _, err := Run(t.Context(), ClientRequest{Dial{loopback, at, NewToken()}, spec}, atOnce); err == nil {
 		t.Error("a client with another token was served")
@@ -251,8 +255,8 @@ func relay(t *testing.T, server netip.AddrPort, forward func(out, in net.Conn)) 
 	return listener.Addr().(*net.TCPAddr).AddrPort()
 }
 
-// lossyRelay forwards TCP whole, and drops every fifth datagram on its way to the server.
-func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
+// lossyRelay forwards TCP whole, and drops some datagrams, by their number, on their way to the server.
+func lossyRelay(t *testing.T, server netip.AddrPort, drops func(int) bool) netip.AddrPort {
 	t.Helper()
 	at := pausingRelay(t, server, 0)
 	udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
@@ -266,7 +270,7 @@ func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
 			if err != nil {
 				return
 			}
-			if i%5 != 0 {
+			if !drops(i) {
 				_, _ = udp.WriteToUDPAddrPort(p[:n], server)
 			}
 		}
@@ -277,8 +281,56 @@ func lossyRelay(t *testing.T, server netip.AddrPort) netip.AddrPort {
 func TestUDPStreamFindsInjectedLoss(t *testing.T) {
 	t.Parallel()
 	spec := Spec{Mode: UDPStream, Slice: Slice{Duration: time.Second}, Size: 64, Pace: 300}
-	_, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort { return lossyRelay(t, at) })
-	if loss := float64(server.Lost) / float64(server.Lost+server.Messages); math.Abs(loss-0.2) > 0.02 {
-		t.Errorf("loss %.3f (%d of %d), want 0.2", loss, server.Lost, server.Lost+server.Messages)
+	for want, drops := range map[float64]func(int) bool{
+		0.2: func(i int) bool { return i%5 == 0 },
+		0.5: func(i int) bool { return i > 150 }, // No later datagram shows this gap.
+	} {
+		client, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort { return lossyRelay(t, at, drops) })
+		// A sender that is kept from its CPU at the end sends fewer within the window.
+		if want == 0.5 {
+			want = 1 - 150/float64(client.Sent)
+		}
+		if loss := 1 - float64(server.Messages)/float64(client.Sent); math.Abs(loss-want) > 0.02 || client.Sent < 200 {
+			t.Errorf("%d of %d datagrams arrived, want a loss of %v", server.Messages, client.Sent, want)
+		}
+	}
+}
+
+// Loopback drops nothing, so whatever is missing has overflowed the receiving socket.
+func TestUDPStreamCountsItsOwnDropsApart(t *testing.T) {
+	spec := Spec{Mode: UDPStream, Slice: shortSlice, Size: 1200, Forward: 8, Buffer: 4096}
+	client, server := trial(t, spec, nil)
+	if server.Overflowed == 0 || server.Messages+server.Overflowed != client.Sent {
+		t.Errorf("of %d datagrams, %d arrived and %d overflowed", client.Sent, server.Messages, server.Overflowed)
+	}
+}
+
+func TestEveryProbeRunsSeveralFlows(t *testing.T) {
+	for mode := range roles {
+		spec := Spec{Mode: mode, Slice: Slice{Duration: 200 * time.Millisecond}, Size: 100, Forward: 3, Pace: 1000}
+		client, server := trial(t, spec, nil)
+		flows := slices.Concat(client.Flows, server.Flows)
+		if len(flows) != 3 || slices.ContainsFunc(flows, func(f Flow) bool { return f.Rate <= 0 }) {
+			t.Errorf("%s has the flows %v", mode, flows)
+		}
+	}
+}
+
+func TestTheLastRequestMayFinish(t *testing.T) {
+	t.Parallel()
+	spec := Spec{Mode: TCPRR, Slice: Slice{Duration: 500 * time.Millisecond}, Size: 1000}
+	client, _ := trial(t, spec, func(at netip.AddrPort) netip.AddrPort { return pausingRelay(t, at, time.Second) })
+	if l := client.Requests; l.Time < time.Second || l.Waited != l.Time || client.Latency.P999 < time.Second*99/100 {
+		t.Errorf("a pause of 1s is missing from %+v and %+v", l, client.Latency)
+	}
+}
+
+func TestARequestThatNeverEndsIsNoFailure(t *testing.T) {
+	t.Parallel()
+	client, _ := trial(t, Spec{Mode: TCPRR, Slice: shortSlice, Size: 3000}, func(at netip.AddrPort) netip.AddrPort {
+		return relay(t, at, func(_, _ net.Conn) {})
+	})
+	if client.Unfinished != 1 || client.Requests.Rate(1) != 0 || client.Latency.Count != 0 {
+		t.Errorf("got %+v", client)
 	}
 }

@@ -45,7 +45,7 @@ type Dial struct {
 // A Window is one side's account of the measured part of a slice.
 type Window struct {
 	Elapsed time.Duration
-	CPU     time.Duration // of the whole process
+	CPU     time.Duration // of the process, or of the threads that made the load
 }
 
 // Cores returns the CPU seconds used in each second.

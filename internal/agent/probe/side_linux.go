@@ -12,12 +12,14 @@ import (
 	"tare/internal/agent/probe/sock"
 )
 
-// helloMark starts the datagram that opens a UDP flow. Those of the load
-// start with a sequence number, whose first byte is zero.
+// helloMark starts the datagram that opens a UDP flow. None of the load starts so.
 const helloMark = 0xff
 
 // A side is the client or the server of a network trial, once they are connected. Beside the
-// sockets under load it has a connection on which the two synchronise.
+// sockets under load it has a connection on which the two synchronise, a byte at a time.
+//
+// A byte that the path loses comes late. So a side's loops do not wait for one that
+// they can do without, and both sides go on loading until both have closed their windows.
 type side struct {
 	Spec
 	token   Token
@@ -26,81 +28,87 @@ type side struct {
 	data    []sock.FD
 }
 
-// barrier returns once both sides have called it. While it waits, it calls
-// meanwhile now and then.
-func (s *side) barrier(meanwhile func()) error {
-	deadline, signal := time.Now().Add(peerTimeout), []byte{1}
-	_ = s.control.SetDeadline(deadline)
-	_, err := s.control.Write(signal)
-	for err == nil {
-		if meanwhile != nil {
-			meanwhile()
-			_ = s.control.SetReadDeadline(time.Now().Add(sock.Tick))
-		}
-		if _, err = s.control.Read(signal); err == nil {
-			return nil
-		}
-		if errors.Is(err, os.ErrDeadlineExceeded) && time.Now().Before(deadline) {
-			err = nil
-		}
-	}
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("no message from the peer for %v: the path may be cut", peerTimeout)
-	case errors.Is(err, io.EOF):
-		return errPeerClosed
-	}
+var errPeerClosed = errors.New("the peer closed the connection")
+
+func (s *side) signal() error {
+	_ = s.control.SetWriteDeadline(time.Now().Add(peerTimeout))
+	_, err := s.control.Write([]byte{1})
 	return err
 }
 
-var errPeerClosed = errors.New("the peer closed the connection")
+// noTimeout is for the start, since the client is held for as long as other loads take to get ready.
+const noTimeout = 24 * time.Hour
+
+// await waits for the peer's signal.
+func (s *side) await(timeout time.Duration) error {
+	_ = s.control.SetReadDeadline(time.Now().Add(timeout))
+	switch _, err := s.control.Read(make([]byte, 1)); {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return silenceError(timeout)
+	case errors.Is(err, io.EOF):
+		return errPeerClosed
+	default:
+		return err
+	}
+}
+
+// A silenceError is a wait for the peer that timed out.
+type silenceError time.Duration
+
+func (e silenceError) Error() string {
+	return fmt.Sprintf("no message from the peer for %v: the path may be cut", time.Duration(e).Round(time.Second))
+}
 
 // handshake returns once both sides are ready to load.
 func (s *side) handshake() error {
+	if err := s.signal(); err != nil {
+		return err
+	}
 	if s.dial == nil || !s.datagrams() {
-		return s.barrier(nil)
+		return s.await(peerTimeout)
 	}
-	hello := append([]byte{helloMark}, s.token[:]...)
-	if err := s.barrier(func() { _, _ = s.data[0].Send(hello) }); err != nil {
-		return fmt.Errorf("TCP reaches %s but UDP does not: %w", s.dial.To, err)
+	for deadline := time.Now().Add(peerTimeout); time.Now().Before(deadline); {
+		for flow, fd := range s.data {
+			_, _ = fd.Send(append([]byte{helloMark, byte(flow)}, s.token[:]...))
+		}
+		if err := s.await(sock.Tick); !errors.Is(err, silenceError(sock.Tick)) {
+			return err
+		}
 	}
-	return nil
+	return fmt.Errorf("TCP reaches %s but UDP does not: %w", s.dial.To, silenceError(peerTimeout))
 }
 
-// awaitStart is the server's part of the barrier that starts the load. It has no
-// timeout, because the client is held for as long as other loads take to get ready.
-func (s *side) awaitStart() error {
-	signal := []byte{1}
-	_ = s.control.SetDeadline(time.Time{})
-	_, err := s.control.Read(signal)
-	if errors.Is(err, io.EOF) {
-		return errPeerClosed
-	}
-	if err == nil {
-		_, err = s.control.Write(signal)
-	}
-	return err
-}
-
-func (s *side) roundTrip() (least time.Duration) {
-	if raw, err := s.control.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			if info, err := sock.FD(fd).Info(); err == nil && info.Min_rtt != ^uint32(0) {
-				least = time.Duration(info.Min_rtt) * time.Microsecond
-			}
-		})
-	}
-	return least
-}
-
-// A role is what one side does in a trial: its loops, and how their counts add
-// up once they have returned.
+// A role is what one side does in a trial: a loop for each flow, and what they count.
 type role struct {
 	Runner
-	tally func() (Tally, error)
+	flows []*Tally
+	// finished waits for the flows that must see an event after the window to know its rate.
+	finished *Latch
+	// complete, if set, adds to the sum of the flows once their loops have returned.
+	complete func(*Tally) error
 }
 
-var roles = map[Mode]func(*side) (role, error){
+// newRole returns the role of a side that runs a loop for each of so many flows.
+func (s *side) newRole(flows int, loop func(clock *Clock, flow int, t *Tally) error) *role {
+	r := &role{Runner: Runner{CountThreads: true}, finished: NewLatch(0)}
+	for flow := range flows {
+		t := &Tally{Timeline: NewTimeline(s.Slice)}
+		r.flows = append(r.flows, t)
+		r.Loops = append(r.Loops, func(clock *Clock) error { return loop(clock, flow, t) })
+	}
+	return r
+}
+
+// messages returns a message for each flow from the client.
+func (s *side) messages(size int) [][]byte {
+	all := make([][]byte, s.Forward)
+	for flow := range all {
+		all[flow] = payload(size)
+	}
+	return all
+}
+
+var roles = map[Mode]func(*side) (*role, error){
 	TCPStream: (*side).tcpStream,
 	UDPStream: (*side).udpStream,
 	TCPRR:     (*side).tcpRR,
@@ -108,37 +116,94 @@ var roles = map[Mode]func(*side) (role, error){
 	TCPCRR:    (*side).tcpCRR,
 }
 
-// run gets ready, and loads from when start returns until both sides have closed their windows.
-func (s *side) run(ctx context.Context, start func() error) (Tally, error) {
+// run gets ready, and loads until both sides have closed their windows. hold is the client's.
+func (s *side) run(ctx context.Context, hold func() error) (Tally, error) {
 	defer context.AfterFunc(ctx, func() { _ = s.control.Close() })()
 	newRole, ok := roles[s.Mode]
-	if !ok || s.Size < 1 {
-		return Tally{}, fmt.Errorf("no probe %q with messages of %d bytes", s.Mode, s.Size)
+	if !ok || s.Size < 1 || s.Forward+s.Reverse < 1 {
+		return Tally{}, fmt.Errorf("no probe %q with %d flows of %d bytes", s.Mode, s.Forward+s.Reverse, s.Size)
 	}
 	r, err := newRole(s)
+	if err == nil {
+		err = s.handshake()
+	}
+	if err == nil && s.dial != nil {
+		err = s.startClient(r, hold)
+	} else if err == nil {
+		err = s.startServer(r)
+	}
 	if err != nil {
 		return Tally{}, err
 	}
-	if err := s.handshake(); err != nil {
-		return Tally{}, err
-	}
-	roundTrip := s.roundTrip()
-	r.AfterWindow = func() error { return s.barrier(nil) }
 	r.Wake = func() {
 		for _, fd := range s.data {
 			fd.Wake()
 		}
 	}
-	if err := start(); err != nil {
-		return Tally{}, err
-	}
 	window, err := r.Run(ctx, s.Slice)
 	if err != nil {
 		return Tally{}, err
 	}
-	tally, err := r.tally()
-	tally.Window, tally.RoundTrip = window, roundTrip
-	return tally, err
+	sum := Tally{Window: window, Timeline: NewTimeline(s.Slice)}
+	for _, t := range r.flows {
+		sum.Merge(*t)
+	}
+	if r.complete != nil {
+		err = r.complete(&sum)
+	}
+	return sum, err
+}
+
+// startClient gives the signal to start, and arranges the end. A receiver's slice begins with
+// the sender's signal, which travels with the first data, so its window follows the data on any path.
+func (s *side) startClient(r *role, hold func() error) error {
+	if s.Reverse > 0 {
+		r.Begin = func() error { return s.await(peerTimeout) }
+	}
+	if !s.Mode.IsStream() {
+		r.BeforeClose = func(ctx context.Context) error {
+			r.finished.Wait(ctx, s.patience())
+			return nil
+		}
+	}
+	r.AfterWindow = func(ctx context.Context) error {
+		if s.Mode.IsStream() {
+			r.finished.Wait(ctx, s.patience())
+		}
+		if err := s.signal(); err != nil {
+			return err
+		}
+		return s.await(peerTimeout + s.patience())
+	}
+	if err := hold(); err != nil {
+		return err
+	}
+	return s.signal()
+}
+
+// startServer is the server's part of what startClient does. Its window of requests lasts as long as the client's.
+func (s *side) startServer(r *role) error {
+	awaitEnd := func(context.Context) error { return s.await(peerTimeout + s.patience()) }
+	if !s.Mode.IsStream() {
+		r.BeforeClose = awaitEnd
+	}
+	r.AfterWindow = func(ctx context.Context) error {
+		if s.Mode.IsStream() {
+			if err := awaitEnd(ctx); err != nil {
+				return err
+			}
+		}
+		r.finished.Wait(ctx, s.patience())
+		return s.signal()
+	}
+	if s.Reverse == 0 {
+		r.Begin = func() error { return s.await(noTimeout) }
+		return nil
+	}
+	if err := s.await(noTimeout); err != nil {
+		return err
+	}
+	return s.signal()
 }
 
 func (s *side) close() {

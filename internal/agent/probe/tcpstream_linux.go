@@ -1,6 +1,10 @@
 package probe
 
-import "tare/internal/agent/probe/sock"
+import (
+	"time"
+
+	"tare/internal/agent/probe/sock"
+)
 
 const (
 	// minRead is the receiver's buffer when the writes are smaller.
@@ -10,56 +14,61 @@ const (
 )
 
 // tcpStream gives each connection one direction and one loop at each side.
-func (s *side) tcpStream() (role, error) {
+func (s *side) tcpStream() (*role, error) {
 	sending, receiving := s.data[:s.Forward], s.data[s.Forward:]
 	if s.dial == nil {
 		sending, receiving = receiving, sending
 	}
-	var runner Runner
+	finished := NewLatch(len(receiving))
+	r := s.newRole(len(receiving), func(clock *Clock, flow int, t *Tally) error {
+		stream := s.newReceiver(t, finished)
+		defer stream.end(s.dial != nil)
+		return s.receiveStream(clock, receiving[flow], stream)
+	})
+	r.finished = finished
 	message := payload(s.Size)
 	for i, fd := range sending {
 		// Paced streams take turns, or their writes together would be a burst far above the pace.
 		lag := int64(i * len(message) / len(sending))
-		runner.Loops = append(runner.Loops, func(clock *Clock) error { return s.sendStream(clock, fd, message, lag) })
+		r.Loops = append(r.Loops, func(clock *Clock) error { return s.sendStream(clock, fd, message, lag) })
 	}
-	tallies := make([]Tally, len(receiving))
-	for i, fd := range receiving {
-		tallies[i].Timeline = NewTimeline(s.Slice)
-		buffer := make([]byte, max(s.Size, minRead))
-		runner.Loops = append(runner.Loops, func(clock *Clock) error {
-			return s.receiveStream(clock, fd, buffer, &tallies[i])
-		})
+	var edges []*Sending
+	r.AtEdge = func() { edges = append(edges, accountOf(sending)) }
+	r.complete = func(t *Tally) error {
+		t.Sending = edges[1].since(edges[0])
+		for _, fd := range receiving {
+			t.ReceiveBuffer = max(t.ReceiveBuffer, fd.Size(sock.ReceiveBuffer))
+		}
+		return nil
 	}
-	var resent []int64 // at the window's edges
-	runner.AtEdge = func() {
-		if n, ok := retransmits(sending); ok {
-			resent = append(resent, n)
-		}
-	}
-	return role{runner, func() (Tally, error) {
-		sum := Tally{Timeline: NewTimeline(s.Slice)}
-		for _, t := range tallies {
-			sum.Bytes += t.Bytes
-			sum.AllBytes += t.AllBytes
-			sum.Timeline.Merge(t.Timeline)
-			sum.Flows = append(sum.Flows, Flow{Reverse: s.dial != nil, Bytes: t.Bytes})
-		}
-		if len(resent) == 2 {
-			sum.Retransmits = new(resent[1] - resent[0])
-		}
-		return sum, nil
-	}}, nil
+	return r, nil
 }
 
-func retransmits(fds []sock.FD) (total int64, known bool) {
+// accountOf returns the streams' totals so far, or nil if TCP does not say.
+func accountOf(fds []sock.FD) *Sending {
+	var sum Sending
 	for _, fd := range fds {
-		info, err := fd.Info()
-		if err != nil {
-			return 0, false
+		info, known := fd.Info()
+		if !known {
+			return nil
 		}
-		total += int64(info.Total_retrans)
+		sum.Retransmits += int64(info.Total_retrans)
+		sum.Busy += time.Duration(info.Busy_time) * time.Microsecond
+		sum.SendBuffer += time.Duration(info.Sndbuf_limited) * time.Microsecond
+		sum.ReceiveWindow += time.Duration(info.Rwnd_limited) * time.Microsecond
+		sum.Buffer = max(sum.Buffer, fd.Size(sock.SendBuffer))
 	}
-	return total, true
+	return &sum
+}
+
+func (s *Sending) since(before *Sending) *Sending {
+	if s == nil || before == nil {
+		return nil
+	}
+	return &Sending{
+		Retransmits: s.Retransmits - before.Retransmits, Busy: s.Busy - before.Busy, Buffer: s.Buffer,
+		SendBuffer: s.SendBuffer - before.SendBuffer, ReceiveWindow: s.ReceiveWindow - before.ReceiveWindow,
+	}
 }
 
 // credit is how many bytes one byte from the reader frees.
@@ -85,15 +94,16 @@ func (s *side) sendStream(clock *Clock, fd sock.FD, message []byte, lag int64) e
 	}
 }
 
-func (s *side) receiveStream(clock *Clock, fd sock.FD, buffer []byte, t *Tally) error {
+func (s *side) receiveStream(clock *Clock, fd sock.FD, r *receiver) error {
+	buffer := make([]byte, max(s.Size, minRead))
 	for freed := int64(0); ; {
 		n, err := receiveSome(clock, fd, buffer)
 		if err != nil {
 			return err
 		}
-		t.arrived(clock.Measuring(), n, 0)
-		t.Timeline.Add(clock.Now(), int64(n))
-		for ; s.InFlight > 0 && t.AllBytes-freed >= s.credit(); freed += s.credit() {
+		r.arrived(clock.Measuring(), n, 0)
+		r.add(clock, clock.Now(), n, false)
+		for ; s.InFlight > 0 && r.AllBytes-freed >= s.credit(); freed += s.credit() {
 			if err := sendAll(clock, fd, buffer[:1]); err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"tare/internal/agent/probe/sock"
@@ -38,17 +39,26 @@ func sendAll(clock *Clock, fd sock.FD, p []byte) error {
 func receiveSome(clock *Clock, fd sock.FD, p []byte) (int, error) {
 	for {
 		n, errno := fd.Receive(p, 0)
-		switch {
-		case clock.Stopped():
-			return 0, errStopped
+		switch err := receiveError(clock, errno); {
+		case err != nil:
+			return 0, err
 		case n > 0:
 			return n, nil
 		case errno == 0:
 			return 0, errPeerClosed
-		case !sock.Again(errno):
-			return 0, fmt.Errorf("receive: %w", errno)
 		}
 	}
+}
+
+// receiveError returns what ends a loop after a call to receive, if anything does.
+func receiveError(clock *Clock, errno syscall.Errno) error {
+	switch {
+	case clock.Stopped():
+		return errStopped
+	case errno != 0 && !sock.Again(errno):
+		return fmt.Errorf("receive: %w", errno)
+	}
+	return nil
 }
 
 // receiveAll fills p.
@@ -78,13 +88,4 @@ func sleepUntil(clock *Clock, due time.Duration) time.Duration {
 		now = clock.Now()
 	}
 	return now
-}
-
-// singleLoop is the role of a side that has one loop.
-func singleLoop(loop func(*Clock, *Tally) error) role {
-	var t Tally
-	return role{
-		Runner{Loops: []func(*Clock) error{func(clock *Clock) error { return loop(clock, &t) }}},
-		func() (Tally, error) { return t, nil },
-	}
 }

@@ -35,7 +35,7 @@ func (s *supervisor) claim(ctx context.Context, want agent.ClaimRequest, ready f
 		return rpc.None{}, fmt.Errorf("%d more free ports are needed from %d to %d on %v; run fewer workloads at once",
 			want.Count-len(claimed.Ports), want.Range.First, want.Range.Last, want.Addr)
 	}
-	err := os.MkdirAll(s.scratch, 0o700)
+	err := s.makeScratch()
 	if err == nil {
 		claimed.Dir, err = os.MkdirTemp(s.scratch, "")
 	}

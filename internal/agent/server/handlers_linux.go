@@ -14,6 +14,7 @@ import (
 	"tare/internal/agent/probe/httpload"
 	"tare/internal/agent/probe/packet"
 	"tare/internal/agent/rpc"
+	"tare/internal/agent/scratch"
 	"tare/internal/record"
 )
 
@@ -28,10 +29,12 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		agent.DescribeVolume.Handle(disk.Describe),
 		agent.HoldFile.Handle(new(disk.Files).Hold),
 		agent.SweepFiles.Handle(func(_ context.Context, dir string) ([]string, error) { return disk.Sweep(dir) }),
+		agent.SweepScratch.Handle(func(context.Context, rpc.None) ([]string, error) { return scratch.Sweep(), nil }),
 		agent.Answer.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
 			return rpc.None{}, probe.Answer(ctx, l, ready)
 		}),
 		agent.Reach.Handle(probe.Reach),
+		agent.RoundTrip.Handle(probe.RoundTrip),
 		agent.DescribeRoute.Handle(machine.DescribeRoute),
 		agent.Addresses.Handle(machine.Addresses),
 		agent.Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {

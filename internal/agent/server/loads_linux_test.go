@@ -46,7 +46,7 @@ func serveNetwork(t *testing.T, conn *rpc.Conn, spec probe.Spec) (probe.ClientRe
 }
 
 func slowRequests(duration time.Duration) probe.Spec {
-	return probe.Spec{Mode: probe.TCPRR, Slice: probe.Slice{Duration: duration}, Size: 1, Pace: 10}
+	return probe.Spec{Mode: probe.TCPRR, Slice: probe.Slice{Duration: duration}, Size: 1, Forward: 1, Pace: 10}
 }
 
 func TestEachWorkerHasItsOwnCPUAccount(t *testing.T) {

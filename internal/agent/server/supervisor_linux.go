@@ -2,10 +2,9 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -14,16 +13,29 @@ import (
 	"tare/internal/agent"
 	"tare/internal/agent/probe/disk"
 	"tare/internal/agent/rpc"
+	"tare/internal/agent/scratch"
 )
 
 // A supervisor is the child of the agent that runs outside programs and owns their
 // files. A signal on the parent's death would not do its job: that misses
 // grandchildren, and is forgotten by a program that changes user. Instead both
 // the supervisor and the agent adopt orphans, and whichever outlives the other
-// kills them all and removes the scratch folder.
+// kills them all and removes the scratch folder. If both are killed, it is left to scratch.Sweep.
 type supervisor struct {
 	scratch string
 	running sync.Map // of process ids to *child
+
+	mu          sync.Mutex
+	scratchLock io.Closer // nil until the folder is made
+}
+
+func (s *supervisor) makeScratch() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, missing := os.Stat(s.scratch); missing != nil {
+		s.scratchLock, err = scratch.Make(s.scratch)
+	}
+	return err
 }
 
 func (s *supervisor) handlers() []rpc.Handler {
@@ -45,9 +57,9 @@ func adoptOrphans() error {
 }
 
 // cleanUp kills all that descends from this process and removes the scratch folder.
-func cleanUp(scratch string) {
+func cleanUp(folder string) {
 	killAll(func(p process) bool { return p.parent == os.Getpid() })
-	_ = os.RemoveAll(scratch) // Nobody is left to report a failure to.
+	_ = os.RemoveAll(folder) // Nobody is left to report a failure to.
 }
 
 // A supervisorClient is the agent's connection to its supervisor, which starts on first use.
@@ -58,11 +70,8 @@ type supervisorClient struct {
 }
 
 func newSupervisorClient() *supervisorClient {
-	scratch := filepath.Join(os.TempDir(), "tare-"+rand.Text()[:12])
-	if abs, err := filepath.Abs(scratch); err == nil {
-		scratch = abs
-	}
-	return &supervisorClient{process: subprocess{flag: "--supervisor=" + scratch, ownSession: true}, scratch: scratch}
+	folder := scratch.NewPath()
+	return &supervisorClient{process: subprocess{flag: "--supervisor=" + folder, ownSession: true}, scratch: folder}
 }
 
 // handlers pass the supervisor's operations on to it.

@@ -36,6 +36,11 @@ func (p *subprocess) conn(ctx context.Context) (*rpc.Conn, error) {
 	// /proc/self/exe still leads to this program after its file has been removed.
 	cmd := exec.Command("/proc/self/exe", agent.Command, p.flag) //nolint:noctx // It outlives the call that starts it.
 	cmd.Args[0] = os.Args[0]
+	if p.flag == workerFlag {
+		// Go takes a probe's blocked call for a long computation, and would send it a signal
+		// every 10 ms. That costs CPU, and cancels a read that waits on FUSE or NFS.
+		cmd.Env = append(os.Environ(), "GODEBUG="+os.Getenv("GODEBUG")+",asyncpreemptoff=1")
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: p.ownSession}
 	stream, err := rpc.Spawn(cmd)
 	if err == nil {

@@ -10,8 +10,8 @@ description: >
 subjects:
   - &wire {kind: host, mtu: 9000, offload: off}
   - {<<: *wire, kind: routed}   # as Calico
-  - {<<: *wire, kind: bridge}   # as kube-router
-  - {<<: *wire, kind: vxlan}    # as Flannel, Canal and Weave Net
+  - {<<: *wire, kind: bridge}   # as kube-router, which adds br_netfilter (filter: 0)
+  - {<<: *wire, kind: vxlan}    # as Flannel, Canal and Weave Net, which add that too
   - {<<: *wire, kind: ebpf}     # as Cilium
   - {<<: *wire, name: vxlan-1500, kind: vxlan, pod-mtu: 1450}
   - {<<: *wire, name: ipsec, kind: vxlan, encrypt: ipsec}  # as Cilium and Weave Net when they encrypt

@@ -8,11 +8,12 @@ title: "Encrypted against plain network and disk: lab stand-ins for a confidenti
 description: >
   WireGuard and an encrypted loop disk stand in for a confidential cluster's network and volumes.
   The lab has no memory encryption, so the compute results should be the same.
+# A tunnel must cut packets to the MTU. With offload off the plain subject does so too.
 subjects:
-  - {name: plain, kind: routed, disk: ext4}
-  - {name: encrypted, kind: routed, encrypt: wireguard, disk: dm-crypt}
+  - {name: plain, kind: routed, offload: off, disk: ext4}
+  - {name: encrypted, kind: routed, offload: off, encrypt: wireguard, disk: dm-crypt}
   # For kernels that lack the two above. It says nothing of what they cost.
-  - {name: user-space, kind: routed, encrypt: wireguard-go, disk: fscrypt}
+  - {name: user-space, kind: routed, offload: off, encrypt: wireguard-go, disk: fscrypt}
 paths: [pod, service]
 checks: [encryption]
 workloads:

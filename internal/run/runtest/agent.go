@@ -8,6 +8,7 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/machine"
+	"tare/internal/agent/probe"
 	"tare/internal/agent/rpc"
 	"tare/internal/target"
 )
@@ -40,6 +41,14 @@ func (w *World) startAgent(ctx context.Context, subject, node string) (*target.E
 			ready(rpc.None{})
 			<-ctx.Done()
 			return time.Duration(a.frozen.Load() - before), nil
+		}),
+		agent.Answer.Handle(func(ctx context.Context, _ probe.Listen, ready func(uint16)) (rpc.None, error) {
+			ready(1)
+			<-ctx.Done()
+			return rpc.None{}, nil
+		}),
+		agent.RoundTrip.Handle(func(context.Context, probe.Attempt) (time.Duration, error) {
+			return w.RoundTrips[subject], nil
 		}),
 		agent.LookPath.Handle(func(_ context.Context, name string) (string, error) {
 			if name != "present" {

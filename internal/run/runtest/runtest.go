@@ -52,6 +52,8 @@ type World struct {
 	Before func(context.Context, Event) error
 	// After, if set, may change the outcome of each trial.
 	After func(Event, *workload.Outcome)
+	// RoundTrips holds those of the subjects that have one, by name.
+	RoundTrips map[string]time.Duration
 
 	mu     sync.Mutex
 	events []Event
@@ -90,18 +92,20 @@ const (
 )
 
 var (
-	engineKey  = param.Choice("engine", "", "builtin", "tool").Default("builtin").About(param.Engine)
-	programKey = param.String("program", "a program that the servers need; only the one called present is installed")
-	pacedKey   = param.Switch("paced", "claims to keep to any max-load")
-	portsKey   = param.Int("ports", "held on the server", 0, 100)
-	volumeKey  = param.Switch("volume", "needs a volume and a lone endpoint beside its path")
+	engineKey   = param.Choice("engine", "", "builtin", "tool").Default("builtin").About(param.Engine)
+	programKey  = param.String("program", "a program that the servers need; only the one called present is installed")
+	pacedKey    = param.Switch("paced", "claims to keep to any max-load")
+	portsKey    = param.Int("ports", "held on the server", 0, 100)
+	inFlightKey = param.Int("in-flight", "requests of its closed loop", 1, 1000)
+	streamKey   = param.Switch("stream", "is a stream that shows bursts")
+	volumeKey   = param.Switch("volume", "needs a volume and a lone endpoint beside its path")
 )
 
 // Catalogue has the subject kinds "fake" and "remote", the workload "load" and
 // the check "sound". A load's rate is its subject's speed=, times two with engine=tool.
 func (w *World) Catalogue() plan.Catalogue {
 	load := workload.Kind{
-		Name: "load", Params: param.List(engineKey, programKey, pacedKey, portsKey, volumeKey),
+		Name: "load", Params: param.List(engineKey, programKey, pacedKey, portsKey, inFlightKey, streamKey, volumeKey),
 		Describe: describeLoad, Start: w.startLoad,
 	}
 	sound := workload.Check{
@@ -121,7 +125,10 @@ func (w *World) Catalogue() plan.Catalogue {
 func describeLoad(v param.Values) (workload.Description, error) {
 	p := workload.Description{
 		Metrics: []record.Metric{record.Rate.Metric().AsPrimary(), record.CPUProcess.Metric().In(unit.SecondsPerOp)},
-		Paths:   vocab.Paths(), ServerPorts: portsKey.Of(v),
+		Paths:   vocab.Paths(), ServerPorts: portsKey.Of(v), InFlight: inFlightKey.Of(v),
+	}
+	if streamKey.Of(v) {
+		p.Metrics[0].Role, p.FillsPath, p.ShowsBursts = record.DataRate, true, true
 	}
 	if name, ok := programKey.Lookup(v); ok {
 		p.Needs.Programs = []target.Program{{Name: name, Package: name + "-package", Only: target.ServerRole}}

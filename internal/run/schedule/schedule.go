@@ -49,7 +49,8 @@ type Job struct {
 type Config struct {
 	// Rounds, if set, is the exact number of rounds. Budget and LeastBatches are then ignored.
 	Rounds int
-	Budget time.Duration
+	// Budget is asked anew for each round.
+	Budget func() time.Duration
 	// LeastBatches puts the looks off until there have been so many.
 	LeastBatches int
 	Seed         uint64
@@ -151,7 +152,7 @@ func (s *scheduler) look() {
 func (s *scheduler) elapsed() time.Duration { return s.Now().Sub(s.start) }
 
 func (s *scheduler) fits(j *jobState) bool {
-	return s.Rounds > 0 || j.rounds == 0 || s.elapsed()+j.roundTime() <= s.Budget
+	return s.Rounds > 0 || j.rounds == 0 || s.elapsed()+j.roundTime() <= s.Budget()
 }
 
 func (s *scheduler) round(ctx context.Context, j *jobState) error {
@@ -178,7 +179,7 @@ func (s *scheduler) round(ctx context.Context, j *jobState) error {
 func (s *scheduler) progress(current *jobState, trialsDone int) Progress {
 	p := Progress{Job: current.Name, Round: current.rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0}
 	if !p.Exact {
-		p.Left = max(s.Budget-p.Elapsed, 0)
+		p.Left = max(s.Budget()-p.Elapsed, 0)
 		return p
 	}
 	for _, j := range s.jobs {

@@ -46,7 +46,7 @@ func (g *rig) run(ctx context.Context, config Config, needs ...int) (vocab.Stop,
 
 func TestCellsRestAndBatchesGrow(t *testing.T) {
 	var g rig
-	stop, err := g.run(t.Context(), Config{Budget: time.Hour}, 1, 10)
+	stop, err := g.run(t.Context(), Config{Budget: budgetOf(time.Hour)}, 1, 10)
 	if stop != vocab.StopPrecise || !slices.Equal(g.looks[0], []int{8}) ||
 		!slices.Equal(g.looks[1], []int{8, 10, 12, 15, 18, 22, 27, 33}) || len(g.order) != 3*8+10+22+33 {
 		t.Errorf("stopped for %s (%v) after %d trials and the looks %v", stop, err, len(g.order), g.looks)
@@ -58,7 +58,7 @@ func TestCellsRestAndBatchesGrow(t *testing.T) {
 
 func TestNoLookBeforeTheLeastBatches(t *testing.T) {
 	var g rig
-	if _, err := g.run(t.Context(), Config{Budget: time.Hour, LeastBatches: 11}, 1); err != nil ||
+	if _, err := g.run(t.Context(), Config{Budget: budgetOf(time.Hour), LeastBatches: 11}, 1); err != nil ||
 		!slices.Equal(g.looks[0], []int{15}) {
 		t.Errorf("looks %v, %v", g.looks, err)
 	}
@@ -66,7 +66,7 @@ func TestNoLookBeforeTheLeastBatches(t *testing.T) {
 
 func TestBudgetIsSharedAndKept(t *testing.T) {
 	var g rig
-	stop, _ := g.run(t.Context(), Config{Budget: 200 * time.Second}, 1000, 4000)
+	stop, _ := g.run(t.Context(), Config{Budget: budgetOf(200 * time.Second)}, 1000, 4000)
 	if stop != vocab.StopBudget || len(g.order) != 198 || g.rounds[0] != g.rounds[1] {
 		t.Errorf("stopped for %s after %d trials, with rounds %v", stop, len(g.order), g.rounds)
 	}
@@ -74,7 +74,7 @@ func TestBudgetIsSharedAndKept(t *testing.T) {
 
 func TestTinyBudgetStillGivesARound(t *testing.T) {
 	var g rig
-	stop, _ := g.run(t.Context(), Config{Budget: time.Millisecond}, 1, 1)
+	stop, _ := g.run(t.Context(), Config{Budget: budgetOf(time.Millisecond)}, 1, 1)
 	if stop != vocab.StopBudget || !slices.Equal(g.rounds, []int{1, 1}) {
 		t.Errorf("stopped for %s with rounds %v", stop, g.rounds)
 	}
@@ -111,3 +111,5 @@ func TestErrorAndInterruptEndTheRun(t *testing.T) {
 		t.Errorf("stopped for %s with %v", stop, err)
 	}
 }
+
+func budgetOf(d time.Duration) func() time.Duration { return func() time.Duration { return d } }

@@ -171,7 +171,9 @@ func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) 
 		}
 		network = cmp.Or(network, &route)
 		if path == vocab.Host {
-			network.NodeMTU = route.MTU
+			network.NodeMTU, network.Card = route.MTU, route.Card
+		} else {
+			network.Card = record.Card{} // A pod does not see its node's.
 		}
 	}
 	return network, nil

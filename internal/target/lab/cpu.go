@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tare/internal/agent/machine"
 	"tare/internal/param"
 	"tare/internal/target"
 )
@@ -63,26 +64,50 @@ func (p pinning) numbers() (cpus [2]int, ok bool) {
 // anyCPU stands for no pinning.
 const anyCPU = -1
 
-// choose returns the client's and the server's CPU from those allowed, which
-// are in order. It starts from the last, as the first takes most interrupts.
-func (p pinning) choose(allowed []int) ([2]int, error) {
-	last := len(allowed) - 1
+// choose returns the client's and the server's CPU from those allowed, which are in order.
+func (p pinning) choose(allowed []machine.CPU) ([2]int, error) {
+	first, _ := bestCPU(allowed)
 	switch p {
 	case pinNone:
 		return [2]int{anyCPU, anyCPU}, nil
 	case pinOne:
-		return [2]int{allowed[last], allowed[last]}, nil
+		return [2]int{first, first}, nil
 	case pinTwo:
-		if last < 1 {
+		second, ok := bestCPU(allowed, first)
+		if !ok {
 			return [2]int{}, target.Unsupported("cpu=two: tare may run on only one CPU here")
 		}
-		return [2]int{allowed[last], allowed[last-1]}, nil
+		return [2]int{first, second}, nil
+	}
+	var numbers []int
+	for _, cpu := range allowed {
+		numbers = append(numbers, cpu.Number)
 	}
 	cpus, _ := p.numbers() // It was parsed.
 	for _, cpu := range cpus {
-		if !slices.Contains(allowed, cpu) {
-			return cpus, target.Unsupported("cpu=%s: tare may not run on CPU %d here, only on %v", p, cpu, allowed)
+		if !slices.Contains(numbers, cpu) {
+			return cpus, target.Unsupported("cpu=%s: tare may not run on CPU %d here, only on %v", p, cpu, numbers)
 		}
 	}
 	return cpus, nil
+}
+
+// bestCPU chooses one that is not taken: if it can on a core of its own, then a fast
+// one, and among equals the last, as the first takes most interrupts.
+func bestCPU(allowed []machine.CPU, taken ...int) (number int, ok bool) {
+	best := -1
+	for _, cpu := range allowed {
+		merit := 0
+		takesItsCore := func(c machine.CPU) bool { return c.Core == cpu.Core && slices.Contains(taken, c.Number) }
+		if !slices.ContainsFunc(allowed, takesItsCore) {
+			merit += 2
+		}
+		if !cpu.Slow {
+			merit++
+		}
+		if merit >= best && !slices.Contains(taken, cpu.Number) {
+			number, best = cpu.Number, merit
+		}
+	}
+	return number, best >= 0
 }

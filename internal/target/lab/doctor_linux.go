@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync"
 
+	"tare/internal/agent/scratch"
 	"tare/internal/param"
 	"tare/internal/target"
+	"tare/internal/target/lab/cgroup"
 	"tare/internal/vocab"
 )
 
@@ -18,7 +20,7 @@ var doctorSubjects = []string{
 	"routed", "bridge", "vxlan", "macvlan", "ipvlan", "ebpf",
 	"routed,balancer=ebpf", "routed,balancer=ipvs", "routed,shortcut=sockmap",
 	"host,encrypt=wireguard", "host,encrypt=wireguard-go", "host,encrypt=ipsec",
-	"bridge,filter=1", "host,link=1Gbit", "host,offload=off",
+	"bridge,filter=1", "host,link=1Gbit", "host,delay=1ms", "host,offload=off",
 	"host,disk=ext4", "host,disk=fscrypt", "host,disk=dm-crypt",
 }
 
@@ -85,4 +87,13 @@ func findingOf(name string, err error) target.Finding {
 		}
 	}
 	return f
+}
+
+// clean removes what stays when an init process is killed together with tare.
+func clean(context.Context, target.Request) ([]string, error) {
+	lines, err := cgroup.Sweep()
+	for _, path := range scratch.Sweep() {
+		lines = append(lines, "removed "+path)
+	}
+	return lines, err
 }

@@ -127,5 +127,3 @@ func addShortcut(_ context.Context, l *lab) error {
 	l.expect(onlySameNode, redirected.when(func(t target.Traffic) bool { return !t.Datagrams }))
 	return nil
 }
-
-func clean(context.Context, target.Request) ([]string, error) { return cgroup.Sweep() }

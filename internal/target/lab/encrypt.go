@@ -46,5 +46,8 @@ func describeEncryption(s spec, p *target.Description) error {
 	case e == wireGuardGo:
 		addNote(p, "user-space WireGuard, which says nothing of the kernel's")
 	}
+	if s.encryption() != "" && s.offloads() {
+		addNote(p, "it pays for cutting packets to the MTU, as a plain subject does only with offload=off")
+	}
 	return nil
 }

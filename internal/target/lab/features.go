@@ -23,7 +23,7 @@ type feature struct {
 var features = []feature{
 	{keys: param.List(configKey, binKey, pluginTimeoutKey), only: cniKind, describe: describeCNI},
 	{keys: param.List(mtuKey, podMTUKey), describe: describeMTU},
-	{keys: param.List(linkKey, offloadKey, subnetKey), describe: describeWire},
+	{keys: param.List(linkKey, burstKey, delayKey, lossKey, offloadKey, subnetKey), describe: describeWire},
 	{keys: param.List(filterKey), describe: describeFilter},
 	{keys: param.List(balancerKey, servicesKey, shortcutKey), describe: describeServices},
 	{keys: param.List(encryptKey), describe: describeEncryption},

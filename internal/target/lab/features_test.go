@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"tare/internal/agent/machine"
 	"tare/internal/param"
 	"tare/internal/target"
 )
@@ -55,6 +56,10 @@ func TestInvalidSubjectsAreRefusedWithTheReason(t *testing.T) {
 		"vxlan,encrypt=wireguard,mtu=700": "leave 570 bytes",
 		"host,link=1kbit":                 "want 1Mbit",
 		"host,cpu=1+2+3":                  "want one, two",
+		"host,burst=32MB":                 "needs link=",
+		"host,link=1Mbit,burst=1GB":       "holds at most",
+		"host,loss=80%":                   "at most 50%",
+		"host,delay=2s":                   "want 0s to 1s",
 		"host,cpu=-1":                     "want one, two",
 	} {
 		_, err := describe(t, text)
@@ -77,7 +82,13 @@ func TestDescriptions(t *testing.T) {
 		"routed,encrypt=wireguard-go": func(p target.Description) bool {
 			return strings.Contains(p.Note, "user-space")
 		},
-		"routed,encrypt=wireguard": func(p target.Description) bool { return p.Note == "" },
+		"routed,encrypt=wireguard": func(p target.Description) bool {
+			return strings.Contains(p.Note, "offload=off")
+		},
+		"routed,encrypt=wireguard,offload=off": func(p target.Description) bool { return p.Note == "" },
+		"host,delay=20ms,link=1Gbit,burst=1MB": func(p target.Description) bool {
+			return p.RoundTrip == 20*time.Millisecond && p.HasBurst
+		},
 		"vxlan,pod-mtu=1500": func(p target.Description) bool {
 			return strings.Contains(p.Note, "over 1450 bytes")
 		},
@@ -98,7 +109,7 @@ func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
 	for aspect, names := range map[param.Aspect]string{
 		param.Network:    "plugin-timeout subnet filter balancer services shortcut encrypt",
 		param.MTU:        "mtu pod-mtu",
-		param.Link:       "link offload",
+		param.Link:       "link burst delay loss offload",
 		param.Congestion: "congestion",
 		param.Placement:  "cpu",
 		param.Kernel:     "ssbd",
@@ -127,12 +138,21 @@ func TestChoiceOfCPUs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := p.choose([]int{2, 4, 7}); got != want || err != nil {
+		allowed := []machine.CPU{{Number: 2, Core: 2}, {Number: 4, Core: 4}, {Number: 7, Core: 7}}
+		if got, err := p.choose(allowed); got != want || err != nil {
 			t.Errorf("cpu=%s: got %v, %v, want %v", text, got, err, want)
 		}
 	}
+	// Two fast cores have two threads each, and the last CPUs are efficiency cores.
+	hybrid := []machine.CPU{
+		{Number: 0}, {Number: 1}, {Number: 2, Core: 2}, {Number: 3, Core: 2},
+		{Number: 4, Core: 4, Slow: true}, {Number: 5, Core: 5, Slow: true},
+	}
+	if got, err := pinTwo.choose(hybrid); got != [2]int{3, 1} || err != nil {
+		t.Errorf("cpu=two on a hybrid processor: got %v, %v", got, err)
+	}
 	for _, p := range []pinning{pinTwo, "3", "2+3"} {
-		if _, err := p.choose([]int{2}); !errors.Is(err, errors.ErrUnsupported) {
+		if _, err := p.choose([]machine.CPU{{Number: 2}}); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("cpu=%s with only CPU 2: got %v", p, err)
 		}
 	}

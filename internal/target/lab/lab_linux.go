@@ -14,6 +14,7 @@ import (
 	"tare/internal/target/lab/cgroup"
 	"tare/internal/target/lab/cni"
 	"tare/internal/target/lab/netns"
+	"tare/internal/target/lab/relay"
 	"tare/internal/vocab"
 )
 
@@ -27,6 +28,7 @@ var layers = []func(context.Context, *lab) error{
 	addWire,
 	shapeWire,
 	disableOffload,
+	describeCard,
 	addWireGuard,
 	addIPsec,
 	addPods,
@@ -54,11 +56,17 @@ type lab struct {
 	spec
 	layout layout
 
-	cpus   [2]int // the client's and the server's
-	stacks map[stackName]*stack
-	nodes  [2]*node // the client's and the server's
+	cpus [2]int // the client's and the server's
+	// spareCPU is for the relay.
+	spareCPU int
+	stacks   map[stackName]*stack
+	nodes    [2]*node // the client's and the server's
 	// routerPorts face the nodes, where a router lies between them.
 	routerPorts []netns.Device
+	// wirePorts are the ends of the stretch that delays and drops, where there is one.
+	wirePorts  []netns.Device
+	wireDriver string
+	relay      *relay.Relay // nil where the kernel does that itself
 	// The pods are nil on a bare lab.
 	client, server, neighbour *pod
 	// onWire is set where pods sit on the wire, past their node's IP stack.

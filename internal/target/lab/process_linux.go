@@ -3,29 +3,25 @@ package lab
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os/exec"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
+	"tare/internal/agent/machine"
 	"tare/internal/agent/rpc"
 	"tare/internal/target"
 )
 
 func chooseCPUs(_ context.Context, l *lab) error {
-	var set unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &set); err != nil {
-		return fmt.Errorf("read the allowed CPUs: %w", err)
+	numbers, err := machine.AllowedCPUs()
+	if err != nil {
+		return err
 	}
-	var allowed []int
-	for cpu := 0; len(allowed) < set.Count(); cpu++ {
-		if set.IsSet(cpu) {
-			allowed = append(allowed, cpu)
-		}
-	}
-	var err error
+	allowed := machine.CPUs("/", numbers)
 	l.cpus, err = cpuKey.Of(l.Options).choose(allowed)
+	l.layout.CPUs, l.spareCPU = l.cpus, anyCPU
+	if spare, ok := bestCPU(allowed, l.cpus[:]...); ok && l.cpus[0] != anyCPU {
+		l.spareCPU = spare
+	}
 	return err
 }
 
@@ -34,12 +30,7 @@ func pinThread(cpu int) error {
 	if cpu == anyCPU {
 		return nil
 	}
-	var set unix.CPUSet
-	set.Set(cpu)
-	if err := unix.SchedSetaffinity(0, &set); err != nil {
-		return fmt.Errorf("pin to CPU %d: %w", cpu, err)
-	}
-	return nil
+	return machine.PinThread(cpu)
 }
 
 // start runs a process in a stack's namespace and on its CPU, and leaves it to the reaper.

@@ -10,6 +10,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/target/lab/netns"
+	"tare/internal/target/lab/relay"
 	"tare/internal/vocab"
 )
 
@@ -97,10 +98,11 @@ type snapshot struct {
 	path      vocab.Path
 	counts    [][]int64 // for each expectation, its counters
 	tunnelCPU time.Duration
+	relayed   [2]relay.Counts
 }
 
 func (l *lab) takeSnapshot(path vocab.Path) (snapshot, error) {
-	m := snapshot{path: path}
+	m := snapshot{path: path, relayed: l.relayCounts()}
 	for _, e := range l.expected[path] {
 		counts := make([]int64, len(e.counters))
 		for i, c := range e.counters {
@@ -137,6 +139,9 @@ func (l *lab) readPath(_ context.Context, traffic target.Traffic) (target.PathRe
 		if proof, ok := e.prove(moved, traffic); ok {
 			t.Proofs = append(t.Proofs, proof)
 		}
+	}
+	if l.relay != nil && slices.Contains(wirePaths, now.path) {
+		l.judgeRelay(&t, l.before.relayed, now.relayed)
 	}
 	return t, nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"tare/internal/agent/rpc"
+	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -39,6 +40,9 @@ type layout struct {
 	// Nodes holds the client's and the server's node, with their addresses on the wire.
 	Nodes      [2]endpoint
 	Encryption string
+	Card       record.Card
+	// CPUs are the client's and the server's.
+	CPUs [2]int
 	// Cgroup is the folder of the pods' cgroup, where they have one.
 	Cgroup string
 	// Volume is the folder on the disk under test, if there is one.

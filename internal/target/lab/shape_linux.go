@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/vishvananda/netlink"
@@ -24,13 +23,14 @@ func shapeWire(_ context.Context, l *lab) error {
 	const packets = 128 << 10
 	burst := max(min(packets, perSecond*0.005), perSecond*0.0001, float64(2*(l.wireMTU()+ethernetHeader)))
 	queue := max(perSecond*0.010, packets)
+	bucket := burst + float64(burstKey.Of(l.Options))
 	for i, n := range l.nodes {
 		err := n.QdiscAdd(&netlink.Tbf{
 			QdiscAttrs: netlink.QdiscAttrs{
 				LinkIndex: n.dev.Index(), Handle: netlink.MakeHandle(1, 0), Parent: netlink.HANDLE_ROOT,
 			},
 			Rate: uint64(perSecond), Limit: uint32(burst + queue),
-			Buffer: netlink.Xmittime(uint64(perSecond), uint32(burst)),
+			Buffer: netlink.Xmittime(uint64(perSecond), uint32(bucket)),
 		})
 		if err != nil {
 			return missingFeature("token bucket filter", "sch_tbf", fmt.Errorf("shape %s: %w", n.dev, err))
@@ -41,16 +41,24 @@ func shapeWire(_ context.Context, l *lab) error {
 }
 
 func shapedBytes(d netns.Device) counter {
-	return counter{d.String() + " shaped bytes", func() (int64, error) {
+	return qdiscCounter(d, "tbf", "shaped bytes", func(s *netlink.QdiscStatistics) int64 {
+		return int64(s.Basic.Bytes)
+	})
+}
+
+// qdiscCounter reads a part of the statistics of a device's qdisc of one kind.
+func qdiscCounter(d netns.Device, kind, name string, part func(*netlink.QdiscStatistics) int64) counter {
+	return counter{d.String() + " " + name, func() (int64, error) {
 		qdiscs, err := d.NS.QdiscList(d.Link)
 		if err != nil {
 			return 0, err
 		}
 		for _, q := range qdiscs {
-			if stats := q.Attrs().Statistics; q.Type() == "tbf" && stats != nil && stats.Basic != nil {
-				return int64(stats.Basic.Bytes), nil
+			stats := q.Attrs().Statistics
+			if q.Type() == kind && stats != nil && stats.Basic != nil && stats.Queue != nil {
+				return part(stats), nil
 			}
 		}
-		return 0, errors.New("the shaper has gone")
+		return 0, fmt.Errorf("its %s has gone", kind)
 	}}
 }

@@ -9,6 +9,7 @@ import (
 	"tare/internal/agent"
 	"tare/internal/agent/machine"
 	"tare/internal/agent/rpc"
+	"tare/internal/agent/scratch"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/target/lab/cgroup"
@@ -34,6 +35,7 @@ var (
 	_ target.Network  = (*subject)(nil)
 	_ target.Compute  = (*subject)(nil)
 	_ target.Nodes    = (*subject)(nil)
+	_ target.Doubter  = (*subject)(nil)
 	_ target.Attacher = (*subject)(nil)
 )
 
@@ -69,6 +71,9 @@ func (s *subject) ensureBuilt(ctx context.Context) error {
 	if s.layout, err = opBuild.Call(ctx, s.initProc.Conn, s.spec); err != nil {
 		return errors.Join(err, s.tearDown())
 	}
+	for _, cpu := range s.layout.CPUs {
+		sharesCPU(cpu) // This lets other runs know.
+	}
 	s.agents, s.endpoints = map[stackName]*agent.Client{}, map[endpoint]*target.Endpoint{}
 	s.pairs = map[vocab.Path]*target.Group{}
 	return nil
@@ -88,6 +93,7 @@ func (s *subject) tearDown() error {
 		// The init process has removed it, unless it was killed.
 		err = errors.Join(err, cgroup.Remove(s.layout.Cgroup))
 	}
+	scratch.Sweep() // The agents have removed their folders, unless they were killed with it.
 	s.initProc, s.agents = nil, nil
 	return err
 }
@@ -208,7 +214,8 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 		return env, fmt.Errorf("describe the %s path: %w", path, err)
 	}
 	network.NodeMTU, network.Congestion, network.Encryption = s.spec.wireMTU(), group.Congestion, s.layout.Encryption
-	if !offloadKey.Of(s.spec.Options) {
+	network.Card = s.layout.Card
+	if !s.spec.offloads() {
 		network.Offloads = append(network.Offloads, "wire-tso=off")
 	}
 	env.Network = &network

@@ -1,11 +1,15 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net"
 	"net/netip"
+	"slices"
 	"strings"
 
+	"tare/internal/agent/machine"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/target/lab/netns"
@@ -24,7 +28,7 @@ func addWire(_ context.Context, l *lab) (err error) {
 	if l.crossesRouter() {
 		err = addRouter(l)
 	} else {
-		a.dev, b.dev, err = netns.Veth(a.Namespace, uplink, b.Namespace, uplink, l.wireMTU())
+		a.dev, b.dev, err = l.cable(a, b.Namespace, uplink)
 	}
 	if err != nil {
 		return missingFeature("veth devices", "veth", err)
@@ -40,6 +44,23 @@ func addWire(_ context.Context, l *lab) (err error) {
 	}
 	l.expect(wirePaths, between(a.dev, b.dev)...)
 	return nil
+}
+
+// cable leads from a node to the other, or to the router. Any delay and loss lie in that of the first node.
+func (l *lab) cable(from *node, to *netns.Namespace, name string) (near, far netns.Device, err error) {
+	if l.isImpaired() && from == l.nodes[0] {
+		return l.impairedCable(from.Namespace, to, name)
+	}
+	return netns.Veth(from.Namespace, uplink, to, name, l.wireMTU())
+}
+
+// describeCard reads the client's end of the wire.
+func describeCard(_ context.Context, l *lab) error {
+	return l.nodes[0].Do(func() error {
+		l.layout.Card = machine.DescribeCard(net.Interface{Index: l.nodes[0].dev.Index(), Name: uplink})
+		l.layout.Card.Driver = cmp.Or(l.wireDriver, l.layout.Card.Driver)
+		return nil
+	})
 }
 
 // connectToWire brings a node or a pod up on one node's side of the wire.
@@ -61,7 +82,7 @@ func addRouter(l *lab) error {
 	l.stacks[stackName(router.Name)] = router
 	var ports [2]netns.Device
 	for i, n := range l.nodes {
-		if n.dev, ports[i], err = netns.Veth(n.Namespace, uplink, router.Namespace, n.Name, l.wireMTU()); err != nil {
+		if n.dev, ports[i], err = l.cable(n, router.Namespace, n.Name); err != nil {
 			return err
 		}
 		if err := ports[i].Up(netip.PrefixFrom(n.wireAddr(routerHost), 24)); err != nil {
@@ -76,15 +97,16 @@ func addRouter(l *lab) error {
 // disableOffload makes the wire carry frames of at most its MTU. A veth pair would
 // otherwise pass 64 kB at a time, whatever its MTU.
 func disableOffload(_ context.Context, l *lab) error {
-	if offloadKey.Of(l.Options) {
+	if l.offloads() {
 		return nil
 	}
 	var errs []error
-	for _, d := range append([]netns.Device{l.nodes[0].dev, l.nodes[1].dev}, l.routerPorts...) {
+	for _, d := range slices.Concat([]netns.Device{l.nodes[0].dev, l.nodes[1].dev}, l.routerPorts, l.wirePorts) {
 		errs = append(errs, d.SetFeatures(func(name string) (on, change bool) {
 			whole := name == "tx-gso-list" ||
 				strings.HasSuffix(name, "-segmentation") && name != "tx-generic-segmentation"
-			return name == "rx-gro", whole || name == "rx-gro"
+			merges := name == "rx-gro" && !slices.Contains(l.wirePorts, d)
+			return merges, whole || merges
 		}))
 	}
 	l.expect(wirePaths, framesFit(l.nodes[0].dev), framesFit(l.nodes[1].dev))

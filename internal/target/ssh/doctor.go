@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tare/internal/agent"
+	"tare/internal/agent/rpc"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
@@ -60,21 +61,26 @@ func findingOf(name string, err error) target.Finding {
 	return f
 }
 
-// clean removes the one thing that a killed agent can leave: a data file, on a
+// clean removes what a killed agent can leave: its scratch folder, and a data file on a
 // filesystem where that has to keep its name.
 func clean(ctx context.Context, req target.Request) ([]string, error) {
-	dir := dirKey.Of(req.Options)
-	if dir == "" {
-		return nil, nil
-	}
-	s, err := connect(ctx, hostsOf(req.Options)[0], req)
-	if err != nil {
-		return nil, err
-	}
-	paths, err := agent.SweepFiles.Call(ctx, s.current.Conn, dir)
 	var lines []string
-	for _, path := range paths {
-		lines = append(lines, fmt.Sprintf("removed %s on %s", path, s.destination))
+	var errs []error
+	for i, h := range hostsOf(req.Options) {
+		s, err := connect(ctx, h, req)
+		if err != nil {
+			return lines, err
+		}
+		paths, err := agent.SweepScratch.Call(ctx, s.current.Conn, rpc.None{})
+		if dir := dirKey.Of(req.Options); err == nil && i == 0 && dir != "" {
+			var files []string
+			files, err = agent.SweepFiles.Call(ctx, s.current.Conn, dir)
+			paths = append(paths, files...)
+		}
+		for _, path := range paths {
+			lines = append(lines, fmt.Sprintf("removed %s on %s", path, s.destination))
+		}
+		errs = append(errs, err, s.current.Close())
 	}
-	return lines, errors.Join(err, s.current.Close())
+	return lines, errors.Join(errs...)
 }

@@ -18,11 +18,11 @@ const QueriesFile = "queries"
 
 // A Client asks one question as fast as it is answered, with as many in flight as it has sockets.
 type Client struct {
-	To          netip.AddrPort
-	Name        string
-	IPv6        bool // asks for AAAA and not A
-	Connections int
-	Timeout     time.Duration
+	To                   netip.AddrPort
+	Name                 string
+	IPv6                 bool // asks for AAAA and not A
+	Connections, Threads int
+	Timeout              time.Duration
 }
 
 // Args returns the command line.
@@ -30,7 +30,8 @@ func (c Client) Args(duration time.Duration) []string {
 	n := strconv.Itoa(c.Connections)
 	return []string{
 		"dnsperf", "-s", c.To.Addr().String(), "-p", tool.Port(c.To), "-d", QueriesFile,
-		"-c", n, "-q", n, "-t", tool.Seconds(c.Timeout), "-l", tool.Seconds(duration),
+		"-c", n, "-q", n, "-T", strconv.Itoa(max(c.Threads, 1)),
+		"-t", tool.Seconds(c.Timeout), "-l", tool.Seconds(duration),
 	}
 }
 

@@ -30,7 +30,8 @@ func Args(t disk.Trial, more Options) []string {
 		"lat_percentiles": "1", "percentile_list": "50:99:99.9",
 		"group_reporting": "1", "thread": "1", "disk_util": "0",
 	}
-	if l.Async {
+	// Newer versions of libaio's engine make a full fsync of an fdatasync. Such a load has a depth of 1 anyway.
+	if l.Async && !l.Fsync {
 		options["ioengine"] = "libaio"
 	}
 	if l.Direct {

@@ -13,13 +13,14 @@ import (
 // ConfigFile is the file of a Proxy, within its folder.
 const ConfigFile = "haproxy.cfg"
 
-// A Proxy is a layer-7 proxy with one thread, in front of one server. It
+// A Proxy is a layer-7 proxy in front of one server. It
 // talks to the server as the client would, so the server's work stays the same.
 type Proxy struct {
 	Dir            string
 	Listen, Server netip.AddrPort
 	// Connections is how many the client keeps open at once.
 	Connections int
+	Threads     int
 	KeepAlive   bool
 	// TLS is spoken on both sides, with the openssl.IdentityFile in Dir.
 	TLS bool
@@ -44,7 +45,7 @@ func (p Proxy) Config() string {
 		back = " ssl verify required ca-file ./" + openssl.IdentityFile + " no-ssl-reuse"
 	}
 	return fmt.Sprintf(`global
-	nbthread 1
+	nbthread %d
 	noreuseport
 	maxconn %d
 	tune.pool-low-fd-ratio 100
@@ -60,7 +61,7 @@ defaults
 listen tare
 	bind %s%s
 	server measured %s%s
-`, p.Connections+spare, mode, address(p.Listen), front, address(p.Server), back)
+`, max(p.Threads, 1), p.Connections+spare, mode, address(p.Listen), front, address(p.Server), back)
 }
 
 // address leaves out the brackets of IPv6: the port follows the last colon.

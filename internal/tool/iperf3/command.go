@@ -2,6 +2,7 @@
 package iperf3
 
 import (
+	"fmt"
 	"net/netip"
 	"strconv"
 	"time"
@@ -17,12 +18,20 @@ func Server(listen netip.AddrPort) []string {
 	}
 }
 
-// A Client is one test. Socket buffers are left to the kernel.
+// HasThreads reports whether a version gives each stream a thread, as those from 3.16 do.
+func HasThreads(version string) bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // What it cannot read counts as old.
+	return major > 3 || major == 3 && minor >= 16
+}
+
+// A Client is one test.
 type Client struct {
 	From           netip.Addr
 	To             netip.AddrPort
 	UDP            bool
 	Size           unit.Size
+	Buffer         unit.Size // of the sockets; 0 leaves it to the kernel
 	Streams        int
 	Reverse, Both  bool
 	Rate           unit.BitRate // of each stream; 0 is unthrottled
@@ -44,10 +53,13 @@ func (c Client) Args() []string {
 	if c.Omit > 0 {
 		args = append(args, "--omit", tool.Seconds(c.Omit))
 	}
+	if c.Buffer > 0 {
+		args = append(args, "--window", tool.Bytes(c.Buffer))
+	}
+	args = append(args, "--parallel", strconv.Itoa(c.Streams))
 	if c.UDP {
 		return append(args, "--udp")
 	}
-	args = append(args, "--parallel", strconv.Itoa(c.Streams))
 	if c.Congestion != "" {
 		args = append(args, "--congestion", c.Congestion)
 	}

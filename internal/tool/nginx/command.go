@@ -27,6 +27,8 @@ type Server struct {
 	// Copy sends a file in one write with its headers. For a small one that is
 	// quicker than sendfile.
 	Copy bool
+	// Workers is the number of processes that answer; 0 is one.
+	Workers int
 }
 
 // Args returns the command line, which stays in the foreground.
@@ -44,17 +46,20 @@ func (s Server) Config() string {
 	if s.Login != (tool.Login{}) {
 		auth = "auth_basic tare; auth_basic_user_file " + PasswordsFile + ";"
 	}
-	sendfile, ssl := "on", ""
+	sendfile, options := "on", ""
+	if s.Workers > 1 {
+		options = " reuseport" // Otherwise the first to wake would take all the connections.
+	}
 	if s.Copy {
 		sendfile = "off"
 	}
 	if s.TLS {
-		ssl = fmt.Sprintf(" ssl; ssl_protocols TLSv1.3; ssl_session_tickets off; "+
+		options += fmt.Sprintf(" ssl; ssl_protocols TLSv1.3; ssl_session_tickets off; "+
 			"ssl_certificate %[1]s; ssl_certificate_key %[1]s", openssl.IdentityFile)
 	}
 	return fmt.Sprintf(`daemon off;
 user root root;
-worker_processes 1;
+worker_processes %d;
 pid nginx.pid;
 lock_file nginx.lock;
 error_log stderr;
@@ -76,5 +81,5 @@ http {
 		%s
 	}
 }
-`, sendfile, s.Listen, ssl, tool.Public, auth)
+`, max(s.Workers, 1), sendfile, s.Listen, options, tool.Public, auth)
 }

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strconv"
 
+	"tare/internal/record"
 	"tare/internal/tool"
 	"tare/internal/unit"
 )
@@ -49,4 +50,11 @@ func (c Client) Args() []string {
 		"redis-benchmark", "-h", c.To.Addr().String(), "-p", tool.Port(c.To), "-t", c.Op, "-d", tool.Bytes(c.Size),
 		"-c", strconv.Itoa(c.Clients), "-P", strconv.Itoa(c.Pipeline), "-n", strconv.FormatInt(c.Requests, 10), "--csv",
 	}
+}
+
+// Percentile describes one of redis-benchmark's. Its histogram starts at 10 µs, and so moves in steps of 8.
+func Percentile(name record.MetricName) record.Metric {
+	m := name.Metric()
+	m.Step = 8e-6
+	return m
 }

@@ -17,12 +17,12 @@ const ScriptFile = "wrk.lua"
 
 const totalsLine = "totals: %d us, %d replies, %d bytes, %d error replies, %d socket errors"
 
-// A Client asks for one file from one thread.
+// A Client asks for one file.
 type Client struct {
-	To             netip.AddrPort
-	Host, File     string
-	Connections    int
-	KeepAlive, TLS bool
+	To                   netip.AddrPort
+	Host, File           string
+	Connections, Threads int
+	KeepAlive, TLS       bool
 }
 
 // Args returns the command line. The file's name is a secret, and stays out of it.
@@ -32,8 +32,8 @@ func (c Client) Args(duration time.Duration) []string {
 		scheme = "https"
 	}
 	return []string{
-		"wrk", "--threads", "1", "--connections", strconv.Itoa(c.Connections), "--duration", tool.Seconds(duration),
-		"--script", ScriptFile, fmt.Sprintf("%s://%s/", scheme, c.To),
+		"wrk", "--threads", strconv.Itoa(max(c.Threads, 1)), "--connections", strconv.Itoa(c.Connections),
+		"--duration", tool.Seconds(duration), "--script", ScriptFile, fmt.Sprintf("%s://%s/", scheme, c.To),
 	}
 }
 

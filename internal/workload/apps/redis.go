@@ -23,17 +23,18 @@ var (
 
 var redisMetrics = append([]record.Metric{
 	record.Rate.Metric().AsPrimary(),
-	record.LatencyMean.Metric(), record.LatencyP50.Metric(), record.LatencyP99.Metric(),
+	record.LatencyMean.Metric(), redis.Percentile(record.LatencyP50), redis.Percentile(record.LatencyP99),
 }, workload.CPUMetrics(unit.SecondsPerOp)...)
 
 var redisKind = workload.Kind{
 	Name:    "redis",
 	Summary: "GET or SET, with redis-server and redis-benchmark",
 	Params:  param.List(redisOpKey, redisSizeKey, redisClientsKey, redisPipelineKey),
-	Describe: func(param.Values) (workload.Description, error) {
+	Describe: func(v param.Values) (workload.Description, error) {
 		// It states no Concurrency: clients that wait for redis-benchmark's one thread are not being timed.
 		return workload.Description{
 			Metrics: redisMetrics, Paths: workload.DirectPaths(),
+			InFlight:    redisClientsKey.Of(v) * redisPipelineKey.Of(v),
 			ServerPorts: 1, KeepsTo: workload.CannotPace("redis-benchmark"),
 			// redis-benchmark times its run in milliseconds.
 			Least: probe.Slice{Warmup: 50 * time.Millisecond, Duration: 500 * time.Millisecond},

@@ -13,10 +13,12 @@ import (
 
 var builtinEngine = workload.Engine[diskLoad]{
 	Name: workload.Builtin,
-	Describe: func(l diskLoad, _ *workload.Description) error {
+	Describe: func(l diskLoad, p *workload.Description) error {
 		if len(l.more) > 0 {
 			return fmt.Errorf("the options %q need engine=fio", l.more.String())
 		}
+		p.ShowsBursts = true
+		p.WeighByRequests()
 		return nil
 	},
 	Start: func(ctx context.Context, site workload.Site, l diskLoad) (workload.Instance, error) {
@@ -32,25 +34,26 @@ func (b builtinRunner) measure(ctx context.Context, t disk.Trial) (workload.Outc
 	if err != nil {
 		return o, evidence{}, err
 	}
-	done := r.Reads + r.Writes
-	rates := func(prefix record.MetricName, n int64) {
-		o.Set(prefix+record.IOPS, float64(n)/r.Window.Elapsed.Seconds())
-		o.Set(prefix+record.Bandwidth, float64(n*t.Load.Block)/r.Window.Elapsed.Seconds())
+	rates := func(prefix record.MetricName, rate float64) {
+		o.Set(prefix+record.IOPS, rate)
+		o.Set(prefix+record.Bandwidth, rate*float64(t.Load.Block))
 	}
-	rates("", done)
+	rates("", r.ReadRate+r.WriteRate)
 	if isMixed(t.Load) {
-		rates(readPrefix, r.Reads)
-		rates(writePrefix, r.Writes)
+		rates(readPrefix, r.ReadRate)
+		rates(writePrefix, r.WriteRate)
 	}
+	o.SetWindow(r.Span, r.PutOff)
+	o.SetTimeline(r.Timeline)
 	reads, writes, syncs := requestKinds(t.Load)
 	o.SetLatencyOf(reads, r.Read)
 	o.SetLatencyOf(writes, r.Write)
 	o.SetLatencyOf(syncs, r.Sync)
-	if done > 0 {
-		o.Set(record.CPUProcess, r.Window.CPU.Seconds()/float64(done))
+	if r.Operations > 0 {
+		o.Set(record.CPUProcess, r.Window.CPU.Seconds()/float64(r.Operations))
 	}
-	o.Count("reads", r.Reads)
-	o.Count("writes", r.Writes)
+	o.Count("reads", r.Read.Count)
+	o.Count("writes", r.Write.Count)
 	o.Count("window-ns", int64(r.Window.Elapsed))
 	o.Work = float64((r.Moved.Read + r.Moved.Written) / t.Load.Block)
 	o.Busiest = r.Window.Cores() / float64(t.Load.Jobs)

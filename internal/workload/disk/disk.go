@@ -4,7 +4,6 @@ package disk
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -125,6 +124,9 @@ func describe(l diskLoad) (workload.Description, error) {
 		Timeout: 5 * time.Minute,
 		Paced:   l.more.Paced(),
 	}
+	if !p.Paced {
+		p.InFlight = l.Depth * l.Jobs
+	}
 	if !l.Appends() {
 		p.Needs.Shared = p.Needs.Volume
 	}
@@ -203,13 +205,8 @@ func (d *instance) Trial(ctx context.Context, slice probe.Slice) (workload.Outco
 	seen.backing = d.file.Backing
 	seen.unsyncedWrites = d.load.Reads < 1 && !d.load.Direct && !d.load.Fsync && !d.load.more.Syncs()
 	seen.addTo(&o)
-	done := o.Values[record.IOPS] * slice.Duration.Seconds()
-	inFlight := d.load.Depth * d.load.Jobs
-	if done < 4*float64(inFlight) && !d.load.more.Paced() {
-		o.AddDoubt("short-slice", fmt.Sprintf(
-			"the queue of %d operations turned over fewer than four times in a slice of %v; "+
-				"raise duration= and warmup=",
-			inFlight, slice.Duration))
+	if !d.load.more.Paced() {
+		seen.doubtQueue(&o, d.load.Load)
 	}
 	return o, nil
 }

@@ -56,6 +56,21 @@ func (e evidence) addTo(o *workload.Outcome) {
 	}
 }
 
+// doubtQueue notes a deep queue that reached the device one operation at a time. Some filesystems
+// take direct writes through the page cache, and then wait for each within the call that submits it.
+// The kernel merges sequential operations, so their queue says nothing.
+func (e evidence) doubtQueue(o *workload.Outcome, l disk.Load) {
+	const deep, alone = 4, 1.25
+	code, _ := e.judge()
+	if code != "" || l.Depth < deep || !l.Pattern.Random() || e.seen.Queue > alone*float64(l.Jobs) {
+		return
+	}
+	o.AddDoubt("shallow-queue", fmt.Sprintf("the device had %.1f operations under way, of the %d that were asked for; "+
+		"%s may do them one at a time, or the device answers faster than one thread can ask; "+
+		"try jobs= in place of depth=",
+		e.seen.Queue, l.Depth*l.Jobs, cmp.Or(e.backing.Filesystem, "the filesystem")))
+}
+
 // judge returns no code only for a trial that is shown to have reached a device.
 func (e evidence) judge() (code, message string) {
 	b := e.backing

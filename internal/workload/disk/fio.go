@@ -19,6 +19,7 @@ var fioEngine = workload.Engine[diskLoad]{
 	Name: "fio",
 	Describe: func(_ diskLoad, p *workload.Description) error {
 		p.Needs.Programs = []target.Program{{Name: "fio", Package: "fio"}}
+		p.IsCoarse = p.InFlight == 1 // A deeper queue ends many operations in the time of one.
 		return nil
 	},
 	Start: func(ctx context.Context, site workload.Site, l diskLoad) (workload.Instance, error) {
@@ -54,7 +55,11 @@ func (f fioRunner) measure(ctx context.Context, t disk.Trial) (workload.Outcome,
 	if err != nil {
 		return o, evidence{}, err
 	}
-	return o, evidence{moved: setFio(&o, t.Load, &found), seen: seen}, nil
+	moved := setFio(&o, t.Load, &found)
+	o.Busiest = o.Values[record.CPUProcess] * o.Values[record.IOPS] / float64(t.Load.Jobs)
+	// fio takes a while to start, in which the queue is empty.
+	seen.Queue *= max(exit.Elapsed.Seconds()/t.Slice.Total().Seconds(), 1)
+	return o, evidence{moved: moved, seen: seen}, nil
 }
 
 // setFio stores what fio measured, and returns the bytes that it moved after

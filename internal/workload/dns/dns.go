@@ -36,7 +36,7 @@ func Kinds() []workload.Kind {
 	engines := workload.Engines[load]{builtinEngine, dnsperfEngine}
 	return []workload.Kind{engines.Kind(workload.Kind{
 		Name: "dns", Noun: "DNS", Summary: "queries to the cluster's DNS, or in the lab to dnsmasq",
-		Params: param.List(offeredKey, transportKey, namesKey, connectionsKey, engines.Key()),
+		Params: param.List(offeredKey, transportKey, namesKey, connectionsKey, requests.ThreadsKey, engines.Key()),
 		Expand: func(given param.Values) ([]param.Values, error) {
 			if _, set := offeredKey.Lookup(given); !set && engines.Key().Of(given) == dnsperfEngine.Name {
 				given = maps.Clone(given)
@@ -56,7 +56,8 @@ type load struct {
 func readLoad(v param.Values) load {
 	return load{
 		Load: requests.Load{
-			Connections: connectionsKey.Of(v), Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
+			Connections: connectionsKey.Of(v), Threads: requests.ThreadsKey.Of(v),
+			Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
 		},
 		tcp: transportKey.Of(v) == "tcp", miss: namesKey.Of(v) == "miss",
 	}
@@ -77,7 +78,7 @@ func describe(l load) (workload.Description, error) {
 	// The CPU time of CoreDNS, and of dnsmasq's children, comes in steps of 10 ms.
 	p.Least.Duration = 500 * time.Millisecond
 	p.Timeout = time.Minute
-	return p, nil
+	return p, l.Check()
 }
 
 // A server is what a cell sends its queries to.
@@ -143,7 +144,7 @@ func (c *cell) question() dnsload.Question {
 
 // awaitAnswer asks a few times a second until the server gives the right answer.
 func (c *cell) awaitAnswer(ctx context.Context) error {
-	light := requests.Load{Connections: 1, Offered: 20}
+	light := requests.Load{Connections: 1, Threads: 1, Offered: 20}
 	for deadline := time.Now().Add(c.server.readyTimeout); ; {
 		tally, err := c.query(ctx, light, probe.Slice{Duration: 100 * time.Millisecond})
 		switch {

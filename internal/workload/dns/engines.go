@@ -2,7 +2,6 @@ package dns
 
 import (
 	"context"
-	"fmt"
 
 	"tare/internal/agent"
 	"tare/internal/agent/probe"
@@ -25,16 +24,22 @@ var builtinEngine = workload.Engine[load]{
 }
 
 func (c *cell) query(ctx context.Context, l requests.Load, slice probe.Slice) (ask.Tally, error) {
-	request := dnsload.Request{Spec: l.Spec(c.Group, c.server.at, slice), Question: c.question(), TCP: c.tcp}
-	return agent.RunDNS.Call(ctx, c.Client().Conn, request)
+	ready, err := requests.Prepare(ctx, l, c.Group, c.server.at, slice, agent.RunDNS,
+		func(spec ask.Spec) dnsload.Request {
+			return dnsload.Request{Spec: spec, Question: c.question(), TCP: c.tcp}
+		})
+	if err != nil {
+		return ask.Tally{}, err
+	}
+	return ready.Run(ctx)
 }
 
 func (c *cell) runBuiltin(ctx context.Context, slice probe.Slice, o *workload.Outcome) (answered int64, err error) {
 	tally, err := c.query(ctx, c.Load, slice)
 	if err != nil {
-		return 0, fmt.Errorf("client: %w", err)
+		return 0, err
 	}
-	requests.SetTally(o, tally, slice)
+	c.SetTally(o, tally)
 	return tally.AllAnswered, c.setCounts(o, requests.CountsOf(tally, dnsload.CodeName), tally.Window)
 }
 
@@ -60,7 +65,7 @@ var dnsperfEngine = workload.Engine[load]{
 func (c *cell) dnsperf() dnsperf.Client {
 	return dnsperf.Client{
 		To: c.server.at, Name: c.question().Name, IPv6: c.Dial.Is6(),
-		Connections: c.Connections, Timeout: dnsload.Timeout,
+		Connections: c.Connections, Threads: c.Threads, Timeout: dnsload.Timeout,
 	}
 }
 
@@ -93,6 +98,6 @@ func (c *cell) setCounts(o *workload.Outcome, counts requests.Counts, client pro
 	}
 	o.Count("client-cpu-ns", int64(client.CPU))
 	requests.SetCPU(o, requests.CPUClient, client.CPU)
-	o.Busiest = min(1, client.Cores())
+	o.Busiest = min(1, client.Cores()/float64(c.Threads))
 	return nil
 }

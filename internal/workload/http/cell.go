@@ -114,7 +114,9 @@ func (c *cell) origin() netip.AddrPort { return c.ServerSpace.Listen(len(c.Serve
 
 func (c *cell) startNginx(ctx context.Context) error {
 	space := c.ServerSpace
-	server := nginx.Server{Dir: space.Dir, Listen: c.origin(), TLS: c.tls, Copy: c.size <= 16*unit.KiB}
+	server := nginx.Server{
+		Dir: space.Dir, Listen: c.origin(), TLS: c.tls, Copy: c.size <= 16*unit.KiB, Workers: c.Threads,
+	}
 	err := cmp.Or(
 		space.Write(ctx, nginx.ConfigFile, server.Config()),
 		space.WriteRandom(ctx, tool.Public+"/"+c.file(), c.size))
@@ -131,7 +133,7 @@ func (c *cell) startProxy(ctx context.Context) (err error) {
 	space := c.ServerSpace
 	proxy := haproxy.Proxy{
 		Dir: space.Dir, Listen: space.Listen(0), Server: c.origin(),
-		Connections: c.Connections, KeepAlive: c.keepAlive, TLS: c.tls,
+		Connections: c.Connections, Threads: c.Threads, KeepAlive: c.keepAlive, TLS: c.tls,
 	}
 	if err := space.Write(ctx, haproxy.ConfigFile, proxy.Config()); err != nil {
 		return err
@@ -150,7 +152,7 @@ func (c *cell) trial(ctx context.Context, slice probe.Slice) (o workload.Outcome
 		return o, err
 	}
 	o.SetWork(o.Work, used.client, used.server, used.loaded)
-	o.Busiest = min(1, max(o.Busiest, used.proxy.Seconds()/used.loaded.Seconds()))
+	o.Busiest = min(1, max(used.client, used.server, used.proxy).Seconds()/used.loaded.Seconds()/float64(c.Threads))
 	requests.SetCPU(&o, record.CPUProcess, used.client+used.server+used.proxy)
 	requests.SetCPU(&o, requests.CPUClient, used.client)
 	requests.SetCPU(&o, requests.CPUServer, used.server)
@@ -163,8 +165,15 @@ func (c *cell) trial(ctx context.Context, slice probe.Slice) (o workload.Outcome
 
 // meter reads what the server and the proxy use while run does.
 func (c *cell) meter(ctx context.Context, used *usage, run func() error) (err error) {
-	read := func(ctx context.Context) (time.Duration, error) {
-		return agent.ProbeCPU.Call(ctx, c.Server().Conn, rpc.None{})
+	read := func(ctx context.Context) (sum time.Duration, _ error) {
+		for thread := range c.Threads {
+			cpu, err := agent.ProbeCPU.Call(ctx, c.Server().Worker(thread), rpc.None{})
+			if err != nil {
+				return 0, err
+			}
+			sum += cpu
+		}
+		return sum, nil
 	}
 	if c.nginx {
 		read = c.Process.CPU
@@ -191,15 +200,26 @@ func (c *cell) whileServing(ctx context.Context, run func(netip.AddrPort) error)
 	if c.proxy != nil {
 		request.Ports = probe.PortRange{First: c.origin().Port(), Last: c.origin().Port()}
 	}
-	port, server, err := agent.ServeHTTP.Start(ctx, c.Server().Conn, request)
-	if err != nil {
-		return fmt.Errorf("server: %w", err)
+	var servers []*rpc.Running[rpc.None]
+	for thread := range c.Threads {
+		port, server, err := agent.ServeHTTP.Start(ctx, c.Server().Worker(thread), request)
+		if err != nil {
+			return fmt.Errorf("server: %w", err)
+		}
+		defer server.Cancel()
+		servers, request.Ports, request.Joins = append(servers, server), probe.PortRange{First: port, Last: port}, true
 	}
+	port := request.Ports.First
 	if c.proxy != nil {
 		port = c.DialAddr().Port()
 	}
 	runErr := run(netip.AddrPortFrom(c.Dial, port))
-	switch _, err := server.Stop(ctx); {
+	var err error
+	for _, server := range servers {
+		_, stopErr := server.Stop(ctx)
+		err = cmp.Or(err, stopErr)
+	}
+	switch {
 	case err == nil || runErr != nil && ctx.Err() != nil:
 		return runErr
 	case runErr == nil:

@@ -10,6 +10,7 @@ import (
 	"tare/internal/agent/probe"
 	"tare/internal/agent/probe/ask"
 	"tare/internal/agent/probe/httpload"
+	"tare/internal/target"
 	"tare/internal/tool/wrk"
 	"tare/internal/workload"
 	"tare/internal/workload/requests"
@@ -28,31 +29,39 @@ func (c *cell) runBuiltin(
 	ctx context.Context, to netip.AddrPort, slice probe.Slice, used *usage,
 ) (o workload.Outcome, err error) {
 	var tally ask.Tally
-	request := httpload.ClientRequest{
-		Spec: c.Spec(c.Group, to, slice), Token: c.Site.Token,
-		Size: int64(c.size), KeepAlive: c.keepAlive, Certificate: c.identity.Certificate,
-	}
-	ready, prepareErr := agent.Prepare(ctx, agent.NewLoad("client", agent.RunHTTP, c.Client().Conn, request, &tally))
+	ready, prepareErr := requests.Prepare(ctx, c.Load, c.Group, to, slice, agent.RunHTTP,
+		func(spec ask.Spec) httpload.ClientRequest {
+			return httpload.ClientRequest{
+				Spec: spec, Token: c.Site.Token,
+				Size: int64(c.size), KeepAlive: c.keepAlive, Certificate: c.identity.Certificate,
+			}
+		})
 	defer ready.Cancel()
 	// A client that could not connect is metered too, because that finds a server that has died.
 	err = c.meter(ctx, used, func() error {
 		if prepareErr != nil {
 			return prepareErr
 		}
-		return ready.Run(ctx)
+		tally, err = ready.Run(ctx)
+		return err
 	})
 	if err != nil {
 		return o, err
 	}
 	used.client, used.loaded = tally.CPU, tally.Elapsed
-	requests.SetTally(&o, tally, slice)
+	c.SetTally(&o, tally)
 	err = requests.CountsOf(tally, func(code ask.Code) string { return "status-" + strconv.Itoa(int(code)) }).AddTo(&o)
 	return o, err
 }
 
 var wrkEngine = workload.Engine[load]{
-	Name:     "wrk",
-	Describe: func(l load, p *workload.Description) error { return l.DescribeTool("wrk", p) },
+	Name: "wrk",
+	Describe: func(l load, p *workload.Description) error {
+		if l.Connections%l.Threads != 0 {
+			return target.Unsupported("wrk gives each thread as many connections, so threads= must divide connections=")
+		}
+		return l.DescribeTool("wrk", p)
+	},
 	Start: func(ctx context.Context, site workload.Site, l load) (workload.Instance, error) {
 		if err := toolrun.CheckCongestion(ctx, site.Group, "wrk"); err != nil {
 			return nil, err
@@ -68,7 +77,8 @@ var wrkEngine = workload.Engine[load]{
 
 func (c *cell) wrk(to netip.AddrPort) wrk.Client {
 	return wrk.Client{
-		To: to, Host: httpload.Host, File: c.file(), Connections: c.Connections, KeepAlive: c.keepAlive, TLS: c.tls,
+		To: to, Host: httpload.Host, File: c.file(),
+		Connections: c.Connections, Threads: c.Threads, KeepAlive: c.keepAlive, TLS: c.tls,
 	}
 }
 

@@ -35,7 +35,8 @@ func Kinds() []workload.Kind {
 	engines := workload.Engines[load]{builtinEngine, wrkEngine}
 	return []workload.Kind{engines.Kind(workload.Kind{
 		Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct or through a service or HAProxy",
-		Params: param.List(connectionsKey, offeredKey, keepAliveKey, tlsKey, sizeKey, serverKey, engines.Key()),
+		Params: param.List(connectionsKey, requests.ThreadsKey, offeredKey, keepAliveKey, tlsKey, sizeKey, serverKey,
+			engines.Key()),
 	}, readLoad, describe)}
 }
 
@@ -49,7 +50,8 @@ type load struct {
 func readLoad(v param.Values) load {
 	return load{
 		Load: requests.Load{
-			Connections: connectionsKey.Of(v), Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
+			Connections: connectionsKey.Of(v), Threads: requests.ThreadsKey.Of(v),
+			Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
 		},
 		keepAlive: keepAliveKey.Of(v), tls: tlsKey.Of(v), nginx: serverKey.Of(v) == nginxProgram.Name,
 		size: sizeKey.Of(v),
@@ -71,5 +73,6 @@ func describe(l load) (workload.Description, error) {
 	if l.tls && !l.keepAlive || l.size*unit.Size(l.Connections) >= 4*unit.MiB {
 		p.Least = probe.Slice{Warmup: 200 * time.Millisecond, Duration: time.Second}
 	}
-	return p, nil
+	p.FillsPath = l.keepAlive && l.size > 14*unit.KiB // as for tcp-rr
+	return p, l.Check()
 }

@@ -3,19 +3,29 @@ package network
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"tare/internal/agent"
 	"tare/internal/agent/probe"
 	"tare/internal/agent/rpc"
+	"tare/internal/record"
 	"tare/internal/workload"
 )
 
 // builtinEngine runs package probe on every client of the group at once.
 var builtinEngine = workload.Engine[load]{
 	Name: workload.Builtin,
-	Describe: func(_ load, p *workload.Description) error {
-		p.KeepsTo = workload.PacesItself
+	Describe: func(l load, p *workload.Description) error {
+		p.KeepsTo, p.ShowsBursts = workload.PacesItself, l.isStream()
+		if l.mode == probe.UDPStream {
+			afterLoss := 1 + slices.IndexFunc(p.Metrics, func(m record.Metric) bool { return m.Name == record.Loss })
+			p.Metrics = slices.Insert(p.Metrics, afterLoss, record.Overflow.Metric())
+		}
+		if !l.isStream() {
+			p.WeighByRequests()
+			p.Timeout = 30*time.Second + probe.RequestPatience(int(l.size))
+		}
 		return nil
 	},
 	Start: func(_ context.Context, site workload.Site, l load) (workload.Instance, error) {
@@ -23,6 +33,7 @@ var builtinEngine = workload.Engine[load]{
 			spec := probe.Spec{
 				Mode: l.mode, Slice: slice, Size: int(l.size), Pace: l.pace(site),
 				Congestion: site.Group.Congestion, InFlight: int(site.Group.InFlight),
+				Buffer: int(l.buffer), RoundTrip: site.RoundTrip,
 			}
 			spec.Forward, spec.Reverse = l.streamCounts()
 			clients, servers, err := runProbes(ctx, site, spec)

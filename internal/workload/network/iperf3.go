@@ -47,7 +47,7 @@ func startIperf3(ctx context.Context, site workload.Site, l load) (workload.Inst
 func (l load) runIperf3(ctx context.Context, pair *toolrun.Pair, slice probe.Slice) (workload.Outcome, error) {
 	client := iperf3.Client{
 		From: pair.Client().Addr, To: pair.DialAddr(), Congestion: pair.Congestion,
-		Size: l.size, Streams: l.streams, Reverse: l.direction == reverse, Both: l.direction == both,
+		Size: l.size, Buffer: l.buffer, Streams: l.streams, Reverse: l.direction == reverse, Both: l.direction == both,
 		Rate: unit.BitRate(8 * l.pace(pair.Site)),
 		Omit: toolrun.CeilSecond(slice.Warmup), Duration: toolrun.CeilSecond(slice.Duration),
 	}
@@ -60,5 +60,10 @@ func (l load) runIperf3(ctx context.Context, pair *toolrun.Pair, slice probe.Sli
 	if err != nil {
 		return toolrun.Failure(report.Run, err)
 	}
-	return l.toolOutcome(report, client.Duration, loaded)
+	o, err := l.toolOutcome(report, client.Duration, loaded)
+	if iperf3.HasThreads(pair.Version) {
+		sent, received := l.streamCounts()
+		o.Busiest = min(1, max(report.ClientCPU, report.ServerCPU).Seconds()/loaded.Seconds()/float64(sent+received))
+	}
+	return o, err
 }

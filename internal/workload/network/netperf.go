@@ -28,13 +28,15 @@ func describeNetperf(l load, p *workload.Description) error {
 		{Name: "netserver", Package: "netperf", Only: target.ServerRole},
 	}
 	p.ServerPorts, p.KeepsTo = netperfPorts, l.netperfKeepsTo
-	p.Least.Duration = time.Second
+	p.Least.Duration, p.IsCoarse = time.Second, true
 	if l.mode == probe.TCPCRR {
 		p.Overhead = 4 * time.Second
 	}
 	switch {
 	case l.streams > 1 || l.direction == both:
-		return target.Unsupported("netperf runs one stream in one direction; use engine=iperf3")
+		return target.Unsupported("netperf runs one stream in one direction; use engine=builtin")
+	case l.buffer > 0:
+		return target.Unsupported("netperf takes a smaller buffer than it asked for with no error; use engine=iperf3")
 	case l.offered > 0:
 		return target.Unsupported("netperf cannot offer a fixed rate; use engine=iperf3")
 	}

@@ -32,7 +32,11 @@ const (
 const maxDatagram = 65507
 
 var (
-	streamsKey   = param.Int("streams", "parallel connections in each direction", 1, 128).Default(1)
+	streamsKey = param.Int("streams", "parallel connections in each direction", 1, 128).Default(1)
+	// flowsKey has no default, so that a run without it still matches the output of a tool that has one flow.
+	flowsKey  = param.Int("streams", "parallel flows, each with a thread at both ends; 1 if left out", 1, 128)
+	bufferKey = param.Size("buffer", "size of each socket's buffers; left to the kernel by default",
+		4*unit.KiB, 512*unit.MiB)
 	directionKey = param.Choice("direction", "which way the data flows", forward, reverse, both).Default(forward)
 	writeKey     = param.Size("size", "bytes in each write", 1, 16*unit.MiB).Default(128 * unit.KiB)
 	// The default fits the MTU that a tunnel within a tunnel leaves.
@@ -71,14 +75,15 @@ func Kinds() []workload.Kind {
 	requests := workload.Engines[load]{builtinEngine, netperfEngine, sockperfEngine}
 	connections := workload.Engines[load]{builtinEngine, netperfEngine}
 	return []workload.Kind{
-		kindOf(probe.TCPStream, "TCP", "bulk TCP throughput", streams, writeKey, streamsKey, directionKey),
-		kindOf(probe.UDPStream, "UDP", "UDP throughput, packet rate, loss and jitter", streams, datagramKey, offerKey),
-		kindOf(probe.TCPRR, "TCP request", "request and response on one TCP connection",
-			requests, requestKey(1, 16*unit.MiB)),
+		kindOf(probe.TCPStream, "TCP", "bulk TCP throughput", streams, writeKey, streamsKey, directionKey, bufferKey),
+		kindOf(probe.UDPStream, "UDP", "UDP throughput, packet rate, loss and jitter",
+			streams, datagramKey, flowsKey, offerKey, bufferKey),
+		kindOf(probe.TCPRR, "TCP request", "request and response on an open TCP connection",
+			requests, requestKey(1, 16*unit.MiB), flowsKey),
 		kindOf(probe.UDPRR, "UDP request", "request and response over UDP",
-			requests, requestKey(probe.MinMessage, maxDatagram)),
+			requests, requestKey(probe.MinMessage, maxDatagram), flowsKey),
 		kindOf(probe.TCPCRR, "TCP connection", "connect, request, response and close",
-			connections, requestKey(probe.MinMessage, unit.MiB)),
+			connections, requestKey(probe.MinMessage, unit.MiB), flowsKey),
 		attach,
 	}
 }
@@ -90,7 +95,8 @@ func kindOf(
 	read := func(v param.Values) load {
 		size, offered := sizeKey.Of(v), offerKey.Of(v)
 		return load{
-			mode: mode, size: size, streams: streamsKey.Of(v), direction: directionKey.Of(v),
+			mode: mode, size: size, streams: max(streamsKey.Of(v), 1),
+			direction: directionKey.Of(v), buffer: bufferKey.Of(v),
 			offered: offered.datagrams + unit.Rate(float64(offered.bits)/8/float64(size)),
 			given:   workload.GivenSlice(v),
 		}
@@ -105,7 +111,8 @@ func kindOf(
 type load struct {
 	mode      probe.Mode
 	size      unit.Size
-	streams   int       // for each client; tcp-stream only
+	streams   int       // for each client
+	buffer    unit.Size // streams only; 0 is the kernel's choice
 	direction direction // tcp-stream only
 	offered   unit.Rate // datagrams a second from all clients together; 0 is unthrottled
 	given     probe.Slice
@@ -114,15 +121,17 @@ type load struct {
 func describe(l load) (workload.Description, error) {
 	p := workload.Description{Paths: workload.DirectPaths(), Metrics: l.metrics(), Paced: l.offered > 0}
 	if !l.isStream() {
-		p.Concurrency = 1
+		p.Concurrency, p.InFlight = l.streams, l.streams
 	}
+	// A message beyond TCP's first window of ten segments goes faster as the connection ages.
+	p.FillsPath = l.mode == probe.TCPStream || l.mode == probe.TCPRR && l.size > 14*unit.KiB
 	if l.mode == probe.TCPCRR || l.mode == probe.UDPStream && !p.Paced {
 		p.Allow = workload.Disruptive
 	}
 	return p, nil
 }
 
-func (l load) isStream() bool { return l.mode == probe.TCPStream || l.mode == probe.UDPStream }
+func (l load) isStream() bool { return l.mode.IsStream() }
 
 func (l load) metrics() []record.Metric {
 	throughput := record.Throughput.Metric().AsPrimary()
@@ -146,27 +155,27 @@ func (l load) metrics() []record.Metric {
 	return append(metrics, workload.CPUMetrics(unit.SecondsPerByte)...)
 }
 
-// streamCounts returns how many TCP streams each client sends and receives.
+// streamCounts returns how many flows each client sends and receives.
 func (l load) streamCounts() (sent, received int) {
 	if l.direction != reverse {
 		sent = l.streams
 	}
-	if l.direction != forward {
+	if l.direction == reverse || l.direction == both {
 		received = l.streams
 	}
 	return sent, received
 }
 
-// pace returns each client's probe.Spec.Pace, so that all together keep to the offered rate and the cap.
+// pace returns each flow's probe.Spec.Pace, so that all together keep to the offered rate and the cap.
 func (l load) pace(site workload.Site) probe.Pace {
-	clients := probe.Pace(len(site.Group.Clients))
-	most := probe.Pace(site.MaxLoad/8) / clients
+	sent, received := l.streamCounts()
+	flows := probe.Pace(len(site.Group.Clients) * (sent + received))
+	most := probe.Pace(site.MaxLoad/8) / flows
 	if l.mode == probe.TCPStream {
-		sent, received := l.streamCounts()
-		return most / probe.Pace(sent+received)
+		return most
 	}
 	most /= probe.Pace(l.size)
-	if offered := probe.Pace(l.offered) / clients; offered > 0 && (most == 0 || offered < most) {
+	if offered := probe.Pace(l.offered) / flows; offered > 0 && (most == 0 || offered < most) {
 		return offered
 	}
 	return most

@@ -33,7 +33,7 @@ func (l load) setToolStream(o *workload.Outcome, measured time.Duration) {
 	switch {
 	case l.mode == probe.UDPStream:
 		o.Set(record.PacketRate, o.Values[record.Throughput]/8/float64(l.size))
-		o.Traffic = target.Traffic{Sent: carried(record.Throughput), Connections: 1, Datagrams: true}
+		o.Traffic = target.Traffic{Sent: carried(record.Throughput), Connections: int64(l.streams), Datagrams: true}
 	case l.direction == both:
 		o.Traffic.Sent, o.Traffic.Returned = carried(throughputForward), carried(throughputReverse)
 	case l.direction == reverse:

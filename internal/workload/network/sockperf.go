@@ -21,7 +21,10 @@ func describeSockperf(l load, p *workload.Description) error {
 	p.Needs.Programs = []target.Program{{Name: "sockperf", Package: "sockperf"}}
 	p.ServerPorts, p.KeepsTo = 1, workload.PacesItself
 	p.Least = probe.Slice{Warmup: sockperf.Warmup, Duration: time.Second - sockperf.Warmup}
-	p.Overhead = 2 * time.Second
+	p.Overhead, p.IsCoarse = 2*time.Second, true
+	if l.streams > 1 {
+		return target.Unsupported("sockperf runs one stream; use engine=builtin")
+	}
 	if l.size < header || l.size > maxDatagram {
 		return target.Unsupported("sockperf takes sizes from %d to %d bytes", header, maxDatagram)
 	}

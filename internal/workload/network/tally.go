@@ -2,7 +2,6 @@ package network
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"tare/internal/agent/probe"
@@ -16,41 +15,25 @@ type tallies []probe.Tally
 
 // totals are the sums over the clients, or over their servers.
 type totals struct {
-	// Tally holds the sums of the counts and the CPU time, the longest window
-	// and round trip, and the mean jitter.
+	// Tally holds the sums of the counts and the CPU time, the longest window and the mean jitter.
 	probe.Tally
-	// The rates are summed, because each tally has a window of its own.
-	bytesPerSecond, messagesPerSecond, cores float64
+	// rate is that of the Flows together. cores is summed, because each tally has a window of its own.
+	rate, cores float64
 	// busiest is the most cores that one probe used.
 	busiest float64
 }
 
-func perSecond(n int64, w probe.Window) float64 { return float64(n) / w.Elapsed.Seconds() }
-
-func (all tallies) sum() totals {
-	var s totals
-	s.Retransmits = new(int64)
+func (all tallies) sum(slice probe.Slice) totals {
+	s := totals{Tally: probe.Tally{Timeline: probe.NewTimeline(slice), Sending: &probe.Sending{}}}
 	for _, t := range all {
-		s.Bytes += t.Bytes
-		s.AllBytes += t.AllBytes
-		s.Messages += t.Messages
-		s.AllMessages += t.AllMessages
-		s.Lost += t.Lost
-		s.CPU += t.CPU
-		s.Jitter += t.Jitter * time.Duration(t.Messages)
-		s.bytesPerSecond += perSecond(t.Bytes, t.Window)
-		s.messagesPerSecond += perSecond(t.Messages, t.Window)
-		s.cores += t.Cores()
-		s.Elapsed = max(s.Elapsed, t.Elapsed)
-		s.RoundTrip = max(s.RoundTrip, t.RoundTrip)
-		s.busiest = max(s.busiest, t.Cores())
-		if t.Retransmits == nil || s.Retransmits == nil {
-			s.Retransmits = nil
-		} else {
-			*s.Retransmits += *t.Retransmits
-		}
+		s.Merge(t)
+		s.CPU, s.Elapsed = s.CPU+t.CPU, max(s.Elapsed, t.Elapsed)
+		s.cores, s.busiest = s.cores+t.Cores(), max(s.busiest, t.Cores())
+		s.Sending = s.Sending.Plus(t.Sending)
 	}
-	s.Jitter /= time.Duration(max(s.Messages, 1))
+	for _, f := range s.Flows {
+		s.rate += f.Rate
+	}
 	return s
 }
 
@@ -65,11 +48,12 @@ func (all tallies) latency() (probe.Latency, error) {
 }
 
 func probeOutcome(spec probe.Spec, clients, servers tallies) (workload.Outcome, error) {
-	client, server := clients.sum(), servers.sum()
-	streams := max(spec.Forward+spec.Reverse, 1)
+	client, server := clients.sum(spec.Slice), servers.sum(spec.Slice)
+	streams := spec.Forward + spec.Reverse
 	o := workload.Outcome{
 		Traffic: target.Traffic{
 			Sent: server.AllBytes, Returned: client.AllBytes, Connections: int64(streams * len(clients)),
+			Datagrams: spec.Mode == probe.UDPStream || spec.Mode == probe.UDPRR,
 		},
 		Busiest: max(client.busiest, server.busiest) / float64(streams),
 	}
@@ -77,108 +61,99 @@ func probeOutcome(spec probe.Spec, clients, servers tallies) (workload.Outcome, 
 	o.Count("server-window-ns", int64(server.Elapsed))
 	o.Count("client-cpu-ns", int64(client.CPU))
 	o.Count("server-cpu-ns", int64(server.CPU))
-	var workPerSecond float64
+	flowUnit := 8.0
 	switch spec.Mode {
 	case probe.TCPStream:
-		workPerSecond = client.bytesPerSecond + server.bytesPerSecond
 		setTCPStream(&o, spec, client, server)
 	case probe.UDPStream:
-		workPerSecond = server.bytesPerSecond
-		setUDPStream(&o, server)
+		setUDPStream(&o, spec, client, server)
 	default:
-		workPerSecond = client.messagesPerSecond
-		setRequests(&o, spec, client)
 		latency, err := clients.latency()
 		if err != nil {
 			return workload.Outcome{}, err
 		}
-		o.SetLatency(latency)
+		setRequests(&o, spec, client, latency)
+		flowUnit = spec.Slice.Duration.Seconds() / float64(o.Window)
 	}
-	if workPerSecond > 0 {
-		o.Set(record.CPUProcess, (client.cores+server.cores)/workPerSecond)
+	switch {
+	case spec.Mode.IsStream() && client.rate+server.rate > 0:
+		o.Set(record.CPUProcess, (client.cores+server.cores)/(client.rate+server.rate))
+	case !spec.Mode.IsStream() && client.Messages > 0 && server.Messages > 0:
+		o.Set(record.CPUProcess,
+			client.CPU.Seconds()/float64(client.Messages)+server.CPU.Seconds()/float64(server.Messages))
 	}
-	timeline := probe.NewTimeline(spec.Slice)
-	for _, t := range slices.Concat(clients, servers) {
-		timeline.Merge(t.Timeline)
-	}
-	o.SetTimeline(timeline)
-	if flows := flowsOf(spec.Mode, clients, servers); len(flows) > 1 {
-		o.Flows = flows
+	server.Merge(client.Tally)
+	o.SetTimeline(server.Timeline)
+	for i := 0; len(server.Flows) > 1 && i < len(server.Flows); i++ {
+		o.Flows = append(o.Flows, record.Flow{Reverse: server.Flows[i].Reverse, Value: flowUnit * server.Flows[i].Rate})
 	}
 	return o, nil
 }
 
-// flowsOf splits the primary metric over the TCP streams, or else over the clients.
-func flowsOf(mode probe.Mode, clients, servers tallies) []record.Flow {
-	var flows []record.Flow
-	for i, client := range clients {
-		switch server := servers[i]; mode {
-		case probe.TCPStream:
-			for _, receiver := range []probe.Tally{server, client} {
-				for _, f := range receiver.Flows {
-					throughput := 8 * perSecond(f.Bytes, receiver.Window)
-					flows = append(flows, record.Flow{Reverse: f.Reverse, Value: throughput})
-				}
-			}
-		case probe.UDPStream:
-			flows = append(flows, record.Flow{Value: 8 * perSecond(server.Bytes, server.Window)})
-		default:
-			flows = append(flows, record.Flow{Value: perSecond(client.Messages, client.Window)})
-		}
-	}
-	return flows
-}
-
-// slowStart is about how many round trips TCP takes to fill a fast, long link.
-const slowStart = 12
-
 func setTCPStream(o *workload.Outcome, spec probe.Spec, client, server totals) {
-	o.Set(record.Throughput, 8*(server.bytesPerSecond+client.bytesPerSecond))
+	o.Set(record.Throughput, 8*(server.rate+client.rate))
 	if spec.Forward > 0 && spec.Reverse > 0 {
-		o.Set(throughputForward, 8*server.bytesPerSecond)
-		o.Set(throughputReverse, 8*client.bytesPerSecond)
+		o.Set(throughputForward, 8*server.rate)
+		o.Set(throughputReverse, 8*client.rate)
 	}
-	if client.Retransmits != nil && server.Retransmits != nil {
-		o.Set(record.Retransmits, float64(*client.Retransmits+*server.Retransmits))
+	if sending := client.Sending.Plus(server.Sending); sending != nil {
+		o.Set(record.Retransmits, float64(sending.Retransmits))
+		o.Count("sending-ns", int64(sending.Busy))
+		o.Count("send-buffer-wait-ns", int64(sending.SendBuffer))
+		o.Count("receive-window-wait-ns", int64(sending.ReceiveWindow))
+		if !doubtWindow(o, spec, client, server) {
+			doubtWindow(o, spec, server, client)
+		}
 	}
 	o.Count("bytes-forward", server.Bytes)
 	o.Count("bytes-reverse", client.Bytes)
 	o.Work = float64(client.AllBytes + server.AllBytes)
-	if roundTrip := client.RoundTrip; roundTrip >= time.Millisecond && spec.Slice.Warmup < slowStart*roundTrip {
-		enough := (2 * slowStart * roundTrip).Round(10 * time.Millisecond)
-		o.AddDoubt("short-slice", fmt.Sprintf(
-			"the round trip is %v, so TCP was still speeding up after the warm-up of %v; try warmup=%v,duration=%v",
-			roundTrip.Round(100*time.Microsecond), spec.Slice.Warmup, enough, 4*enough))
-	}
 }
 
-func setUDPStream(o *workload.Outcome, server totals) {
-	o.Set(record.Throughput, 8*server.bytesPerSecond)
-	o.Set(record.PacketRate, server.messagesPerSecond)
-	setLoss(o, server)
+func setUDPStream(o *workload.Outcome, spec probe.Spec, client, server totals) {
+	const slightOverflow = 0.005
+	o.Set(record.Throughput, 8*server.rate)
+	o.Set(record.PacketRate, server.rate/float64(spec.Size))
+	// A path that duplicates datagrams could deliver more than were sent.
+	lost := max(client.Sent-server.Messages-server.Overflowed, 0)
+	if sent := float64(client.Sent); sent > 0 {
+		o.Set(record.Loss, float64(lost)/sent)
+		o.Set(record.Overflow, float64(server.Overflowed)/sent)
+	}
+	if overflow := o.Values[record.Overflow]; overflow > slightOverflow {
+		o.AddDoubt("generator-bound", fmt.Sprintf(
+			"the receiving probe fell behind, and %.1f%% of the datagrams overflowed its socket, so throughput "+
+				"shows what it could read; try more streams=, a larger buffer= or a lower offered=", 100*overflow))
+	}
 	if server.Messages > 1 {
 		o.Set(record.Jitter, server.Jitter.Seconds())
 	}
+	o.Count("sent", client.Sent)
 	o.Count("datagrams", server.Messages)
+	o.Count("lost", lost)
+	o.Count("overflowed", server.Overflowed)
 	o.Work = float64(server.AllBytes)
 }
 
-func setRequests(o *workload.Outcome, spec probe.Spec, client totals) {
-	o.Set(record.Rate, client.messagesPerSecond)
-	o.Count("requests", client.Messages)
+func setRequests(o *workload.Outcome, spec probe.Spec, client totals, latency probe.Latency) {
+	connections := len(client.Flows)
+	o.Set(record.Rate, client.Requests.Rate(connections))
+	o.SetWindow(client.Requests.Window(connections), client.Requests.PutOff)
+	o.SetLatency(client.Requests.WithMean(latency))
+	o.Count("requests", latency.Count)
 	o.Work = float64(client.AllMessages)
-	if spec.Mode == probe.UDPRR {
-		setLoss(o, client)
-	}
-	if spec.Mode == probe.TCPCRR {
+	switch o.Asked = latency.Count + client.Lost; {
+	case spec.Mode == probe.TCPCRR:
 		o.Traffic.Connections = client.AllMessages
+	case spec.Mode == probe.UDPRR && o.Asked > 0:
+		o.Set(record.Loss, float64(client.Lost)/float64(o.Asked))
+		o.Count("lost", client.Lost)
 	}
-}
-
-func setLoss(o *workload.Outcome, receiver totals) {
-	o.Traffic.Datagrams = true
-	o.Count("lost", receiver.Lost)
-	if sent := receiver.Messages + receiver.Lost; sent > 0 {
-		o.Set(record.Loss, float64(receiver.Lost)/float64(sent))
+	if client.Unfinished > 0 {
+		o.Count("unfinished", client.Unfinished)
+		o.AddDoubt("unfinished-requests", fmt.Sprintf(
+			"a request was still unanswered %v after its slice, so it counts in the rate and has no latency; "+
+				"look for a path that drops packets of its size",
+			probe.RequestPatience(spec.Size).Round(100*time.Millisecond)))
 	}
 }

@@ -3,15 +3,16 @@ package requests
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"tare/internal/agent/probe"
 	"tare/internal/agent/probe/ask"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/tool"
+	"tare/internal/unit"
 	"tare/internal/workload"
 )
 
@@ -47,6 +48,7 @@ func (c Counts) String() string {
 
 // AddTo stores the counts, and fails a trial that got only wrong replies. One that got none at all has stalled.
 func (c Counts) AddTo(o *workload.Outcome) error {
+	o.Asked = c.Asked
 	o.Count("requests", c.Asked)
 	o.Count("good", c.Good)
 	for result, n := range c.ByResult {
@@ -67,12 +69,34 @@ func (c Counts) AddTo(o *workload.Outcome) error {
 }
 
 // SetTally stores what a built-in client measured, except its Counts.
-func SetTally(o *workload.Outcome, t ask.Tally, slice probe.Slice) {
-	o.Set(record.Rate, float64(t.Completed)/slice.Duration.Seconds())
+func (l Load) SetTally(o *workload.Outcome, t ask.Tally) {
+	o.Set(record.Rate, t.Rate)
+	o.SetWindow(t.Span, t.PutOff)
+	l.doubtQueue(o, t)
 	o.SetLatency(t.Latency)
 	o.SetTimeline(t.Timeline)
 	o.Count("sent-late-ns", int64(t.Late))
 	o.Work, o.Traffic = float64(t.AllGood), target.Traffic{Sent: t.Sent, Returned: t.Received, Connections: t.Flows}
+}
+
+// doubtQueue notes requests at a fixed rate that spent much of their latency waiting to be sent.
+func (l Load) doubtQueue(o *workload.Outcome, t ask.Tally) {
+	const slight, spare = time.Millisecond, 2
+	if l.Offered == Max || t.Good == 0 {
+		return
+	}
+	late := t.Late / time.Duration(t.Asked)
+	if late < slight || 5*late < t.Latency.Mean {
+		return
+	}
+	needed := int(math.Ceil(spare * float64(l.Offered) * (t.Latency.Mean - late).Seconds()))
+	advice := "the client may lack CPU, so try more threads= or a lower offered="
+	if needed > l.Connections {
+		advice = fmt.Sprintf("%d connections are too few for this rate, so try connections=%d", l.Connections, needed)
+	}
+	o.AddDoubt("generator-bound", fmt.Sprintf(
+		"requests waited in the client's own queue for %s of their mean latency of %s; %s",
+		unit.Format(unit.Second, late.Seconds()), unit.Format(unit.Second, t.Latency.Mean.Seconds()), advice))
 }
 
 // SetToolTotals stores what a reference tool measured, except its Counts.

@@ -5,13 +5,11 @@ package requests
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"tare/internal/agent/probe"
-	"tare/internal/agent/probe/ask"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/target"
@@ -74,11 +72,25 @@ var OfferedKey = param.New("offered", "rate", "requests a second (500/s), or max
 		return param.Text(rate.String())
 	})
 
+// ThreadsKey is the number of clients, which share the connections and the rate.
+var ThreadsKey = param.Int("threads",
+	"threads that make the load, and that answer it where tare starts the server", 1, 64).
+	Default(1)
+
 // A Load is the parameters that http and dns share.
 type Load struct {
-	Connections int
-	Offered     unit.Rate
-	Given       probe.Slice
+	Connections, Threads int
+	Offered              unit.Rate
+	Given                probe.Slice
+}
+
+// Check refuses a thread that would have no connection.
+func (l Load) Check() error {
+	if l.Threads > l.Connections {
+		return target.Unsupported("threads=%d needs at least as many connections, and there are %d",
+			l.Threads, l.Connections)
+	}
+	return nil
 }
 
 // Description describes a load whose replies have about that size. At a fixed rate
@@ -92,7 +104,7 @@ func (l Load) Description(kind string, reply unit.Size, cpu ...record.MetricName
 	}
 	primary := record.LatencyP50
 	if !p.Paced {
-		primary, p.Concurrency = record.Rate, l.Connections
+		primary, p.Concurrency, p.InFlight = record.Rate, l.Connections, l.Connections
 	}
 	for i, m := range p.Metrics {
 		p.Metrics[i].Primary = m.Name == primary
@@ -109,6 +121,7 @@ func (l Load) Description(kind string, reply unit.Size, cpu ...record.MetricName
 
 // DescribeBuiltin makes a slice at a fixed rate hold enough requests.
 func (l Load) DescribeBuiltin(p *workload.Description) error {
+	p.WeighByRequests()
 	if holds := float64(l.Offered) * l.Given.Duration.Seconds(); holds > 0 && holds < fewestRequests {
 		return fmt.Errorf("%v at %v holds fewer than %d requests; raise duration= or offered=",
 			l.Given.Duration, l.Offered, fewestRequests)
@@ -127,16 +140,8 @@ func (l Load) DescribeTool(name string, p *workload.Description) error {
 		return slices.Contains(workload.LatencyMetrics(), m)
 	})
 	// The tool's start counts towards its CPU time, and must be a small part of it.
-	p.Least = probe.Slice{Duration: 2 * time.Second}
+	p.Least, p.IsCoarse = probe.Slice{Duration: 2 * time.Second}, true
 	program := target.Program{Name: name, Package: name, Only: target.ClientRole}
 	p.Needs.Programs = slices.Insert(p.Needs.Programs, 0, program)
 	return toolrun.CheckWholeSeconds(name, "duration", l.Given.Duration)
-}
-
-// Spec is one trial of a built-in client.
-func (l Load) Spec(group *target.Group, server netip.AddrPort, slice probe.Slice) ask.Spec {
-	return ask.Spec{
-		From: group.Client().Addr, To: server, Slice: slice,
-		Connections: l.Connections, Pace: probe.Pace(l.Offered), Congestion: group.Congestion,
-	}
 }

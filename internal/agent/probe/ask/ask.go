@@ -4,7 +4,6 @@
 package ask
 
 import (
-	"math"
 	"net/netip"
 	"time"
 
@@ -20,6 +19,8 @@ type Spec struct {
 	Connections int
 	// Pace is the fixed rate; 0 is a closed loop.
 	Pace probe.Pace
+	// Lag puts each request at a fixed rate off, so that several clients take turns.
+	Lag time.Duration
 	// Congestion is TCP's congestion control; empty keeps the node's.
 	Congestion string
 }
@@ -46,8 +47,11 @@ type Reply struct {
 
 // A Tally is the account of one trial.
 type Tally struct {
-	// Completed is the good replies that arrived within the window.
-	Completed int64
+	// Rate is the good replies in each second, and Span the time that it is of.
+	Rate float64
+	Span time.Duration
+	// PutOff is as in probe.Ledger.
+	PutOff time.Duration
 	// Codes, Asked, Good, Latency and Late are of the requests that were due
 	// within the window, whenever they ended. Latency runs from when a good one
 	// was due.
@@ -68,71 +72,30 @@ type Tally struct {
 	probe.Window
 }
 
-// A Schedule says when requests are due, and counts how they ended. The window
-// is set by the clock alone, so a request that a stall holds beyond its end
-// still counts.
-type Schedule struct {
-	Tally
-	pace probe.Pace
-	// The load begins at start, and the window lasts from opens until closes.
-	start, opens, closes time.Duration
-	issued, most         int64
-	latencies            *probe.Recorder
-}
-
-// NewSchedule returns the schedule of a slice that begins at 0.
-func NewSchedule(spec Spec) *Schedule {
-	return &Schedule{
-		Tally: Tally{Codes: map[Code]int64{}, Timeline: probe.NewTimeline(spec.Slice)},
-		pace:  spec.Pace, most: math.MaxInt64, latencies: probe.NewRecorder(),
-		opens: spec.Slice.Warmup, closes: spec.Slice.Total(),
+// Sum adds up the tallies of clients that ran side by side.
+func Sum(all []Tally) (Tally, error) {
+	if len(all) == 1 {
+		return all[0], nil
 	}
-}
-
-// Begin moves the slice of a new schedule to start.
-func (s *Schedule) Begin(start time.Duration) {
-	s.start, s.opens, s.closes = start, start+s.opens, start+s.closes
-}
-
-// Next returns when the next request is due, for a connection that has been
-// free since a time, or false if the slice holds no more.
-func (s *Schedule) Next(free time.Duration) (due time.Duration, ok bool) {
-	due = max(free, s.start)
-	if s.pace > 0 {
-		due = s.start + s.pace.Due(s.issued)
-	}
-	return due, due < s.closes && s.issued < s.most
-}
-
-// Issue notes that the next request is being sent.
-func (s *Schedule) Issue(due, now time.Duration) {
-	s.issued++
-	if s.within(due) {
-		s.Late += now - due
-	}
-}
-
-// Complete notes how a request ended.
-func (s *Schedule) Complete(due, now time.Duration, r Reply) {
-	if r.Code >= Wrong {
-		s.AllAnswered++
-	}
-	if r.Good {
-		s.AllGood++
-		s.Timeline.Add(now-s.start, 1)
-		if s.within(now) {
-			s.Completed++
+	sum, latencies := Tally{Codes: map[Code]int64{}, Timeline: all[0].Timeline}, probe.NewRecorder()
+	sum.Timeline.Work = make([]int64, len(sum.Timeline.Work))
+	var answered float64
+	for _, t := range all {
+		for code, n := range t.Codes {
+			sum.Codes[code] += n
 		}
+		if err := latencies.MergeLatency(t.Latency); err != nil {
+			return Tally{}, err
+		}
+		sum.Timeline.Merge(t.Timeline)
+		answered, sum.Span = answered+t.Rate*t.Span.Seconds(), sum.Span+t.Span/time.Duration(len(all))
+		sum.Asked, sum.Good, sum.Late = sum.Asked+t.Asked, sum.Good+t.Good, sum.Late+t.Late
+		sum.AllGood, sum.AllAnswered = sum.AllGood+t.AllGood, sum.AllAnswered+t.AllAnswered
+		sum.Sent, sum.Received, sum.Flows = sum.Sent+t.Sent, sum.Received+t.Received, sum.Flows+t.Flows
+		sum.Elapsed, sum.PutOff, sum.CPU = max(sum.Elapsed, t.Elapsed), max(sum.PutOff, t.PutOff), sum.CPU+t.CPU
 	}
-	if !s.within(due) {
-		return
-	}
-	s.Asked++
-	s.Codes[r.Code]++
-	if r.Good {
-		s.Good++
-		s.latencies.Add(now - due)
-	}
+	var err error
+	sum.Rate = answered / sum.Span.Seconds()
+	sum.Latency, err = latencies.Latency()
+	return sum, err
 }
-
-func (s *Schedule) within(t time.Duration) bool { return t >= s.opens && t < s.closes }

@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -25,10 +26,11 @@ func TestAStallCountsForEveryRequestThatItHeldUp(t *testing.T) {
 			now = max(now, start+2500*ms)
 		}
 		now += ms
-		s.Complete(due, now, Reply{Good: true})
+		s.Complete(0, due, now, Reply{Good: true})
 	}
-	latency, err := s.latencies.Latency()
-	if err != nil || s.Asked != 100 || s.Completed != 50 || s.AllGood != 200 || latency.Count != 100 {
+	tally, err := s.End()
+	latency := tally.Latency
+	if err != nil || s.Asked != 100 || math.Abs(s.Rate-50) > 0.5 || s.AllGood != 200 || latency.Count != 100 {
 		t.Fatalf("tally %+v, %d latencies, %v", s.Tally, latency.Count, err)
 	}
 	// Steps of 62.5 ms hold 6 or 7 replies until the stall, and none after.
@@ -47,12 +49,25 @@ func TestAStallCountsForEveryRequestThatItHeldUp(t *testing.T) {
 }
 
 func TestOnlyGoodRepliesHaveARateAndALatency(t *testing.T) {
-	s := NewSchedule(Spec{Slice: probe.Slice{Duration: time.Second}})
-	for _, r := range []Reply{{Code: 200, Good: true}, {Code: 503}, {Code: Wrong}, {Code: Broken}, {Code: Lost}} {
-		s.Complete(0, time.Millisecond, r)
+	s := NewSchedule(Spec{Connections: 5, Slice: probe.Slice{Duration: time.Second}})
+	for lane, r := range []Reply{{Code: 200, Good: true}, {Code: 503}, {Code: Wrong}, {Code: Broken}, {Code: Lost}} {
+		s.Complete(lane, 0, time.Millisecond, r)
 	}
-	latency, _ := s.latencies.Latency()
-	if s.Asked != 5 || s.Completed != 1 || s.AllAnswered != 3 || latency.Count != 1 || len(s.Codes) != 5 {
+	tally, _ := s.End()
+	latency := tally.Latency
+	if s.Asked != 5 || s.Rate != 1000 || s.AllAnswered != 3 || latency.Count != 1 || len(s.Codes) != 5 {
 		t.Errorf("tally %+v with %d latencies", s.Tally, latency.Count)
+	}
+}
+
+func TestAFixedRateIsReadInFullHoweverLateTheReplies(t *testing.T) {
+	const ms = time.Millisecond
+	s := NewSchedule(Spec{Pace: 100, Slice: probe.Slice{Warmup: 20 * ms, Duration: 500 * ms}})
+	for due, ok := s.Next(0); ok; due, ok = s.Next(0) {
+		s.Issue(due, due)
+		s.Complete(0, due, due+100*ms, Reply{Good: true})
+	}
+	if tally, err := s.End(); err != nil || math.Abs(tally.Rate-100) > 1e-6 {
+		t.Errorf("got a rate of %v, %v", tally.Rate, err)
 	}
 }

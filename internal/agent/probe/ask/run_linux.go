@@ -109,7 +109,7 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, priming i
 			ended <- err
 			return err
 		}},
-		AfterWindow: func() error {
+		AfterWindow: func(ctx context.Context) error {
 			select {
 			case err := <-ended:
 				return err
@@ -121,12 +121,11 @@ func Run(ctx context.Context, spec Spec, newClient func(*Loop) Client, priming i
 	if err != nil {
 		return Tally{}, err
 	}
-	l.Latency, err = l.latencies.Latency()
-	return l.Tally, err
+	return l.End()
 }
 
 func (l *Loop) measure(client Client, priming int, hold func() error) error {
-	l.Schedule = NewSchedule(Spec{Slice: probe.Slice{Warmup: replyTimeout}})
+	l.Schedule = NewSchedule(Spec{Connections: l.Connections, Slice: probe.Slice{Warmup: replyTimeout}})
 	l.most = int64(priming)
 	if err := l.run(client); err != nil {
 		return err
@@ -150,7 +149,7 @@ func (l *Loop) run(client Client) error {
 			return err
 		}
 		now := l.Now()
-		if now > l.closes+replyTimeout {
+		if now > l.closes+l.ledger.PutOff+replyTimeout {
 			return l.overdue()
 		}
 		if next != 0 && next != alarm {
@@ -171,7 +170,7 @@ func (l *Loop) run(client Client) error {
 // overdue fails a trial whose slowest requests would be missing from its latencies.
 func (l *Loop) overdue() error {
 	cause := "the server or the path has stalled"
-	if l.pace > 0 {
+	if l.Pace > 0 {
 		cause += ", or cannot keep up with offered="
 	}
 	return fmt.Errorf("requests to %s were still unanswered %v after the slice: %s", l.To, replyTimeout, cause)

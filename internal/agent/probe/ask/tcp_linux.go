@@ -164,7 +164,7 @@ func (c *tcpClient) Handle(event unix.EpollEvent) error {
 
 func (c *tcpClient) answered(s *slot, reply Reply, hungUp bool) {
 	now := c.Now()
-	c.Complete(s.due, now, reply)
+	c.Complete(s.number, s.due, now, reply)
 	c.Sent += int64(s.size)
 	if !s.replied || c.Flows == 0 {
 		c.Flows++
@@ -204,7 +204,7 @@ func (c *tcpClient) check(s *slot, err error) error {
 		return c.sendRequest(s)
 	default:
 		now := c.Now()
-		c.Complete(s.due, now, Reply{Code: Broken})
+		c.Complete(s.number, s.due, now, Reply{Code: Broken})
 		s.due = now
 		c.release(s)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 
+	"tare/internal/agent/machine"
 	"tare/internal/agent/probe"
 )
 
@@ -22,8 +23,21 @@ func Run(ctx context.Context, t Trial) (Result, error) {
 	}
 	var runner probe.Runner
 	counts := make([]int64, t.Threads)
+	allowed, err := machine.AllowedCPUs()
+	if err != nil {
+		return Result{}, err
+	}
+	var cpus [][]int
+	if t.Size > 0 {
+		cpus = homes(machine.NUMANodes("/"), allowed, t.Threads)
+	}
 	for i := range counts {
-		s, err := newStepper(t)
+		var s stepper
+		if cpus == nil {
+			s, err = newStepper(t)
+		} else {
+			s, err = atHome(cpus[i], func() (stepper, error) { return newStepper(t) })
+		}
 		if err != nil {
 			return Result{}, fmt.Errorf("%s: %w", t.Task, err)
 		}

@@ -38,6 +38,7 @@ func Describe(_ context.Context, dir string) (record.Storage, error) {
 		return record.Storage{}, fmt.Errorf("write to %s: %w", dir, err)
 	}
 	s := record.Storage{Filesystem: filesystemOf(f), Device: deviceOf(f)}
+	s.MountOptions, s.Scheduler = publicOptions(mountOf(f).options), schedulerBelow(sysBlock, s.Device)
 	var space unix.Statfs_t
 	if unix.Fstatfs(int(f.Fd()), &space) == nil {
 		s.Size = unit.Size(int64(space.Blocks) * blockSize(space))
@@ -52,18 +53,6 @@ func Describe(_ context.Context, dir string) (record.Storage, error) {
 		s.Encryption = "dm-crypt"
 	}
 	return s, nil
-}
-
-// filesystemOf returns the type of the mount that holds f, or nothing.
-func filesystemOf(f *os.File) string {
-	id := valueOf(text(fmt.Sprint("/proc/self/fdinfo/", f.Fd())), "mnt_id")
-	for line := range strings.Lines(text("/proc/self/mountinfo")) {
-		if _, after, ok := strings.Cut(line, " - "); ok && strings.HasPrefix(line, id+" ") {
-			kind, _, _ := strings.Cut(after, " ")
-			return kind
-		}
-	}
-	return ""
 }
 
 func deviceOf(f *os.File) string {
@@ -100,6 +89,20 @@ func encryptedBelow(sys, device string) bool {
 	return slices.ContainsFunc(stack(sys, device), func(dir string) bool {
 		return strings.HasPrefix(text(dir+"/dm/uuid"), "CRYPT-")
 	})
+}
+
+// schedulerBelow names the I/O schedulers of the devices that are built on no other.
+func schedulerBelow(sys, device string) string {
+	var names []string
+	for _, dir := range stack(sys, device) {
+		if below, _ := os.ReadDir(dir + "/slaves"); len(below) == 0 {
+			choices := text(dir + "/queue/scheduler")
+			name, _, _ := strings.Cut(choices[strings.Index(choices, "[")+1:], "]")
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " ")
 }
 
 // memoryBelow names a device whose sectors move although no disk does.

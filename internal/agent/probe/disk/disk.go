@@ -3,7 +3,11 @@
 // reached a device. What those counters prove is for its callers to judge.
 package disk
 
-import "tare/internal/agent/probe"
+import (
+	"time"
+
+	"tare/internal/agent/probe"
+)
 
 // A Pattern is the order and direction of operations, under fio's names.
 type Pattern string
@@ -85,16 +89,25 @@ type Seen struct {
 	Device *Bytes
 	// Process is what the loading process sent towards any device.
 	Process *Bytes
+	// Queue is the mean number of operations that the Device had under way.
+	Queue float64
 }
 
 // A Result is the probe's account of a trial.
 type Result struct {
 	Window probe.Window
-	// Reads and Writes ended within the window.
-	Reads, Writes int64
-	// The latencies are of the operations that began within it, however late
+	// Operations ended within the Window.
+	Operations int64
+	// ReadRate and WriteRate are operations a second, and Span the time that they are of.
+	ReadRate, WriteRate float64
+	Span                time.Duration
+	// PutOff is as in probe.Ledger.
+	PutOff time.Duration
+	// The latencies are of the operations that began within the window, however late
 	// they ended. Those of writes leave out the sync that follows.
 	Read, Write, Sync probe.Latency
+	// Timeline holds the operations.
+	Timeline probe.Timeline
 	// Moved and Seen cover the whole trial, warm-up included.
 	Moved Bytes
 	Seen  Seen

@@ -51,7 +51,7 @@ func run(t *testing.T, f File, l Load, least int64) Result {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r.Reads+r.Writes >= least || slice.Duration > 20*time.Second {
+		if r.Read.Count+r.Write.Count >= least || slice.Duration > 20*time.Second {
 			return r
 		}
 	}
@@ -85,9 +85,9 @@ func TestCountsAgreeWithTheKernel(t *testing.T) {
 				t.Errorf("%s: the probe, the process and the device counted %v bytes", name, pair)
 			}
 		}
-		done := r.Reads + r.Writes
-		if fraction := float64(r.Reads) / float64(done); math.Abs(fraction-l.Reads) > 0.08 {
-			t.Errorf("%s: %d reads and %d writes", name, r.Reads, r.Writes)
+		done := int64(math.Round((r.ReadRate + r.WriteRate) * r.Span.Seconds()))
+		if fraction := r.ReadRate / (r.ReadRate + r.WriteRate); math.Abs(fraction-l.Reads) > 0.08 {
+			t.Errorf("%s: %v reads and %v writes a second", name, r.ReadRate, r.WriteRate)
 		}
 		timed, inFlight := r.Read.Count+r.Write.Count, int64(l.Depth*l.Jobs)
 		if timed < done-inFlight || timed > done+inFlight || (r.Sync.Count > 0) != l.Fsync {
@@ -180,7 +180,7 @@ func TestLoopsAllocateNothing(t *testing.T) {
 	l := small
 	l.Pattern, l.Reads = RandRW, 0.5
 	f, _ := hold(t, new(Files), t.TempDir(), l)
-	j, err := newJob(Trial{File: f, Load: l}, 0)
+	j, err := newJob(Trial{File: f, Load: l, Slice: probe.Slice{Duration: math.MaxInt64}}, 0, probe.NewLatch(1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,7 +188,7 @@ func TestLoopsAllocateNothing(t *testing.T) {
 	j.clock = new(probe.Clock)
 	if n := testing.AllocsPerRun(50, func() {
 		var events []event
-		for err = j.submit(0, moment{inWindow: true}); err == nil && len(events) == 0; {
+		for err = j.submit(0, 0); err == nil && len(events) == 0; {
 			events, err = j.queue.wait()
 		}
 		if err == nil {
@@ -244,14 +244,16 @@ func TestLayersBelowADevice(t *testing.T) {
 	}
 }
 
-func TestDeviceBytes(t *testing.T) {
-	const stats = " 254 0 vda 9 9 100 9 9 9 200 9 0 9 9\n 7 0 loop0 9 9 1 9 9 9 2 9 0 9 9\n" +
+func TestDeviceTotals(t *testing.T) {
+	const stats = " 254 0 vda 9 9 100 9 9 9 200 9 0 9 7\n 7 0 loop0 9 9 1 9 9 9 2 9 0 9 9\n" +
 		" 9 0 md0 0 0 0 0 0 0 0 0 0 0 0\nnonsense\n"
-	one, all := deviceBytes(stats, "vda"), deviceBytes(stats, "")
-	if *one != (Bytes{51200, 102400}) || *all != (Bytes{51712, 103424}) {
+	one, queued := deviceTotals(stats, "vda")
+	all, _ := deviceTotals(stats, "")
+	if *one != (Bytes{51200, 102400}) || queued != 7*time.Millisecond || *all != (Bytes{51712, 103424}) {
 		t.Errorf("got %v and %v", one, all)
 	}
-	if silent, absent := deviceBytes(stats, "md0"), deviceBytes(stats, "sda"); silent != nil || absent != nil {
+	silent, _ := deviceTotals(stats, "md0")
+	if absent, _ := deviceTotals(stats, "sda"); silent != nil || absent != nil {
 		t.Errorf("got %v and %v for devices without statistics", silent, absent)
 	}
 }

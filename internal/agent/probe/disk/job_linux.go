@@ -14,28 +14,11 @@ import (
 	"tare/internal/unit"
 )
 
-// A moment is a time since the load started.
-type moment struct {
-	at       time.Duration
-	inWindow bool
-}
-
 // A tally counts one kind of operation.
 type tally struct {
-	all, inWindow int64
-	latency       *probe.Recorder
-}
-
-// add counts an operation in the window where it ended, and times it where it
-// began, so that a stall which outlasts the window still shows in the tail.
-func (t *tally) add(began, ended moment) {
-	t.all++
-	if ended.inWindow {
-		t.inWindow++
-	}
-	if began.inWindow {
-		t.latency.Add(ended.at - began.at)
-	}
+	all     int64
+	ledger  probe.Ledger
+	latency *probe.Recorder
 }
 
 // An operation is one slot of a job's queue, with a buffer of its own.
@@ -43,25 +26,31 @@ type operation struct {
 	buffer []byte
 	write  bool
 	offset int64
-	began  moment
+	began  time.Duration
+	lane   probe.Lane
 }
 
-// A job is one thread's load.
+// A job is one thread's load. It goes on until the windows of all slots have closed.
 type job struct {
 	Load
+	slice                probe.Slice
 	clock                *probe.Clock
+	finished             *probe.Latch
+	timeline             probe.Timeline
 	fd                   int
 	memory               []byte
 	slots                []operation
 	queue                *queue // nil for synchronous calls
 	order                order
 	stamp                uint64
+	measured             int64
 	reads, writes, syncs tally
 }
 
-func newJob(t Trial, index int) (*job, error) {
+func newJob(t Trial, index int, finished *probe.Latch) (*job, error) {
 	j := &job{
 		Load: t.Load, order: newOrder(t.Load, index), stamp: rand.Uint64(), slots: make([]operation, t.Load.Depth),
+		slice: t.Slice, finished: finished, timeline: probe.NewTimeline(t.Slice),
 	}
 	for _, kind := range []*tally{&j.reads, &j.writes, &j.syncs} {
 		kind.latency = probe.NewRecorder()
@@ -105,15 +94,13 @@ func (j *job) close() {
 	_ = unix.Close(j.fd)
 }
 
-func (j *job) now() moment { return moment{j.clock.Now(), j.clock.Measuring()} }
-
 func (j *job) run(clock *probe.Clock) error {
 	j.clock = clock
 	if j.queue != nil {
 		return j.runAsync()
 	}
 	op := &j.slots[0]
-	for now := j.now(); !j.clock.Stopped(); {
+	for now := j.clock.Now(); !j.clock.Stopped(); {
 		j.begin(op, now)
 		call := uintptr(unix.SYS_PREAD64)
 		if op.write {
@@ -141,7 +128,7 @@ func (j *job) run(clock *probe.Clock) error {
 func (j *job) runAsync() error {
 	inFlight := 0
 	for slot := range j.slots {
-		if err := j.submit(slot, j.now()); err != nil {
+		if err := j.submit(slot, j.clock.Now()); err != nil {
 			return err
 		}
 		inFlight++
@@ -166,14 +153,14 @@ func (j *job) runAsync() error {
 	return nil
 }
 
-func (j *job) submit(slot int, now moment) error {
+func (j *job) submit(slot int, now time.Duration) error {
 	j.begin(&j.slots[slot], now)
 	return j.queue.submit(j.fd, slot, &j.slots[slot])
 }
 
 // begin chooses the next operation. No two pages that are written are equal, so
 // that a volume which stores duplicates once gains nothing.
-func (j *job) begin(op *operation, now moment) {
+func (j *job) begin(op *operation, now time.Duration) {
 	const page = 4 << 10
 	op.began, op.offset = now, j.order.next()
 	op.write = j.Reads == 0 || j.Reads < 1 && rand.Float64() >= j.Reads
@@ -187,29 +174,41 @@ func (j *job) begin(op *operation, now moment) {
 
 // end takes an operation's result, a byte count or a negated error number, and
 // returns the time.
-func (j *job) end(op *operation, result int64) (moment, error) {
-	now := j.now()
+func (j *job) end(op *operation, result int64) (time.Duration, error) {
+	moved := j.clock.Now()
 	if result != j.Block {
-		return now, j.failure(op, result)
+		return moved, j.failure(op, result)
 	}
-	if !op.write {
-		j.reads.add(op.began, now)
-		return now, nil
+	kind, ended, syncs := &j.reads, moved, op.write && j.Fsync
+	if op.write {
+		kind = &j.writes
 	}
-	j.writes.add(op.began, now)
-	if !j.Fsync {
-		return now, nil
+	if syncs {
+		errno := unix.EINTR
+		for errno == unix.EINTR {
+			_, _, errno = unix.RawSyscall(unix.SYS_FDATASYNC, uintptr(j.fd), 0, 0)
+		}
+		if ended = j.clock.Now(); errno != 0 {
+			return ended, os.NewSyscallError("fdatasync", errno)
+		}
 	}
-	errno := unix.EINTR
-	for errno == unix.EINTR {
-		_, _, errno = unix.RawSyscall(unix.SYS_FDATASYNC, uintptr(j.fd), 0, 0)
+	kind.all++
+	j.timeline.Add(ended, 1)
+	if j.clock.Measuring() {
+		j.measured++
 	}
-	if errno != 0 {
-		return now, os.NewSyscallError("fdatasync", errno)
+	turn := probe.Turn{Free: op.began, Began: op.began, Ended: ended, Answered: true}
+	timed, last := op.lane.Add(j.slice, turn, &kind.ledger)
+	if timed {
+		kind.latency.Add(moved - op.began)
+		if syncs {
+			j.syncs.latency.Add(ended - moved)
+		}
 	}
-	synced := j.now()
-	j.syncs.add(now, synced)
-	return synced, nil
+	if last {
+		j.finished.CountDown()
+	}
+	return ended, nil
 }
 
 func (j *job) failure(op *operation, result int64) error {

@@ -112,17 +112,26 @@ func newNoise() cipher.Stream {
 	return cipher.NewCTR(block, seed[aes.BlockSize:])
 }
 
-// aligned returns memory that suits direct I/O and that the collector never sees.
+// aligned returns memory that suits direct I/O and that the collector never sees. A large one is asked for in
+// huge pages. In small ones a block is a scatter of pieces, each of which costs the device a descriptor,
+// and how scattered they happen to be can set the speed.
 func aligned(size int64) ([]byte, error) {
-	memory, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE,
-		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+	const hugePage = 2 << 20
+	mapped := size
+	if size >= hugePage/2 {
+		mapped = (size + hugePage - 1) / hugePage * hugePage
+	}
+	memory, err := unix.Mmap(-1, 0, int(mapped), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, fmt.Errorf("get %v of buffers: %w", unit.Size(size), err)
 	}
-	return memory, nil
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // A kernel that refuses has none.
+	clear(memory)                                // This takes the page faults before the load.
+	return memory[:size], nil
 }
 
-func unmap(memory []byte) { _ = unix.Munmap(memory) } // It fails only for memory that is not mapped.
+// unmap fails only for memory that is not mapped.
+func unmap(memory []byte) { _ = unix.Munmap(memory[:cap(memory)]) }
 
 // flushAndDrop writes the file back and takes it out of the page cache.
 func flushAndDrop(f *os.File) error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"tare/internal/agent/rpc"
 )
@@ -38,13 +39,16 @@ func watch(t Trial, load func() error) (Seen, error) {
 		}
 	}
 	dropCache(f)
-	before := count(t.File.Backing.Device)
+	before, began := count(t.File.Backing.Device), time.Now()
 	err = load()
-	after := count(t.File.Backing.Device)
+	after, span := count(t.File.Backing.Device), time.Since(began)
 	if !t.Load.Direct || t.File.Backing.NotDirect != "" {
 		err = errors.Join(err, flushAndDrop(f))
 	}
-	return Seen{since(before.Device, after.Device), since(before.Process, after.Process)}, err
+	return Seen{
+		Device: since(before.device, after.device), Process: since(before.process, after.process),
+		Queue: (after.queued - before.queued).Seconds() / span.Seconds(),
+	}, err
 }
 
 func since(before, after *Bytes) *Bytes {
@@ -54,37 +58,47 @@ func since(before, after *Bytes) *Bytes {
 	return &Bytes{after.Read - before.Read, after.Written - before.Written}
 }
 
-func count(device string) Seen {
-	seen := Seen{Device: deviceBytes(text(diskstats), device)}
+// totals are the kernel's running ones behind a Seen.
+type totals struct {
+	device, process *Bytes
+	queued          time.Duration
+}
+
+func count(device string) totals {
+	var seen totals
+	seen.device, seen.queued = deviceTotals(text(diskstats), device)
 	account := text("/proc/self/io")
 	read, readErr := strconv.ParseInt(valueOf(account, "read_bytes"), 10, 64)
 	written, writeErr := strconv.ParseInt(valueOf(account, "write_bytes"), 10, 64)
 	if readErr == nil && writeErr == nil {
-		seen.Process = &Bytes{read, written}
+		seen.process = &Bytes{read, written}
 	}
 	return seen
 }
 
-// deviceBytes returns the totals of one device, or of all for no name. One that
+// deviceTotals returns the totals of one device, or of all for no name. One that
 // has seen no write, although a file was laid out, keeps no statistics.
-func deviceBytes(stats, device string) *Bytes {
+func deviceTotals(stats, device string) (moved *Bytes, queued time.Duration) {
 	var sum Bytes
 	for _, d := range parseDiskstats(stats) {
 		if device == "" || d.name == device {
 			sum.Read += d.Read
 			sum.Written += d.Written
+			queued += d.queued
 		}
 	}
 	if sum.Written == 0 {
-		return nil
+		return nil, 0
 	}
-	return &sum
+	return &sum, queued
 }
 
 type deviceStats struct {
 	major, minor uint32
 	name         string
 	Bytes
+	// queued sums the time that each operation was under way.
+	queued time.Duration
 }
 
 func parseDiskstats(stats string) []deviceStats {
@@ -94,9 +108,9 @@ func parseDiskstats(stats string) []deviceStats {
 		var d deviceStats
 		var other uint64
 		_, err := fmt.Sscan(line, &d.major, &d.minor, &d.name,
-			&other, &other, &d.Read, &other, &other, &other, &d.Written)
+			&other, &other, &d.Read, &other, &other, &other, &d.Written, &other, &other, &other, &d.queued)
 		if err == nil {
-			d.Read, d.Written = d.Read*sector, d.Written*sector
+			d.Read, d.Written, d.queued = d.Read*sector, d.Written*sector, d.queued*time.Millisecond
 			devices = append(devices, d)
 		}
 	}

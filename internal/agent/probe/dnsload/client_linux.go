@@ -79,6 +79,7 @@ const (
 type pendingQuery struct {
 	due, sent time.Duration
 	socket    int32
+	lane      int
 }
 
 // A udpClient takes its sockets in turn. Each is a flow of its own, which a
@@ -93,6 +94,13 @@ type udpClient struct {
 	id      uint16
 	pending map[uint16]pendingQuery
 	expired time.Duration
+	// free holds the lanes of a closed loop that have no query under way.
+	free []freeLane
+}
+
+type freeLane struct {
+	number int
+	since  time.Duration
 }
 
 // useBatchScheduling keeps the calling goroutine's thread from preempting others when
@@ -114,7 +122,7 @@ func (c *udpClient) Send() (time.Duration, bool, error) {
 		if err != nil {
 			return 0, false, err
 		}
-		c.sockets = append(c.sockets, fd)
+		c.sockets, c.free = append(c.sockets, fd), append(c.free, freeLane{number: i})
 	}
 	c.expire()
 	most := maxPending
@@ -123,26 +131,31 @@ func (c *udpClient) Send() (time.Duration, bool, error) {
 	}
 	for sent := 0; len(c.pending) < most; sent++ {
 		now := c.Now()
-		due, ok := c.Next(now)
+		var lane freeLane
+		if len(c.free) > 0 {
+			lane = c.free[len(c.free)-1]
+		}
+		due, ok := c.Next(lane.since)
 		switch {
 		case !ok:
-			return 0, len(c.pending) == 0, nil
+			return 0, true, nil
 		case due > now || sent == maxBurst:
 			return max(due, 1), false, nil
 		}
-		if err := c.sendQuery(due, now); err != nil {
+		if err := c.sendQuery(lane.number, due, now); err != nil {
 			return 0, false, err
 		}
 	}
 	return 0, false, nil
 }
 
-func (c *udpClient) sendQuery(due, now time.Duration) error {
+func (c *udpClient) sendQuery(lane int, due, now time.Duration) error {
 	for taken := true; taken; _, taken = c.pending[c.id] {
 		c.id++
 	}
+	c.free = c.free[:max(len(c.free)-1, 0)]
 	c.turn = (c.turn + 1) % len(c.sockets)
-	c.pending[c.id] = pendingQuery{due, now, int32(c.turn)}
+	c.pending[c.id] = pendingQuery{due, now, int32(c.turn), lane}
 	c.Issue(due, now)
 	binary.BigEndian.PutUint16(c.query.Message, c.id)
 	switch _, errno := c.sockets[c.turn].Send(c.query.Message); errno {
@@ -162,9 +175,17 @@ func (c *udpClient) expire() {
 	c.expired = now
 	for id, f := range c.pending {
 		if now-f.sent > Timeout {
-			delete(c.pending, id)
-			c.Complete(f.due, now, ask.Reply{Code: ask.Lost})
+			c.end(id, now, ask.Reply{Code: ask.Lost})
 		}
+	}
+}
+
+func (c *udpClient) end(id uint16, now time.Duration, reply ask.Reply) {
+	query := c.pending[id]
+	c.Complete(query.lane, query.due, now, reply)
+	delete(c.pending, id)
+	if c.Pace == 0 {
+		c.free = append(c.free, freeLane{query.lane, now})
 	}
 }
 
@@ -192,8 +213,7 @@ func (c *udpClient) answered(socket int32, m []byte) {
 	}
 	id := binary.BigEndian.Uint16(m)
 	if f, ok := c.pending[id]; ok && f.socket == socket {
-		delete(c.pending, id)
-		c.Complete(f.due, c.Now(), c.query.Check(m))
+		c.end(id, c.Now(), c.query.Check(m))
 		c.Sent += int64(len(c.query.Message))
 		c.Received += int64(len(m))
 		c.Flows = 1

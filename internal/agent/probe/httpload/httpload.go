@@ -43,6 +43,8 @@ type ServerRequest struct {
 	Congestion string
 	// Identity is empty for no TLS.
 	Identity Identity
+	// Joins makes it listen beside another server on the port, and take a share of the connections.
+	Joins bool
 }
 
 // An Identity is a certificate that signs itself and its key, both in PEM.

@@ -25,7 +25,7 @@ import (
 // loopback is an address of this process's own, so that no other test competes for its ports.
 var loopback = netip.AddrFrom4([4]byte{127, byte(1 + os.Getpid()>>16), byte(os.Getpid() >> 8), byte(os.Getpid())})
 
-// paced asks for exactly 40 requests.
+// paced has exactly 40 requests in its window.
 func paced(to netip.AddrPort) ask.Spec {
 	return ask.Spec{
 		From: loopback, To: to, Connections: 3, Pace: 200, Slice: probe.Slice{Duration: 199 * time.Millisecond},
@@ -71,7 +71,7 @@ func newIdentity(t *testing.T) Identity {
 func TestEveryRequestIsAnswered(t *testing.T) {
 	for _, identity := range []Identity{{}, newIdentity(t)} {
 		for _, size := range []int64{0, 1000, 3 << 20} {
-			for keepAlive, connections := range map[bool]int64{true: 3, false: 40} {
+			for _, keepAlive := range []bool{true, false} {
 				name := fmt.Sprint("tls=", identity.Key != "", ",size=", size, ",keep-alive=", keepAlive)
 				t.Run(name, func(t *testing.T) {
 					at := serve(t, ServerRequest{Size: size, Identity: identity})
@@ -79,7 +79,7 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 						Spec: paced(at), Size: size, KeepAlive: keepAlive, Certificate: identity.Certificate,
 					})
 					if err != nil || got.Asked != 40 || got.Good != 40 || got.Received < 40*size ||
-						got.Flows > connections || !keepAlive && got.Flows != 40 {
+						keepAlive && got.Flows > 3 || !keepAlive && got.Flows != got.AllGood {
 						t.Errorf("got %+v, %v", got, err)
 					}
 				})

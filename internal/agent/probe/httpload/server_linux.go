@@ -29,7 +29,7 @@ func Serve(ctx context.Context, r ServerRequest, ready func(port uint16)) error 
 		return err
 	}
 	defer s.close()
-	port, err := r.Bind(func(at netip.AddrPort) error { return s.listen(at, r.Congestion) })
+	port, err := r.Bind(func(at netip.AddrPort) error { return s.listen(at, r) })
 	if err != nil {
 		return err
 	}
@@ -77,18 +77,23 @@ func newServer(r ServerRequest) (*server, error) {
 	return s, err
 }
 
-func (s *server) listen(at netip.AddrPort, congestion string) error {
+func (s *server) listen(at netip.AddrPort, r ServerRequest) error {
 	addr := sock.AddressOf(at)
 	fd, err := addr.OpenPolled(unix.SOCK_STREAM)
 	if err != nil {
 		return fmt.Errorf("open socket: %w", err)
 	}
-	err = errors.Join(fd.Set(unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), ask.Tune(fd, congestion))
+	err = errors.Join(fd.Set(unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), ask.Tune(fd, r.Congestion))
+	sharePort := func() error { return fd.Set(unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) }
+	if r.Joins {
+		err = errors.Join(err, sharePort())
+	}
 	if errno := fd.Bind(addr); errno != 0 {
 		err = errno
 	}
 	if err == nil {
-		err = errors.Join(unix.Listen(int(fd), maxPeers), s.poller.Watch(fd, sock.Readable, int(fd)))
+		// The first server has found the port free, and only now lets others in.
+		err = errors.Join(sharePort(), unix.Listen(int(fd), maxPeers), s.poller.Watch(fd, sock.Readable, int(fd)))
 	}
 	if err != nil {
 		fd.Close()

@@ -11,14 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Tick is the longest that one call blocks.
+// Tick is the longest that one call blocks, unless its socket is given longer.
 const Tick = 50 * time.Millisecond
 
 // An FD is a blocking socket.
 type FD int
 
 // Again reports whether a call only timed out or was interrupted. The caller
-// checks its own deadline before it tries again: the runtime's signals restart
+// checks its own deadline before it tries again, as a signal restarts
 // the time-out. Again also yields, because a loop of nothing but raw calls has
 // no other point at which the runtime could stop it.
 func Again(errno syscall.Errno) bool {
@@ -53,9 +53,11 @@ func Take(conn interface {
 		return -1, err
 	}
 	fd := -1
-	var dupErr error
-	err = raw.Control(func(old uintptr) { fd, dupErr = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0) })
-	if err := errors.Join(err, dupErr); err != nil {
+	err = With(raw, func(old FD) (err error) {
+		fd, err = unix.FcntlInt(uintptr(old), unix.F_DUPFD_CLOEXEC, 0)
+		return err
+	})
+	if err != nil {
 		return -1, err
 	}
 	if err := unix.SetNonblock(fd, false); err != nil {
@@ -67,14 +69,22 @@ func Take(conn interface {
 
 // timed gives the socket its time-outs, or closes it.
 func (fd FD) timed() (FD, error) {
-	tick := unix.NsecToTimeval(int64(Tick))
-	for _, option := range [...]int{unix.SO_RCVTIMEO, unix.SO_SNDTIMEO} {
-		if err := unix.SetsockoptTimeval(int(fd), unix.SOL_SOCKET, option, &tick); err != nil {
-			fd.Close()
-			return -1, err
-		}
+	if err := fd.SetTimeout(Tick); err != nil {
+		fd.Close()
+		return -1, err
 	}
 	return fd, nil
+}
+
+// SetTimeout sets the longest that one call blocks.
+func (fd FD) SetTimeout(d time.Duration) error {
+	timeout := unix.NsecToTimeval(int64(d))
+	for _, option := range [...]int{unix.SO_RCVTIMEO, unix.SO_SNDTIMEO} {
+		if err := unix.SetsockoptTimeval(int(fd), unix.SOL_SOCKET, option, &timeout); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Send writes some of p.
@@ -154,9 +164,18 @@ func (fd FD) SetCongestion(name []byte) error {
 	return nil
 }
 
-// Info returns TCP's own account of the connection.
-func (fd FD) Info() (*unix.TCPInfo, error) {
-	return unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+// Info returns TCP's own account of a connection, and whether it keeps one. gVisor
+// answers with zeros for what it does not count, and any connection has sent a segment.
+func (fd FD) Info() (*unix.TCPInfo, bool) {
+	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	return info, err == nil && info.Segs_out > 0
+}
+
+// With calls use with a socket of the net package.
+func With(raw syscall.RawConn, use func(FD) error) error {
+	var useErr error
+	err := raw.Control(func(fd uintptr) { useErr = use(FD(fd)) })
+	return errors.Join(err, useErr)
 }
 
 // Wake ends the calls that block on the socket, and all later ones.
