@@ -8,6 +8,7 @@
 #
 # If RACE is set, the concurrent packages run under the race detector. TESTFLAGS go to "go test". PARALLEL is the number
 # of packages, and of a package's tests, that may run at once. Most tests wait for a load, so it may exceed the cores.
+# If BUSY_LOCK names a file, the second stage waits until other work has let go of its lock on that.
 set -euo pipefail
 
 regexp=$1 parallel=${PARALLEL:-4}
@@ -67,6 +68,7 @@ done <<<"$packages"
 
 ((${#plain[@]} == 0)) || stage "the packages' tests" side_by_side plain "${plain[@]}"
 ((${#race[@]} == 0)) || stage "the packages' tests under the race detector" side_by_side race "${race[@]}"
+[[ -z ${BUSY_LOCK:-} ]] || stage "the wait for other work" flock "$BUSY_LOCK" true
 [[ -z $(ls "$postponed") ]] || stage "the packages' tests of speed" one_at_a_time
 ((${#end_to_end[@]} == 0)) ||
 	stage "the end-to-end tests" go_test plain -parallel "$parallel" -run "$regexp" "${end_to_end[@]}"
