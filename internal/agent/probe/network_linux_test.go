@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -211,18 +212,21 @@ func TestServerThatEndsEarlyFailsTheTrial(t *testing.T) {
 	}
 }
 
-// pausingRelay forwards TCP, and pauses each connection once it has carried 2000 bytes to the server.
+// underLoad is more bytes than any connection but one under load carries to the server.
+const underLoad = 2000
+
+// pausingRelay forwards TCP, and pauses each connection that is under load.
 func pausingRelay(t *testing.T, server netip.AddrPort, pause time.Duration) netip.AddrPort {
 	t.Helper()
-	return relay(t, server, func(out, in net.Conn) {
+	return relay(t, server, underLoad, func(out, in net.Conn) {
 		time.Sleep(pause)
 		_, _ = io.Copy(out, in)
 	})
 }
 
-// relay forwards TCP. Once a connection has carried 2000 bytes to the server, as only one under
-// load does, the rest of that direction is left to forward.
-func relay(t *testing.T, server netip.AddrPort, forward func(out, in net.Conn)) netip.AddrPort {
+// relay forwards TCP. Once a connection has carried so many bytes to the server, the rest of that
+// direction is left to forward.
+func relay(t *testing.T, server netip.AddrPort, bytes int64, forward func(out, in net.Conn)) netip.AddrPort {
 	t.Helper()
 	listener, err := ListenTCP(t.Context(), netip.AddrPortFrom(loopback, 0))
 	if err != nil {
@@ -237,7 +241,7 @@ func relay(t *testing.T, server netip.AddrPort, forward func(out, in net.Conn)) 
 		}
 		defer out.Close()
 		go func() {
-			if _, err := io.CopyN(out, in, 2000); err == nil {
+			if _, err := io.CopyN(out, in, bytes); err == nil {
 				forward(out, in)
 			}
 		}()
@@ -258,7 +262,11 @@ func relay(t *testing.T, server netip.AddrPort, forward func(out, in net.Conn)) 
 // lossyRelay forwards TCP whole, and drops some datagrams, by their number, on their way to the server.
 func lossyRelay(t *testing.T, server netip.AddrPort, drops func(int) bool) netip.AddrPort {
 	t.Helper()
-	at := pausingRelay(t, server, 0)
+	return relayDatagrams(t, pausingRelay(t, server, 0), server, drops)
+}
+
+func relayDatagrams(t *testing.T, at, server netip.AddrPort, drops func(int) bool) netip.AddrPort {
+	t.Helper()
 	udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(at))
 	if err != nil {
 		t.Fatal(err)
@@ -296,6 +304,30 @@ func TestUDPStreamFindsInjectedLoss(t *testing.T) {
 	}
 }
 
+// A full queue lets none of the client's signals through for as long as its datagrams keep coming.
+func TestUDPStreamEndsOnAPathThatItFloods(t *testing.T) {
+	t.Parallel()
+	var datagrams atomic.Int64
+	starve := func(out, in net.Conn) {
+		for p := make([]byte, 256); ; {
+			n, err := in.Read(p)
+			for seen := int64(0); datagrams.Load() > max(seen, 100); time.Sleep(100 * time.Millisecond) {
+				seen = datagrams.Load()
+			}
+			if _, _ = out.Write(p[:n]); err != nil {
+				return
+			}
+		}
+	}
+	spec := Spec{Mode: UDPStream, Slice: Slice{Duration: time.Second}, Size: 64, Pace: 300}
+	client, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort {
+		return relayDatagrams(t, relay(t, at, 0, starve), at, func(int) bool { return datagrams.Add(1) < 0 })
+	})
+	if server.Messages != client.Sent || client.Sent < 200 {
+		t.Errorf("%d of %d datagrams arrived", server.Messages, client.Sent)
+	}
+}
+
 // Loopback drops nothing, so whatever is missing has overflowed the receiving socket.
 func TestUDPStreamCountsItsOwnDropsApart(t *testing.T) {
 	spec := Spec{Mode: UDPStream, Slice: shortSlice, Size: 1200, Forward: 8, Buffer: 4096}
@@ -328,7 +360,7 @@ func TestTheLastRequestMayFinish(t *testing.T) {
 func TestARequestThatNeverEndsIsNoFailure(t *testing.T) {
 	t.Parallel()
 	client, _ := trial(t, Spec{Mode: TCPRR, Slice: shortSlice, Size: 3000}, func(at netip.AddrPort) netip.AddrPort {
-		return relay(t, at, func(_, _ net.Conn) {})
+		return relay(t, at, underLoad, func(_, _ net.Conn) {})
 	})
 	if client.Unfinished != 1 || client.Requests.Rate(1) != 0 || client.Latency.Count != 0 {
 		t.Errorf("got %+v", client)

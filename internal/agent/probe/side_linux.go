@@ -188,13 +188,17 @@ func (s *side) startServer(r *role) error {
 		r.BeforeClose = awaitEnd
 	}
 	r.AfterWindow = func(ctx context.Context) error {
-		if s.Mode.IsStream() {
-			if err := awaitEnd(ctx); err != nil {
-				return err
-			}
-		}
 		r.finished.Wait(ctx, s.patience())
-		return s.signal()
+		if err := s.signal(); err != nil || !s.Mode.IsStream() {
+			return err
+		}
+		// A stream's server signals first, as datagrams that overflow the path keep the client's
+		// signal out until they stop. That signal is ahead of the last of them, which may be long in a queue.
+		err := awaitEnd(ctx)
+		if err == nil {
+			r.finished.Wait(ctx, s.patience())
+		}
+		return err
 	}
 	if s.Reverse == 0 {
 		r.Begin = func() error { return s.await(noTimeout) }

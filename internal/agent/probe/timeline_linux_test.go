@@ -69,7 +69,7 @@ func TestTimelineShowsAStepInRateAndAddsUpToTheTotal(t *testing.T) {
 	// The relay passes 200 kB/s for 2 s, then 50 kB/s for 2 s, and then nothing for the rest of the slice.
 	spec := Spec{Mode: TCPStream, Slice: Slice{Duration: 6400 * time.Millisecond}, Size: 1000, Forward: 1}
 	_, server := trial(t, spec, func(at netip.AddrPort) netip.AddrPort {
-		return relay(t, at, func(out, in net.Conn) {
+		return relay(t, at, underLoad, func(out, in net.Conn) {
 			due := time.Now()
 			for _, chunk := range []int64{4000, 1000} {
 				for range 100 {
