@@ -44,7 +44,7 @@ func BenchmarkWire(b *testing.B) {
 func BenchmarkTwoThreads(b *testing.B) {
 	for _, load := range []string{
 		"http,connections=32,threads", "http,connections=32,server=nginx,threads",
-		"tcp-rr,streams", "udp-rr,streams", "tcp-crr,streams", "udp-stream,streams",
+		"dns,offered=max,threads", "tcp-rr,streams", "udp-rr,streams", "tcp-crr,streams", "udp-stream,streams",
 	} {
 		b.Run(load, func(b *testing.B) {
 			done := invoke(b, nil, strings.Fields("run --rounds 8 --subject one=host --subject two=host,cpu=none "+
