@@ -92,8 +92,16 @@ func TestALostSYNShowsInTheLatency(t *testing.T) {
 	t.Parallel()
 	r := measureOnWire(t, "--rounds 2 --subject host,loss=2% --workload tcp-crr,streams=48")
 	mean, rate := r.result("host", "tcp-crr", "latency-mean").Value, r.result("host", "tcp-crr", "rate").Value
-	if mean < 0.03 || mean > 0.15 || math.Abs(mean*rate/48-1) > 0.01 || !r.warns("stalls", "host") {
-		t.Errorf("want a mean latency of about 0.06 s, a rate that agrees with it, and stalls: %s", r.c)
+	if mean < 0.03 || mean > 0.15 || !r.warns("stalls", "host") {
+		t.Errorf("want a mean latency of about 0.06 s, and stalls: %s", r.c)
+	}
+	// The latencies fill the streams' time, but for that of a request that was lost so often that it never finished.
+	least := 0.99
+	if r.warns("unfinished-requests", "host") {
+		least = 0.8
+	}
+	if filled := mean * rate / 48; filled < least || filled > 1.01 {
+		t.Errorf("the latencies fill %.3f of the streams' time: %s", filled, r.c)
 	}
 }
 
