@@ -52,7 +52,12 @@ func (t *Timeline) StepDown() (StepDown, bool) {
 	if t == nil || len(t.Work) <= settledSteps {
 		return StepDown{}, false
 	}
-	median := func(work []int64) float64 { return float64(slices.Sorted(slices.Values(work))[len(work)/2]) }
+	sorted := make([]int64, 0, len(t.Work))
+	median := func(work []int64) float64 {
+		sorted = append(sorted[:0], work...)
+		slices.Sort(sorted)
+		return float64(sorted[len(work)/2])
+	}
 	last := median(t.Work[len(t.Work)-settledSteps:])
 	// The step lies where the work is furthest ahead of a level between the two.
 	var fall int
