@@ -21,7 +21,7 @@ const (
 	// maxLine bounds one line, and with it the memory that a damaged file can take.
 	maxLine = 64 << 20
 	// chunkLines is how many lines are decoded in parallel.
-	chunkLines = 256
+	chunkLines = 1024
 )
 
 var (
@@ -61,6 +61,8 @@ func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), afterTrial f
 	lines.Buffer(make([]byte, 0, 1<<20), maxLine)
 	var cut error // A line that was cut short is damage only if another follows it.
 	var trials trialLog
+	// Each chunk's trials are put by and joined at the end. One growing slice would be copied five times over.
+	var earlier [][]Trial
 	chunk := make([]numberedLine, chunkLines)
 	for number, n := 0, chunkLines; n == chunkLines; {
 		for n = 0; n < chunkLines && lines.Scan(); {
@@ -87,7 +89,9 @@ func (r *Run) read(in io.Reader, decode func([]byte) (Line, error), afterTrial f
 				afterTrial(next.line)
 			}
 		}
+		earlier, r.Trials = append(earlier, r.Trials), make([]Trial, 0, n)
 	}
+	r.Trials = slices.Concat(earlier...)
 	if err := lines.Err(); err != nil {
 		return fmt.Errorf("%s: %w", r.File, err)
 	}

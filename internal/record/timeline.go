@@ -71,12 +71,15 @@ func (t *Timeline) StepDown() (StepDown, bool) {
 	for _, work := range t.Work[:fall] {
 		early += work
 	}
+	credit := func(level float64) unit.Seconds { return unit.Seconds(float64(early)/level-float64(fall)) * t.Step }
+	if credit(float64(slices.Min(t.Work[fall:]))) < leastCredit {
+		return StepDown{}, false // Nearly every timeline ends here, before it is sorted.
+	}
 	before, after := median(t.Work[:fall]), median(t.Work[fall:])
 	unsteady := slices.DeleteFunc(slices.Clone(t.Work[fall:]), func(work int64) bool {
 		return math.Abs(float64(work)-after) <= steadiness*after
 	})
-	credit := unit.Seconds(float64(early)/after-float64(fall)) * t.Step
-	if after == 0 || before < leastFall*after || credit < leastCredit || 4*len(unsteady) > len(t.Work)-fall {
+	if after == 0 || before < leastFall*after || credit(after) < leastCredit || 4*len(unsteady) > len(t.Work)-fall {
 		return StepDown{}, false
 	}
 	return StepDown{unit.Seconds(fall) * t.Step, before / float64(t.Step), after / float64(t.Step)}, true
