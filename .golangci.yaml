@@ -37,12 +37,14 @@ linters:
         plan: # knows only the contracts
           files: ["**/internal/plan/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record, tare/internal/spell,
-            tare/internal/target$, tare/internal/text, tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
+            tare/internal/run/schedule, tare/internal/target$, tare/internal/text, tare/internal/unit,
+            tare/internal/vocab, tare/internal/workload$]
         run: # knows only the contracts
           files: ["**/internal/run/**", "!$test"]
           allow: [$gostd, tare/internal/agent$, tare/internal/agent/machine, tare/internal/agent/probe$,
             tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/param, tare/internal/plan,
-            tare/internal/record, tare/internal/run/schedule, tare/internal/target$, tare/internal/unit,
+            tare/internal/record, tare/internal/run/schedule, tare/internal/summary/lists, tare/internal/target$,
+            tare/internal/unit,
             tare/internal/vocab, tare/internal/workload$]
         schedule: # does not know what a trial does
           files: ["**/internal/run/schedule/**", "!$test"]
@@ -63,7 +65,8 @@ linters:
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
             tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/probe$, tare/internal/agent/rpc,
             tare/internal/param, tare/internal/pods, tare/internal/record, tare/internal/spell, tare/internal/target$,
-            tare/internal/target/cluster, tare/internal/target/kube/, tare/internal/text, tare/internal/unit,
+            tare/internal/summary/lists, tare/internal/target/cluster, tare/internal/target/kube/,
+            tare/internal/text, tare/internal/unit,
             tare/internal/version, tare/internal/vocab]
         workloads: # do not know which target they are on
           files: ["**/internal/workload/*/**", "!**/internal/workload/kubeapi/**", "!$test"]

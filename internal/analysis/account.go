@@ -1,10 +1,12 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"tare/internal/param"
 	"tare/internal/record"
@@ -57,7 +59,7 @@ func (d *data) method() summary.Method {
 	return m
 }
 
-// privateValues adds the private options and parameters of a run's plan to the values that its header lists.
+// privateValues adds a run's nodes, and the private options and parameters of its plan, to what its header lists.
 func privateValues(run *record.Run) map[string]param.Identity {
 	private := map[string]param.Identity{}
 	maps.Copy(private, run.Private)
@@ -67,6 +69,19 @@ func privateValues(run *record.Run) map[string]param.Identity {
 				private[s.values[name].String()] = identity
 			}
 		}
+	}
+	for _, fleet := range run.Fleets {
+		for _, node := range fleet.Nodes {
+			private[node.Name] = param.NodeName
+		}
+	}
+	for _, skip := range run.Skips {
+		for _, node := range skip.Nodes {
+			private[node] = param.NodeName
+		}
+	}
+	for _, event := range run.Events {
+		private[event.Node], private[cmp.Or(event.To, event.Node)] = param.NodeName, param.NodeName
 	}
 	return private
 }
@@ -104,7 +119,7 @@ func (d *data) skipped() []summary.Skip {
 		for _, s := range run.Skips {
 			skip := summary.Skip{
 				Scope: summary.Scope{Side: side, Subject: s.Subject, Path: s.Path, Workload: s.Kind, Label: s.Workload},
-				Check: s.Check, File: s.File, Reason: s.Reason,
+				Check: s.Check, File: s.File, Nodes: strings.Join(s.Nodes, ", "), Reason: s.Reason,
 			}
 			if !slices.Contains(skips, skip) {
 				skips = append(skips, skip)

@@ -54,11 +54,13 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		return nil, err
 	}
 	shares := d.compareAll()
+	d.findNodeEffects()
 	s := &summary.Summary{
 		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
 		Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
 		Subjects: lists.Map(d.subjects, (*subject).summary),
 		Checks:   d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),
+		Nodes:     lists.Map(d.nodeEffects, d.summariseNode),
 		Resources: d.resources(), Environment: d.facts(), Method: d.method(),
 	}
 	for _, side := range d.sides {

@@ -54,8 +54,7 @@ func (x *series) estimateAcrossRuns(s scale) stats.Estimate {
 	if runs := x.runValues(); len(runs) > 1 {
 		return rounds{scale: s, own: column{samples: runs}}.estimate()
 	}
-	r := x.rounds()
-	r.scale = s
+	r := x.rounds().on(s)
 	_, residuals := r.centre()
 	return r.estimate().Plus(stats.Drift(residuals), 3)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"tare/internal/analysis/stats"
 	"tare/internal/record"
 )
 
@@ -29,6 +30,12 @@ type comparison struct {
 	significant bool
 	// risk is what that allowance leaves to it at the least.
 	risk float64
+	// pairs is the fewest pairs of nodes on a side, and 0 where both have the same nodes.
+	// Where it is set, withinNodes is the estimate for just the nodes that were measured.
+	pairs       int
+	withinNodes stats.Estimate
+	// onlyInforms keeps it out of the family of primary comparisons.
+	onlyInforms bool
 }
 
 // allowsForDrift reports whether the interval was widened by the allowance for drift between runs.
@@ -60,6 +67,9 @@ func (d *data) compare(x *series, other *cell) *comparison {
 	shared := sharedRounds(x, c.against)
 	if !shared.hasBase() {
 		d.compareApart(c)
+		if isApart(x, c.against, shared) {
+			c.allowForNodes(x.rounds().on(c.scale), c.against.rounds().on(c.scale))
+		}
 		return c
 	}
 	if c.scale == arithmetic && sum(shared.base.samples) <= 0 {
@@ -68,6 +78,9 @@ func (d *data) compare(x *series, other *cell) *comparison {
 	c.pairing, c.pooledEstimate = byRound, shared.pool()
 	if x.metric.Role == record.SystemCPU && (c.scale != x.scale || math.IsInf(c.Mean, 0)) {
 		return nil // In the rounds that both have, it is not clear of zero.
+	}
+	if isApart(x, c.against, shared) {
+		c.allowForNodes(rounds{scale: c.scale, own: shared.own}, rounds{scale: c.scale, own: shared.base})
 	}
 	return c
 }

@@ -19,7 +19,8 @@ type data struct {
 	workloads []*workload
 	cells     []*cell
 	// series come by workload, then metric, then side, subject and path.
-	series []*series
+	series      []*series
+	nodeEffects []*nodeEffect
 }
 
 func (d *data) comparing() bool { return len(d.sides) > 1 }
@@ -33,6 +34,8 @@ type subject struct {
 	environments []record.Environment
 	descriptions []record.Subject
 	idles        []record.Idle
+	fleet        []record.FleetNode
+	events       []record.Event
 	idleReadings map[nodeInRun][]idleReading
 }
 
@@ -80,6 +83,7 @@ type cell struct {
 	// noSystemCPU says why that metric is withheld, if it is.
 	noSystemCPU string
 	longTrials  []*record.Timeline
+	rechecks    []recheck
 }
 
 // seriesIn returns the series of the metric in that role, or nil.
@@ -175,6 +179,14 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 	for _, idle := range run.Idles {
 		named(idle.Subject).addIdle(number, idle)
 	}
+	for _, fleet := range run.Fleets {
+		s := named(fleet.Subject)
+		s.fleet = lists.Distinct(append(s.fleet, fleet.Nodes...))
+	}
+	for _, event := range run.Events {
+		s := named(event.Subject)
+		s.events = append(s.events, event)
+	}
 	byID, plannedByID := map[string]*workload{}, map[string]*record.Workload{}
 	for i, planned := range run.Plan.Workloads {
 		w := d.workloadOf(planned, run)
@@ -191,6 +203,12 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 		if w := byID[long.Workload]; w != nil {
 			c := w.cellOf(named(long.Subject), long.Path)
 			c.longTrials = append(c.longTrials, long.Timeline)
+		}
+	}
+	for i, r := range run.Rechecks {
+		if w := byID[r.Workload]; w != nil {
+			c := w.cellOf(named(r.Subject), r.Path)
+			c.rechecks = append(c.rechecks, newRecheck(&run.Rechecks[i], number, plannedByID[r.Workload]))
 		}
 	}
 	for i := range run.Trials {

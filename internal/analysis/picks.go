@@ -151,6 +151,9 @@ func logCost(r summary.Result) (value, low, high float64) {
 	if l, h, ok := c.Bounds(); ok {
 		low, high = log(l), log(h)
 	}
+	if c.Pairs == 1 && r.Primary { // So much of it may be the nodes' doing.
+		low, high = low-math.Log1p(pairsDiffer), high+math.Log1p(pairsDiffer)
+	}
 	if r.Better == vocab.Higher {
 		return -value, -high, -low
 	}

@@ -29,6 +29,11 @@ type rounds struct {
 	sharesIdle bool
 }
 
+func (r rounds) on(s scale) rounds {
+	r.scale = s
+	return r
+}
+
 func (r rounds) hasBase() bool { return r.base.samples != nil }
 
 func (r rounds) columns() []column {

@@ -42,12 +42,14 @@ type sample struct {
 	value float64
 	// weight is how much it counts beside the others of its series; 0 is 1.
 	weight float64
+	// nodes is nil in the lab and in imported data.
+	nodes *record.TrialNodes
 }
 
 // sampleOf weighs a rate by its time, and a mean over requests by their number. The mean
 // of many trials is then that of one long one, however their stalls fell.
 func (x *series) sampleOf(t trial, value float64) sample {
-	s := sample{start: t.start, value: value}
+	s := sample{start: t.start, value: value, nodes: t.Nodes}
 	s.origin = origin{int32(t.run), int32(t.Round), int32(t.Batch), int32(t.Server)}
 	duration := t.slice().Duration
 	switch {
@@ -84,6 +86,7 @@ func (d *data) addSeries(w *workload, metric record.Metric) {
 			continue
 		}
 		x.level = d.estimateLevel(x)
+		x.level.Estimate = x.onOwnNodes(x.level.Estimate)
 		x.level.MaxBias += x.coarseness()
 		x.cell.series[metric.Name] = x
 		d.series = append(d.series, x)

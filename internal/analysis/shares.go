@@ -6,9 +6,9 @@ import (
 	"tare/internal/summary"
 )
 
-// A share says whether a layer's own overhead moved between the sides. Each
-// overhead is paired within its run, so what drifted between the sides cancels
-// and needs no allowance.
+// A share says whether a layer's own overhead differs between the sides, or between subjects on different nodes.
+// Each overhead is paired within its run and its nodes, so what drifted between the sides cancels and needs no
+// allowance, and so does much of what sets the nodes apart.
 type share struct {
 	comparison
 	before, after *comparison
@@ -17,7 +17,7 @@ type share struct {
 func (d *data) findShares() []*share {
 	var found []*share
 	for _, x := range d.series {
-		if !d.comparing() || !x.metric.Primary || x.change == nil {
+		if !x.metric.Primary || x.change == nil || !d.comparing() && (x.change.pairs == 0 || x.overhead == nil) {
 			continue
 		}
 		earlier := x.change.against
@@ -26,8 +26,11 @@ func (d *data) findShares() []*share {
 			after.against.change == nil || after.against.change.against != before.against {
 			continue
 		}
-		moved := comparison{series: x, against: earlier, scale: x.scale}
+		moved := comparison{series: x, against: earlier, scale: x.scale, onlyInforms: !d.comparing()}
 		moved.Estimate = after.Minus(before.Estimate)
+		if x.change.pairs > 0 {
+			moved.allowForNodes(sharedRounds(x, after.against), sharedRounds(earlier, before.against))
+		}
 		found = append(found, &share{moved, before, after})
 	}
 	return found

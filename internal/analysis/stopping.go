@@ -141,7 +141,11 @@ func (s *Stopping) isDone(c *comparison) bool {
 	const caution = 1.25
 	cautious := *c
 	cautious.Error *= caution
-	switch verdict, _ := s.d.verdict(&cautious); verdict {
+	verdict, _ := s.d.verdict(&cautious)
+	if c.pairs > 0 && (verdict != summary.Same && c.isLimitedByNodes() || s.isPrecise(c.withinNodes, precision/2)) {
+		return true // Only more nodes would narrow it.
+	}
+	switch verdict {
 	case summary.Same:
 		return s.isPrecise(c.Estimate, precision)
 	case summary.Inconclusive:

@@ -74,6 +74,12 @@ func variantsAsSubjects(original *record.Run) *record.Run {
 	run.Environments = copies(run.Environments, names, func(e *record.Environment) *string { return &e.Subject })
 	run.Idles = copies(run.Idles, names, func(idle *record.Idle) *string { return &idle.Subject })
 	run.CNI = copies(run.CNI, names, func(u *record.CNIUsage) *string { return &u.Subject })
+	run.Fleets = copies(run.Fleets, names, func(f *record.Fleet) *string { return &f.Subject })
+	run.Events = copies(run.Events, names, func(e *record.Event) *string { return &e.Subject })
+	run.Rechecks = lists.Map(run.Rechecks, func(r record.Recheck) record.Recheck {
+		r.Cell = shownCell(r.Cell)
+		return r
+	})
 	run.LongTrials = lists.Map(run.LongTrials, func(long record.LongTrial) record.LongTrial {
 		long.Cell = shownCell(long.Cell)
 		return long

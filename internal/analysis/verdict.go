@@ -24,7 +24,9 @@ const maxRoundsNeeded = 10_000
 // testAll finds which of a summary's comparisons are significant.
 func testAll(all []*comparison) {
 	for isPrimary, risk := range map[bool]float64{true: primaryRisk, false: otherRisk} {
-		family := lists.Filter(all, func(c *comparison) bool { return c.series.metric.Primary == isPrimary })
+		family := lists.Filter(all, func(c *comparison) bool {
+			return (c.series.metric.Primary && !c.onlyInforms) == isPrimary
+		})
 		stands := stats.Holm(lists.Map(family, (*comparison).PValue), risk)
 		for i, c := range family {
 			c.significant, c.risk = stands[i], risk/float64(len(family))
@@ -78,10 +80,11 @@ func (d *data) verdict(c *comparison) (verdict summary.Verdict, ruledOut bool) {
 func (d *data) judge(c *comparison) *summary.Change {
 	change := &summary.Change{
 		Against: c.against.place(), Value: c.scale.toChange(c.Mean), Interval: interval(c.Estimate, c.scale.toChange),
-		Paired: c.pairing != unpaired,
+		Paired: c.pairing != unpaired, Pairs: c.pairs,
 	}
 	change.Verdict, change.LossRuledOut = d.verdict(c)
-	if change.Verdict == summary.Inconclusive && change.Low != nil && c.pairing == byRound && c.unmeasured() == 0 {
+	roundsWouldHelp := c.pairing == byRound && c.unmeasured() == 0 && (c.pairs == 0 || c.Error == c.withinNodes.Error)
+	if change.Verdict == summary.Inconclusive && change.Low != nil && roundsWouldHelp {
 		change.MoreRounds = d.moreRounds(c)
 	}
 	return change

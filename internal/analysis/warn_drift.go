@@ -19,7 +19,8 @@ const (
 func warnDrift(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, x := range d.series {
-		if !x.metric.Primary || x.scale == linear || len(splitRuns(x.samples)) > 1 {
+		if !x.metric.Primary || x.scale == linear || len(splitRuns(x.samples)) > 1 ||
+			x.samples[len(x.samples)-1].group() > 1 { // Its later rounds were on other nodes.
 			continue
 		}
 		const advice = "; burst credit may have run out, or other load come or gone; " +

@@ -88,9 +88,9 @@ func (s *shell) leaves(want ...string) {
 	if err != nil || !slices.Equal(names, want) {
 		s.t.Errorf("left %q (%v), want %q", names, err, want)
 	}
-	for _, started := range s.Events(runtest.Start) {
+	for _, started := range s.Steps(runtest.Start) {
 		sameSubject := func(e runtest.Event) bool { return e.Subject == started.Subject }
-		if !slices.ContainsFunc(s.Events(runtest.Close), sameSubject) {
+		if !slices.ContainsFunc(s.Steps(runtest.Close), sameSubject) {
 			s.t.Errorf("%s was never closed", started.Subject)
 		}
 	}
@@ -176,8 +176,8 @@ func TestBadUsageCreatesNothing(t *testing.T) {
 	} {
 		t.Run(flags, func(t *testing.T) {
 			s := newShell(t)
-			if r := s.run("fake", flags).exits(exitUsage, texts...); r.stdout != "" || len(s.Events(runtest.Open)) > 0 {
-				t.Errorf("printed %q and opened %+v", r.stdout, s.Events(runtest.Open))
+			if r := s.run("fake", flags).exits(exitUsage, texts...); r.stdout != "" || len(s.Steps(runtest.Open)) > 0 {
+				t.Errorf("printed %q and opened %+v", r.stdout, s.Steps(runtest.Open))
 			}
 			s.leaves()
 		})
@@ -199,8 +199,8 @@ func TestARunFileIsNeverOverwritten(t *testing.T) {
 func TestRealMachinesAreLoadedOnlyWithConsent(t *testing.T) {
 	s := newShell(t)
 	r := s.run("remote", "--dry-run").exits(0)
-	if !strings.Contains(r.stdout, "b/service") || s.Events(runtest.Open) != nil {
-		t.Errorf("a dry run printed %q and opened %+v", r.stdout, s.Events(runtest.Open))
+	if !strings.Contains(r.stdout, "b/service") || s.Steps(runtest.Open) != nil {
+		t.Errorf("a dry run printed %q and opened %+v", r.stdout, s.Steps(runtest.Open))
 	}
 	s.leaves()
 	s.run("remote", "--yes").exits(0, "b: remote")

@@ -52,7 +52,7 @@ func (a *app) consent(ctx context.Context, p *plan.Plan, options run.Options, ye
 	if yes {
 		return nil
 	}
-	writeLines(a.Err, timeLines(p))
+	writeLines(a.Err, timeLines(p, found))
 	if _, ok := terminal(a.In); !ok {
 		return usage(errors.New("this run loads real machines and there is no terminal to ask on; add --yes to agree"))
 	}
@@ -91,9 +91,9 @@ func (a *app) dryRun(ctx context.Context, p *plan.Plan, options run.Options, for
 			Round     unit.Seconds  `json:"round"`
 			Longest   unit.Seconds  `json:"longest"`
 			Manifests []string      `json:"manifests,omitempty"`
-		}{p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(p.Longest()), manifests})
+		}{p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(longest(p, found)), manifests})
 	}
-	lines := append(planLines(p, found), timeLines(p)...)
+	lines := append(planLines(p, found), timeLines(p, found)...)
 	for _, text := range manifests {
 		lines = append(append(lines, "---"), strings.Split(text, "\n")...)
 	}
@@ -159,11 +159,13 @@ func rounded(d time.Duration) time.Duration {
 }
 
 // timeLines say how long the plan takes, and whether that is enough.
-func timeLines(p *plan.Plan) []string {
+func timeLines(p *plan.Plan, found []target.Preview) []string {
 	r, round := p.Record, p.RoundTime()
 	switch {
 	case len(p.Workloads) == 0:
 		return nil
+	case p.Tours():
+		return tourLines(p, found)
 	case r.Rounds > 0:
 		return []string{
 			fmt.Sprintf("Expected time: %v, for %d rounds of %v", rounded(p.Longest()), r.Rounds, rounded(round)),
@@ -184,4 +186,48 @@ func timeLines(p *plan.Plan) []string {
 	}
 	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until %s",
 		rounded(least), rounded(p.Longest()), rounded(round), until)}
+}
+
+// longest is how long the measuring is expected to take at most, as far as the nodes are known.
+func longest(p *plan.Plan, found []target.Preview) time.Duration {
+	if rounds, extra := longestTour(p, found); rounds > 0 {
+		return time.Duration(rounds)*p.RoundTime() + extra
+	}
+	return p.Longest()
+}
+
+// longestTour returns the rounds of the subject that has most, and the time that its groups of nodes take beside those.
+func longestTour(p *plan.Plan, found []target.Preview) (rounds int, extra time.Duration) {
+	for i, s := range p.Subjects {
+		if groups := found[i].Groups; groups != nil && p.TourRounds(s, groups) > rounds {
+			rounds, extra = p.TourRounds(s, groups), 0
+			for _, group := range groups {
+				extra += found[i].SetUp + run.IdleTime(len(group), p.SideBySide(s))
+			}
+		}
+	}
+	return rounds, extra
+}
+
+func tourLines(p *plan.Plan, found []target.Preview) []string {
+	rounds, _ := longestTour(p, found)
+	if rounds == 0 {
+		return []string{fmt.Sprintf("Expected time: unknown until the nodes are, in rounds of %v", rounded(p.RoundTime()))}
+	}
+	lines := []string{fmt.Sprintf("Expected time: %v, for %d rounds of %v, and more if a node has to be measured again",
+		rounded(longest(p, found)), rounds, rounded(p.RoundTime()))}
+	if deadline := p.Deadline(); deadline > 0 && deadline < longest(p, found) {
+		lines = append(lines, fmt.Sprintf("The budget of %v is too small for every node to have its turns.", deadline))
+	}
+	for i, s := range p.Subjects {
+		switch {
+		case found[i].Groups == nil:
+		case p.SideBySide(s):
+			lines = append(lines, fmt.Sprintf("%s: up to %d pairs of nodes are loaded side by side, unless they share a kernel.",
+				s.Name, min(len(found[i].Groups[0]), target.LargestGroup)/2))
+		case s.MaxLoad == 0 && len(found[i].Groups[0]) > 3:
+			lines = append(lines, s.Name+": one pair is loaded at a time; --allow disruptive loads several, and is quicker.")
+		}
+	}
+	return lines
 }

@@ -90,7 +90,7 @@ func (b *builder) obstacle(s Subject, needs target.Needs, permission workload.Pe
 			return fmt.Sprintf("the subject has no %s%s", c, c.Hint())
 		}
 	}
-	if permission == "" || !s.Description.Remote || slices.Contains(b.allowed, permission) {
+	if permission == "" || !s.Description.Remote || slices.Contains(b.plan.allowed, permission) {
 		return ""
 	}
 	reason := fmt.Sprintf("it can affect others on a cluster or host, so it needs --allow %s", permission)
@@ -186,9 +186,12 @@ func (b *builder) wantedPaths(w Workload, from origin, subject int, suitePaths [
 	if source != nil && !source.implied {
 		s.NamedPaths = append(s.NamedPaths, paths...)
 	}
-	alone := len(b.plan.Subjects) == 1 && !b.calibrating && slices.Contains(w.Description.Paths, vocab.Host)
+	// A subject's own host path is the baseline where there is no other, and shows what its nodes can do
+	// where another subject has other nodes.
+	wantsHost := (len(b.plan.Subjects) == 1 || b.plan.isApart(*s)) && !b.calibrating &&
+		slices.Contains(w.Description.Paths, vocab.Host)
 	return slices.DeleteFunc(vocab.Paths(), func(p vocab.Path) bool {
-		return !slices.Contains(paths, p) && (p != vocab.Host || !alone)
+		return !slices.Contains(paths, p) && (p != vocab.Host || !wantsHost)
 	})
 }
 

@@ -30,9 +30,8 @@ type Input struct {
 type builder struct {
 	Catalogue
 	mistakes
-	plan    Plan
-	root    *node
-	allowed []workload.Permission
+	plan Plan
+	root *node
 	// subjects and workloads match those of the plan.
 	subjects, workloads []origin
 	// names holds every subject's name, even of one with a mistake in it.
@@ -63,9 +62,11 @@ func Load(catalogue Catalogue, in Input) (*Plan, error) {
 // build makes the plan from the composed suite.
 func (b *builder) build(in Input) (*Plan, error) {
 	for _, word := range in.Allow {
-		b.allowed = append(b.allowed, oneOf("--allow", "permission", word, workload.Permissions(), &b.mistakes))
+		permission := oneOf("--allow", "permission", word, workload.Permissions(), &b.mistakes)
+		b.plan.allowed = append(b.plan.allowed, permission)
 	}
 	b.readSubjects()
+	b.spreadOverNodes()
 	b.readWorkloads()
 	b.readSettings()
 	paths := b.readPaths(b.root.get("paths"))

@@ -33,6 +33,8 @@ type Plan struct {
 	Skips []record.Skip
 	// budgetGiven is set where the user chose the Record's.
 	budgetGiven bool
+	// allowed holds what --allow gave.
+	allowed []workload.Permission
 	// Private is as in record.Header.
 	Private map[string]param.Identity
 }
@@ -108,6 +110,7 @@ func (p *Plan) RoundTime() (total time.Duration) {
 }
 
 // Longest is how long the measuring is expected to take at most.
+// It does not know of the nodes of a tour.
 func (p *Plan) Longest() time.Duration {
 	if p.Record.Rounds > 0 {
 		return time.Duration(p.Record.Rounds) * p.RoundTime()

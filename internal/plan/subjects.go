@@ -97,7 +97,8 @@ func (b *builder) readSubject(entry *node, name string) {
 	b.plan.Subjects = append(b.plan.Subjects, Subject{
 		Subject: record.Subject{
 			Name: name, Kind: kind.Name, Options: options, Meanings: param.MeaningsOf(decls, options), MaxLoad: maxLoad,
-			Bare: description.Bare, Lab: !description.Remote, Note: description.Note, Rated: rated,
+			Bare: description.Bare, Lab: !description.Remote, Cluster: description.Cluster,
+			Note: description.Note, Rated: rated,
 		},
 		Provider: kind, Description: description, Named: !entry.implied,
 	})

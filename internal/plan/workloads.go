@@ -59,6 +59,7 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 					ID: id, Kind: kind.Name, Params: params, Shown: shown, Meanings: param.MeaningsOf(decls, params),
 					Noun: kind.Noun, Loads: description.Resource(),
 					Metrics: description.Metrics, Concurrency: description.Concurrency, Paced: description.Paced,
+					Sender:   description.Sender,
 					InFlight: description.InFlight,
 				},
 				Provider: kind, Description: description, Named: !from.entry.implied,

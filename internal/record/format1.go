@@ -126,6 +126,7 @@ func (r *Run) upgrade(line Line) Line {
 		line.Skip.Kind, _, _ = strings.Cut(line.Skip.Workload, ",")
 	case line.Trial != nil:
 		r.Plan.workload(line.Trial.Workload).upgradeTrial(line.Trial)
+		line.Trial.Nodes = r.nodesOfFormat1(line.Trial)
 	}
 	if r.Format == 1 && r.Plan.isFormat1Calibration() {
 		return enginesToSubject(line, r.Plan.Subjects[0].Name)
@@ -138,6 +139,9 @@ func (p *Plan) InferMeanings() {
 	for i := range p.Subjects {
 		s := &p.Subjects[i]
 		s.Meanings = meaningsIn(format1Options, format1OptionDefaults, s.Options)
+		if s.Kind == "kubernetes" {
+			s.Cluster = cmp.Or(s.Options["context"].String(), "in-cluster")
+		}
 		s.MaxLoad, _ = unit.ParseBitRate(s.Options["max-load"].String()) // It is 0 where the option is absent.
 	}
 	for i := range p.Workloads {

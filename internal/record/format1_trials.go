@@ -2,6 +2,7 @@ package record
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"tare/internal/vocab"
@@ -31,6 +32,40 @@ func (w *Workload) upgradeTrial(t *Trial) {
 			t.Values[m.Name] = 0
 		}
 	}
+}
+
+// nodesOfFormat1 finds a trial's nodes in its subject's environment, which lists the
+// pairs in the order in which the batches took them. A volume was always the first pair's.
+func (r *Run) nodesOfFormat1(t *Trial) *TrialNodes {
+	subject := slices.IndexFunc(r.Plan.Subjects, func(s Subject) bool { return s.Name == t.Subject && !s.Lab })
+	environment := slices.IndexFunc(r.Environments, func(e Environment) bool { return e.Subject == t.Subject })
+	loads := r.Plan.workload(t.Workload).Loads
+	if subject < 0 || environment < 0 || loads == vocab.ControlPlane {
+		return nil
+	}
+	pairs, err := strconv.Atoi(r.Plan.Subjects[subject].Options["pairs"].String())
+	if err != nil || pairs < 1 || loads == vocab.Storage {
+		pairs = 1
+	}
+	in := func(role vocab.Role) []string {
+		nodes := slices.DeleteFunc(slices.Clone(r.Environments[environment].Nodes), func(n Node) bool {
+			return n.Role != string(role)
+		})
+		if turn := max(t.Batch-1, 0) % pairs; turn < len(nodes) {
+			return []string{nodes[turn].Name}
+		}
+		return nil
+	}
+	nodes := &TrialNodes{Clients: in(vocab.Client)}
+	switch {
+	case nodes.Clients == nil:
+		return nil
+	case t.Path == vocab.SameNode:
+		nodes.Servers = nodes.Clients
+	case t.Path != vocab.NoPath:
+		nodes.Servers = in(vocab.Server)
+	}
+	return nodes
 }
 
 func (w *Workload) hadRealServer(path vocab.Path) bool {

@@ -66,6 +66,8 @@ type Subject struct {
 	Bare bool `json:"bare,omitempty"`
 	// Lab marks a subject made of namespaces on the machine that ran tare.
 	Lab bool `json:"lab,omitempty"`
+	// Cluster tells apart the nodes of different clusters that have the same name. It is empty for hosts.
+	Cluster string `json:"cluster,omitempty"`
 	// Note must be shown with the subject, such as "user-space WireGuard".
 	Note  string `json:"note,omitempty"`
 	Rated Rating `json:"rated,omitzero"`
@@ -104,6 +106,8 @@ type Workload struct {
 	Concurrency int `json:"concurrency,omitempty"`
 	// InFlight is the same for any closed loop that its slice is fitted to, such as a disk's queue.
 	InFlight int `json:"in-flight,omitempty"`
+	// Sender is the role that sends the data of a stream that goes one way.
+	Sender vocab.Role `json:"sender,omitempty"`
 	// Paced marks load that is offered at a fixed rate.
 	Paced bool `json:"paced,omitempty"`
 	// Variants are the ways in which it runs on each subject and path, if there

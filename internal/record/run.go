@@ -15,6 +15,9 @@ type Line struct {
 	CNI         *CNIUsage    `json:"cni,omitempty"`
 	LongTrial   *LongTrial   `json:"long-trial,omitempty"`
 	Trial       *Trial       `json:"trial,omitempty"`
+	Fleet       *Fleet       `json:"fleet,omitempty"`
+	Recheck     *Recheck     `json:"recheck,omitempty"`
+	Event       *Event       `json:"event,omitempty"`
 	End         *End         `json:"end,omitempty"`
 
 	histograms []namedHistogram // of the Trial, where Skim has decoded them
@@ -30,6 +33,9 @@ type Run struct {
 	CNI          []CNIUsage
 	LongTrials   []LongTrial
 	Trials       []Trial
+	Fleets       []Fleet
+	Rechecks     []Recheck
+	Events       []Event
 	// End is nil where the run was killed, and in imported data.
 	End *End
 
@@ -52,6 +58,12 @@ func (r *Run) Add(line Line) {
 		r.Idles = append(r.Idles, *line.Idle)
 	case line.LongTrial != nil:
 		r.LongTrials = append(r.LongTrials, *line.LongTrial)
+	case line.Fleet != nil:
+		r.Fleets = append(r.Fleets, *line.Fleet)
+	case line.Recheck != nil:
+		r.Rechecks = append(r.Rechecks, *line.Recheck)
+	case line.Event != nil:
+		r.Events = append(r.Events, *line.Event)
 	case line.CNI != nil:
 		r.CNI = append(r.CNI, *line.CNI)
 	case line.Header != nil:

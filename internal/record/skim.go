@@ -21,7 +21,6 @@ func decodeSkimmed(data []byte) (Line, error) {
 			Counts ignored `json:"counts"`
 			Tool   ignored `json:"tool"`
 			Proofs ignored `json:"proofs"`
-			Nodes  ignored `json:"nodes"`
 		} `json:"trial"`
 	}
 	err := json.Unmarshal(data, &skimmed)
@@ -40,13 +39,18 @@ func decodeSkimmed(data []byte) (Line, error) {
 	return line, err
 }
 
-// Skim is Read for a summary, in far less memory. It leaves out the trials' raw counts, proofs, node
-// names and tools' output, and each timeline that neither pauses nor steps down.
+// Skim is Read for a summary, in far less memory. It leaves out the trials' raw counts, proofs
+// and tools' output, and each timeline that neither pauses nor steps down.
 // It moves their histograms to the run's Latencies.
 func Skim(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name, Latencies: Latencies{}}
+	lastNodes := map[Cell]*TrialNodes{}
 	err := run.read(r, decodeSkimmed, func(line Line) {
 		t := &run.Trials[len(run.Trials)-1]
+		if last := lastNodes[t.Cell]; t.Nodes.equal(last) {
+			t.Nodes = last
+		}
+		lastNodes[t.Cell] = t.Nodes
 		for _, h := range line.histograms {
 			run.Latencies.AddHistogram(t, h.name, h.Histogram, run.Plan.workload(t.Workload).Metrics)
 		}

@@ -48,13 +48,6 @@ type Slice struct {
 	Duration unit.Seconds `json:"duration"`
 }
 
-// TrialNodes names the node of each of a trial's endpoints. An endpoint that
-// has no peer, as of a disk, counts as a client.
-type TrialNodes struct {
-	Clients []string `json:"clients"`
-	Servers []string `json:"servers,omitempty"`
-}
-
 // An Outcome is what a workload measured in one trial.
 type Outcome struct {
 	// Values are in base units. What was not measured is absent.
@@ -196,12 +189,14 @@ type Skip struct {
 	Kind     string     `json:"kind,omitempty"`     // of that workload, which the plan need not hold
 	Check    string     `json:"check,omitempty"`
 	File     string     `json:"file,omitempty"`
-	Reason   string     `json:"reason"`
+	// Nodes were left out of a subject that measures every node.
+	Nodes  []string `json:"nodes,omitempty"`
+	Reason string   `json:"reason"`
 }
 
 // Covers reports whether the skip takes a workload out of a cell.
 func (s Skip) Covers(workload string, c Cell) bool {
-	return s.Check == "" && s.File == "" &&
+	return s.Check == "" && s.File == "" && s.Nodes == nil &&
 		(s.Subject == "" || s.Subject == c.Subject) &&
 		(s.Path == vocab.NoPath || s.Path == c.Path) &&
 		(s.Workload == "" || s.Workload == workload)

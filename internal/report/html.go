@@ -45,6 +45,7 @@ func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		"gradeTone":      view.GradeTone,
 		"legend":         func() string { return view.Legend },
 		"openRule":       func() string { return view.OpenRule },
+		"heatRule":       func() string { return view.HeatRule },
 		"pickRule":       func() string { return view.PickRule },
 		"headroomRule":   func() string { return view.HeadroomRule },
 		"spaced":         func(label string) string { return strings.ReplaceAll(label, ",", ", ") },

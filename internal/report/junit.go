@@ -59,7 +59,7 @@ func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 			cases = append(cases, resultCase(v, r, failOn))
 		}
 	}
-	for _, share := range v.Shares {
+	for _, share := range gate.Shares(v.Summary) {
 		c := junitCase{Class: "shares", Name: share.Scope.String(), Output: string(share.Change.Verdict)}
 		c.mark(gate.Share(share, failOn))
 		if share.Change.Verdict == summary.Inconclusive {

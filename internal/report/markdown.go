@@ -40,6 +40,7 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	d.workloads(v)
 	d.section("Overheads within each subject", v.OverheadTable(), "")
 	d.section("Each layer's own share", v.ShareTable(), "")
+	d.nodes(v)
 	d.section("CPU headroom", v.HeadroomTable(), view.HeadroomRule)
 	d.section("What the nodes used", v.ResourceTable(), "")
 	d.section("Checks", v.CheckTable(), "")
@@ -106,6 +107,18 @@ func (d *document) workloads(v *view.View) {
 		d.heading(2, "Sweeps")
 		d.charts("Charts of the sweeps", sweeps)
 	}
+}
+
+func (d *document) nodes(v *view.View) {
+	const mostRows = 32
+	if len(v.Nodes) == 0 {
+		return
+	}
+	d.heading(2, "Nodes")
+	for _, t := range append(v.HeatMaps(mostRows), v.NodeTable()) {
+		d.table(t)
+	}
+	d.paragraph(view.HeatRule)
 }
 
 func (d *document) method(v *view.View) {

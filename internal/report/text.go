@@ -33,6 +33,7 @@ func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 			t.tables(section.table)
 		}
 	}
+	textNodes(t, v)
 	t.items("What differs between the sides", differences(v))
 	t.items("Skipped", view.Absent(v.Skipped))
 	t.items("Missing", view.Absent(v.Missing))
@@ -57,6 +58,16 @@ func textResults(t terminal, v *view.View) {
 		t.heading(view.Cell{Text: w.Label, Notes: w.Notes}.String())
 		t.tables(append(v.MainTables(w), v.OtherTable(w))...)
 	}
+}
+
+func textNodes(t terminal, v *view.View) {
+	const mostRows = 16
+	if !v.NodesMatter() {
+		return
+	}
+	t.heading("Nodes")
+	t.tables(append(v.HeatMaps(mostRows), v.NodeTable())...)
+	t.paragraph("  ", view.HeatRule, view.Quiet)
 }
 
 func differences(v *view.View) []view.Item {

@@ -26,12 +26,14 @@ func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	due := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !j.serversAreDue() })
 	inUse := make([][]*target.Endpoint, len(r.subjects))
 	err := inParallel(r.subjects, func(i int, s *subject) (err error) {
-		if inUse[i], err = r.renewSubject(ctx, s, batch); err != nil {
+		s.batches++
+		turns := s.turnsIn(round, batch)
+		if inUse[i], err = r.renewSubject(ctx, s, turns); err != nil {
 			return s.wrap(err)
 		}
 		for _, c := range s.cells {
-			if c.goesOn() && c.hasServer() && slices.Contains(due, c.job) {
-				r.restartServers(ctx, c, batch)
+			if c.goesOn() && c.hasServer() && s.tour == nil && slices.Contains(due, c.job) {
+				r.restartServers(ctx, c, turns[0].at)
 			}
 		}
 		return nil
@@ -39,7 +41,7 @@ func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	if err != nil {
 		return err
 	}
-	if length := r.idleLength(round, batch); length > 0 {
+	if length := r.idleLength(round, batch, inUse); length > 0 {
 		r.measureIdle(ctx, batch, length, inUse)
 		r.idleRound, r.idleEnd = round, time.Now()
 	}
@@ -59,13 +61,13 @@ func (j *job) serversAreDue() bool {
 }
 
 // restartServers leaves any failure to the cell's next trial, which tries again and saves it.
-func (r *runner) restartServers(ctx context.Context, c *cell, batch int) {
+func (r *runner) restartServers(ctx context.Context, c *cell, at target.Placement) {
 	// The servers of the other node pairs start when their turn comes.
 	began, servers := time.Now(), max(len(c.instances), 1)
 	for _, old := range slices.Clone(c.instances) {
 		c.discard(ctx, old)
 	}
-	if site, err := r.site(ctx, c.subject, c.siteRequest(), batch); err == nil {
+	if site, err := r.site(ctx, c.subject, c.siteRequest(), at); err == nil {
 		_, _ = c.instanceAt(ctx, site)
 	}
 	c.startCost, c.loaded = time.Since(began)*time.Duration(servers), 0
@@ -73,7 +75,7 @@ func (r *runner) restartServers(ctx context.Context, c *cell, batch int) {
 
 // renewSubject returns the endpoints that the subject uses in a batch. Only an
 // abort is an error: each trial tries again for what it needs, and saves the failure.
-func (r *runner) renewSubject(ctx context.Context, s *subject, batch int) ([]*target.Endpoint, error) {
+func (r *runner) renewSubject(ctx context.Context, s *subject, turns []turn) ([]*target.Endpoint, error) {
 	var inUse []*target.Endpoint
 	var requested []siteRequest
 	for _, c := range s.cells {
@@ -81,11 +83,13 @@ func (r *runner) renewSubject(ctx context.Context, s *subject, batch int) ([]*ta
 			continue
 		}
 		requested = append(requested, c.siteRequest())
-		switch site, err := r.site(ctx, s, c.siteRequest(), batch); {
-		case errors.Is(err, target.ErrAbort):
-			return nil, err
-		case err == nil:
-			inUse = onePerAgent(append(inUse, endpoints(site)...))
+		for _, t := range turns {
+			switch site, err := r.site(ctx, s, c.siteRequest(), t.at); {
+			case errors.Is(err, target.ErrAbort):
+				return nil, err
+			case err == nil:
+				inUse = onePerAgent(append(inUse, endpoints(site)...))
+			}
 		}
 	}
 	s.renewed = nil

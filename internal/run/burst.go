@@ -57,7 +57,7 @@ func (r *runner) lookForBurst(ctx context.Context, c *cell, alike []*cell) error
 		return nil // Its own trials show as much.
 	}
 	t := record.Trial{Cell: c.Cell, Workload: c.job.ID, Batch: 1}
-	switch frozen, err := r.measureTrial(ctx, c, &t, longTrial); {
+	switch frozen, err := r.measureTrial(ctx, c, &t, turn{}, longTrial); {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, target.ErrAbort):

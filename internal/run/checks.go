@@ -50,7 +50,7 @@ func (r *runner) runCheck(ctx context.Context, check plan.Check, s *subject) ([]
 	if check.Needs.Has(target.HasNetwork) {
 		path = s.CheckPath()
 	}
-	site, err := r.site(ctx, s, requestSite(path, check.Needs), 1)
+	site, err := r.site(ctx, s, requestSite(path, check.Needs), target.Placement{})
 	if err != nil {
 		return nil, err
 	}

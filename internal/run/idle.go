@@ -21,11 +21,25 @@ const (
 	firstIdle = 1100 * time.Millisecond
 )
 
+// IdleTime is about how long the idle slices of a tour take in a group of so many nodes.
+func IdleTime(nodes int, sideBySide bool) time.Duration {
+	if sideBySide {
+		return 2 * firstIdle
+	}
+	return time.Duration(nodes) * firstIdle * 2 / 3
+}
+
 // idleLength is 0 for a batch that takes no idle slice.
-func (r *runner) idleLength(round, batch int) time.Duration {
-	hasNewNodes := func(s *subject) bool { return s.Description.Remote && batch <= max(s.Description.Pairs, 1) }
+func (r *runner) idleLength(round, batch int, inUse [][]*target.Endpoint) time.Duration {
+	hasNewNodes := false
+	for i, s := range r.subjects {
+		for _, e := range inUse[i] {
+			hasNewNodes = hasNewNodes || s.Description.Remote && !s.seenIdle[e.Node]
+			s.seenIdle[e.Node] = true
+		}
+	}
 	switch {
-	case slices.ContainsFunc(r.subjects, hasNewNodes):
+	case hasNewNodes:
 		return firstIdle
 	case batch == 1:
 		return shortestIdle

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"tare/internal/record"
+	"tare/internal/target"
 	"tare/internal/vocab"
 )
 
@@ -43,7 +44,7 @@ type pathError struct{ error }
 func (p pathError) Unwrap() error { return p.error }
 
 func (r *runner) inspectCell(ctx context.Context, c *cell) error {
-	site, err := r.site(ctx, c.subject, c.siteRequest(), 1)
+	site, err := r.site(ctx, c.subject, c.siteRequest(), target.Placement{})
 	if err != nil && c.Path != vocab.NoPath && site.Group == nil {
 		return pathError{err}
 	}
@@ -54,7 +55,7 @@ func (r *runner) inspectCell(ctx context.Context, c *cell) error {
 }
 
 func (r *runner) startCell(ctx context.Context, c *cell) error {
-	site, err := r.site(ctx, c.subject, c.siteRequest(), 1)
+	site, err := r.site(ctx, c.subject, c.siteRequest(), target.Placement{})
 	if err == nil {
 		_, err = c.instanceAt(ctx, site)
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -45,10 +46,20 @@ func (o Options) Request(p *plan.Plan, i int) target.Request {
 	s := p.Subjects[i]
 	return target.Request{
 		Name: s.Name, Options: s.Options, Needs: s.Needs, Implied: !s.Named, Run: o.ID, Index: i,
-		Lifetime: 3*p.Longest() + 30*time.Minute,
+		Lifetime: lifetime(p),
 		Agent:    o.Agent, Kubeconfig: o.Kubeconfig, Namespace: o.Namespace,
 		Log: func(line string) { o.Log(s.Name + ": " + line) },
 	}
+}
+
+// lifetime is a generous bound on how long a pod is needed.
+func lifetime(p *plan.Plan) time.Duration {
+	longest := p.Longest()
+	if p.Tours() {
+		longest = time.Duration(target.LargestGroup*max(p.Record.Rounds, schedule.Passes(target.LargestGroup))) *
+			p.RoundTime()
+	}
+	return 3*longest + 30*time.Minute
 }
 
 // A runner holds the state of one run.
@@ -65,6 +76,10 @@ type runner struct {
 	// idleRound is the round before which the last idle slice was taken, and idleEnd when that ended.
 	idleRound int
 	idleEnd   time.Time
+	// roundsStart is when the first round began.
+	roundsStart time.Time
+	// On a tour, round is the first of those being measured side by side, and lastRound the last.
+	round, lastRound int
 	// saveErr is the first failure to write. It ends the run at the next step.
 	saveErr error
 }
@@ -75,13 +90,17 @@ func Measure(ctx context.Context, p *plan.Plan, out *record.Writer, options Opti
 	r := &runner{Options: options, plan: p, out: out, token: probe.NewToken(), start: time.Now()}
 	r.stopping = analysis.NewStopping(p.Record)
 	stop, err := r.measure(ctx)
-	end := record.End{Stop: stop, Elapsed: unit.SecondsOf(time.Since(r.start))}
+	end := record.End{Stop: stop}
 	switch {
 	case ctx.Err() != nil:
 		end.Stop, err = vocab.StopInterrupted, nil
 	case err != nil:
 		end.Stop, end.Error = vocab.StopFailed, err.Error()
 	}
+	for _, s := range r.subjects {
+		r.saveEvents(s)
+	}
+	end.Elapsed = unit.SecondsOf(time.Since(r.start))
 	r.save(record.Line{End: &end})
 	if !errors.Is(err, r.saveErr) {
 		err = errors.Join(err, r.saveErr)
@@ -94,7 +113,8 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 		r.skip(skip)
 	}
 	steps := []func(context.Context) error{
-		r.openSubjects, r.saveEnvironments, r.prepareCells, r.fitToRoundTrips, r.lookForBursts, r.runChecks,
+		r.openSubjects, r.saveEnvironments, r.saveFleets, r.prepareCells, r.fitToRoundTrips, r.lookForBursts,
+		r.runChecks,
 	}
 	for _, step := range steps {
 		if err := errors.Join(step(ctx), r.saveErr); err != nil {
@@ -107,21 +127,30 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 		Renew: r.startBatch, Progress: r.Progress, Now: time.Now,
 	}
 	for _, s := range r.subjects {
-		config.LeastBatches = max(config.LeastBatches, s.Description.Pairs)
+		config.LeastBatches = max(config.LeastBatches, len(s.pairs()))
 	}
+	r.planTours(&config)
 	var jobs []schedule.Job
 	for _, j := range r.jobs {
 		jobs = append(jobs, schedule.Job{
 			Name: j.ID, Cells: len(j.cells), Expected: j.RoundTime(),
 			Measure: func(ctx context.Context, cell, round, batch int) error {
-				return r.trial(ctx, j.cells[cell], round, batch)
+				if config.Next != nil {
+					round, batch = r.round, r.round
+				}
+				return r.takeTurns(ctx, j.cells[cell], round, batch)
 			},
 			Needed: func() []int { return j.keepOnly(r.stopping.Needed(j.ID)) },
 		})
 	}
 	saveCNIUsage := r.meterCNI(ctx)
-	defer saveCNIUsage()
-	return schedule.Run(ctx, config, jobs)
+	r.roundsStart = time.Now()
+	stop, err := schedule.Run(ctx, config, jobs)
+	saveCNIUsage()
+	if err == nil && ctx.Err() == nil {
+		err = r.recheckSuspects(ctx)
+	}
+	return stop, err
 }
 
 func (r *runner) save(line record.Line) {
@@ -131,7 +160,7 @@ func (r *runner) save(line record.Line) {
 }
 
 func (r *runner) skip(s record.Skip) {
-	if !slices.Contains(r.skips, s) {
+	if !slices.ContainsFunc(r.skips, func(old record.Skip) bool { return reflect.DeepEqual(old, s) }) {
 		r.skips = append(r.skips, s)
 		r.save(record.Line{Skip: &s})
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -177,7 +178,7 @@ func (f *fixture) of(cell string) []record.Trial {
 
 func (f *fixture) skips(want ...record.Skip) *fixture {
 	f.t.Helper()
-	if !slices.Equal(f.Skips, want) {
+	if !reflect.DeepEqual(f.Skips, want) {
 		f.t.Errorf("skipped %+v, want %+v", f.Skips, want)
 	}
 	return f
@@ -198,7 +199,7 @@ func TestATrialIsSavedWithItsAccount(t *testing.T) {
 		got.Values[record.Rate] != 1000 {
 		t.Errorf("got %+v", got)
 	}
-	if nodes := fmt.Sprint(*got.Nodes); nodes != "{[pod-client1.1] [pod-server1]}" {
+	if nodes := fmt.Sprint(*got.Nodes); nodes != "{[node1] [node2] 0}" {
 		t.Errorf("the nodes are %s", nodes)
 	}
 	if want := 0.001 + runtest.TunnelCPU.Seconds()/1200; !near(got.Values[record.CPUProcess], want) {
@@ -216,23 +217,23 @@ func TestATrialIsSavedWithItsAccount(t *testing.T) {
 func TestEveryEndpointOfAGroupAndOfOtherCapabilitiesIsRenewedAndMetered(t *testing.T) {
 	f := planned(t, "rounds=1", "subject=a=fake,clients=3", "subject=b=fake", "workload=load,volume=on").measure()
 	got := f.ends(vocab.StopRounds, "").of("a/pod")[0]
-	if got.Counts[runtest.ClientsCount] != 3 || len(got.Usage.Nodes) != 6 || len(got.Nodes.Clients) != 5 {
+	if got.Counts[runtest.ClientsCount] != 3 || len(got.Usage.Nodes) != 2 || len(got.Nodes.Clients) != 5 {
 		t.Errorf("want three clients, a server, a lone endpoint and a volume: %+v, %+v", got.Nodes, got.Usage)
 	}
-	if renewals := f.Events(runtest.Renew); len(renewals) != 6+4 {
+	if renewals := f.Steps(runtest.Renew); len(renewals) != 6+4 {
 		t.Errorf("renewed %+v", renewals)
 	}
 }
 
 func TestNodePairsTakeTurnsAndKeepTheirServers(t *testing.T) {
-	f := planned(t, "rounds=12", "subject=a=fake", "subject=b=fake,pairs=2").measure().ends(vocab.StopRounds, "")
+	f := planned(t, "rounds=12", "subject=a=fake", "subject=b=fake,nodes=4,pairs=2").measure().ends(vocab.StopRounds, "")
 	for _, trial := range f.of("b/pod") {
-		want := []string{"pod-server2", "pod-server1"}[trial.Batch%2]
+		want := []string{"node4", "node2"}[trial.Batch%2]
 		if trial.Nodes.Servers[0] != want {
 			t.Errorf("batch %d ran on %v, want %s", trial.Batch, trial.Nodes, want)
 		}
 	}
-	if starts := f.Events(runtest.Start); len(starts) != 1+2 {
+	if starts := f.Steps(runtest.Start); len(starts) != 1+2 {
 		t.Errorf("want one start for each pair: %+v", starts)
 	}
 }
@@ -242,7 +243,7 @@ func TestStopping(t *testing.T) {
 	t.Run("for each comparison on its own", func(t *testing.T) {
 		f := planned(t, "subject=a=fake", "subject=b=fake", "subject=c=fake,speed=500").measure()
 		f.ends(vocab.StopPrecise, "").has("b/pod", strings.Repeat(".", 27)).has("c/pod", "........")
-		if resting := slices.DeleteFunc(f.Events(runtest.Renew), func(e runtest.Event) bool {
+		if resting := slices.DeleteFunc(f.Steps(runtest.Renew), func(e runtest.Event) bool {
 			return e.Subject != "c"
 		}); len(resting) != 2*8 {
 			t.Errorf("the probes of a subject that rests were restarted: %+v", resting)
@@ -326,7 +327,7 @@ func TestFailedTrials(t *testing.T) {
 		f := planned(t, "rounds=9").failing(runtest.Trial, errBroken,
 			func(e runtest.Event) bool { return e.Count%4 != 1 })
 		f.measure().ends(vocab.StopRounds, "").has("b/pod", ".xxx.xxx.").has("a/pod", ".........")
-		if starts := f.Events(runtest.Start); len(starts) != 2+6 {
+		if starts := f.Steps(runtest.Start); len(starts) != 2+6 {
 			t.Errorf("started %+v", starts)
 		}
 	})
@@ -444,7 +445,7 @@ func TestAnAbortEndsTheRunAtOnce(t *testing.T) {
 	})
 	t.Run("between batches", func(t *testing.T) {
 		f := planned(t)
-		f.failing(runtest.Group, pressure, func(runtest.Event) bool { return len(f.Events(runtest.Trial)) == 8 })
+		f.failing(runtest.Group, pressure, func(runtest.Event) bool { return len(f.Steps(runtest.Trial)) == 8 })
 		f.measure().ends(vocab.StopFailed, "b: the node is under pressure").has("b/pod", "....")
 	})
 	t.Run("in a check", func(t *testing.T) {
@@ -491,14 +492,14 @@ func TestRenewal(t *testing.T) {
 	t.Parallel()
 	t.Run("comes once for each agent and batch", func(t *testing.T) {
 		f := planned(t, "rounds=9", "workload=load,ports=[1,2]").measure().noWorkerServesTwoBatches()
-		if renewals := f.Events(runtest.Renew); len(renewals) != 9*4 || len(f.Idles) != 3*2 {
+		if renewals := f.Steps(runtest.Renew); len(renewals) != 9*4 || len(f.Idles) != 3*2 {
 			t.Errorf("%d renewals and %d idle slices", len(renewals), len(f.Idles))
 		}
 	})
 	t.Run("reaches all paths when one could not be had at first", func(t *testing.T) {
 		f, failed := planned(t, "rounds=8", "path=host,pod"), false
 		f.failing(runtest.Group, errBroken, func(e runtest.Event) bool {
-			fail := !failed && e.Path == vocab.Host && len(f.Events(runtest.Trial)) == 16
+			fail := !failed && e.Path == vocab.Host && len(f.Steps(runtest.Trial)) == 16
 			failed = failed || fail
 			return fail
 		})
@@ -509,10 +510,10 @@ func TestRenewal(t *testing.T) {
 	})
 	t.Run("that fails is tried again, and fails the trials until it works", func(t *testing.T) {
 		f := planned(t, "rounds=8").failing(runtest.Renew, errBroken, func(e runtest.Event) bool {
-			return e.Detail == "pod-client1.1" && e.Count >= 2 && e.Count <= 5
+			return e.Detail == "node1/pod1" && e.Count >= 2 && e.Count <= 5
 		})
 		f.measure().noWorkerServesTwoBatches().has("b/pod", ".xx.....")
-		if got := f.of("b/pod")[1].Error; got != "restart the probes on pod-client1.1: broken" {
+		if got := f.of("b/pod")[1].Error; got != "restart the probes on node1: broken" {
 			t.Errorf("the trial failed with %q", got)
 		}
 	})
@@ -524,7 +525,7 @@ func TestRenewal(t *testing.T) {
 			}
 		}
 		f.measure().has("b/pod", "....")
-		if starts := f.Events(runtest.Start); len(starts) != 2+1 || f.of("b/pod")[1].Usage != nil {
+		if starts := f.Steps(runtest.Start); len(starts) != 2+1 || f.of("b/pod")[1].Usage != nil {
 			t.Errorf("started %+v, and saved the usage %+v without an agent", starts, f.of("b/pod")[1].Usage)
 		}
 	})
@@ -586,7 +587,7 @@ func TestVariants(t *testing.T) {
 	t.Run("override parameters on the same agents", func(t *testing.T) {
 		f := calibration(t).measure().ends(vocab.StopRounds, "")
 		tool, builtin := f.of("b/pod (tool)")[0], f.of("b/pod (builtin)")[0]
-		if tool.Values[record.Rate] != 2000 || builtin.Values[record.Rate] != 1000 || len(f.Events(runtest.Open)) != 1 {
+		if tool.Values[record.Rate] != 2000 || builtin.Values[record.Rate] != 1000 || len(f.Steps(runtest.Open)) != 1 {
 			t.Errorf("got %+v and %+v", tool, builtin)
 		}
 	})

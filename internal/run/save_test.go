@@ -30,7 +30,7 @@ func TestARunThatCannotBeSavedStopsLoadingAndCleansUp(t *testing.T) {
 		err = run.Measure(t.Context(), f.plan, out,
 			run.Options{Log: func(string) {}, Progress: func(schedule.Progress) {}})
 	})
-	if !errors.Is(err, os.ErrClosed) || len(f.Events(runtest.Trial)) != 1 || len(f.Events(runtest.Close)) != 2 {
-		t.Errorf("got %v after %+v", err, f.Events(runtest.Trial, runtest.Close))
+	if !errors.Is(err, os.ErrClosed) || len(f.Steps(runtest.Trial)) != 1 || len(f.Steps(runtest.Close)) != 2 {
+		t.Errorf("got %v after %+v", err, f.Steps(runtest.Trial, runtest.Close))
 	}
 }

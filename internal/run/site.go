@@ -22,22 +22,24 @@ func requestSite(path vocab.Path, needs target.Needs) siteRequest {
 	return siteRequest{path, needs.Has(target.HasCompute), needs.Has(target.HasStorage)}
 }
 
-// site gathers the endpoints that the subject has for a batch.
-func (r *runner) site(ctx context.Context, s *subject, want siteRequest, batch int) (site workload.Site, err error) {
+// site gathers the endpoints that the subject has on some nodes.
+func (r *runner) site(
+	ctx context.Context, s *subject, want siteRequest, at target.Placement,
+) (site workload.Site, err error) {
 	site = workload.Site{
 		Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Description.Remote, Token: r.token,
 		RoundTrip: s.roundTrips[want.path],
 	}
 	if want.path != vocab.NoPath {
 		site.Group, err = use(s, func(n target.Network) (*target.Group, error) {
-			return n.Group(ctx, plan.Carrier(want.path), batch)
+			return n.Group(ctx, plan.Carrier(want.path), at)
 		})
 	}
 	if err == nil && want.compute {
-		site.Endpoint, err = use(s, func(c target.Compute) (*target.Endpoint, error) { return c.Endpoint(ctx, batch) })
+		site.Endpoint, err = use(s, func(c target.Compute) (*target.Endpoint, error) { return c.Endpoint(ctx, at) })
 	}
 	if err == nil && want.storage {
-		site.Volume, err = use(s, func(st target.Storage) (*target.Volume, error) { return st.Volume(ctx) })
+		site.Volume, err = use(s, func(st target.Storage) (*target.Volume, error) { return st.Volume(ctx, at) })
 	}
 	return site, err
 }
@@ -53,18 +55,18 @@ func use[Capability, T any](s *subject, fn func(Capability) (*T, error)) (*T, er
 
 // inRole lists a site's endpoints that have the role, or all of them where it
 // is empty. An endpoint outside the group counts as a client.
-func inRole(site workload.Site, role target.Role) []*target.Endpoint {
+func inRole(site workload.Site, role vocab.Role) []*target.Endpoint {
 	var all []*target.Endpoint
-	if site.Group != nil && role != target.ServerRole {
+	if site.Group != nil && role != vocab.Server {
 		all = append(all, site.Group.Clients...)
 	}
-	if site.Group != nil && role != target.ClientRole {
+	if site.Group != nil && role != vocab.Client {
 		all = append(all, site.Group.Servers...)
 	}
-	if site.Endpoint != nil && role != target.ServerRole {
+	if site.Endpoint != nil && role != vocab.Server {
 		all = append(all, site.Endpoint)
 	}
-	if site.Volume != nil && role != target.ServerRole {
+	if site.Volume != nil && role != vocab.Server {
 		all = append(all, site.Volume.Endpoint)
 	}
 	return all
@@ -91,12 +93,12 @@ func sameSite(a, b workload.Site) bool {
 }
 
 // nodesOf returns nil for a site that has no endpoints.
-func nodesOf(site workload.Site) *record.TrialNodes {
-	var nodes record.TrialNodes
-	for _, client := range inRole(site, target.ClientRole) {
+func nodesOf(site workload.Site, group int) *record.TrialNodes {
+	nodes := record.TrialNodes{Group: group}
+	for _, client := range inRole(site, vocab.Client) {
 		nodes.Clients = append(nodes.Clients, client.Node)
 	}
-	for _, server := range inRole(site, target.ServerRole) {
+	for _, server := range inRole(site, vocab.Server) {
 		nodes.Servers = append(nodes.Servers, server.Node)
 	}
 	if nodes.Clients == nil {

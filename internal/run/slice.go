@@ -12,6 +12,7 @@ import (
 	"tare/internal/agent/probe"
 	"tare/internal/agent/rpc"
 	"tare/internal/record"
+	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
@@ -78,7 +79,7 @@ func (r *runner) roundTripOf(ctx context.Context, s *subject, path vocab.Path) t
 	const timeout = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, 2*timeout)
 	defer cancel()
-	site, err := r.site(ctx, s, siteRequest{path: path}, 1)
+	site, err := r.site(ctx, s, siteRequest{path: path}, target.Placement{})
 	var roundTrip time.Duration
 	if err == nil {
 		var port uint16
@@ -114,17 +115,17 @@ func (j *job) latencyIn(t *record.Trial) time.Duration {
 
 // measureFitted is for a cell's first trial. Where that finds the slice too short for its requests,
 // and a second try agrees, the slice grows and the trial is measured anew.
-func (r *runner) measureFitted(ctx context.Context, c *cell, round, batch int) (record.Trial, error) {
+func (r *runner) measureFitted(ctx context.Context, c *cell, now turn) (record.Trial, error) {
 	j := c.job
 	asksForMore := func(latency time.Duration) bool {
 		need := j.Description.AtLatency(latency)
 		return j.wouldGrow(need.Good) && (!need.IsMetBy(j.slice()) || 4*latency > j.slice().Duration)
 	}
-	first, err := r.measureUnfrozen(ctx, c, round, batch)
+	first, err := r.measureUnfrozen(ctx, c, now)
 	if err != nil || !asksForMore(j.latencyIn(&first)) {
 		return first, err
 	}
-	second, err := r.measureUnfrozen(ctx, c, round, batch)
+	second, err := r.measureUnfrozen(ctx, c, now)
 	latency := min(j.latencyIn(&first), j.latencyIn(&second))
 	switch {
 	case err != nil:
@@ -133,7 +134,7 @@ func (r *runner) measureFitted(ctx context.Context, c *cell, round, batch int) (
 		return first, nil
 	}
 	r.grow(j, j.Description.AtLatency(latency).Good, fmt.Sprintf("a request of %s takes %s", c.Cell, inWords(latency)))
-	return r.measureUnfrozen(ctx, c, round, batch)
+	return r.measureUnfrozen(ctx, c, now)
 }
 
 // doubtSlice notes a slice that was given, or could grow no further, and is too short.

@@ -19,6 +19,14 @@ type subject struct {
 	plan.Subject
 	live  target.Subject
 	cells []*cell
+	// fleet is nil where the subject has only one pair to offer, and tour unless every node has its turn.
+	fleet target.Fleet
+	tour  *tour
+	nodes []record.FleetNode
+	// batches counts those that have been started.
+	batches int
+	// seenIdle holds the nodes that have had an idle slice.
+	seenIdle map[string]bool
 	// kernels holds, by boot id, each kernel that its endpoints have been seen on.
 	kernels map[string]*kernel
 	// roundTrips has 0 for a path that did not answer.
@@ -66,8 +74,10 @@ func (r *runner) openSubjects(ctx context.Context) error {
 	})
 	for i, s := range r.plan.Subjects {
 		if opened[i] != nil {
+			fleet, _ := opened[i].(target.Fleet)
 			r.subjects = append(r.subjects, &subject{
-				Subject: s, live: opened[i], kernels: map[string]*kernel{}, roundTrips: map[vocab.Path]time.Duration{},
+				Subject: s, live: opened[i], fleet: fleet, seenIdle: map[string]bool{},
+				kernels: map[string]*kernel{}, roundTrips: map[vocab.Path]time.Duration{},
 			})
 		}
 		if unsupported[i] != nil {

@@ -24,25 +24,17 @@ const (
 	trialTimeout = 30 * time.Second
 )
 
-// trial runs and saves one trial. Its error ends the run.
-func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
-	if c.givenUp {
-		return r.checkCellsLeft()
-	}
-	measure := r.measureUnfrozen
-	if round == 1 {
-		measure = r.measureFitted
-	}
-	t, err := measure(ctx, c, round, batch)
+// conclude saves a trial, with the error by which it failed if it did. Its own error ends the run.
+func (r *runner) conclude(ctx context.Context, c *cell, t record.Trial, err error) error {
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err() // The trial was cut short, and says nothing of the subject.
 	}
 	c.loaded += t.Elapsed.Duration()
 	if err != nil {
 		c.failures++
-		c.givenUp = c.failures == maxFailures || errors.Is(err, errOverMaxLoad)
-		t.Error, t.GivenUp = err.Error(), c.givenUp
-		t.Outcome, t.Usage = record.Outcome{Tool: t.Tool, Counts: t.Counts}, nil
+		c.givenUp = c.givenUp || c.failures == c.mostFailures() || errors.Is(err, errOverMaxLoad)
+		markFailed(&t, err)
+		t.GivenUp = c.givenUp
 	}
 	r.save(record.Line{Trial: &t})
 	if err := r.stopping.Add(&t); err != nil {
@@ -61,20 +53,32 @@ func (r *runner) trial(ctx context.Context, c *cell, round, batch int) error {
 	return nil
 }
 
+func markFailed(t *record.Trial, err error) {
+	t.Error, t.Outcome, t.Usage = err.Error(), record.Outcome{Tool: t.Tool, Counts: t.Counts}, nil
+}
+
+// mostFailures is higher on a tour, where one broken node can fail several trials in a row.
+func (c *cell) mostFailures() int {
+	if c.subject.tour != nil {
+		return 3 * maxFailures
+	}
+	return maxFailures
+}
+
 // measureUnfrozen measures a trial, and does so again where its probes were frozen,
 // as that says nothing of the subject.
-func (r *runner) measureUnfrozen(ctx context.Context, c *cell, round, batch int) (record.Trial, error) {
+func (r *runner) measureUnfrozen(ctx context.Context, c *cell, now turn) (record.Trial, error) {
 	var earlier []unit.Seconds
 	for {
 		began := time.Now()
 		t := record.Trial{
-			Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: round, Batch: batch,
+			Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: now.round, Batch: now.batch,
 			Start: unit.SecondsOf(began.Sub(r.start)), Frozen: earlier,
 		}
 		if c.job.hasGrown {
 			t.Slice = &record.Slice{Warmup: c.job.Warmup, Duration: c.job.Duration}
 		}
-		frozen, err := r.measureTrial(ctx, c, &t, c.job.slice())
+		frozen, err := r.measureTrial(ctx, c, &t, now, c.job.slice())
 		t.Elapsed = unit.SecondsOf(time.Since(began))
 		if frozen == 0 || ctx.Err() != nil || errors.Is(err, target.ErrAbort) || errors.Is(err, errOverMaxLoad) {
 			return t, err
@@ -105,23 +109,23 @@ func (r *runner) checkCellsLeft() error {
 // so that a brief outage does not make the run give the cell up.
 func (r *runner) backOff(ctx context.Context, c *cell, err error) {
 	r.Log(fmt.Sprintf("%s on %s failed: %v", c.job.ID, c.Cell, err))
-	if c.failures == maxFailures {
-		r.Log(fmt.Sprintf("%s on %s: giving up after %d failures in a row", c.job.ID, c.Cell, maxFailures))
+	if c.failures == c.mostFailures() {
+		r.Log(fmt.Sprintf("%s on %s: giving up after %d failures in a row", c.job.ID, c.Cell, c.failures))
 	}
-	if !c.givenUp {
-		sleep(ctx, time.Duration(c.failures*c.failures)*200*time.Millisecond)
+	if wait := min(c.failures, maxFailures); !c.givenUp {
+		sleep(ctx, time.Duration(wait*wait)*200*time.Millisecond)
 	}
 }
 
 // measureTrial fills t in, and returns for how long its probes were frozen.
 func (r *runner) measureTrial(
-	ctx context.Context, c *cell, t *record.Trial, slice probe.Slice,
+	ctx context.Context, c *cell, t *record.Trial, now turn, slice probe.Slice,
 ) (frozen time.Duration, err error) {
-	site, err := r.site(ctx, c.subject, c.siteRequest(), t.Batch)
+	site, err := r.site(ctx, c.subject, c.siteRequest(), now.at)
 	if err != nil {
 		return 0, err
 	}
-	t.Nodes = nodesOf(site)
+	t.Nodes = nodesOf(site, now.group)
 	if err := c.subject.renew(ctx, endpoints(site)); err != nil {
 		return 0, err
 	}
@@ -137,7 +141,7 @@ func (r *runner) measureTrial(
 		bounded, cancel := context.WithTimeoutCause(ctx, timeout,
 			fmt.Errorf("the trial did not end within %v", timeout))
 		defer cancel()
-		err = c.observe(bounded, site, instance, slice, t)
+		err = c.observe(bounded, site, now.beside(instance), slice, t)
 	})
 	if err != nil && ctx.Err() == nil {
 		c.discard(ctx, instance)

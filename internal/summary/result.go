@@ -61,6 +61,8 @@ type Wording struct {
 	// Noun is as in record.Workload. Words, Help and IsAmount are as in record.Metric.
 	Noun, Words, Help string `text:"term"`
 	IsAmount          bool
+	// Sender is as in record.Workload.
+	Sender vocab.Role `text:"term"`
 	// Params are those that a sentence must name, such as "streams=4".
 	Params string
 }
@@ -122,6 +124,9 @@ type Change struct {
 	LossRuledOut bool `json:"loss-ruled-out"`
 	// Paired is set where both were measured in the same rounds, or in runs that alternated.
 	Paired bool `json:"paired"`
+	// Pairs is set where the two were on different nodes, and counts the pairs of the one that has fewer.
+	// With one, the change holds only for those nodes.
+	Pairs int `json:"pairs,omitempty"`
 	// MoreRounds estimates what would settle an inconclusive paired change.
 	MoreRounds int `json:"more-rounds,omitempty"`
 }
@@ -138,7 +143,7 @@ type Quantile struct {
 	Value    float64 `json:"value"` // seconds
 }
 
-// A Share says whether a layer's own overhead moved between two sides.
+// A Share says whether a layer's own overhead differs between two sides, or between two subjects on different nodes.
 type Share struct {
 	Scope
 	// Over is the path that the overhead is measured against.

@@ -30,8 +30,10 @@ type Summary struct {
 	Results []Result `json:"results"`
 	// Overheads compare each subject's paths with each other.
 	Overheads []Result `json:"overheads"`
-	// Shares say, in a comparison, how each overhead moved between the sides.
+	// Shares say how each overhead differs between the sides, or between subjects on different nodes.
 	Shares []Share `json:"shares,omitempty"`
+	// Nodes set each node against the typical one, where a subject has several in a role.
+	Nodes []Node `json:"nodes,omitempty"`
 	// Picks, Grades and Headroom follow from the Results and the Checks.
 	Picks    []Pick     `json:"picks"`
 	Grades   []Grade    `json:"grades"`
@@ -156,8 +158,10 @@ type Warning struct {
 // A Skip is something that has no result, and why.
 type Skip struct {
 	Scope
-	Check  string `json:"check,omitempty" text:"term"`
-	File   string `json:"file,omitempty"`
+	Check string `json:"check,omitempty" text:"term"`
+	File  string `json:"file,omitempty"`
+	// Nodes lists those that were left out, with commas between them.
+	Nodes  string `json:"nodes,omitempty"`
 	Reason string `json:"reason"`
 }
 

@@ -14,9 +14,8 @@ import (
 // Network is the capability of carrying traffic between endpoints.
 type Network interface {
 	// Group returns the endpoints of a path, or an Unsupported error where that
-	// path was refused. A subject with several node pairs takes them in turn
-	// as batch counts up.
-	Group(ctx context.Context, path vocab.Path, batch int) (*Group, error)
+	// path was refused.
+	Group(ctx context.Context, path vocab.Path, at Placement) (*Group, error)
 }
 
 // Ports are the only ones that servers listen on, for TCP and UDP alike. A

@@ -30,12 +30,12 @@ type Endpoint struct {
 
 // Compute is the capability of running an agent that needs no peer.
 type Compute interface {
-	Endpoint(ctx context.Context, batch int) (*Endpoint, error)
+	Endpoint(context.Context, Placement) (*Endpoint, error)
 }
 
 // Storage is the capability of offering a folder on the disk under test.
 type Storage interface {
-	Volume(context.Context) (*Volume, error)
+	Volume(context.Context, Placement) (*Volume, error)
 }
 
 // A Volume is a folder as its endpoint's agent sees it.

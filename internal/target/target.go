@@ -76,8 +76,11 @@ type Description struct {
 	RoundTrip time.Duration
 	// HasBurst is set where the options give the link burst credit. Any remote subject may have it.
 	HasBurst bool
-	// Pairs is the number of node pairs that the batches take in turn; 0 is one.
-	Pairs int
+	// Cluster is as in record.Subject.
+	Cluster string
+	// NodeChoice holds the options that choose a remote subject's nodes. Subjects
+	// of one Cluster with the same choice get the same nodes.
+	NodeChoice string
 	// Note must be shown with the subject, such as "user-space WireGuard".
 	Note string
 	// Rated holds limits that follow from the options, such as a shaped link.
@@ -105,17 +108,8 @@ type Needs struct {
 type Program struct {
 	Name, Package string
 	// Only names the one role that needs it; empty is both.
-	Only Role
+	Only vocab.Role
 }
-
-// A Role is what an endpoint does in its Group.
-type Role string
-
-// The roles.
-const (
-	ClientRole Role = "client"
-	ServerRole Role = "server"
-)
 
 // Has reports whether a capability is needed.
 func (n Needs) Has(c Capability) bool { return slices.Contains(n.Capabilities, c) }
@@ -170,6 +164,10 @@ type Preview struct {
 	Notice []string
 	// Manifests are the objects that would be created, as YAML.
 	Manifests string
+	// Groups is as in a Roster.
+	Groups [][]string
+	// SetUp is about how long it takes to open and close the subject, or to occupy one of its Groups.
+	SetUp time.Duration
 }
 
 // A Finding is one thing that Doctor tried.

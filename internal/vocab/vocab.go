@@ -48,6 +48,8 @@ const (
 	StopRounds      Stop = "rounds"
 	StopInterrupted Stop = "interrupted"
 	StopFailed      Stop = "failed"
+	// StopEveryNode ends a run in which every node has had its turns.
+	StopEveryNode Stop = "every-node"
 	// StopKilled is given to a run whose file has no end.
 	StopKilled Stop = "killed"
 )
@@ -71,3 +73,20 @@ type Feature string
 
 // Encryption is that of the traffic between nodes.
 const Encryption Feature = "encryption"
+
+// A Role is what an endpoint or its node does in a trial.
+type Role string
+
+// The roles. An endpoint that has no peer, as of a disk, is a Client.
+const (
+	Client Role = "client"
+	Server Role = "server"
+)
+
+// Other returns the role of the partner.
+func (r Role) Other() Role {
+	if r == Client {
+		return Server
+	}
+	return Client
+}

@@ -111,7 +111,7 @@ func labSite(t *testing.T) workload.Site {
 	}
 	must(t, err)
 	t.Cleanup(func() { must(t, subject.Close(context.WithoutCancel(t.Context()))) })
-	group, err := subject.(target.Network).Group(t.Context(), vocab.Pod, 0)
+	group, err := subject.(target.Network).Group(t.Context(), vocab.Pod, target.Placement{})
 	must(t, err)
 	return workload.Site{Subject: subject, Path: vocab.Pod, Group: group, Token: probe.NewToken()}
 }

@@ -96,7 +96,8 @@ type Description struct {
 	Overhead time.Duration
 	// Timeout bounds a trial beyond its slice; 0 is 30 seconds.
 	Timeout time.Duration
-	// Concurrency and Paced are as in record.Workload.
+	// Sender, Concurrency and Paced are as in record.Workload.
+	Sender      vocab.Role
 	Concurrency int
 	Paced       bool
 }

@@ -86,7 +86,7 @@ func Judge(s *summary.Summary, failOn []Condition) *summary.Gate {
 		for _, r := range s.Results {
 			add(r.Scope().String(), Result(r, s.Method.Margin, failOn))
 		}
-		for _, share := range s.Shares {
+		for _, share := range Shares(s) {
 			add(share.Scope.String(), Share(share, failOn))
 		}
 		for _, m := range s.Missing {
@@ -157,6 +157,15 @@ func whyUnproven(r summary.Result, margin float64) string {
 		return "it may be worse by up to " + unit.Format(r.Unit, worst)
 	}
 	return "the trials that gave no value could hide a loss beyond the margin of " + unit.Percent(margin)
+}
+
+// Shares returns those that are judged: where a layer's own overhead moved
+// between the sides. Between two subjects it only informs, as the plain change is paired.
+func Shares(s *summary.Summary) []summary.Share {
+	if len(s.Sides) == 0 {
+		return nil
+	}
+	return s.Shares
 }
 
 // Share judges how a layer's own overhead moved. Only a loss that is established counts.

@@ -46,6 +46,7 @@ func TestJudge(t *testing.T) {
 	}
 	share := func(v summary.Verdict) edit {
 		return func(s *summary.Summary, _ *summary.Result) {
+			s.Sides = []string{"before", "after"}
 			s.Shares = []summary.Share{{Over: "host", Change: summary.Change{Value: -0.2, Verdict: v}}}
 		}
 	}
@@ -71,6 +72,10 @@ func TestJudge(t *testing.T) {
 		{"killed is unproven", unproven, ends(vocab.StopKilled), "the run was killed"},
 		{"a share grew", worse, share(summary.Worse), "the layer's own share, over host"},
 		{"a share grew, with unproven", unproven, share(summary.Worse), "by 20.0%"},
+		{"a share differs between two clusters", worse, func(s *summary.Summary, r *summary.Result) {
+			share(summary.Worse)(s, r)
+			s.Sides = nil
+		}, ""},
 		{"a share is open", unproven, share(summary.Inconclusive), ""},
 		{"worse, not asked for", inconclusive, verdict(summary.Worse, -0.3), "?worse than host"},
 		{"worse, with no gate", nil, verdict(summary.Worse, -0.3), ""},

@@ -13,7 +13,7 @@ import (
 	"tare/internal/vocab"
 )
 
-// Answer says in a few sentences what was found: the subjects against their
+// Answer says in a few sentences what was found: the slow nodes, the subjects against their
 // baselines, then the layers' own shares, the checks and the CPU headroom.
 func (v *View) Answer() []Cell {
 	subjects := lists.GroupBy(v.Compared(), summary.Result.WithoutPath)
@@ -23,10 +23,10 @@ func (v *View) Answer() []Cell {
 		answer = v.ratioSentences()
 	case len(v.Results) == 0 && len(v.Checks) == 0:
 		answer = cells("Nothing was measured.")
-	case len(v.Results) > 0 && len(subjects) == 0:
+	case len(v.Results) > 0 && len(subjects) == 0 && len(v.nodeSentences()) == 0:
 		answer = v.nothingToCompare()
 	}
-	answer = slices.Concat(answer, v.shareSentences(), v.checkSentences())
+	answer = slices.Concat(v.nodeSentences(), answer, v.shareSentences(), v.checkSentences())
 	if len(v.Headroom) > 0 {
 		most := slices.MaxFunc(v.Headroom, func(a, b summary.Headroom) int { return cmp.Compare(a.Free, b.Free) })
 		answer = append(answer, v.headroomSentence(most))
@@ -44,7 +44,7 @@ func (v *View) nothingToCompare() []Cell {
 	var answer []Cell
 	for _, skip := range v.Skipped {
 		wholeSubject := skip.Subject != "" && skip.Scope == summary.Scope{Side: skip.Side, Subject: skip.Subject}
-		if wholeSubject && skip.Check == "" {
+		if wholeSubject && skip.Check == "" && skip.Nodes == "" {
 			text := fmt.Sprintf("%s could not be set up here: %s.", skip.Subject, skip.Reason)
 			answer = append(answer, Cell{Lead: "Nothing to compare:", Text: text, Tone: Bad})
 		}
@@ -80,7 +80,8 @@ func (v *View) subjectSentences(subjects [][]summary.Result) []Cell {
 			names = append(names, subjectName(results[0].Place))
 		}
 		sentences = append(sentences, Cell{
-			Lead: v.outcome(alike[0]), Text: list(names) + ".", Notes: v.NotesOn(slices.Concat(alike...)...),
+			Lead: v.outcome(alike[0]), Text: list(names) + whereMeasured(slices.Concat(alike...)) + ".",
+			Notes: v.NotesOn(slices.Concat(alike...)...),
 		})
 	}
 	return sentences
@@ -136,7 +137,7 @@ func (v *View) sentence(results []summary.Result) Cell {
 	if largest[0].Comparison().Verdict != largest[len(largest)-1].Comparison().Verdict {
 		conjunction = " but "
 	}
-	text := "has " + strings.Join(parts, conjunction) + "."
+	text := "has " + strings.Join(parts, conjunction) + whereMeasured(largest) + "."
 	rest := lists.Filter(results, func(r summary.Result) bool {
 		return !slices.ContainsFunc(largest, func(t summary.Result) bool { return t.Scope() == r.Scope() })
 	})
@@ -164,7 +165,8 @@ func headline(results []summary.Result) []summary.Result {
 
 func (v *View) unchanged(base string, results []summary.Result) Cell {
 	same, open := withVerdict(results, summary.Same), withVerdict(results, summary.Inconclusive)
-	within := fmt.Sprintf("shows no difference from %s beyond ±%s", base, unit.Percent(v.Method.Margin))
+	within := fmt.Sprintf("shows no difference from %s beyond ±%s%s",
+		base, unit.Percent(v.Method.Margin), whereMeasured(results))
 	switch {
 	case len(open) == 0:
 		return Cell{Text: within + ".", Notes: v.NotesOn(same...)}
@@ -209,6 +211,8 @@ func whatWouldSettle(open []summary.Result) string {
 		return ": too few values for an interval"
 	case slices.ContainsFunc(open, unpaired):
 		return ": runs that alternate between the sides needed"
+	case slices.ContainsFunc(open, func(r summary.Result) bool { return r.Comparison().Pairs > 1 }):
+		return ": more pairs of nodes needed"
 	}
 	return ""
 }
@@ -253,6 +257,14 @@ func (v *View) shareSentences() []Cell {
 
 func (v *View) shareSentence(s summary.Share) string {
 	_, interval := Change(summary.Result{Change: &s.Change}, unit.Scale{})
+	if len(v.Sides) == 0 {
+		return fmt.Sprintf("in %s %s, the %s path against the %s path is %s on %s and %s on %s; %s (%s, %s)%s.",
+			cmp.Or(s.Label, s.Workload), s.Metric, s.Path, s.Over, Signed(s.Before), s.Change.Against.Subject,
+			Signed(s.After), s.Subject, map[summary.Verdict]string{
+				summary.Same: "that is the same", summary.Worse: "that is worse", summary.Better: "that is better",
+				summary.Inconclusive: "the difference is not settled",
+			}[s.Change.Verdict], Signed(s.Change.Value), interval, whereMeasured([]summary.Result{{Change: &s.Change}}))
+	}
 	state := map[summary.Verdict]string{
 		summary.Same: "is the same", summary.Worse: "grew", summary.Better: "shrank",
 		summary.Inconclusive: "is not settled",

@@ -57,6 +57,9 @@ func (v *View) MethodLine() string {
 	if slices.ContainsFunc(v.Compared(), v.restedEarly) {
 		sentences = append(sentences, "A change uses only the rounds that both sides had.")
 	}
+	if slices.ContainsFunc(v.Compared(), func(r summary.Result) bool { return r.Comparison().Pairs > 1 }) {
+		sentences = append(sentences, "Between subjects on different nodes, intervals allow for how the nodes differ.")
+	}
 	if allowance := v.Method.DriftAllowance; allowance > 0 && slices.ContainsFunc(v.Compared(), unpaired) {
 		sentences = append(sentences,
 			"Sides that did not alternate allow "+unit.Percent(allowance)+" for drift between runs.")
@@ -131,6 +134,8 @@ func stopWords(run summary.Run) string {
 		return "until each change was known well enough"
 	case run.Stop == vocab.StopBudget:
 		return "until the budget was spent"
+	case run.Stop == vocab.StopEveryNode:
+		return "until every node had had its turns"
 	}
 	return ""
 }

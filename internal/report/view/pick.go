@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"tare/internal/summary"
 	"tare/internal/summary/lists"
@@ -20,7 +21,11 @@ func (v *View) Choice(p summary.Pick) string { return cmp.Or(p.Subject, "no pick
 func (v *View) Why(p summary.Pick) Cell {
 	switch {
 	case len(p.Tied) > 0:
-		return Cell{Text: list(p.Tied) + " cannot be told apart"}
+		text := list(p.Tied) + " cannot be told apart"
+		if slices.ContainsFunc(v.Compared(), onOnePair) {
+			text += " from one pair of nodes each"
+		}
+		return Cell{Text: text}
 	case p.RunnerUp != "":
 		return Cell{
 			Text:  fmt.Sprintf("ahead of %s, the next best, across %s", p.RunnerUp, count(p.Results, "result")),

@@ -147,10 +147,14 @@ func (v *View) OverheadTable() Table {
 	return t
 }
 
-// ShareTable shows how each overhead moved between the sides of a comparison.
+// ShareTable shows how each overhead differs between the sides, or between subjects on different nodes.
 func (v *View) ShareTable() Table {
+	before, after := "before", "after"
+	if len(v.Sides) == 0 {
+		before, after = "on "+v.Baseline, "here"
+	}
 	t := Table{Columns: []Column{
-		{Name: "overhead"}, {Name: "result"}, numeric("before"), numeric("after"),
+		{Name: "overhead"}, {Name: "result"}, numeric(before), numeric(after),
 		numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	for _, s := range v.Shares {

@@ -1,6 +1,7 @@
 package runtest
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"sync/atomic"
@@ -13,7 +14,7 @@ import (
 	"tare/internal/target"
 )
 
-// A fakeAgent speaks the real protocol over a pipe. Each has a kernel of its
+// A fakeAgent speaks the real protocol over a pipe. Each node has a kernel of its
 // own, with four cores of which one is always busy.
 type fakeAgent struct {
 	subject  string
@@ -22,11 +23,11 @@ type fakeAgent struct {
 	frozen   atomic.Int64 // nanoseconds
 }
 
-func (w *World) startAgent(ctx context.Context, subject, node string) (*target.Endpoint, error) {
+func (w *World) startAgent(ctx context.Context, subject, node, purpose string) (*target.Endpoint, error) {
 	a, booted := &fakeAgent{subject: subject}, time.Now()
 	handlers := []rpc.Handler{
 		agent.Renew.Handle(func(ctx context.Context, _ rpc.None) (rpc.None, error) {
-			_, err := w.step(ctx, Event{Step: Renew, Subject: subject, Detail: node})
+			_, err := w.step(ctx, Event{Step: Renew, Subject: subject, Detail: node + "/" + purpose})
 			if err == nil {
 				a.worker.Add(1)
 			}
@@ -34,7 +35,8 @@ func (w *World) startAgent(ctx context.Context, subject, node string) (*target.E
 		}),
 		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) {
 			up := time.Since(booted)
-			return machine.Sample{Boot: subject + "/" + node, Clock: up, Cores: 4, Idle: 3 * up}, nil
+			boot := cmp.Or(w.Kernel, subject+"/"+node)
+			return machine.Sample{Boot: boot, Clock: up, Cores: 4, Idle: 3 * up}, nil
 		}),
 		agent.WatchFreezes.Handle(func(ctx context.Context, _ rpc.None, ready func(rpc.None)) (time.Duration, error) {
 			before := a.frozen.Load()

@@ -27,6 +27,7 @@ type Step string
 const (
 	Open          Step = "open"
 	Group         Step = "group"
+	Occupy        Step = "occupy"
 	Renew         Step = "renew"
 	Check         Step = "check"
 	Start         Step = "start"
@@ -40,7 +41,7 @@ type Event struct {
 	Step    Step
 	Subject string
 	Path    vocab.Path
-	// Detail is the node of a Renew, and the engine of a Start or a Trial.
+	// Detail is the agent of a Renew, the node of an Occupy, and the engine of a Start or a Trial.
 	Detail string
 	// Count is how often the same has happened, this time included.
 	Count int
@@ -54,14 +55,22 @@ type World struct {
 	After func(Event, *workload.Outcome)
 	// RoundTrips holds those of the subjects that have one, by name.
 	RoundTrips map[string]time.Duration
+	// Speed, if set, gives a factor for the rate of each trial.
+	Speed func(subject string, path vocab.Path, client, server string) float64
+	// Zones holds those of the nodes, by name.
+	Zones map[string]string
+	// Kernel, if set, is the one that all nodes share.
+	Kernel string
 
-	mu     sync.Mutex
-	events []Event
-	agents []*fakeAgent
+	mu      sync.Mutex
+	counts  map[Event]int
+	history map[string][]record.Event
+	events  []Event
+	agents  []*fakeAgent
 }
 
-// Events returns, in order, the events of these steps.
-func (w *World) Events(steps ...Step) []Event {
+// Steps returns, in order, the events of these steps.
+func (w *World) Steps(steps ...Step) []Event {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(w.events), func(e Event) bool { return !slices.Contains(steps, e.Step) })
@@ -69,12 +78,11 @@ func (w *World) Events(steps ...Step) []Event {
 
 func (w *World) step(ctx context.Context, e Event) (Event, error) {
 	w.mu.Lock()
-	e.Count = 1
-	for _, old := range w.events {
-		if old == e {
-			e.Count++
-		}
+	if w.counts == nil {
+		w.counts = map[Event]int{}
 	}
+	w.counts[e]++
+	e.Count = w.counts[e]
 	w.events = append(w.events, e)
 	w.mu.Unlock()
 	if w.Before == nil {
@@ -131,7 +139,7 @@ func describeLoad(v param.Values) (workload.Description, error) {
 		p.Metrics[0].Role, p.FillsPath, p.ShowsBursts = record.DataRate, true, true
 	}
 	if name, ok := programKey.Lookup(v); ok {
-		p.Needs.Programs = []target.Program{{Name: name, Package: name + "-package", Only: target.ServerRole}}
+		p.Needs.Programs = []target.Program{{Name: name, Package: name + "-package", Only: vocab.Server}}
 	}
 	if pacedKey.Of(v) {
 		p.KeepsTo = func(unit.BitRate) error { return nil }
@@ -176,6 +184,9 @@ func (i instance) Trial(ctx context.Context, slice probe.Slice) (o workload.Outc
 	rate := float64(speedKey.Of(i.site.Subject.(*subject).Options)) * (1 + float64(event.Count%3-1)/1000)
 	if i.engine == "tool" {
 		rate *= 2
+	}
+	if group := i.site.Group; i.world.Speed != nil {
+		rate *= i.world.Speed(event.Subject, event.Path, group.Client().Node, group.Server().Node)
 	}
 	o.Set(record.Rate, rate)
 	o.Set(record.CPUProcess, 1/rate)

@@ -1,8 +1,10 @@
 package runtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"tare/internal/param"
@@ -15,7 +17,8 @@ import (
 var (
 	speedKey   = param.Int("speed", "the rate of every load", 1, 1e9).Default(1000)
 	clientsKey = param.Int("clients", "in each group", 1, 10).Default(1)
-	pairsKey   = param.Int("pairs", "groups of nodes that the batches take in turn", 1, 10).Default(1)
+	nodesKey   = param.Int("nodes", "in its fleet", 2, 1000).Default(2)
+	clusterKey = param.String("cluster", "tells its nodes from another subject's").Default("one")
 )
 
 // TunnelCPU is what each path reports for each trial.
@@ -23,11 +26,11 @@ const TunnelCPU = 60 * time.Millisecond
 
 func (w *World) kind(name string, remote bool) target.Kind {
 	return target.Kind{
-		Name: name, Options: param.List(speedKey, clientsKey, pairsKey, target.MaxLoad),
+		Name: name, Options: param.List(speedKey, clientsKey, nodesKey, clusterKey, target.Pairs, target.MaxLoad),
 		Describe: func(options param.Values) (target.Description, error) {
 			return target.Description{
 				Offers: []target.Capability{target.HasNetwork, target.HasCompute, target.HasStorage},
-				Paths:  workload.DirectPaths(), Remote: remote, Pairs: pairsKey.Of(options),
+				Paths:  workload.DirectPaths(), Remote: remote, Cluster: clusterKey.Of(options),
 			}, nil
 		},
 		Open: func(ctx context.Context, request target.Request) (target.Subject, error) {
@@ -42,34 +45,38 @@ func (w *World) kind(name string, remote bool) target.Kind {
 type subject struct {
 	target.Request
 	world     *World
-	endpoints map[string]*target.Endpoint // by node
+	endpoints map[string]*target.Endpoint // by node and purpose
+	occupied  []string
 }
 
-// endpoint returns a node's agent, and replaces one that has gone.
-func (s *subject) endpoint(ctx context.Context, node string) (*target.Endpoint, error) {
-	if e := s.endpoints[node]; e != nil && e.Err() == nil {
+// endpoint returns one of a node's agents, and replaces one that has gone.
+func (s *subject) endpoint(ctx context.Context, node, purpose string) (*target.Endpoint, error) {
+	if s.occupied != nil && !slices.Contains(s.occupied, node) {
+		return nil, target.Abort("%s is not occupied", node)
+	}
+	name := node + "/" + purpose
+	if e := s.endpoints[name]; e != nil && e.Err() == nil {
 		return e, nil
 	}
-	e, err := s.world.startAgent(ctx, s.Name, node)
+	e, err := s.world.startAgent(ctx, s.Name, node, purpose)
 	if err == nil {
-		s.endpoints[node] = e
+		s.endpoints[name] = e
 	}
 	return e, err
 }
 
-// Group names its nodes PATH-clientPAIR.N and PATH-serverPAIR. Its one proof wants some traffic sent.
-func (s *subject) Group(ctx context.Context, path vocab.Path, batch int) (*target.Group, error) {
+// Group has one proof, which wants some traffic sent.
+func (s *subject) Group(ctx context.Context, path vocab.Path, at target.Placement) (*target.Group, error) {
 	if _, err := s.world.step(ctx, Event{Step: Group, Subject: s.Name, Path: path}); err != nil {
 		return nil, err
 	}
-	pair := 1 + (batch-1)%pairsKey.Of(s.Options)
-	server, err := s.endpoint(ctx, fmt.Sprintf("%s-server%d", path, pair))
+	server, err := s.endpoint(ctx, cmp.Or(at.Server, "node2"), string(path)+"1")
 	if err != nil {
 		return nil, err
 	}
 	group := &target.Group{Servers: []*target.Endpoint{server}}
 	for i := range clientsKey.Of(s.Options) {
-		client, err := s.endpoint(ctx, fmt.Sprintf("%s-client%d.%d", path, pair, i+1))
+		client, err := s.endpoint(ctx, cmp.Or(at.Client, "node1"), fmt.Sprint(path, i+1))
 		if err != nil {
 			return nil, err
 		}
@@ -83,12 +90,12 @@ func (s *subject) Group(ctx context.Context, path vocab.Path, batch int) (*targe
 	return group, nil
 }
 
-func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
-	return s.endpoint(ctx, "compute")
+func (s *subject) Endpoint(ctx context.Context, at target.Placement) (*target.Endpoint, error) {
+	return s.endpoint(ctx, cmp.Or(at.Client, "node1"), "compute")
 }
 
-func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
-	e, err := s.endpoint(ctx, "storage")
+func (s *subject) Volume(ctx context.Context, at target.Placement) (*target.Volume, error) {
+	e, err := s.endpoint(ctx, cmp.Or(at.Client, "node1"), "storage")
 	return &target.Volume{Endpoint: e, Dir: "/data"}, err
 }
 

@@ -27,10 +27,10 @@ func BatchOf(round int) int {
 	return 12 + (round-16+3)/4
 }
 
-// nextLook spaces the looks at the intervals: 8, 10, 12, 15, 18, 22, 27, 33, 40...
+// NextLook spaces the looks at the intervals: 8, 10, 12, 15, 18, 22, 27, 33, 40...
 // Looking after every round would stop on lucky streaks, and the intervals
 // would then cover the truth only 9 times in 10.
-func nextLook(rounds int) int { return int(math.Round(1.22 * float64(rounds))) }
+func NextLook(rounds int) int { return int(math.Round(1.22 * float64(rounds))) }
 
 // A Job is one workload in all its cells.
 type Job struct {
@@ -56,6 +56,9 @@ type Config struct {
 	Seed         uint64
 	// Renew is called before the first round of each batch.
 	Renew func(ctx context.Context, round, batch int) error
+	// Next, if set, takes the place of Renew and of all rules for stopping, and Rounds is only an estimate.
+	// It is called before each round, and ends the run by giving a reason.
+	Next func(context.Context) (vocab.Stop, error)
 	// Progress is called between trials.
 	Progress func(Progress)
 	// Now is the clock.
@@ -105,7 +108,11 @@ func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
 		}
 		s.jobs = append(s.jobs, j)
 	}
-	stop, err := s.all(ctx)
+	all := s.all
+	if s.Next != nil {
+		all = s.follow
+	}
+	stop, err := all(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return vocab.StopInterrupted, nil //nolint:nilerr // An interrupt is no failure.
@@ -133,12 +140,25 @@ func (s *scheduler) all(ctx context.Context) (vocab.Stop, error) {
 			break
 		}
 		if round == look && s.Rounds == 0 {
-			look = nextLook(look)
+			look = NextLook(look)
 			s.look()
 		}
 		s.jobs = slices.DeleteFunc(s.jobs, func(j *jobState) bool { return len(j.cells) == 0 })
 	}
 	return stop, nil
+}
+
+func (s *scheduler) follow(ctx context.Context) (vocab.Stop, error) {
+	for {
+		if stop, err := s.Next(ctx); stop != "" || err != nil {
+			return stop, err
+		}
+		for _, j := range s.jobs {
+			if err := s.round(ctx, j); err != nil {
+				return vocab.StopFailed, err
+			}
+		}
+	}
 }
 
 func (s *scheduler) look() {
@@ -157,7 +177,7 @@ func (s *scheduler) fits(j *jobState) bool {
 
 func (s *scheduler) round(ctx context.Context, j *jobState) error {
 	began, round := s.Now(), j.rounds+1
-	if batch := BatchOf(round); batch != s.batch {
+	if batch := BatchOf(round); batch != s.batch && s.Next == nil {
 		s.batch = batch
 		if err := s.Renew(ctx, round, batch); err != nil {
 			return err
@@ -186,5 +206,6 @@ func (s *scheduler) progress(current *jobState, trialsDone int) Progress {
 		p.Left += time.Duration(s.Rounds-j.rounds) * j.roundTime()
 	}
 	p.Left -= current.roundTime() * time.Duration(trialsDone) / time.Duration(current.Cells)
+	p.Left = max(p.Left, 0)
 	return p
 }

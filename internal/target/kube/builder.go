@@ -24,7 +24,7 @@ const (
 	managedByLabel = "app.kubernetes.io/managed-by"
 	runLabel       = "tare/run"
 	subjectLabel   = "tare/subject" // the subject's place in the plan
-	roleLabel      = "tare/role"    // on the agents' pods only
+	roleLabel      = "tare/role"    // on an agent's pod, and on its Service or claim
 	manager        = "tare"
 )
 
@@ -137,7 +137,7 @@ func (b *builder) lease() *coordinationv1.Lease {
 func (b *builder) service(server *endpoint, f family) *corev1.Service {
 	service := &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: b.Meta(server.name),
+		ObjectMeta: b.metaOf(server, server.name),
 		Spec:       corev1.ServiceSpec{Selector: b.selector(server)},
 	}
 	switch f {
@@ -162,10 +162,20 @@ func (b *builder) selector(e *endpoint) labels.Set {
 	return labels.Merge(b.labels(), labels.Set{roleLabel: e.name})
 }
 
-func (b *builder) claim() *corev1.PersistentVolumeClaim {
+// metaOf is for an object that goes when its endpoint does.
+func (b *builder) metaOf(e *endpoint, suffix string) metav1.ObjectMeta {
+	meta := b.Meta(suffix)
+	meta.Labels = b.selector(e)
+	return meta
+}
+
+// claim returns the first pair's.
+func (b *builder) claim() *corev1.PersistentVolumeClaim { return b.claimOf(b.storage) }
+
+func (b *builder) claimOf(e *endpoint) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
-		ObjectMeta: b.Meta("volume"),
+		ObjectMeta: b.metaOf(e, "volume"+cmp.Or(e.slot.near, e.slot).suffix),
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			StorageClassName: new(storageClassKey.Of(b.Options)),

@@ -21,6 +21,7 @@ import (
 func options(t testing.TB, settings ...string) param.Values {
 	t.Helper()
 	values := param.Values{}
+	target.Pairs.Set(values, 1)
 	for _, setting := range settings {
 		key, text, _ := strings.Cut(setting, "=")
 		decl, ok := param.Find(Kinds()[0].Options, key)

@@ -29,8 +29,8 @@ const (
 // ServiceName implements target.ClusterDNS.
 func (s *subject) ServiceName(group *target.Group) (string, error) {
 	for _, p := range s.paths[vocab.Service] {
-		if p.service != nil && p.server.live == group.Server() {
-			return p.service.Name + "." + s.namespace + ".svc", nil
+		if p.server.service != nil && p.server.live == group.Server() {
+			return p.server.service.Name + "." + s.namespace + ".svc", nil
 		}
 	}
 	return "", errors.New("no Service leads to the group's server")

@@ -115,7 +115,7 @@ func (c *client) checkNodes(ctx context.Context, b *builder) []target.Finding {
 	first := b.pairs[0]
 	chosen := fmt.Sprintf("client on %s, server on %s", first.client.node, first.server.node)
 	nodes := finding("placement", chosen, first.server.noNode, "add a node, or run with --path same-node", false)
-	err = (&agents{explicit: b.Agent}).check(s, b.pairs)
+	err = (&agents{explicit: b.Agent}).check(s, b.chosenNodes())
 	return []target.Finding{nodes, finding("agent", "tare has one for the nodes' architecture", err, "", true)}
 }
 

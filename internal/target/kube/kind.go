@@ -8,6 +8,7 @@
 package kube
 
 import (
+	"cmp"
 	"time"
 
 	"tare/internal/param"
@@ -21,8 +22,9 @@ func Kinds() []target.Kind {
 		Name:    "kubernetes",
 		Summary: "a real cluster: its pod, service and host networks, its volumes and its API",
 		Options: param.List(contextKey, inClusterKey, namespaceKey, clientNodeKey, serverNodeKey, nodeSelectorKey,
-			clientSelectorKey, serverSelectorKey, zoneKey, placementKey, pairsKey, imageKey, runtimeClassKey, familyKey,
-			interfaceKey, hostInterfaceKey, templateKey, target.MaxLoad, storageClassKey, volumeSizeKey, target.SSBD),
+			clientSelectorKey, serverSelectorKey, zoneKey, placementKey, target.Pairs, imageKey, runtimeClassKey,
+			familyKey, interfaceKey, hostInterfaceKey, templateKey, target.MaxLoad, storageClassKey, volumeSizeKey,
+			target.SSBD),
 		Describe: describe,
 		Preview:  preview,
 		Open:     open,
@@ -41,10 +43,18 @@ func describe(options param.Values) (target.Description, error) {
 		},
 		Paths:    []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode},
 		Remote:   true,
-		Pairs:    pairsKey.Of(options),
+		Cluster:  cmp.Or(contextKey.Of(options), inClusterKey.Name()),
 		Duration: 500 * time.Millisecond,
 		Warmup:   100 * time.Millisecond,
 	}
+	choice := param.Values{}
+	for _, key := range param.List(
+		clientNodeKey, serverNodeKey, nodeSelectorKey, clientSelectorKey, serverSelectorKey, zoneKey, placementKey) {
+		if value, given := options[key.Name]; given {
+			choice[key.Name] = value
+		}
+	}
+	description.NodeChoice = choice.String()
 	if interfaceKey.Of(options) != "" { // A Service leads only to a pod's first network.
 		description.Paths = []vocab.Path{vocab.Host, vocab.Pod, vocab.SameNode}
 	}

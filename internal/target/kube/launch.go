@@ -68,13 +68,11 @@ func (a *agents) release() {
 }
 
 // check makes sure that there is an agent for each chosen node.
-func (a *agents) check(s *survey, pairs []pair) error {
-	for _, p := range pairs {
-		for _, name := range []string{p.client.node, p.server.node} {
-			if node := s.node(name); node != nil {
-				if _, err := a.find(node.Status.NodeInfo.Architecture); err != nil {
-					return fmt.Errorf("node %s: %w", name, err)
-				}
+func (a *agents) check(s *survey, chosen []string) error {
+	for _, name := range chosen {
+		if node := s.node(name); node != nil {
+			if _, err := a.find(node.Status.NodeInfo.Architecture); err != nil {
+				return fmt.Errorf("node %s: %w", name, err)
 			}
 		}
 	}

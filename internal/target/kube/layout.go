@@ -1,126 +1,85 @@
 package kube
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
 
-// A nodeSlot stands for the client's or the server's node of a pair. All endpoints in it run on that node.
-type nodeSlot struct {
-	role     string // client or server
-	selector labels.Set
-	// node is empty until the user, tare or else the scheduler has chosen it.
-	node string
-	// named is set where the user chose the node, and constrained also where the slot has a selector of its own.
-	named, constrained bool
-	// apart is the slot whose node this one must avoid.
-	apart *nodeSlot
-	// near is the slot whose node this one takes if it can.
-	near *nodeSlot
-	// noNode is an Unsupported error where the cluster has no node for the slot.
-	noNode error
-}
-
-// A podType says what kind of pod an endpoint has.
-type podType int
-
-const (
-	podNetwork  podType = iota // passes the restricted Pod Security level
-	ownDisk                    // the same, with room on the node's disk
-	claimedDisk                // the same, with a claim
-	hostNetwork                // needs the privileged level, for the network alone
-	capture                    // hostNetwork, as root with CAP_NET_RAW
-)
-
-func (t podType) onHost() bool { return t >= hostNetwork }
-
-// An endpoint is the place of one agent. It outlasts the pods and agents that fill it.
-type endpoint struct {
-	name    string
-	slot    *nodeSlot
-	podType podType
-
-	pod  *corev1.Pod      // as last read; nil before it exists
-	pods int              // how many it has had
-	live *target.Endpoint // nil while it has no agent
-	// refused is an Unsupported error where the cluster will not have the pod.
-	refused error
-}
-
-// A pairPath is one path between the nodes of one pair.
-type pairPath struct {
-	path           vocab.Path
-	client, server *endpoint
-
-	service *corev1.Service
-	group   *target.Group // set once a connection has got through
-	refused error         // an Unsupported error where none does
-}
-
-// A pair is a client's and a server's node.
-type pair struct{ client, server *nodeSlot }
-
 // A layout is the endpoints that a request needs, and how they relate.
 type layout struct {
+	needs target.Needs
+	// diskType is that of the pods that hold a volume.
+	diskType podType
+	// pairs has only the first under pairs=all, whose nodes then come and go as the others do.
 	pairs []pair
+	// hasSparePairs is set where the user asked for no more than the first.
+	hasSparePairs bool
+	// Under pairs=all, peers are the nodes that are occupied now, and peerCount is how many ever were.
+	peers     []*nodeSlot
+	peerCount int
+	// groups and ineligible are as in a target.Roster.
+	groups     [][]string
+	ineligible []target.Absence
 	// endpoints has those on the host's network last, so that a tight quota refuses the optional ones.
 	endpoints []*endpoint
-	paths     map[vocab.Path][]*pairPath // one for each pair
-	compute   []*endpoint                // one for each pair
-	storage   *endpoint
-	nodes     []*endpoint // the client's and the server's
+	paths     map[vocab.Path][]*pairPath // each pair's first, and then any other that has been asked for
+	storage   *endpoint                  // the first pair's
+	nodes     []*endpoint                // the first pair's client's and server's
 }
 
 func newLayout(req target.Request) layout {
-	l := layout{paths: map[vocab.Path][]*pairPath{}}
-	needs := req.Needs
-	for i := range max(pairsKey.Of(req.Options), 1) {
+	l := layout{needs: req.Needs, diskType: ownDisk, paths: map[vocab.Path][]*pairPath{}}
+	if storageClassKey.Of(req.Options) != "" {
+		l.diskType = claimedDisk
+	}
+	if slices.Contains(l.needs.Paths, vocab.Proxy) {
+		l.needs = l.needs.Plus(target.Needs{Paths: []vocab.Path{vocab.Pod}})
+	}
+	count, given := target.Pairs.Lookup(req.Options)
+	if l.hasSparePairs = !given && clientNodeKey.Of(req.Options)+serverNodeKey.Of(req.Options) == ""; l.hasSparePairs {
+		count = target.DefaultPairs
+	}
+	for i := range max(int(count), 1) {
 		p := newPair(req)
+		switch {
+		case count == target.AllPairs:
+			l.makePeer(p.client)
+			l.makePeer(p.server)
+		case i > 0:
+			p.client.suffix, p.server.suffix = strconv.Itoa(i+1), strconv.Itoa(i+1)
+		}
 		l.pairs = append(l.pairs, p)
-		suffix := ""
-		if i > 0 {
-			suffix = strconv.Itoa(i + 1)
-		}
-		for _, path := range vocab.Paths() {
-			carriesProxy := path == vocab.Pod && slices.Contains(needs.Paths, vocab.Proxy)
-			if carriesProxy || path != vocab.Proxy && slices.Contains(needs.Paths, path) {
-				l.paths[path] = append(l.paths[path], l.newPath(path, p, suffix))
-			}
-		}
-		if needs.Has(target.HasCompute) {
-			l.compute = append(l.compute, l.endpoint("client"+suffix, p.client, podNetwork))
+		l.furnish(p.slots()...)
+		for _, path := range l.ownPaths() {
+			l.path(path, p)
 		}
 	}
 	first := l.pairs[0]
-	switch {
-	case !needs.Has(target.HasStorage):
-	case storageClassKey.Of(req.Options) == "":
-		l.storage = l.endpoint("disk", first.client, ownDisk)
-	case first.client.named:
-		l.storage = l.endpoint("disk", first.client, claimedDisk)
-	default: // Only the scheduler knows on which nodes the class has volumes.
-		anywhere := &nodeSlot{role: "client", selector: first.client.selector, near: first.client}
-		l.storage = l.endpoint("disk", anywhere, claimedDisk)
+	if l.needs.Has(target.HasStorage) {
+		l.storage = l.disk(first.client)
 	}
-	switch {
-	case !needs.Has(target.HasNodes):
-	case needs.Capture:
-		l.nodes = l.bothSides(first, "capture-", "", capture)
-	default:
-		l.nodes = l.bothSides(first, "host-", "", hostNetwork)
+	if l.needs.Has(target.HasNodes) {
+		kind := hostNetwork
+		if l.needs.Capture {
+			kind = capture
+		}
+		l.nodes = []*endpoint{l.agentIn(first.client, kind), l.agentIn(first.server, kind)}
 	}
 	slices.SortStableFunc(l.endpoints, func(a, b *endpoint) int { return int(a.podType - b.podType) })
 	return l
 }
 
 func newPair(req target.Request) pair {
-	newSlot := func(role, node string, own labels.Set, zone string) *nodeSlot {
+	newSlot := func(role vocab.Role, node string, own labels.Set, zone string) *nodeSlot {
 		selector := labels.Merge(nodeSelectorKey.Of(req.Options), own)
 		if zone != "" {
 			selector[corev1.LabelTopologyZone] = zone
@@ -129,48 +88,168 @@ func newPair(req target.Request) pair {
 		return &nodeSlot{role: role, selector: selector, node: node, named: named, constrained: named || len(own) > 0}
 	}
 	zone := zoneKey.Of(req.Options)
-	client := newSlot("client", clientNodeKey.Of(req.Options), clientSelectorKey.Of(req.Options), zone)
+	client := newSlot(vocab.Client, clientNodeKey.Of(req.Options), clientSelectorKey.Of(req.Options), zone)
 	if placementKey.Of(req.Options) == crossZone {
 		zone = ""
 	}
-	server := newSlot("server", serverNodeKey.Of(req.Options), serverSelectorKey.Of(req.Options), zone)
+	server := newSlot(vocab.Server, serverNodeKey.Of(req.Options), serverSelectorKey.Of(req.Options), zone)
 	client.apart, server.apart = server, client
 	return pair{client, server}
 }
 
-func (l *layout) newPath(path vocab.Path, p pair, suffix string) *pairPath {
-	var sides []*endpoint
-	switch path {
-	case vocab.Host:
-		sides = l.bothSides(p, "host-", suffix, hostNetwork)
-	case vocab.SameNode:
-		sides = []*endpoint{
-			l.endpoint("client"+suffix, p.client, podNetwork), l.endpoint("neighbour"+suffix, p.client, podNetwork),
-		}
-	default:
-		sides = l.bothSides(p, "", suffix, podNetwork)
-	}
-	return &pairPath{path: path, client: sides[0], server: sides[1]}
+// tours reports whether every node has its turn.
+func (l *layout) tours() bool { return l.peerCount > 0 }
+
+func (l *layout) makePeer(s *nodeSlot) {
+	l.peerCount++
+	s.isPeer, s.suffix, l.peers = true, strconv.Itoa(l.peerCount), append(l.peers, s)
 }
 
-// bothSides returns the client's and the server's endpoint of a pair.
-func (l *layout) bothSides(p pair, prefix, suffix string, t podType) []*endpoint {
-	return []*endpoint{l.endpoint(prefix+"client"+suffix, p.client, t), l.endpoint(prefix+"server"+suffix, p.server, t)}
+// addPeer lays out the endpoints of one more node.
+func (l *layout) addPeer(node string) *nodeSlot {
+	s := &nodeSlot{role: vocab.Client, selector: l.pairs[0].client.selector, node: node}
+	l.makePeer(s)
+	l.furnish(s)
+	return s
+}
+
+// peerOn returns nil for a node that is not occupied.
+func (l *layout) peerOn(node string) *nodeSlot {
+	peer, _ := lists.Find(l.peers, func(s *nodeSlot) bool { return s.node == node })
+	return peer
+}
+
+// ownPaths lists the paths that are needed and ride on no other.
+func (l *layout) ownPaths() []vocab.Path {
+	return lists.Filter(vocab.Paths(), func(p vocab.Path) bool {
+		return p != vocab.Proxy && slices.Contains(l.needs.Paths, p)
+	})
+}
+
+// furnish gives slots the endpoints that the workloads need there.
+func (l *layout) furnish(slots ...*nodeSlot) {
+	for _, s := range slots {
+		sends := s.isPeer || s.role == vocab.Client
+		for _, path := range slices.Backward(l.ownPaths()) { // The host's comes last.
+			if path != vocab.SameNode || sends {
+				l.ends(path, pair{s, s})
+			}
+		}
+		if sends && l.needs.Has(target.HasCompute) {
+			l.agentIn(s, podNetwork)
+		}
+		if sends && l.needs.Has(target.HasStorage) {
+			l.disk(s)
+		}
+	}
+}
+
+// ends returns the endpoints of a path.
+func (l *layout) ends(path vocab.Path, p pair) (client, server *endpoint) {
+	switch path {
+	case vocab.Host:
+		return l.agentIn(p.client, hostNetwork), l.agentIn(p.server, hostNetwork)
+	case vocab.SameNode:
+		return l.agentIn(p.client, podNetwork), l.endpoint("neighbour"+p.client.suffix, p.client, podNetwork)
+	default:
+		return l.agentIn(p.client, podNetwork), l.agentIn(p.server, podNetwork)
+	}
+}
+
+// path returns a path between two slots, which it adds if need be.
+func (l *layout) path(path vocab.Path, p pair) *pairPath {
+	client, server := l.ends(path, p)
+	known, found := lists.Find(l.paths[path], func(p *pairPath) bool { return p.client == client && p.server == server })
+	if !found {
+		known = &pairPath{path: path, client: client, server: server}
+		l.paths[path] = append(l.paths[path], known)
+	}
+	return known
+}
+
+// agentIn returns the slot's own endpoint with that type of pod.
+func (l *layout) agentIn(s *nodeSlot, t podType) *endpoint {
+	name := string(s.role)
+	if s.isPeer {
+		name = "peer"
+	}
+	return l.endpoint(map[podType]string{hostNetwork: "host-", capture: "capture-"}[t]+name+s.suffix, s, t)
+}
+
+// disk returns the endpoint that holds a slot's volume.
+func (l *layout) disk(s *nodeSlot) *endpoint {
+	// Only the scheduler knows on which nodes the class has volumes.
+	if l.diskType == claimedDisk && !s.named && !s.isPeer && s.volume == nil {
+		s.volume = &nodeSlot{role: s.role, selector: s.selector, near: s}
+	}
+	return l.endpoint("disk"+s.suffix, cmp.Or(s.volume, s), l.diskType)
 }
 
 // endpoint returns the endpoint of that name, which it adds if need be.
 func (l *layout) endpoint(name string, s *nodeSlot, t podType) *endpoint {
-	if i := slices.IndexFunc(l.endpoints, func(e *endpoint) bool { return e.name == name }); i >= 0 {
-		return l.endpoints[i]
+	e, found := lists.Find(l.endpoints, func(e *endpoint) bool { return e.name == name })
+	if !found {
+		e = &endpoint{name: name, slot: s, podType: t}
+		l.endpoints = append(l.endpoints, e)
 	}
-	e := &endpoint{name: name, slot: s, podType: t}
-	l.endpoints = append(l.endpoints, e)
 	return e
+}
+
+// placementOf names a pair's nodes.
+func (l *layout) placementOf(p pair) target.Placement {
+	at := target.Placement{Client: p.client.node}
+	if len(l.inSlot(p.server)) > 0 {
+		at.Server = p.server.node
+	}
+	return at
+}
+
+// pairAt returns the slots of a placement.
+func (l *layout) pairAt(at target.Placement) (pair, error) {
+	if at == (target.Placement{}) {
+		return l.pairs[0], nil
+	}
+	found := pair{l.peerOn(at.Client), l.peerOn(at.Server)}
+	for _, p := range l.pairs {
+		if !l.tours() && p.client.hasHeld(at.Client) {
+			found.client = p.client
+		}
+		if !l.tours() && p.server.hasHeld(at.Server) {
+			found.server = p.server
+		}
+	}
+	if found.client == nil || found.server == nil && at.Server != "" {
+		return found, fmt.Errorf("the subject has no pods for a client on %q and a server on %q", at.Client, at.Server)
+	}
+	return found, nil
+}
+
+func (l *layout) dropPairs(dropped ...pair) {
+	dropped = slices.Clone(dropped)
+	for _, p := range dropped {
+		l.dropSlots(p.slots()...)
+	}
+	l.pairs = slices.DeleteFunc(l.pairs, func(p pair) bool { return slices.Contains(dropped, p) })
+}
+
+func (l *layout) dropSlots(slots ...*nodeSlot) {
+	dropped := l.inSlots(slots)
+	isDropped := func(e *endpoint) bool { return slices.Contains(dropped, e) }
+	l.endpoints = slices.DeleteFunc(l.endpoints, isDropped)
+	l.peers = slices.DeleteFunc(l.peers, func(s *nodeSlot) bool { return slices.Contains(slots, s) })
+	for path, all := range l.paths {
+		l.paths[path] = slices.DeleteFunc(all, func(p *pairPath) bool { return isDropped(p.client) || isDropped(p.server) })
+	}
 }
 
 // inSlot returns the endpoints of a slot.
 func (l *layout) inSlot(s *nodeSlot) []*endpoint {
-	return slices.DeleteFunc(slices.Clone(l.endpoints), func(e *endpoint) bool { return e.slot != s })
+	return lists.Filter(l.endpoints, func(e *endpoint) bool { return e.slot == s })
+}
+
+// inSlots returns the endpoints of some slots, with those of their volumes.
+func (l *layout) inSlots(slots []*nodeSlot) []*endpoint {
+	return lists.Filter(l.endpoints, func(e *endpoint) bool { return slices.Contains(slots, cmp.Or(e.slot.near, e.slot)) })
 }
 
 // slots returns the slots that have endpoints.
@@ -195,4 +274,13 @@ func (l *layout) allPaths() []*pairPath {
 
 func (l *layout) usesHostNetwork() bool {
 	return slices.ContainsFunc(l.endpoints, func(e *endpoint) bool { return e.podType.onHost() })
+}
+
+// chosenNodes lists the nodes that have pods at some time, as far as they are known.
+func (l *layout) chosenNodes() []string {
+	names := slices.Concat(l.groups...)
+	for _, p := range l.pairs {
+		names = append(names, p.client.node, p.server.node)
+	}
+	return names
 }

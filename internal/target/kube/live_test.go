@@ -71,9 +71,9 @@ func TestEveryCapability(t *testing.T) {
 
 	groups := map[vocab.Path]*target.Group{}
 	for _, path := range needs.Paths {
-		group := must(s.Group(ctx, path, 0))(t)
+		group := must(s.Group(ctx, path, target.Placement{}))(t)
 		groups[path] = group
-		if must(s.Group(ctx, path, 7))(t) != group || group.Congestion != "" {
+		if must(s.Group(ctx, path, target.Placement{}))(t) != group || group.Congestion != "" {
 			t.Errorf("%s: got a new group, or the wrong settings: %+v", path, group)
 		}
 		if (group.Client().Node == group.Server().Node) != (path == vocab.SameNode) ||
@@ -90,7 +90,7 @@ func TestEveryCapability(t *testing.T) {
 	}
 
 	const rights = "id -u; grep CapEff /proc/self/status; ls /var/run/secrets"
-	if got := shell(t, must(s.Endpoint(ctx, 0))(t).Client, rights); got != "65532 CapEff: 0000000000000000" {
+	if got := shell(t, must(s.Endpoint(ctx, target.Placement{}))(t).Client, rights); got != "65532 CapEff: 0000000000000000" {
 		t.Errorf("the agent has the rights %q", got)
 	}
 	client, _, err := s.Nodes(ctx)
@@ -100,7 +100,7 @@ func TestEveryCapability(t *testing.T) {
 	if got := shell(t, client.Client, rights); got != "0 CapEff: 0000000000002000" {
 		t.Errorf("the capturing agent has the rights %q, and needs just CAP_NET_RAW", got)
 	}
-	volume := must(s.Volume(ctx))(t)
+	volume := must(s.Volume(ctx, target.Placement{}))(t)
 	if got := shell(t, volume.Client, "cd "+volume.Dir+" && echo kept >f && cat f"); got != "kept" {
 		t.Errorf("the volume gave %q", got)
 	}
@@ -117,7 +117,7 @@ func TestEveryCapability(t *testing.T) {
 	if err := old.Server().Close(); err != nil {
 		t.Fatal(err)
 	}
-	group := must(s.Group(ctx, vocab.Service, 0))(t)
+	group := must(s.Group(ctx, vocab.Service, target.Placement{}))(t)
 	samePod := s.paths[vocab.Service][0].server.pod.UID == pod
 	if group.Server() == old.Server() || group.Client() != old.Client() || !samePod {
 		t.Errorf("got %+v after %+v", group, old)
@@ -132,16 +132,21 @@ func TestEndpointsNameTheNodesOfEachPair(t *testing.T) {
 	// The cluster says where an address is, and a pod on the host's network has its node's.
 	placed := c.Kubectl(t, "-n", s.namespace, "get", "pods", "-o",
 		`jsonpath={range .items[*]}{.status.podIP}={.spec.nodeName} {end}`)
-	for batch, pair := range map[int][2]string{1: {"node1", "node2"}, 2: {"node3", "node4"}, 3: {"node1", "node2"}} {
+	own := []target.Placement{{Client: "node1", Server: "node2"}, {Client: "node3", Server: "node4"}}
+	if got := s.Roster().Pairs; !slices.Equal(got, own) {
+		t.Errorf("got the pairs %v", got)
+	}
+	for _, at := range append(own, target.Placement{Client: "node1", Server: "node4"}) {
+		pair := []string{at.Client, at.Server}
 		wantOn := func(e *target.Endpoint, node string) {
 			t.Helper()
 			if e.Node != node || !slices.Contains(strings.Fields(placed), e.Addr.String()+"="+node) {
-				t.Errorf("batch %d: %s names %s, want %s; the pods are %s", batch, e.Addr, e.Node, node, placed)
+				t.Errorf("%v: %s names %s, want %s; the pods are %s", at, e.Addr, e.Node, node, placed)
 			}
 		}
-		wantOn(must(s.Endpoint(ctx, batch))(t), pair[0])
+		wantOn(must(s.Endpoint(ctx, at))(t), pair[0])
 		for _, path := range needs.Paths {
-			group := must(s.Group(ctx, path, batch))(t)
+			group := must(s.Group(ctx, path, at))(t)
 			wantOn(group.Client(), pair[0])
 			if path == vocab.SameNode {
 				wantOn(group.Server(), pair[0])

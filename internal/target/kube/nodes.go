@@ -20,7 +20,7 @@ import (
 func (s *subject) describeNodes(ctx context.Context, endpoints []*endpoint) ([]record.Node, error) {
 	var nodes []record.Node
 	for _, e := range endpoints {
-		isSame := func(n record.Node) bool { return n.Name == e.live.Node && n.Role == e.slot.role }
+		isSame := func(n record.Node) bool { return n.Name == e.live.Node && n.Role == string(e.slot.role) }
 		if slices.ContainsFunc(nodes, isSame) {
 			continue
 		}
@@ -28,7 +28,7 @@ func (s *subject) describeNodes(ctx context.Context, endpoints []*endpoint) ([]r
 		if err != nil {
 			return nil, fmt.Errorf("describe node %s: %w", e.live.Node, err)
 		}
-		n := record.Node{Role: e.slot.role, Name: e.live.Node, Address: e.pod.Status.HostIP, Machine: facts}
+		n := record.Node{Role: string(e.slot.role), Name: e.live.Node, Address: e.pod.Status.HostIP, Machine: facts}
 		if node := s.survey.node(n.Name); node != nil {
 			n.Zone, n.InstanceType = zoneOf(node), node.Labels[corev1.LabelInstanceTypeStable]
 			n.Kubelet, n.Runtime = node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.ContainerRuntimeVersion

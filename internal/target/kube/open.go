@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,20 +42,28 @@ func (s *subject) check(ctx context.Context) (err error) {
 	if s.survey, err = s.api.survey(ctx, s.builder); err != nil {
 		return err
 	}
-	return s.agents.check(s.survey, s.pairs)
+	return s.agents.check(s.survey, s.chosenNodes())
 }
 
 func (s *subject) setUp(ctx context.Context) error {
 	if err := s.createPrerequisites(ctx); err != nil {
 		return err
 	}
-	if err := s.startEndpoints(ctx); err != nil {
+	if err := s.startPairs(ctx); err != nil {
 		return err
 	}
 	s.agents.release()
 	s.monitor.follow(s.usedNodes())
+	return nil
+}
+
+// connectAll tries each path that ends in some slots.
+func (s *subject) connectAll(ctx context.Context, slots []*nodeSlot) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	for _, p := range s.allPaths() {
+		if !slices.Contains(slots, p.client.slot) {
+			continue
+		}
 		tasks.Go(func() error {
 			if _, err := s.connect(ctx, p); !errors.Is(err, errors.ErrUnsupported) {
 				return err
@@ -129,12 +138,39 @@ func (s *subject) makeNamespace(ctx context.Context) error {
 	return nil
 }
 
+// startPairs starts what the user asked for, and only then what tare would like beside that.
+func (s *subject) startPairs(ctx context.Context) error {
+	asked := s.pairs[0].slots()
+	if !s.hasSparePairs {
+		for _, p := range s.pairs[1:] {
+			asked = append(asked, p.slots()...)
+		}
+	}
+	if err := s.startSlots(ctx, asked); err != nil {
+		return err
+	}
+	s.refusesHostNetwork = slices.ContainsFunc(s.inSlots(asked), func(e *endpoint) bool {
+		return e.podType == hostNetwork && e.refused != nil
+	})
+	if !s.hasSparePairs {
+		return nil
+	}
+	return s.startSparePairs(ctx)
+}
+
+func (s *subject) startSlots(ctx context.Context, slots []*nodeSlot) error {
+	if err := s.startEndpoints(ctx, s.inSlots(slots)); err != nil {
+		return err
+	}
+	return s.connectAll(ctx, slots)
+}
+
 // startEndpoints creates the pods one after another, as each may depend on where
 // the last went, and does the slow rest side by side.
-func (s *subject) startEndpoints(ctx context.Context) error {
+func (s *subject) startEndpoints(ctx context.Context, endpoints []*endpoint) error {
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
-		for _, e := range s.endpoints {
+		for _, e := range endpoints {
 			e.refused = e.slot.noNode
 			if e.refused != nil {
 				continue
@@ -150,7 +186,7 @@ func (s *subject) startEndpoints(ctx context.Context) error {
 				if err := s.awaitRunning(ctx, e); err != nil {
 					return err
 				}
-				if e.podType == claimedDisk {
+				if e == s.storage && e.podType == claimedDisk {
 					s.claimToMounted = time.Since(claimed)
 				}
 				return s.startAgent(ctx, e)
@@ -164,7 +200,7 @@ func (s *subject) startEndpoints(ctx context.Context) error {
 // createFirstPod makes an endpoint's first pod and learns its slot's node, or notes a refusal that the run survives.
 func (s *subject) createFirstPod(ctx context.Context, e *endpoint) error {
 	if e.podType == claimedDisk {
-		if _, err := pods.Create(ctx, s.api.Core.PersistentVolumeClaims(s.namespace), s.claim()); err != nil {
+		if _, err := pods.Create(ctx, s.api.Core.PersistentVolumeClaims(s.namespace), s.claimOf(e)); err != nil {
 			return fmt.Errorf("claim a volume: %w", pods.WithAdvice(err))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"tare/internal/param"
+	"tare/internal/target"
 	"tare/internal/unit"
 )
 
@@ -57,8 +58,6 @@ var (
 	placementKey = param.Choice("placement",
 		"how the two nodes' zones must relate; without it, one zone where possible", sameZone, crossZone).
 		About(param.Placement)
-	pairsKey = param.Int("pairs", "how many pairs of nodes the rounds are spread over", 1, 32).Default(1).
-			About(param.Placement)
 )
 
 // These options choose the network and the volume.
@@ -87,9 +86,18 @@ func checkOptions(options param.Values) error {
 		mistakes = append(mistakes,
 			errors.New("client-node and server-node are the same; to measure within one node use the path same-node"))
 	}
-	if pairsKey.Of(options) > 1 && client+server != "" {
+	pairs := target.Pairs.Of(options)
+	byRole := client+server != "" || len(clientSelectorKey.Of(options))+len(serverSelectorKey.Of(options)) > 0
+	switch {
+	case pairs > 1 && client+server != "":
 		mistakes = append(mistakes,
 			errors.New("a named node is in one pair only; with pairs use client-selector and server-selector"))
+	case pairs == target.AllPairs && byRole:
+		mistakes = append(mistakes,
+			errors.New("under pairs=all every node is client and server; choose the nodes with node-selector or zone"))
+	case pairs == target.AllPairs && placementKey.Of(options) == crossZone:
+		mistakes = append(mistakes, errors.New("pairs=all measures within zones where it can, "+
+			"since distance would pass for a slow node; for placement=cross-zone give pairs a number"))
 	}
 	for _, key := range []param.Key[labels.Set]{clientSelectorKey, serverSelectorKey} {
 		if labels.Conflicts(nodeSelectorKey.Of(options), key.Of(options)) {

@@ -14,7 +14,7 @@ import (
 
 	"tare/internal/pods/capacity"
 	"tare/internal/spell"
-	"tare/internal/target"
+	"tare/internal/summary/lists"
 )
 
 // A chooser gives nodes to slots. The same cluster always gives the same
@@ -40,100 +40,25 @@ func newChooser(b *builder, nodes []corev1.Node, runtime *nodev1.Scheduling) *ch
 	return c
 }
 
-// choose sets the node of every slot that needs one.
-func (c *chooser) choose() error {
-	var taken []string
-	for i, pair := range c.pairs {
-		if len(c.inSlot(pair.client)) == 0 && (i > 0 || c.storage == nil) {
-			continue
-		}
-		if err := c.choosePair(pair, taken); err != nil {
-			if i > 0 {
-				return fmt.Errorf("pairs=%d, and the cluster has nodes for %d: %w", len(c.pairs), i, err)
-			}
-			return err
-		}
-		taken = append(taken, pair.client.node, pair.server.node)
-	}
-	return nil
+// whyNot says why a node cannot take a slot's pods, worded to follow its name.
+func (c *chooser) whyNot(node *corev1.Node, s *nodeSlot) string {
+	return cmp.Or(whyUnfit(node, c.asAdmitted(s)), c.full[node.Name])
 }
 
-func (c *chooser) choosePair(pair pair, taken []string) error {
-	clients, err := c.candidates(pair.client, taken)
-	if err != nil {
-		return err
-	}
-	pair.server.noNode = nil
-	if len(c.inSlot(pair.server)) == 0 {
-		firstWorker := slices.IndexFunc(clients, isWorker)
-		pair.client.node = clients[max(firstWorker, 0)].Name
-		return nil
-	}
-	servers, err := c.candidates(pair.server, taken)
-	if err != nil {
-		return err
-	}
-	placement := placementKey.Of(c.Options)
-	if client, server := match(clients, servers, placement); client != nil {
-		pair.client.node, pair.server.node = client.Name, server.Name
-		return nil
-	}
-	if placement != "" {
-		return fmt.Errorf("placement=%s: no two of the usable nodes meet it, by their label %s",
-			placement, corev1.LabelTopologyZone)
-	}
-	_, err = c.candidates(pair.server, append(slices.Clone(taken), clients[0].Name))
-	if len(c.pairs) > 1 || pair.server.constrained {
-		return err
-	}
-	pair.client.node = clients[0].Name
-	pair.server.noNode = target.Unsupported("it takes two nodes, so use the path same-node: %v", err)
-	return nil
-}
-
-// match prefers workers to the control plane, and then one zone to two.
-func match(clients, servers []*corev1.Node, placement zoneRule) (client, server *corev1.Node) {
-	orders := []zoneRule{placement}
-	if placement == "" {
-		orders = []zoneRule{sameZone, ""}
-	}
-	for _, onlyWorkers := range []bool{true, false} {
-		for _, order := range orders {
-			for _, client := range clients {
-				for _, server := range servers {
-					allowed := !onlyWorkers || isWorker(client) && isWorker(server)
-					if allowed && client != server && order.holds(client, server) {
-						return client, server
-					}
-				}
-			}
-		}
-	}
-	return nil, nil
-}
-
-func (s zoneRule) holds(a, b *corev1.Node) bool {
-	switch s {
-	case sameZone:
-		return zoneOf(a) == zoneOf(b)
-	case crossZone:
-		return zoneOf(a) != zoneOf(b) && zoneOf(a) != "" && zoneOf(b) != ""
-	}
-	return true
-}
-
-// candidates returns the nodes that a slot could have, or says why there is none.
-func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error) {
+// asAdmitted returns a pod of the slot, with what admission will add that bears on its node.
+func (c *chooser) asAdmitted(s *nodeSlot) *corev1.Pod {
 	pod := c.unplacedPod(&endpoint{slot: s})
 	if c.runtime != nil {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, c.runtime.NodeSelector)
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, c.runtime.Tolerations...)
 	}
-	var fit []*corev1.Node
-	var names []string
-	unfit := map[string][]string{}
+	return pod
+}
+
+// sortOut returns the nodes that a slot could have, and the names of the others by reason.
+func (c *chooser) sortOut(s *nodeSlot, taken []string) (fit []*corev1.Node, unfit map[string][]string) {
+	pod, unfit := c.asAdmitted(s), map[string][]string{}
 	for _, node := range c.nodes {
-		names = append(names, node.Name)
 		if s.named && node.Name != s.node {
 			continue
 		}
@@ -147,14 +72,20 @@ func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error
 			unfit[reason] = append(unfit[reason], node.Name)
 		}
 	}
+	return fit, unfit
+}
+
+// candidates returns the nodes that a slot could have, or says why there is none.
+func (c *chooser) candidates(s *nodeSlot, taken []string) ([]*corev1.Node, error) {
+	fit, unfit := c.sortOut(s, taken)
 	switch {
 	case len(fit) > 0:
 		return fit, nil
 	case len(c.nodes) == 0:
 		return nil, errors.New("the cluster has no nodes")
 	case len(unfit) == 0:
-		return nil, fmt.Errorf("%s-node: no such node: %w",
-			s.role, spell.Unknown("node", s.node, names[:min(len(names), 50)]))
+		names := lists.Map(c.nodes[:min(len(c.nodes), 50)], func(n *corev1.Node) string { return n.Name })
+		return nil, fmt.Errorf("%s-node: no such node: %w", s.role, spell.Unknown("node", s.node, names))
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(unfit)) {

@@ -112,7 +112,7 @@ func (b *builder) unplacedPod(e *endpoint) *corev1.Pod {
 		container.Resources.Limits[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentDisk)
 		container.Resources.Requests[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentDisk)
 	case claimedDisk:
-		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claim().Name}
+		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claimOf(e).Name}
 		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: claim})
 	case capture: // An added capability takes effect only for root.
 		container.SecurityContext.Capabilities.Add = append(container.SecurityContext.Capabilities.Add, "NET_RAW")

@@ -40,6 +40,7 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 			return p, err
 		}
 		p.Notice = append([]string{"Kubernetes " + version}, b.notice(s)...)
+		p.Groups = b.groups
 	}
 	p.Manifests, err = b.manifests()
 	return p, err
@@ -53,6 +54,9 @@ func (b *builder) notice(s *survey) []string {
 		if b.usesHostNetwork() {
 			lines[0] += ", in which Pod Security allows the host network"
 		}
+	}
+	if b.tours() {
+		lines = append(lines, b.tourNotice()...)
 	}
 	for _, slot := range b.slots() {
 		if line := b.slotNotice(slot, s); !slices.Contains(lines, line) {
@@ -78,6 +82,19 @@ func (b *builder) notice(s *survey) []string {
 	}
 	if b.storage != nil {
 		lines = append(lines, b.volumeNotice(s))
+	}
+	return lines
+}
+
+func (b *builder) tourNotice() []string {
+	lines := []string{"loads every eligible node in turn, starting with these:"}
+	if nodes := slices.Concat(b.groups...); nodes != nil {
+		lines[0] = fmt.Sprintf("loads %d nodes in turn (%s), with pods on at most %d at a time, starting with these:",
+			len(nodes), pods.FirstFew(nodes), min(len(nodes), target.LargestGroup))
+	}
+	for _, absent := range b.ineligible {
+		lines = slices.Insert(lines, len(lines)-1,
+			fmt.Sprintf("leaves out %s: %s", pods.FirstFew(absent.Nodes), absent.Reason))
 	}
 	return lines
 }
@@ -152,7 +169,7 @@ func (b *builder) manifests() (string, error) {
 	}
 	for _, e := range b.endpoints {
 		if e.podType == claimedDisk {
-			objects = append(objects, b.claim())
+			objects = append(objects, b.claimOf(e))
 		}
 		if e.slot.noNode == nil {
 			objects = append(objects, withIDs(b.placedPod(e)))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,6 +57,8 @@ func (s *subject) connect(ctx context.Context, p *pairPath) (*target.Group, erro
 	switch {
 	case p.group != nil: // It worked before, and each further trial would wait as long.
 		return nil, target.Abort("%v", err)
+	case s.isExtra(p): // Other pairs work, so this is a result, and each of its trials fails at once.
+		p.refused = err
 	case p.path == vocab.Host:
 		p.refused = target.Unsupported("%v", err)
 		return nil, p.refused
@@ -63,9 +66,16 @@ func (s *subject) connect(ctx context.Context, p *pairPath) (*target.Group, erro
 	return nil, err
 }
 
+// isExtra reports whether a path was first asked for when the rounds had begun.
+func (s *subject) isExtra(p *pairPath) bool {
+	return !slices.ContainsFunc(s.pairs, func(own pair) bool {
+		return own.client == p.client.slot && slices.Contains(own.slots(), p.server.slot)
+	})
+}
+
 // serviceAddress makes the path's Service if need be, in the family of its server's address.
 func (s *subject) serviceAddress(ctx context.Context, p *pairPath) (netip.Addr, error) {
-	if p.service == nil {
+	if p.server.service == nil {
 		service := s.service(p.server, familyOf(p.server.live.Addr))
 		service, err := pods.Create(ctx, s.api.Core.Services(s.namespace), service)
 		if pods.IsRefusal(err) {
@@ -75,11 +85,11 @@ func (s *subject) serviceAddress(ctx context.Context, p *pairPath) (netip.Addr, 
 		if err != nil {
 			return netip.Addr{}, fmt.Errorf("create a Service: %w", err)
 		}
-		p.service = service
+		p.server.service = service
 	}
-	addr, err := netip.ParseAddr(p.service.Spec.ClusterIP)
+	addr, err := netip.ParseAddr(p.server.service.Spec.ClusterIP)
 	if err != nil {
-		return addr, fmt.Errorf("read the address of Service %s: %w", p.service.Name, err)
+		return addr, fmt.Errorf("read the address of Service %s: %w", p.server.service.Name, err)
 	}
 	return addr, nil
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tare/internal/pods"
+	"tare/internal/record"
 	"tare/internal/target"
 )
 
@@ -65,6 +66,9 @@ func (s *subject) recover(ctx context.Context, e *endpoint) error {
 			s.monitor.follow(s.usedNodes())
 			return nil
 		}
+		if e.refused != nil {
+			return e.refused
+		}
 		if cause == nil || bounded.Err() == nil {
 			cause = err
 		}
@@ -96,6 +100,13 @@ func (s *subject) restartAgent(ctx context.Context, e *endpoint) error {
 		if err := s.removePod(ctx, e); err != nil {
 			return err
 		}
+		s.note(record.Event{Kind: record.PodReplaced, Node: e.slot.node, Reason: why}, e.slot)
+	}
+	if e.slot.isPeer { // No other node can stand in for it.
+		if reason := s.whyUnfitNow(ctx, e.slot.node); reason != "" {
+			e.refused = fmt.Errorf("node %s %s", e.slot.node, reason)
+			return e.refused
+		}
 	}
 	if err := s.relocate(ctx, e.slot); err != nil {
 		return err
@@ -111,7 +122,7 @@ func (s *subject) restartAgent(ctx context.Context, e *endpoint) error {
 
 // relocate moves a slot whose node is being drained, or has gone, to one just like it.
 func (s *subject) relocate(ctx context.Context, slot *nodeSlot) error {
-	if s.survey.chooser == nil || slot.named {
+	if s.survey.chooser == nil || slot.named || slot.isPeer {
 		return nil
 	}
 	old := s.survey.chooser.node(slot.node)
@@ -136,6 +147,23 @@ func (s *subject) relocate(ctx context.Context, slot *nodeSlot) error {
 	if s.survey.chooser.node(fit[i].Name) == nil {
 		s.survey.chooser.nodes = append(s.survey.chooser.nodes, fit[i])
 	}
-	slot.node = fit[i].Name
+	s.note(record.Event{
+		Kind: record.NodeChanged, Node: slot.node, To: fit[i].Name, Reason: "it took no more pods",
+	}, slot)
+	slot.earlier, slot.node = append(slot.earlier, slot.node), fit[i].Name
 	return nil
+}
+
+func (s *subject) note(event record.Event, slot *nodeSlot) {
+	if !slot.isPeer {
+		event.Role = slot.role
+	}
+	s.events = append(s.events, event)
+}
+
+// Events implements target.Historian.
+func (s *subject) Events() []record.Event {
+	events := s.events
+	s.events = nil
+	return events
 }

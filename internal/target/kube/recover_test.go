@@ -52,7 +52,7 @@ func TestAnUnhealthyNodeAbortsTheNextCall(t *testing.T) {
 	} {
 		s := placedSubject(t, nodes("a", "b"), nodes("a", state))
 		s.monitor.checkNodes(t.Context())
-		_, err := s.Group(t.Context(), vocab.Pod, 1)
+		_, err := s.Group(t.Context(), vocab.Pod, target.Placement{})
 		wantError(t, err, want)
 		if !errors.Is(err, target.ErrAbort) {
 			t.Errorf("%v does not abort the run", err)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"tare/internal/pods"
+	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/target/cluster"
 	"tare/internal/vocab"
@@ -32,7 +33,10 @@ type subject struct {
 	cniAtRest      []target.PodSample
 	// placed guards the endpoints' pods and the slots' nodes while pods start side by side.
 	placed sync.Mutex
-	volume *target.Volume
+	// refusesHostNetwork is set where the first pair could not have it.
+	refusesHostNetwork bool
+	// events are those that the run has not yet asked for.
+	events []record.Event
 }
 
 var _ interface {
@@ -40,54 +44,62 @@ var _ interface {
 	target.Compute
 	target.Storage
 	target.Nodes
+	target.Fleet
+	target.Historian
 	target.ClusterDNS
 	target.CNIMeter
 	cluster.Access
 } = (*subject)(nil)
 
 // Group implements target.Network.
-func (s *subject) Group(ctx context.Context, path vocab.Path, batch int) (*target.Group, error) {
+func (s *subject) Group(ctx context.Context, path vocab.Path, at target.Placement) (*target.Group, error) {
 	if path == vocab.Proxy {
 		path = vocab.Pod
 	}
-	paths := s.paths[path]
-	if len(paths) == 0 {
+	if !slices.Contains(s.ownPaths(), path) {
 		return nil, fmt.Errorf("the subject was opened without the path %q", path)
 	}
-	p := forBatch(paths, batch)
+	pair, err := s.pairAt(at)
+	if err != nil {
+		return nil, err
+	}
+	p := s.path(path, pair)
 	if err := s.ensure(ctx, p.client, p.server); err != nil {
 		return nil, err
 	}
 	return s.connect(ctx, p)
 }
 
-// forBatch gives the first batch the first pair, which is the one that Nodes shows.
-func forBatch[T any](pairs []T, batch int) T { return pairs[max(batch-1, 0)%len(pairs)] }
-
 // Endpoint implements target.Compute.
-func (s *subject) Endpoint(ctx context.Context, batch int) (*target.Endpoint, error) {
-	if len(s.compute) == 0 {
-		return nil, notOpenedWith(target.HasCompute)
+func (s *subject) Endpoint(ctx context.Context, at target.Placement) (*target.Endpoint, error) {
+	return s.alone(ctx, target.HasCompute, at, func(slot *nodeSlot) *endpoint { return s.agentIn(slot, podNetwork) })
+}
+
+// Volume implements target.Storage.
+func (s *subject) Volume(ctx context.Context, at target.Placement) (*target.Volume, error) {
+	e, err := s.alone(ctx, target.HasStorage, at, s.disk)
+	if err != nil {
+		return nil, err
 	}
-	e := forBatch(s.compute, batch)
+	return &target.Volume{Endpoint: e, Dir: volumeDir}, nil
+}
+
+// alone returns an agent on the client's node that needs no peer.
+func (s *subject) alone(
+	ctx context.Context, c target.Capability, at target.Placement, in func(*nodeSlot) *endpoint,
+) (*target.Endpoint, error) {
+	if !s.Needs.Has(c) {
+		return nil, notOpenedWith(c)
+	}
+	pair, err := s.pairAt(at)
+	if err != nil {
+		return nil, err
+	}
+	e := in(pair.client)
 	if err := s.ensure(ctx, e); err != nil {
 		return nil, err
 	}
 	return e.live, nil
-}
-
-// Volume implements target.Storage.
-func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
-	if s.storage == nil {
-		return nil, notOpenedWith(target.HasStorage)
-	}
-	if err := s.ensure(ctx, s.storage); err != nil {
-		return nil, err
-	}
-	if s.volume == nil || s.volume.Endpoint != s.storage.live {
-		s.volume = &target.Volume{Endpoint: s.storage.live, Dir: volumeDir}
-	}
-	return s.volume, nil
 }
 
 // Nodes implements target.Nodes.
@@ -131,13 +143,7 @@ func (s *subject) usedNodes() []string {
 func (s *subject) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout)
 	defer cancel()
-	var agents sync.WaitGroup
-	for _, e := range s.endpoints {
-		if e.live != nil {
-			agents.Go(func() { _ = e.live.Close() }) // Its pod goes next.
-		}
-	}
-	agents.Wait()
+	closeAgents(s.endpoints)
 	if s.monitor != nil {
 		s.monitor.stop()
 		s.monitor.abort(target.Abort("the subject is closed"))
@@ -154,4 +160,14 @@ func (s *subject) Close(ctx context.Context) error {
 		return fmt.Errorf("clean up: %w; `tare clean` removes what is left of run %s", err, s.Run)
 	}
 	return nil
+}
+
+func closeAgents(endpoints []*endpoint) {
+	var agents sync.WaitGroup
+	for _, e := range endpoints {
+		if e.live != nil {
+			agents.Go(func() { _ = e.live.Close() }) // Its pod goes next.
+		}
+	}
+	agents.Wait()
 }

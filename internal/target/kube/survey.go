@@ -52,8 +52,16 @@ func (c *client) survey(ctx context.Context, b *builder) (*survey, error) {
 	if len(b.endpoints) == 0 {
 		return s, nil
 	}
-	if s.chooser, err = c.newChooser(ctx, b); err != nil || s.chooser == nil {
+	switch s.chooser, err = c.newChooser(ctx, b); {
+	case err != nil:
 		return s, err
+	case s.chooser == nil && b.tours():
+		return nil, errToursNeedNodes
+	case s.chooser == nil && b.hasSparePairs: // It cannot be known whether there are nodes for them.
+		b.dropPairs(b.pairs[1:]...)
+		return s, nil
+	case s.chooser == nil:
+		return s, nil
 	}
 	for {
 		if err := s.chooser.choose(); err != nil {

@@ -65,7 +65,7 @@ func openLab(t *testing.T, text string) *subject {
 
 func pairOf(t *testing.T, s *subject, path vocab.Path) *target.Group {
 	t.Helper()
-	pair, err := s.Group(t.Context(), path, 0)
+	pair, err := s.Group(t.Context(), path, target.Placement{})
 	if err != nil {
 		t.Fatal(err)
 	}

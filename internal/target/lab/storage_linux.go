@@ -50,8 +50,8 @@ func addVolume(ctx context.Context, l *lab) error {
 }
 
 // Volume implements target.Storage.
-func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
-	e, err := s.Endpoint(ctx, 0)
+func (s *subject) Volume(ctx context.Context, _ target.Placement) (*target.Volume, error) {
+	e, err := s.Endpoint(ctx, target.Placement{})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tare/internal/agent"
+	"tare/internal/target"
 	"tare/internal/testenv"
 )
 
@@ -26,7 +27,7 @@ func TestDiskHidesAMarkerOnlyWhenEncrypted(t *testing.T) {
 			if err != nil || env.Storage.Encryption != encryption || env.Storage.Filesystem != "ext4" {
 				t.Fatalf("got %+v, %v", env.Storage, err)
 			}
-			volume, err := s.Volume(t.Context())
+			volume, err := s.Volume(t.Context(), target.Placement{})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -46,7 +46,7 @@ func open(ctx context.Context, name string, spec spec) (target.Subject, error) {
 	}
 	if target.SSBD.Of(spec.Options) {
 		// Only an agent can tell whether this machine has the switch.
-		if _, err := s.Endpoint(ctx, 0); err != nil {
+		if _, err := s.Endpoint(ctx, target.Placement{}); err != nil {
 			return nil, errors.Join(err, s.Close(ctx))
 		}
 	}
@@ -133,7 +133,7 @@ func (s *subject) clientAndServer(ctx context.Context, from, to endpoint) (clien
 }
 
 // Group implements target.Network.
-func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Group, error) {
+func (s *subject) Group(ctx context.Context, path vocab.Path, _ target.Placement) (*target.Group, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.ensureBuilt(ctx); err != nil {
@@ -168,7 +168,7 @@ func (c *initClient) watchPath(path vocab.Path) func(context.Context) (target.Re
 }
 
 // Endpoint implements target.Compute.
-func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
+func (s *subject) Endpoint(ctx context.Context, _ target.Placement) (*target.Endpoint, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.ensureBuilt(ctx); err != nil {
@@ -195,7 +195,7 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	if s.spec.is(hostKind) {
 		path = vocab.Host
 	}
-	group, err := s.Group(ctx, path, 0)
+	group, err := s.Group(ctx, path, target.Placement{})
 	if err != nil {
 		return env, err
 	}

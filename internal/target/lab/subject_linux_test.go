@@ -72,7 +72,7 @@ func TestEndpointsNameTheirNodes(t *testing.T) {
 			t.Errorf("the %s path runs from %q to %q", path, pair.Client().Node, pair.Server().Node)
 		}
 	}
-	if alone, err := s.Endpoint(t.Context(), 0); err != nil || alone.Node != "node-a" {
+	if alone, err := s.Endpoint(t.Context(), target.Placement{}); err != nil || alone.Node != "node-a" {
 		t.Errorf("the endpoint without a peer is %+v, %v", alone, err)
 	}
 }

@@ -69,6 +69,7 @@ func describe(options param.Values) (target.Description, error) {
 	p := target.Description{
 		Offers: []target.Capability{target.HasCompute},
 		Bare:   true, Remote: true, Duration: 500 * time.Millisecond, Warmup: 100 * time.Millisecond,
+		NodeChoice: clientKey.Of(options) + " " + serverKey.Of(options),
 	}
 	if dirKey.Of(options) != "" {
 		p.Offers = append(p.Offers, target.HasStorage)

@@ -117,7 +117,7 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 		t.Errorf("a plain user's view of packets: %v", err)
 	}
 	pair := func() *target.Group {
-		p, err := s.Group(t.Context(), vocab.Host, 0)
+		p, err := s.Group(t.Context(), vocab.Host, target.Placement{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -148,7 +148,7 @@ func TestSubjectReconnectsAndLeavesNothing(t *testing.T) {
 	}
 	s.sessions[1].boot = "an earlier boot"
 	cut(second)
-	if _, err := s.Group(t.Context(), vocab.Host, 0); !errors.Is(err, target.ErrAbort) {
+	if _, err := s.Group(t.Context(), vocab.Host, target.Placement{}); !errors.Is(err, target.ErrAbort) {
 		t.Errorf("after a restart got %v", err)
 	}
 	if err := s.Close(t.Context()); err != nil {

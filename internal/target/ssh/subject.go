@@ -140,7 +140,7 @@ func (s *subject) endpoints(ctx context.Context, n int) ([]*target.Endpoint, err
 }
 
 // Group implements target.Network.
-func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Group, error) {
+func (s *subject) Group(ctx context.Context, path vocab.Path, _ target.Placement) (*target.Group, error) {
 	if path != vocab.Host {
 		return nil, target.Unsupported("hosts have no %s path", path)
 	}
@@ -158,7 +158,7 @@ func (s *subject) Group(ctx context.Context, path vocab.Path, _ int) (*target.Gr
 
 // Nodes implements target.Nodes.
 func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, err error) {
-	pair, err := s.Group(ctx, vocab.Host, 0)
+	pair, err := s.Group(ctx, vocab.Host, target.Placement{})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -171,7 +171,7 @@ func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, e
 }
 
 // Endpoint implements target.Compute.
-func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error) {
+func (s *subject) Endpoint(ctx context.Context, _ target.Placement) (*target.Endpoint, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	endpoints, err := s.endpoints(ctx, 1)
@@ -182,11 +182,11 @@ func (s *subject) Endpoint(ctx context.Context, _ int) (*target.Endpoint, error)
 }
 
 // Volume implements target.Storage.
-func (s *subject) Volume(ctx context.Context) (*target.Volume, error) {
+func (s *subject) Volume(ctx context.Context, _ target.Placement) (*target.Volume, error) {
 	if s.storage == nil {
 		return nil, target.Unsupported("this subject has no volume; give it dir=PATH")
 	}
-	client, err := s.Endpoint(ctx, 0)
+	client, err := s.Endpoint(ctx, target.Placement{})
 	if err != nil {
 		return nil, err
 	}

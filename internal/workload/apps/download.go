@@ -12,6 +12,7 @@ import (
 	"tare/internal/target"
 	"tare/internal/tool"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 	"tare/internal/workload"
 	"tare/internal/workload/toolrun"
 )
@@ -36,7 +37,7 @@ type download struct {
 }
 
 func (d download) kind() workload.Kind {
-	d.server.Only, d.client.Only = target.ServerRole, target.ClientRole
+	d.server.Only, d.client.Only = vocab.Server, vocab.Client
 	return workload.Kind{
 		Name: d.name, Noun: d.noun, Summary: d.summary,
 		Params: param.List(append([]param.Declared{downloadSizeKey}, d.keys...)...),

@@ -10,6 +10,7 @@ import (
 	"tare/internal/target"
 	"tare/internal/tool/redis"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 	"tare/internal/workload"
 	"tare/internal/workload/toolrun"
 )
@@ -39,8 +40,8 @@ var redisKind = workload.Kind{
 			// redis-benchmark times its run in milliseconds.
 			Least: probe.Slice{Warmup: 50 * time.Millisecond, Duration: 500 * time.Millisecond},
 			Needs: target.Needs{Programs: []target.Program{
-				{Name: "redis-server", Package: "redis-server", Only: target.ServerRole},
-				{Name: "redis-benchmark", Package: "redis-tools", Only: target.ClientRole},
+				{Name: "redis-server", Package: "redis-server", Only: vocab.Server},
+				{Name: "redis-benchmark", Package: "redis-tools", Only: vocab.Client},
 			}},
 		}, nil
 	},

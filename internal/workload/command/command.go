@@ -151,7 +151,7 @@ func (c *userCommand) description(v param.Values) workload.Description {
 	p.ServerPorts, p.KeepsServer = 1, true
 	p.KeepsTo = workload.CannotPace("a command")
 	p.Needs.Programs = []target.Program{
-		{Name: string(c.args[0]), Only: target.ClientRole}, {Name: string(c.server[0]), Only: target.ServerRole},
+		{Name: string(c.args[0]), Only: vocab.Client}, {Name: string(c.server[0]), Only: vocab.Server},
 	}
 	return p
 }

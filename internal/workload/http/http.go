@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	nginxProgram   = target.Program{Name: "nginx", Package: "nginx", Only: target.ServerRole}
+	nginxProgram   = target.Program{Name: "nginx", Package: "nginx", Only: vocab.Server}
 	haproxyProgram = target.Program{Name: "haproxy", Package: "haproxy"}
 )
 

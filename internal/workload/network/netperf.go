@@ -8,6 +8,7 @@ import (
 	"tare/internal/target"
 	"tare/internal/tool/netperf"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 	"tare/internal/workload"
 	"tare/internal/workload/toolrun"
 )
@@ -24,8 +25,8 @@ const netperfPorts = 2
 
 func describeNetperf(l load, p *workload.Description) error {
 	p.Needs.Programs = []target.Program{
-		{Name: "netperf", Package: "netperf", Only: target.ClientRole},
-		{Name: "netserver", Package: "netperf", Only: target.ServerRole},
+		{Name: "netperf", Package: "netperf", Only: vocab.Client},
+		{Name: "netserver", Package: "netperf", Only: vocab.Server},
 	}
 	p.ServerPorts, p.KeepsTo = netperfPorts, l.netperfKeepsTo
 	p.Least.Duration, p.IsCoarse = time.Second, true

@@ -10,6 +10,7 @@ import (
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 	"tare/internal/workload"
 )
 
@@ -120,8 +121,13 @@ type load struct {
 
 func describe(l load) (workload.Description, error) {
 	p := workload.Description{Paths: workload.DirectPaths(), Metrics: l.metrics(), Paced: l.offered > 0}
-	if !l.isStream() {
+	switch {
+	case !l.isStream():
 		p.Concurrency, p.InFlight = l.streams, l.streams
+	case l.direction == reverse:
+		p.Sender = vocab.Server
+	case l.direction != both:
+		p.Sender = vocab.Client
 	}
 	// A message beyond TCP's first window of ten segments goes faster as the connection ages.
 	p.FillsPath = l.mode == probe.TCPStream || l.mode == probe.TCPRR && l.size > 14*unit.KiB

@@ -141,7 +141,7 @@ func (l Load) DescribeTool(name string, p *workload.Description) error {
 	})
 	// The tool's start counts towards its CPU time, and must be a small part of it.
 	p.Least, p.IsCoarse = probe.Slice{Duration: 2 * time.Second}, true
-	program := target.Program{Name: name, Package: name, Only: target.ClientRole}
+	program := target.Program{Name: name, Package: name, Only: vocab.Client}
 	p.Needs.Programs = slices.Insert(p.Needs.Programs, 0, program)
 	return toolrun.CheckWholeSeconds(name, "duration", l.Given.Duration)
 }
