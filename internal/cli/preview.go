@@ -40,13 +40,9 @@ func previews(ctx context.Context, p *plan.Plan, options run.Options) ([]target.
 }
 
 // consent shows what a run would do to clusters and hosts, and asks.
-func (a *app) consent(ctx context.Context, p *plan.Plan, options run.Options, yes bool) error {
+func (a *app) consent(ctx context.Context, p *plan.Plan, found []target.Preview, yes bool) error {
 	if !p.Remote() {
 		return nil
-	}
-	found, err := previews(ctx, p, options)
-	if err != nil {
-		return err
 	}
 	writeLines(a.Err, planLines(p, found))
 	if yes {
@@ -73,11 +69,7 @@ func (a *app) consent(ctx context.Context, p *plan.Plan, options run.Options, ye
 	}
 }
 
-func (a *app) dryRun(ctx context.Context, p *plan.Plan, options run.Options, format string) error {
-	found, err := previews(ctx, p, options)
-	if err != nil {
-		return err
-	}
+func (a *app) dryRun(p *plan.Plan, found []target.Preview, format string) error {
 	var manifests []string
 	for _, preview := range found {
 		if text := strings.TrimPrefix(strings.TrimSpace(preview.Manifests), "---\n"); text != "" {

@@ -98,10 +98,14 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan, mistakes error, f *run
 	progress := newProgress(a.Err)
 	options := f.options(progress.log)
 	options.Progress = progress.update
-	if f.dryRun {
-		return a.dryRun(ctx, p, options, f.format)
+	found, err := previews(ctx, p, options)
+	if err != nil {
+		return err
 	}
-	if err := a.consent(ctx, p, options, f.yes); err != nil {
+	if f.dryRun {
+		return a.dryRun(p, found, f.format)
+	}
+	if err := a.consent(ctx, p, found, f.yes); err != nil {
 		return err
 	}
 	path, out, err := createRunFile(f.out, record.Header{
@@ -112,7 +116,7 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan, mistakes error, f *run
 	if err != nil {
 		return usage(err)
 	}
-	for _, line := range timeLines(p) {
+	for _, line := range timeLines(p, found) {
 		progress.log(line)
 	}
 	failure := run.Measure(ctx, p, out, options)
