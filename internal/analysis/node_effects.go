@@ -120,14 +120,7 @@ func (d *data) setAgainstTypical(x *series, p *peers) bool {
 		return false
 	}
 	noise := stats.Median(lists.Map(p.effects, func(e *nodeEffect) float64 { return e.Error }))
-	// A slow node stands out from how healthy ones differ. Fewer than five cannot show that.
-	const fewest, standsOut, noiseAllowance = 5, 3, 2
-	p.threshold = max(d.leastSlowness(), math.Log1p(pairsDiffer))
-	if len(levels) >= fewest {
-		spread := stats.Spread(levels, p.typical)
-		ofNodes := math.Sqrt(max(spread*spread-math.Pow(noiseAllowance*noise, 2), 0))
-		p.threshold = max(d.leastSlowness(), standsOut*ofNodes)
-	}
+	p.threshold = d.threshold(levels, p.typical, noise)
 	groups := x.spreadOfGroups()
 	for _, e := range p.effects {
 		e.Mean -= p.typical
@@ -138,6 +131,25 @@ func (d *data) setAgainstTypical(x *series, p *peers) bool {
 		}
 	}
 	return true
+}
+
+// threshold returns how far a node must lie from the typical one to stand out from how healthy
+// nodes differ. Their levels are each known to a standard error of about noise.
+func (d *data) threshold(levels []float64, typical, noise float64) float64 {
+	const (
+		fewest = 5 // nodes that show how healthy ones differ
+		// usual is where a node stands out among cloud VMs whose pairs differ by 7%.
+		usual = 0.16
+		// A few nodes give a rough spread. So the threshold goes below the usual one only where it stays so
+		// many spreads out, and above it only where that would be so few. The simulations hold these values.
+		lowered, raised = 7, 2.6
+	)
+	if len(levels) < fewest {
+		return max(d.leastSlowness(), math.Log1p(pairsDiffer))
+	}
+	spread := stats.Spread(levels, typical)
+	beyondNoise := math.Sqrt(max(spread*spread-4*noise*noise, 0))
+	return max(d.leastSlowness(), min(usual, lowered*spread), raised*beyondNoise)
 }
 
 // spreadOfGroups returns, as an Error, how much the groups of a tour differ. Each

@@ -78,7 +78,7 @@ func (s *Stopping) suspectsIn(x *series) []Suspect {
 }
 
 // isSuspect leans towards a second look, since a few trials can hide a third of a loss.
-func (e *nodeEffect) isSuspect() bool { return e.loss() > 0.75*e.threshold }
+func (e *nodeEffect) isSuspect() bool { return e.loss() > e.threshold*2/3 }
 
 // ordinary lists the more typical half of the nodes that are not suspects, and leaves out one.
 func (p *peers) ordinary(except string) []string {

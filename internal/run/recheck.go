@@ -19,8 +19,6 @@ import (
 // This file measures again each node that seemed slow, so that no node is named for its partner's fault or by chance.
 
 const (
-	// mostRechecks bounds the rounds of one suspect.
-	mostRechecks = 27
 	// standIns is how many typical nodes take a suspect's place in turn, and how many partners they have.
 	standIns = 3
 	// leastRecheckTime is what all rechecks may take, unless the rounds took longer.
@@ -63,7 +61,7 @@ func (r *runner) recheck(
 ) error {
 	var done []record.Recheck
 	failures := 0
-	for round, look := 1, schedule.FirstLook; round <= mostRechecks && failures < maxFailures; round++ {
+	for round, look := 1, schedule.FirstLook; round <= schedule.MostRechecks && failures < maxFailures; round++ {
 		c.subject.renewed = nil
 		c.subject.closeServers(ctx)
 		for _, i := range random.Perm(2) {

@@ -53,6 +53,10 @@ func planned(t *testing.T, flags ...string) *fixture {
 	var in plan.Input
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(flag, "=")
+		if name == "allow" {
+			in.Allow = append(in.Allow, value)
+			continue
+		}
 		in.Flags = append(in.Flags, plan.Flag{Name: name, Value: value})
 	}
 	var err error

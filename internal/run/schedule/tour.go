@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// MostRechecks bounds the rounds in which a node that seemed slow is measured again. It is one of the looks.
+const MostRechecks = 40
+
 // A Pair is a client's and a server's node.
 type Pair struct{ Client, Server string }
 
