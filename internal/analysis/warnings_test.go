@@ -58,6 +58,12 @@ func withCPU(f fixture, others unit.Seconds) fixture {
 	})
 }
 
+func afterEvent(kind record.EventKind) fixture {
+	f := ordinary()
+	f.Events = []record.Event{{Subject: "b", Noted: 3, Kind: kind, Node: "node2", Reason: "it was drained"}}
+	return f
+}
+
 // stepping falls from 1000 to 200 Mbit/s after 300 ms.
 func stepping() *record.Timeline {
 	work := slices.Concat(slices.Repeat([]int64{12.5e6}, 3), slices.Repeat([]int64{2.5e6}, 9))
@@ -263,6 +269,16 @@ var warningCases = []struct {
 	{"noisy-host", func(raise bool) fixture {
 		return usage(func(u *record.Usage) { u.Nodes[0].Steal = either[unit.Seconds](raise, 0.2, 0.08) })
 	}},
+	{"one-pair", func(raise bool) fixture {
+		return newRun("a/pod", "b/pod").fill(24, 7e9, 6e9).onPairs(either(raise, 1, 2), "")
+	}},
+	{"one-pair", func(raise bool) fixture {
+		return newRun("a/pod", "b/pod").fill(24, 7e9, 6e9).onPairs(1, either(raise, "", "prod"))
+	}},
+	{"slow-node", func(raise bool) fixture { return toured(0.7).rechecked(either(raise, 0.85, 0.93)) }},
+	{"unequal-nodes", func(raise bool) fixture { return toured(either(raise, 0.85, 0.93)) }},
+	{"pod-replaced", func(raise bool) fixture { return afterEvent(either(raise, record.PodReplaced, record.NodeChanged)) }},
+	{"node-changed", func(raise bool) fixture { return afterEvent(either(raise, record.NodeChanged, record.PodReplaced)) }},
 	{"too-few-rounds", func(raise bool) fixture { return newRun("a/pod", "b/pod").fill(either(raise, 7, 8), 1, 1) }},
 	{"not-interleaved", func(raise bool) fixture {
 		return ordinary().change(func(t *record.Trial) { t.Round = either(raise, 0, t.Round) })

@@ -39,6 +39,9 @@ func TestSentencesComeFromTheNumbers(t *testing.T) {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}
+	onePair := changed("x", summary.Worse, -0.31, -0.34, -0.28)
+	onePair.Change.Pairs = 1
+	says("than host on these nodes.", onePair)
 	says("throughput with streams=4 (28", swept)
 	says("x has 31% less TCP throughput (28 to 34%) than host.", worse)
 	says("x shows no difference from host beyond ±5%.", same)
@@ -51,6 +54,25 @@ func TestSentencesComeFromTheNumbers(t *testing.T) {
 		summarytest.As(latency, changed("x", summary.Worse, 0.5, 0.4, 0.6)))
 	says("25% more CPU for the same tcp-stream work (20 to 30%), "+
 		"so a node that does only such work needs 20% of its CPU free", same, cpu)
+}
+
+func TestTheAnswerNamesASlowNodeOrSaysThatNoneWasFound(t *testing.T) {
+	for want, change := range map[string]func(*summary.Summary){
+		"node4 sends 30% slower (27 to 33%) than the other 5, in TCP throughput.": func(*summary.Summary) {},
+		"node4 receives 30% slower": func(s *summary.Summary) { s.Results[0].Wording.Sender = "server" },
+		"node4 as a client has 30% less TCP throughput (27 to 33%) than the other 5.": func(s *summary.Summary) {
+			s.Results[0].Wording.Sender = ""
+		},
+		"None of the 6 nodes was shown to be slow. The worst figure is node4's": func(s *summary.Summary) {
+			s.Nodes[3].Slow = false
+		},
+	} {
+		s := summarytest.Tour()
+		change(s)
+		if got := fmt.Sprint(view.New(s).Answer()); !strings.Contains(got, want) {
+			t.Errorf("got %s\nwant %s", got, want)
+		}
+	}
 }
 
 func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {

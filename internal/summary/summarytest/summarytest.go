@@ -242,6 +242,33 @@ func Sides() *summary.Summary {
 	return s
 }
 
+// Tour returns a cluster of six nodes, of which node4 sends slowly.
+func Tour() *summary.Summary {
+	costs := []cost{{summary.Place{Subject: "prod", Path: "pod"}, 1, 0.1}}
+	s := start(costs)
+	s.Subjects[0].Kind, s.Subjects[0].Lab, s.Method.Runs[0].Stop = "kubernetes", false, vocab.StopEveryNode
+	measure(s, stream(1), costs)
+	s.Results[0].Wording.Sender = vocab.Client
+	for _, role := range []vocab.Role{vocab.Client, vocab.Server} {
+		for i, change := range []float64{0.01, -0.02, 0, -0.3, -0.07, 0.02} {
+			n := summary.Node{Scope: s.Results[0].Scope(), Node: "node" + strconv.Itoa(i+1), Role: role, Others: 5}
+			if role == vocab.Server {
+				change /= 20
+			}
+			n.Typical, n.Value = 12e9, 12e9*(1+change)
+			n.Change = summary.NodeChange{Value: change, Interval: Between(change-0.03, change+0.03), Verdict: summary.Same}
+			switch {
+			case change < -0.2:
+				n.Change.Verdict, n.Rechecked, n.Slow = summary.Worse, true, true
+			case change < -0.02:
+				n.Change.Verdict = summary.Inconclusive
+			}
+			s.Nodes = append(s.Nodes, n)
+		}
+	}
+	return s
+}
+
 // Single returns one value for each result, and so no intervals.
 func Single() *summary.Summary {
 	s := Lab()
