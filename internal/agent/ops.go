@@ -66,6 +66,9 @@ var (
 	Answer = rpc.NewJob[probe.Listen, uint16, rpc.None](protocol, "answer")
 	// Reach connects once to an Answer, and returns how long that took.
 	Reach = rpc.NewOp[probe.Attempt, time.Duration](protocol, "reach")
+	// AnswerUDP and ReachUDP do the same by UDP. ReachUDP reports whether an answer came.
+	AnswerUDP = rpc.NewJob[probe.Listen, uint16, rpc.None](protocol, "answer-udp")
+	ReachUDP  = rpc.NewOp[probe.Attempt, bool](protocol, "reach-udp")
 	// RoundTrip returns the least of a few round trips to an Answer.
 	RoundTrip = rpc.NewOp[probe.Attempt, time.Duration](protocol, "round-trip")
 	// Beacon answers HTTP requests until it is stopped.

@@ -50,11 +50,11 @@ func (b *builder) checkPorts() {
 			}
 		}
 	}
-	available := int(target.Ports.Last-target.Ports.First) + 1
 	for _, server := range servers {
-		if needed := held[server] + borrowed[server]; needed > available {
+		ports := target.PortsOf(b.plan.Subject(server.Subject).Options)
+		if needed := held[server] + borrowed[server]; needed > ports.Count() {
 			b.addf(b.root.at, "the workloads need %d ports on the server of %s, and tare uses only %d (%d to %d); "+
-				"split them over several runs", needed, server, available, target.Ports.First, target.Ports.Last)
+				"split them over several runs", needed, server, ports.Count(), ports.First, ports.Last)
 		}
 	}
 }

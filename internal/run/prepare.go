@@ -24,7 +24,8 @@ func (r *runner) prepareCells(ctx context.Context) error {
 		}
 		r.jobs = append(r.jobs, j)
 	}
-	for _, step := range []func(context.Context, *cell) error{r.inspectCell, r.measureRoundTrip, r.startCell} {
+	steps := []func(context.Context, *cell) error{r.inspectCell, r.measureRoundTrip, r.tryUDP, r.startCell}
+	for _, step := range steps {
 		if err := r.tryCells(ctx, step); err != nil {
 			return err
 		}
@@ -52,6 +53,26 @@ func (r *runner) inspectCell(ctx context.Context, c *cell) error {
 		return err
 	}
 	return findPrograms(ctx, site, c.job.Description.Needs.Programs)
+}
+
+// tryUDP finds out once for each path what would otherwise make every trial wait and fail.
+func (r *runner) tryUDP(ctx context.Context, c *cell) error {
+	s := c.subject
+	if !c.job.Description.SendsUDP || !s.Description.Remote {
+		return nil
+	}
+	if outcome, tried := s.udp[c.Path]; tried {
+		return outcome
+	}
+	site, err := r.site(ctx, s, siteRequest{path: c.Path}, target.Placement{})
+	if err == nil {
+		err = site.Group.ReachByUDP(ctx)
+	}
+	if errors.Is(err, target.ErrNoUDP) && !c.wasNamed(err) {
+		r.Log(fmt.Sprintf("%s/%s: its UDP workloads are skipped: %v", s.Name, c.Path, err))
+	}
+	s.udp[c.Path] = err
+	return err
 }
 
 func (r *runner) startCell(ctx context.Context, c *cell) error {
@@ -83,8 +104,12 @@ func (r *runner) tryCells(ctx context.Context, step func(context.Context, *cell)
 
 // wasNamed reports whether the user named what this error says is unsupported.
 func (c *cell) wasNamed(unsupported error) bool {
+	namedPath := slices.Contains(c.subject.NamedPaths, c.Path)
 	if _, ofPath := errors.AsType[pathError](unsupported); ofPath {
-		return slices.Contains(c.subject.NamedPaths, c.Path)
+		return namedPath
+	}
+	if errors.Is(unsupported, target.ErrNoUDP) && c.Path == vocab.Host && !c.subject.Bare && !namedPath {
+		return false // It is only the baseline, and a firewall between nodes often spares the pods' tunnel.
 	}
 	return c.job.Named && c.subject.Named
 }

@@ -31,6 +31,8 @@ type subject struct {
 	kernels map[string]*kernel
 	// roundTrips has 0 for a path that did not answer.
 	roundTrips map[vocab.Path]time.Duration
+	// udp holds, for each path that was tried, why it carries no datagrams, or nil.
+	udp map[vocab.Path]error
 	// renewed lists the agents whose workers were started for the current batch.
 	renewed []*rpc.Conn
 }
@@ -78,6 +80,7 @@ func (r *runner) openSubjects(ctx context.Context) error {
 			r.subjects = append(r.subjects, &subject{
 				Subject: s, live: opened[i], fleet: fleet, seenIdle: map[string]bool{},
 				kernels: map[string]*kernel{}, roundTrips: map[vocab.Path]time.Duration{},
+				udp: map[vocab.Path]error{},
 			})
 		}
 		if unsupported[i] != nil {

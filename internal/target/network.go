@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"time"
 
-	"tare/internal/agent/probe"
 	"tare/internal/record"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -17,10 +16,6 @@ type Network interface {
 	// path was refused.
 	Group(ctx context.Context, path vocab.Path, at Placement) (*Group, error)
 }
-
-// Ports are the only ones that servers listen on, for TCP and UDP alike. A
-// service forwards all of them unchanged.
-var Ports = probe.PortRange{First: 27100, Last: 27131}
 
 // A Group is the endpoints of one path: clients, and the servers that they
 // reach. It has at least one of each, and the simplest group is a pair.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
 	"tare/internal/record"
 )
 
@@ -26,6 +27,14 @@ type Endpoint struct {
 	// Addr is the measured address, and the only one that servers bind.
 	Addr netip.Addr
 	Node string
+	// Ports are the only ones that servers listen on, for TCP and UDP alike. A
+	// service forwards all of them unchanged.
+	Ports probe.PortRange
+}
+
+// Listen tells a server there where to wait.
+func (e *Endpoint) Listen(token probe.Token) probe.Listen {
+	return probe.Listen{Addr: e.Addr, Ports: e.Ports, Token: token}
 }
 
 // Compute is the capability of running an agent that needs no peer.

@@ -35,8 +35,8 @@ func everyServer() []string {
 // heldPorts claims ports until there are no more, to find how many others hold.
 func heldPorts(t *testing.T, at *target.Endpoint) int {
 	t.Helper()
-	held := int(target.Ports.Last-target.Ports.First) + 1
-	one := agent.ClaimRequest{Addr: at.Addr, Range: target.Ports, Count: 1}
+	held := at.Ports.Count()
+	one := agent.ClaimRequest{Addr: at.Addr, Range: at.Ports, Count: 1}
 	for ; ; held-- {
 		_, claim, err := agent.Claim.Start(t.Context(), at.Conn, one)
 		if err != nil {

@@ -34,11 +34,11 @@ type Site struct {
 // it dials, so at one port the server's TIME_WAIT sockets and conntrack entries from
 // the pod path would turn the service path's connections away, and the reverse.
 func (s Site) Listen() probe.Listen {
-	ports := target.Ports
+	listen := s.Group.Server().Listen(s.Token)
 	if s.Path == vocab.Service {
-		ports.First++
+		listen.Ports.First++
 	}
-	return probe.Listen{Addr: s.Group.Server().Addr, Ports: ports, Token: s.Token}
+	return listen
 }
 
 // Dial tells a built-in client where to find the server that listens on a port.

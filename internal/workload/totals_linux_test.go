@@ -81,7 +81,7 @@ func localEndpoint(t *testing.T, number byte) *target.Endpoint {
 	must(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	addr := netip.AddrFrom4([4]byte{127, 128 + number, byte(os.Getpid() >> 8), byte(os.Getpid())})
-	return &target.Endpoint{Client: client, Addr: addr, Node: addr.String()}
+	return &target.Endpoint{Client: client, Addr: addr, Node: addr.String(), Ports: target.DefaultPorts}
 }
 
 // localSite has three clients, of which two share an agent.

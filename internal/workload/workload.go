@@ -70,9 +70,11 @@ type Description struct {
 	// itself to Site.MaxLoad or by sending less anyway, and otherwise the reason
 	// why not. A workload that leaves KeepsTo out never runs under a cap.
 	KeepsTo func(maxLoad unit.BitRate) error
-	// ServerPorts is how many of target.Ports its server holds between trials. It
+	// ServerPorts is how many ports its server holds between trials. It
 	// is 0 for a built-in server, which takes a port for one trial at a time. See PortsOn.
 	ServerPorts int
+	// SendsUDP is set where the load is datagrams to the subject's ports, which a firewall may bar though TCP passes.
+	SendsUDP bool
 	// KeepsServer spares that server from being restarted now and then, where it may hold state or need to warm up.
 	KeepsServer bool
 	// ClusterServes is set where a Kubernetes subject has the server already, so that none is started.

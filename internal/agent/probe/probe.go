@@ -5,6 +5,7 @@ package probe
 
 import (
 	"crypto/rand"
+	"fmt"
 	"net/netip"
 	"time"
 )
@@ -27,6 +28,11 @@ func NewToken() Token {
 
 // A PortRange includes both its ends.
 type PortRange struct{ First, Last uint16 }
+
+// Count returns how many ports it has.
+func (r PortRange) Count() int { return int(r.Last) - int(r.First) + 1 }
+
+func (r PortRange) String() string { return fmt.Sprintf("%d-%d", r.First, r.Last) }
 
 // Listen tells a server where to wait: on the first free port of the range.
 type Listen struct {

@@ -34,6 +34,10 @@ func ownHandlers(workers *workers) []rpc.Handler {
 			return rpc.None{}, probe.Answer(ctx, l, ready)
 		}),
 		agent.Reach.Handle(probe.Reach),
+		agent.AnswerUDP.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
+			return rpc.None{}, probe.AnswerUDP(ctx, l, ready)
+		}),
+		agent.ReachUDP.Handle(probe.ReachUDP),
 		agent.RoundTrip.Handle(probe.RoundTrip),
 		agent.DescribeRoute.Handle(machine.DescribeRoute),
 		agent.Addresses.Handle(machine.Addresses),

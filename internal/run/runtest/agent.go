@@ -68,7 +68,7 @@ func (w *World) startAgent(ctx context.Context, subject, node, purpose string) (
 	if err != nil {
 		return nil, err
 	}
-	a.endpoint = &target.Endpoint{Client: client, Node: node}
+	a.endpoint = &target.Endpoint{Client: client, Node: node, Ports: target.DefaultPorts}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.agents = append(w.agents, a)

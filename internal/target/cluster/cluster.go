@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"tare/internal/agent"
+	"tare/internal/agent/probe"
 )
 
 // Access is implemented by subjects that offer target.HasKubernetes.
@@ -26,6 +27,8 @@ type Access interface {
 	// subject's image, template, runtime class and node selector, passes the
 	// restricted Pod Security level, never preempts and has a deadline.
 	Pod(suffix string) *corev1.Pod
+	// Ports are the only ones that agents may listen on. There are at least target.FewestPorts.
+	Ports() probe.PortRange
 	// Agent starts an agent in a running pod that was made from Pod. The
 	// caller closes it, and deletes the pod.
 	Agent(ctx context.Context, pod *corev1.Pod) (*agent.Client, error)

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"tare/internal/agent/probe"
 	"tare/internal/target"
 	"tare/internal/unit"
 )
@@ -99,6 +100,9 @@ func (b *builder) Meta(suffix string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: b.namePrefix() + "-" + suffix, Namespace: b.namespace, Labels: b.labels()}
 }
 
+// Ports implements cluster.Access.
+func (b *builder) Ports() probe.PortRange { return target.PortsOf(b.Options) }
+
 // namespaceObject admits host-network pods only where some are needed.
 func (b *builder) namespaceObject() *corev1.Namespace {
 	namespace := &corev1.Namespace{
@@ -133,7 +137,7 @@ func (b *builder) lease() *coordinationv1.Lease {
 	}
 }
 
-// service forwards all of target.Ports to one server.
+// service forwards all the ports to one server.
 func (b *builder) service(server *endpoint, f family) *corev1.Service {
 	service := &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
@@ -147,7 +151,7 @@ func (b *builder) service(server *endpoint, f family) *corev1.Service {
 		service.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
 	}
 	for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
-		for port := int32(target.Ports.First); port <= int32(target.Ports.Last); port++ {
+		for port := int32(b.Ports().First); port <= int32(b.Ports().Last); port++ {
 			// Meshes read the protocol from the name's start, and then leave the bytes alone.
 			name := fmt.Sprintf("%s-%d", strings.ToLower(string(protocol)), port)
 			service.Spec.Ports = append(service.Spec.Ports,
@@ -168,9 +172,6 @@ func (b *builder) metaOf(e *endpoint, suffix string) metav1.ObjectMeta {
 	meta.Labels = b.selector(e)
 	return meta
 }
-
-// claim returns the first pair's.
-func (b *builder) claim() *corev1.PersistentVolumeClaim { return b.claimOf(b.storage) }
 
 func (b *builder) claimOf(e *endpoint) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{

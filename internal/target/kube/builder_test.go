@@ -97,7 +97,7 @@ func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
 		"node-selector": selector, "client-selector": selector, "server-selector": selector,
 		"ip-family": network, "interface": network, "host-interface": network,
 		"storage-class": {About: param.Storage}, "volume-size": {About: param.Storage},
-		"runtime-class": {About: param.Runtime}, "ssbd": {About: param.Kernel}, "max-load": {},
+		"runtime-class": {About: param.Runtime}, "ssbd": {About: param.Kernel}, "max-load": {}, "ports": {},
 	}
 	got := param.Meanings{}
 	for _, decl := range Kinds()[0].Options {
@@ -272,7 +272,7 @@ func TestOwnDiskHasAStatedLimit(t *testing.T) {
 func TestServiceForwardsEveryPortToOneServer(t *testing.T) {
 	b := mustBuilder(t, onPaths(vocab.Service), "pairs=2")
 	service := b.service(b.paths[vocab.Service][1].server, ipv6).Spec
-	want := 2 * int(target.Ports.Last-target.Ports.First+1)
+	want := 2 * target.DefaultPorts.Count()
 	if len(service.Ports) != want || service.Selector[roleLabel] != "server2" {
 		t.Errorf("got %d ports to %v, want %d to server2", len(service.Ports), service.Selector, want)
 	}

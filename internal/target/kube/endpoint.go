@@ -62,7 +62,7 @@ func (s *subject) startAgent(ctx context.Context, e *endpoint) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("pod %s: %w", e.pod.Name, err), client.Close())
 	}
-	e.live = &target.Endpoint{Client: client, Addr: addr, Node: e.pod.Spec.NodeName}
+	e.live = &target.Endpoint{Client: client, Addr: addr, Node: e.pod.Spec.NodeName, Ports: s.Ports()}
 	return nil
 }
 

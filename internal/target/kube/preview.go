@@ -78,7 +78,7 @@ func (b *builder) notice(s *survey) []string {
 			load = "network load is capped at " + limit.String() +
 				", and a workload that cannot keep to that does not run"
 		}
-		lines = append(lines, fmt.Sprintf("listens on ports %d to %d; %s", target.Ports.First, target.Ports.Last, load))
+		lines = append(lines, fmt.Sprintf("listens on ports %d to %d; %s", b.Ports().First, b.Ports().Last, load))
 	}
 	if b.storage != nil {
 		lines = append(lines, b.volumeNotice(s))

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -13,8 +12,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"tare/internal/agent"
-	"tare/internal/agent/probe"
 	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/vocab"
@@ -44,7 +41,7 @@ func (s *subject) connect(ctx context.Context, p *pairPath) (*target.Group, erro
 			return nil, err
 		}
 	}
-	err := reach(ctx, group, reachTimeout[p.path])
+	err := group.Reach(ctx, reachTimeout[p.path])
 	switch {
 	case err == nil:
 		p.group = group
@@ -61,6 +58,7 @@ func (s *subject) connect(ctx context.Context, p *pairPath) (*target.Group, erro
 		p.refused = err
 	case p.path == vocab.Host:
 		p.refused = target.Unsupported("%v", err)
+		s.Log("the host path cannot be measured: " + err.Error())
 		return nil, p.refused
 	}
 	return nil, err
@@ -94,32 +92,12 @@ func (s *subject) serviceAddress(ctx context.Context, p *pairPath) (netip.Addr, 
 	return addr, nil
 }
 
-// reach tries until one connection gets through. Ready pods and endpoints do not mean that traffic flows.
-func reach(ctx context.Context, group *target.Group, timeout time.Duration) error {
-	token := probe.NewToken()
-	client, server := group.Client(), group.Server()
-	listen := probe.Listen{Addr: server.Addr, Ports: target.Ports, Token: token}
-	port, answering, err := agent.Answer.Start(ctx, server.Conn, listen)
-	if err != nil {
-		return fmt.Errorf("listen: %w", err)
-	}
-	dial := probe.Dial{From: client.Addr, To: netip.AddrPortFrom(group.Dial, port), Token: token}
-	attempt := probe.Attempt{Dial: dial, Timeout: pods.PollInterval}
-	for end := time.Now().Add(timeout); ; {
-		attempt.Timeout = min(2*attempt.Timeout, 3*time.Second)
-		_, err = agent.Reach.Call(ctx, client.Conn, attempt)
-		if err == nil || time.Now().After(end) || client.Err() != nil || pods.Sleep(ctx, pods.PollInterval) != nil {
-			_, stopErr := answering.Stop(ctx)
-			return errors.Join(err, stopErr)
-		}
-	}
-}
-
 // likelyCause names what most often blocks a path.
 func (s *subject) likelyCause(ctx context.Context, p *pairPath) string {
-	ports := fmt.Sprintf("ports %d to %d", target.Ports.First, target.Ports.Last)
+	ports := fmt.Sprintf("ports %d to %d", s.Ports().First, s.Ports().Last)
+	const otherPorts = "; ports= chooses others"
 	if p.path == vocab.Host {
-		return "a firewall or security group between the nodes may block " + ports
+		return "a firewall or security group between the nodes may block " + ports + otherPorts
 	}
 	// Policies that the user may not read leave the other causes to be named.
 	egress, _ := s.api.PoliciesSelecting(ctx, p.client.pod, networkingv1.PolicyTypeEgress, "")
@@ -136,7 +114,7 @@ func (s *subject) likelyCause(ctx context.Context, p *pairPath) string {
 		return "if the pod path works, kube-proxy or its replacement does not serve this node"
 	}
 	return "a network policy of the whole cluster, or a firewall between the nodes, may block " + ports +
-		" or the CNI's tunnel"
+		" or the CNI's tunnel" + otherPorts
 }
 
 // sidecars names the other containers that run beside tare's.

@@ -20,7 +20,7 @@ func (l *lab) balanceWithNftables(n *node) error {
 	}
 	measured, others := r.chain("measured"), r.chain("others")
 	for _, transport := range transports {
-		r.add(measured, protocolIs(transport), portWithin(target.Ports.First, target.Ports.Last), clause{
+		r.add(measured, protocolIs(transport), portWithin(target.DefaultPorts.First, target.DefaultPorts.Last), clause{
 			&expr.Immediate{Register: 1, Data: l.server.addr.AsSlice()},
 			&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1},
 		})

@@ -15,7 +15,7 @@ import (
 )
 
 // echoPort is one that services forward.
-var echoPort = target.Ports.Last
+var echoPort = target.DefaultPorts.Last
 
 // primePaths sends a first packet along every path, which shows that it works,
 // and then fixes the neighbours that were learnt, so that no trial pays for ARP.

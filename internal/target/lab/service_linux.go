@@ -55,7 +55,7 @@ func unusedAddr(i int) netip.Addr {
 // serviceTable maps the measured service's ports, and one of each other service, to backends.
 func (l *lab) serviceTable() map[netip.AddrPort]netip.Addr {
 	table := map[netip.AddrPort]netip.Addr{}
-	for port := target.Ports.First; port <= target.Ports.Last; port++ {
+	for port := target.DefaultPorts.First; port <= target.DefaultPorts.Last; port++ {
 		table[netip.AddrPortFrom(serviceAddr, port)] = l.server.addr
 	}
 	for i := range servicesKey.Of(l.Options) {

@@ -120,7 +120,9 @@ func (s *subject) endpoint(ctx context.Context, at endpoint) (*target.Endpoint, 
 		s.agents[at.Stack] = client
 	}
 	if e := s.endpoints[at]; e == nil || e.Client != client {
-		s.endpoints[at] = &target.Endpoint{Client: client, Addr: at.Addr, Node: string(at.Node)}
+		s.endpoints[at] = &target.Endpoint{
+			Client: client, Addr: at.Addr, Node: string(at.Node), Ports: target.DefaultPorts,
+		}
 	}
 	return s.endpoints[at], nil
 }
@@ -208,7 +210,7 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 		env.Nodes = append(env.Nodes, node)
 	}
 	network, err := agent.DescribeRoute.Call(ctx, group.Client().Conn, machine.Route{
-		From: group.Client().Addr, To: group.Dial, Port: target.Ports.First,
+		From: group.Client().Addr, To: group.Dial, Port: target.DefaultPorts.First,
 	})
 	if err != nil {
 		return env, fmt.Errorf("describe the %s path: %w", path, err)

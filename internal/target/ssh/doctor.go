@@ -37,6 +37,11 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 				hosts[0].addr, hosts[1].addr, s.network.Interface, s.network.MTU)
 		}
 		findings = append(findings, found)
+		if found.Status == vocab.Yes {
+			udp := findingOf("UDP", target.Pair(s.sessions[0].current, s.sessions[1].current).ReachByUDP(ctx))
+			udp.Essential = false // Only some workloads send any.
+			findings = append(findings, udp)
+		}
 	}
 	if dirKey.Of(req.Options) != "" {
 		found := findingOf("volume", s.tryVolume(ctx))
@@ -49,7 +54,7 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 }
 
 // findingOf splits an error at its last semicolon, after which this package
-// says what to do. A run needs every step that doctor tries.
+// says what to do. The finding is essential.
 func findingOf(name string, err error) target.Finding {
 	if err == nil {
 		return target.Finding{Name: name, Status: vocab.Yes, Essential: true}

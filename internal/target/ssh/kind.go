@@ -33,7 +33,7 @@ func Kinds() []target.Kind {
 	return []target.Kind{{
 		Name: "ssh", Summary: "one or two real hosts, reached with your own ssh program",
 		Options: param.List(clientKey, serverKey, clientAddressKey, serverAddressKey, configKey, dirKey,
-			target.MaxLoad, target.SSBD),
+			target.Ports, target.MaxLoad, target.SSBD),
 		Describe: describe, Preview: preview, Open: open, Doctor: doctor, Clean: clean,
 	}}
 }

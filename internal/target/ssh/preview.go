@@ -35,8 +35,9 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		if most := target.MaxLoad.Of(req.Options); most > 0 {
 			limit = fmt.Sprintf("every workload is capped at %v/s, or skipped if it cannot keep to that", most)
 		}
+		ports := target.PortsOf(req.Options)
 		notice = append(notice, fmt.Sprintf("traffic from %v to %v, ports %d to %d; %s",
-			hosts[0].addr, hosts[1].addr, target.Ports.First, target.Ports.Last, limit))
+			hosts[0].addr, hosts[1].addr, ports.First, ports.Last, limit))
 	}
 	if req.Needs.Has(target.HasStorage) {
 		notice = append(notice, fmt.Sprintf("%v of temporary data in %s on %s, whose disk gets all the load it takes",

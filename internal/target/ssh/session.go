@@ -51,7 +51,7 @@ func (s *session) start(ctx context.Context) error {
 	if sample.Boot != "" {
 		s.boot = sample.Boot
 	}
-	s.current = &target.Endpoint{Client: client, Addr: s.addr, Node: s.destination}
+	s.current = &target.Endpoint{Client: client, Addr: s.addr, Node: s.destination, Ports: target.PortsOf(s.options)}
 	return nil
 }
 

@@ -43,6 +43,7 @@ func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
 		"config":         {Private: param.FilePath},
 		"dir":            {Private: param.FilePath, About: param.Storage},
 		"ssbd":           {About: param.Kernel},
+		"ports":          {},
 		"max-load":       {About: target.MaxLoad.Decl().About},
 	}
 	for _, decl := range Kinds()[0].Options {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -12,13 +11,15 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/machine"
-	"tare/internal/agent/probe"
 	"tare/internal/agent/rpc"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
+
+// reachTimeout is how long the hosts may take to make their first connection.
+const reachTimeout = 5 * time.Second
 
 // A subject is a live pair of hosts, or a client alone.
 type subject struct {
@@ -93,22 +94,13 @@ func (s *subject) tryNetwork(ctx context.Context) error {
 		network.NodeMTU = network.MTU
 		s.network = &network
 	}
-	token := probe.NewToken()
-	port, answering, err := agent.Answer.Start(ctx, server.current.Conn, probe.Listen{
-		Addr: server.addr, Ports: target.Ports, Token: token,
-	})
-	if err != nil {
-		return fmt.Errorf("%v: %w", server.host, err)
+	if err := target.Pair(client.current, server.current).Reach(ctx, reachTimeout); err != nil {
+		ports := server.current.Ports
+		return fmt.Errorf("%v cannot reach %v: %w; "+
+			"let TCP and UDP ports %d to %d through from %v to %v, or choose open ones with ports=",
+			client.host, server.host, err, ports.First, ports.Last, client.addr, server.addr)
 	}
-	dial := probe.Dial{From: client.addr, To: netip.AddrPortFrom(server.addr, port), Token: token}
-	_, err = agent.Reach.Call(ctx, client.current.Conn, probe.Attempt{Dial: dial, Timeout: 10 * time.Second})
-	if err != nil {
-		answering.Cancel()
-		return fmt.Errorf("%v cannot reach %v: %w; let TCP and UDP ports %d to %d through from %v to %v",
-			client.host, server.host, err, target.Ports.First, target.Ports.Last, client.addr, server.addr)
-	}
-	_, err = answering.Stop(ctx)
-	return err
+	return nil
 }
 
 func (s *subject) tryVolume(ctx context.Context) error {

@@ -42,8 +42,7 @@ func (p pair) route(from int) machine.Route {
 
 // mirror starts an echo server at the server, and says how the client finds it.
 func (p pair) mirror(ctx context.Context, token probe.Token) (dial probe.Dial, stop func(), err error) {
-	listen := probe.Listen{Addr: p[1].Addr, Ports: target.Ports, Token: token}
-	port, running, err := agent.Mirror.Start(ctx, p[1].Conn, listen)
+	port, running, err := agent.Mirror.Start(ctx, p[1].Conn, p[1].Listen(token))
 	if err != nil {
 		return dial, nil, fmt.Errorf("listen at the server: %w", err)
 	}

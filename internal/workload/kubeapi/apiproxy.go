@@ -35,7 +35,7 @@ func startAPIProxy(ctx context.Context, site workload.Site, values param.Values)
 	}
 	get := request{
 		method: http.MethodGet,
-		path:   fmt.Sprintf("%s/%s:%d/proxy/", c.path(pods.Pods), s.all[0].pod.Name, beaconPorts.First),
+		path:   fmt.Sprintf("%s/%s:%d/proxy/", c.path(pods.Pods), s.all[0].pod.Name, c.beaconPorts().First),
 		header: http.Header{probe.BeaconHeader: {c.token.BeaconValue()}},
 	}
 	newWorker := func(int) worker {

@@ -19,7 +19,9 @@ import (
 )
 
 // beaconPorts are those on which every endpoint answers.
-var beaconPorts = probe.PortRange{First: target.Ports.First, Last: target.Ports.First + 5}
+func (c *client) beaconPorts() probe.PortRange {
+	return probe.PortRange{First: c.Ports().First, Last: c.Ports().First + target.FewestPorts - 1}
+}
 
 // An endpoint is a pod with an agent in it, which answers requests and can poll another endpoint.
 type endpoint struct {
@@ -103,7 +105,8 @@ func (set objectSet) startAgent(ctx context.Context, e *endpoint) (err error) {
 		return err
 	}
 	// The beacon ends with its agent.
-	_, _, err = agent.Beacon.Start(ctx, e.agent.Conn, probe.Listen{Addr: e.addr, Ports: beaconPorts, Token: set.token})
+	listen := probe.Listen{Addr: e.addr, Ports: set.beaconPorts(), Token: set.token}
+	_, _, err = agent.Beacon.Start(ctx, e.agent.Conn, listen)
 	return err
 }
 

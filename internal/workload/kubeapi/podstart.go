@@ -234,7 +234,7 @@ func (p *podStart) timeService(ctx context.Context, out *workload.Outcome) (err 
 	service := &corev1.Service{ObjectMeta: set.meta("service"), Spec: corev1.ServiceSpec{
 		Selector:   p.peers.itemLabels("server"),
 		IPFamilies: []corev1.IPFamily{family},
-		Ports:      []corev1.ServicePort{{Port: int32(beaconPorts.First)}},
+		Ports:      []corev1.ServicePort{{Port: int32(p.beaconPorts().First)}},
 	}}
 
 	began := time.Now()
@@ -245,7 +245,7 @@ func (p *podStart) timeService(ctx context.Context, out *workload.Outcome) (err 
 	if err != nil {
 		return fmt.Errorf("read the address of service %s: %w", service.Name, err)
 	}
-	to := netip.AddrPortFrom(addr, beaconPorts.First)
+	to := netip.AddrPortFrom(addr, p.beaconPorts().First)
 	at, err := p.peers.awaitOpen(ctx, client, to, servicePollInterval, serviceTimeout)
 	if err != nil {
 		return fmt.Errorf("reach a new service: %w", err)

@@ -71,7 +71,7 @@ type grant struct {
 }
 
 func (p policyTest) rules() ([]rule, []grant) {
-	port := func(i uint16) uint16 { return beaconPorts.First + i }
+	port := func(i uint16) uint16 { return p.beaconPorts().First + i }
 	inNamespace := func(name string) []networkingv1.NetworkPolicyPeer {
 		selector := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}
 		return []networkingv1.NetworkPolicyPeer{{NamespaceSelector: selector}}

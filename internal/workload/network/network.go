@@ -129,6 +129,7 @@ func describe(l load) (workload.Description, error) {
 	case l.direction != both:
 		p.Sender = vocab.Client
 	}
+	p.SendsUDP = l.mode == probe.UDPStream || l.mode == probe.UDPRR
 	// A message beyond TCP's first window of ten segments goes faster as the connection ages.
 	p.FillsPath = l.mode == probe.TCPStream || l.mode == probe.TCPRR && l.size > 14*unit.KiB
 	if l.mode == probe.TCPCRR || l.mode == probe.UDPStream && !p.Paced {

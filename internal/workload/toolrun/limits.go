@@ -53,7 +53,7 @@ func CheckCongestion(ctx context.Context, group *target.Group, tool string) erro
 	for _, way := range [][2]*target.Endpoint{{group.Client(), group.Server()}, {group.Server(), group.Client()}} {
 		from, to := way[0], way[1]
 		route, err := agent.DescribeRoute.Call(ctx, from.Conn,
-			machine.Route{From: from.Addr, To: to.Addr, Port: target.Ports.First})
+			machine.Route{From: from.Addr, To: to.Addr, Port: to.Ports.First})
 		if err != nil {
 			return err
 		}

@@ -25,9 +25,9 @@ type Workspace struct {
 	servers []*Process
 }
 
-// OpenWorkspace claims a folder and that many of target.Ports.
+// OpenWorkspace claims a folder and that many of the endpoint's ports.
 func OpenWorkspace(ctx context.Context, at *target.Endpoint, ports int) (*Workspace, error) {
-	wanted := agent.ClaimRequest{Addr: at.Addr, Range: target.Ports, Count: ports}
+	wanted := agent.ClaimRequest{Addr: at.Addr, Range: at.Ports, Count: ports}
 	claimed, claim, err := agent.Claim.Start(ctx, at.Conn, wanted)
 	if err != nil {
 		return nil, err
