@@ -77,10 +77,7 @@ func (d *data) peersOf(x *series) []*peers {
 func (x *series) byNode(role vocab.Role) [][]sample {
 	nodeOf := func(s sample) string { return s.nodes.In(role) }
 	groups := lists.GroupBy(lists.Filter(x.samples, func(s sample) bool { return nodeOf(s) != "" }), nodeOf)
-	slices.SortFunc(groups, func(a, b []sample) int {
-		first, second := nodeOf(a[0]), nodeOf(b[0])
-		return cmp.Or(len(first)-len(second), cmp.Compare(first, second)) // node9 comes before node10.
-	})
+	slices.SortFunc(groups, func(a, b []sample) int { return summary.CompareNodeNames(nodeOf(a[0]), nodeOf(b[0])) })
 	return groups
 }
 
@@ -124,6 +121,7 @@ func (d *data) setAgainstTypical(x *series, p *peers) bool {
 	groups := x.spreadOfGroups()
 	for _, e := range p.effects {
 		e.Mean -= p.typical
+		e.Error = max(e.Error, 1.25*noise) // A node's few trials can agree by chance, or by being close in time.
 		// A median errs a quarter more than a mean.
 		e.Estimate = e.Plus(1.25*noise/math.Sqrt(float64(len(levels))), stats.DegreesOfKnownError)
 		if groups.DegreesOfFreedom > 0 {
@@ -177,7 +175,8 @@ func (s sample) group() int {
 // among those given, if they have enough whole rounds for an interval.
 func (e *nodeEffect) takeRechecks(all []recheck) {
 	x := e.series
-	suspect, typical := &series{cell: x.cell, metric: x.metric, scale: x.scale}, &series{cell: x.cell, metric: x.metric, scale: x.scale}
+	empty := series{cell: x.cell, metric: x.metric, scale: x.scale}
+	suspect, typical := new(empty), new(empty)
 	for _, r := range all {
 		switch {
 		case r.suspect != e.node || r.role != e.role:

@@ -132,9 +132,9 @@ func TestALossBetweenTwoClustersIsFound(t *testing.T) {
 }
 
 // tourOf measures every node and then the suspects, as the runner does. node1 is slower as a client by the loss.
-func tourOf(t *testing.T, r *rand.Rand, next noise, nodes int, spread, loss float64) *summary.Summary {
-	f := newRun("prod/pod")
-	planned, stopping, m := *f.workload(), NewStopping(f.Plan), &machines{r, spread, map[string]float64{}}
+func tourOf(t *testing.T, m *machines, next noise, nodes int, loss float64) *summary.Summary {
+	f, r := newRun("prod/pod"), m.random
+	planned, stopping := *f.workload(), NewStopping(f.Plan)
 	m.drawn["prodnode1client"] = math.Log1p(-loss)
 	measure := func(round int, on *record.TrialNodes) record.Trial {
 		v := m.factor("prod", on) * math.Exp(next()+worstBias*r.NormFloat64())
@@ -182,15 +182,32 @@ func TestPromiseOfTheSlowNode(t *testing.T) {
 	onEachNoise(t, func(t *testing.T, start func(*rand.Rand) noise) {
 		for _, spread := range []float64{0, 0.04, 0.07} {
 			r, all := rand.New(rand.NewPCG(3, uint64(100*spread))), make([]*summary.Summary, 200)
+			truths := map[*summary.Summary]*machines{}
 			for i := range all {
-				all[i] = tourOf(t, r, start(r), 16, spread, 0.2)
+				m := &machines{r, spread, map[string]float64{}}
+				all[i] = tourOf(t, m, start(r), 16, 0.2)
+				truths[all[i]] = m
 			}
-			found, wrong := either(spread < 0.07, 0.95, 0.85), promisedAlarms
+			shareOf(t, all, fmt.Sprint("pairs differ by ", spread, ": one within the margin named"), 0, promisedAlarms,
+				func(s *summary.Summary) bool {
+					return slices.ContainsFunc(s.Nodes, func(n summary.Node) bool {
+						return n.Slow && truths[s].drawn["prod"+n.Node+string(n.Role)] > math.Log(0.95)
+					})
+				})
+			// Where pairs differ by 7%, about one cluster in 20 has a second node that is truly 15% slow.
+			found, wrong := either(spread < 0.07, 0.95, 0.85), either(spread < 0.07, promisedAlarms, 0.1)
 			if strings.HasSuffix(t.Name(), "busy") { // Its trials vary by 25%, and docs/method.md says what that costs.
 				found, wrong = 0.5, either(spread < 0.07, wrong, 0.2)
 			}
 			shareOf(t, all, fmt.Sprint("pairs differ by ", spread, ": the slow node named"), found, 1, names(true))
 			shareOf(t, all, fmt.Sprint("pairs differ by ", spread, ": a healthy one named"), 0, wrong, names(false))
+			if spread == 0 {
+				shareOf(t, all, "an equal one called better or worse", 0, promisedAlarms, func(s *summary.Summary) bool {
+					return slices.ContainsFunc(s.Nodes, func(n summary.Node) bool {
+						return n.Node != "node1" && (n.Change.Verdict == summary.Better || n.Change.Verdict == summary.Worse)
+					})
+				})
+			}
 		}
 	})
 }

@@ -27,7 +27,7 @@ type Suspect struct {
 	risk    float64
 }
 
-// Suspects lists them node by node, the slowest node first.
+// Suspects lists them node by node, the most surely slow first, since time may run out.
 func (s *Stopping) Suspects() []Suspect {
 	var all []Suspect
 	tests := 0
@@ -52,7 +52,8 @@ func (s *Stopping) Suspects() []Suspect {
 	for i := range all {
 		all[i].risk = primaryRisk / float64(tests*len(s.workloads[all[i].Workload].primaryMetrics()))
 	}
-	slices.SortStableFunc(all, func(a, b Suspect) int { return cmp.Compare(b.effects[0].loss(), a.effects[0].loss()) })
+	sureLoss := func(s Suspect) float64 { return s.effects[0].loss() - 2*s.effects[0].Error }
+	slices.SortStableFunc(all, func(a, b Suspect) int { return cmp.Compare(sureLoss(b), sureLoss(a)) })
 	return slices.Concat(lists.GroupBy(all, func(s Suspect) [2]string { return [2]string{s.Cell.Subject, s.Node} })...)
 }
 

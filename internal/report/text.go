@@ -66,7 +66,12 @@ func textNodes(t terminal, v *view.View) {
 		return
 	}
 	t.heading("Nodes")
-	t.tables(append(v.HeatMaps(mostRows), v.NodeTable())...)
+	for _, table := range v.BriefHeatMaps(mostRows) {
+		t.paragraph("  ", table.Columns[0].Name, bold) // Above the table, it leaves room for six columns.
+		table.Columns[0].Name = ""
+		t.tables(table)
+	}
+	t.tables(v.NodeTable())
 	t.paragraph("  ", view.HeatRule, view.Quiet)
 }
 

@@ -1,6 +1,10 @@
 package summary
 
-import "tare/internal/vocab"
+import (
+	"cmp"
+
+	"tare/internal/vocab"
+)
 
 // A Node is one primary result of one node in one role.
 type Node struct {
@@ -25,3 +29,6 @@ type NodeChange struct {
 	Interval
 	Verdict Verdict `json:"verdict" text:"term"`
 }
+
+// CompareNodeNames puts node9 before node10.
+func CompareNodeNames(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }

@@ -24,6 +24,7 @@ func TestKubernetesReplacesADeletedPodAndCleansUpOnInterrupt(t *testing.T) {
 		func(t record.Trial) bool { return t.Error != "" && len(t.Values) > 0 }) {
 		t.Errorf("a failed trial has a number: %s", run)
 	}
+	tare(t, "report", run.runFile()).exits(0).prints("pod-replaced", "it was deleted")
 }
 
 func TestKubernetesOutlastsACutConnectionToTheAPI(t *testing.T) {
@@ -76,12 +77,13 @@ func TestKubernetesCleanRemovesAKilledRunAndSparesALiveOne(t *testing.T) {
 // These would disturb a shared cluster, so they take turns on a private one. The last one leaves it unfit for use.
 func TestOnAPrivateCluster(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, testcluster.Options{Nodes: 4})
+	c := testcluster.Start(t, testcluster.Options{Nodes: 5})
 	for _, test := range []struct {
 		name string
 		run  func(*testing.T, testcluster.Cluster)
 	}{
 		{"pairs take turns", testPairsTakeTurns},
+		{"the slow node is named", testTheSlowNodeIsNamed},
 		{"clean finds a run's own namespace", testCleanFindsANamespace},
 		{"burst", testBurst},
 		{"burst interrupted", testInterruptedBurst},
@@ -143,4 +145,5 @@ func testFaultsOfTheCluster(t *testing.T, c testcluster.Cluster) {
 	if x := run.summary().result("k/pod", "tcp-rr", "rate"); len(x.Samples) < 6 {
 		t.Errorf("the finished trials are not kept: %+v", x)
 	}
+	tare(t, "report", run.runFile()).exits(0).prints("node-changed", "moved from node2 to node3")
 }

@@ -30,7 +30,8 @@ func magnitudes(c summary.Change) string {
 	case high <= 0:
 		low, high = high, low
 	}
-	return "(" + percent(low) + " to " + percent(high) + "%)"
+	from, to := percents(low, high)
+	return "(" + from + " to " + to + "%)"
 }
 
 func direction(r summary.Result, change float64) string {

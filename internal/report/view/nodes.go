@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"tare/internal/summary"
 	"tare/internal/summary/lists"
@@ -61,9 +60,10 @@ func (v *View) nodeSentences() []Cell {
 		case len(slow) == 0 && slices.ContainsFunc(v.Method.Runs, hadEveryNode):
 			change := asChange(own[0])
 			value, interval := Change(summary.Result{Change: &change}, unit.Scale{})
+			worst := join(" ", own[0].Node+"'s", asRole(own[0]))
 			sentences = append(sentences, Cell{
-				Text: fmt.Sprintf("None of the %d nodes%s was shown to be slow. The worst figure is %s's as a %s: %s in %s (%s).",
-					nodes, of, own[0].Node, own[0].Role, value, v.noun(v.result(own[0].Scope)), interval),
+				Text: fmt.Sprintf("None of the %d nodes%s was shown to be slow. The worst figure is %s: %s in %s (%s).",
+					nodes, of, worst, value, v.noun(v.result(own[0].Scope)), interval),
 				Notes: v.NotesOnValue(v.result(own[0].Scope)),
 			})
 		}
@@ -89,11 +89,22 @@ func (v *View) slowness(n summary.Node) string {
 			join(" ", verb, percent(change.Value)+"% slower", magnitudes(change)), others, v.noun(r))
 	}
 	r.Change = &change
-	role := ""
-	if r.Path != vocab.NoPath {
-		role = "as a " + string(n.Role)
+	return join(" ", asRole(n), "has", v.clause(r), "than", others) + "."
+}
+
+// roleOf is empty for a load that has no peer.
+func roleOf(n summary.Node) string {
+	if n.Path == vocab.NoPath {
+		return ""
 	}
-	return join(" ", role, "has", v.clause(r), "than", others) + "."
+	return string(n.Role)
+}
+
+func asRole(n summary.Node) string {
+	if roleOf(n) == "" {
+		return ""
+	}
+	return "as a " + roleOf(n)
 }
 
 func nodeVerdict(n summary.Node) Cell {
@@ -107,22 +118,27 @@ func isEstablished(n summary.Node) bool {
 	return n.Change.Verdict == summary.Worse || n.Change.Verdict == summary.Better
 }
 
-// NodeTable lists the nodes that differ from the typical one or were measured again, the slowest first.
+// standsOut reports whether a node differs from the typical one, or a second look did not clear it.
+func (v *View) standsOut(n summary.Node) bool {
+	return isEstablished(n) || n.Rechecked && v.loss(n) > 2*v.Method.Margin
+}
+
+// NodeTable lists the nodes that stand out, the slowest first.
 func (v *View) NodeTable() Table {
 	const most = 30
 	t := Table{Columns: []Column{
 		{Name: "node"}, {Name: "as"}, {Name: "result"}, numeric("value"), numeric("typical"),
 		numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
-	nodes := lists.Filter(v.Nodes, func(n summary.Node) bool { return n.Rechecked || isEstablished(n) })
+	nodes := lists.Filter(v.Nodes, v.standsOut)
 	slices.SortStableFunc(nodes, v.slowestFirst)
 	for _, n := range nodes[:min(most, len(nodes))] {
 		scale, change := unit.ScaleFor(v.result(n.Scope).Unit, n.Value, n.Typical), asChange(n)
-		row := cells(n.Node, string(n.Role), n.Scope.String(), scale.Format(n.Value), scale.Format(n.Typical))
+		row := cells(n.Node, roleOf(n), n.Scope.String(), scale.Format(n.Value), scale.Format(n.Typical))
 		row = append(row, changeCells(summary.Result{Change: &change}, scale)[:2]...)
 		t.Rows = append(t.Rows, append(row, nodeVerdict(n)))
 	}
-	return withRest(t, len(nodes)-most)
+	return withRest(t.trimmed(), len(nodes)-most)
 }
 
 // withRest ends a table with a count of the rows that it leaves out, if any.
@@ -135,41 +151,46 @@ func withRest(t Table, rest int) Table {
 	return t
 }
 
+func withoutPath(n summary.Node) summary.Scope {
+	n.Path = vocab.NoPath
+	return n.Scope
+}
+
 // HeatMaps returns a table for each subject and metric, with a row for each node and a column for each path and role.
 // If most is not 0, a table has only so many rows, for the nodes with the worst figures.
 func (v *View) HeatMaps(most int) []Table {
-	withoutPath := func(n summary.Node) summary.Scope {
-		n.Path = vocab.NoPath
-		return n.Scope
+	return lists.Map(lists.GroupBy(v.Nodes, withoutPath), func(own []summary.Node) Table { return v.heatMap(own, most) })
+}
+
+// BriefHeatMaps returns those in which a node stands out, or else the one with the worst figure.
+func (v *View) BriefHeatMaps(most int) []Table {
+	shown := lists.Filter(v.Nodes, v.standsOut)
+	if len(shown) == 0 && len(v.Nodes) > 0 {
+		shown = append(shown, slices.MinFunc(v.Nodes, v.slowestFirst))
 	}
-	type column struct {
-		path vocab.Path
-		role vocab.Role
+	return lists.Map(lists.Distinct(lists.Map(shown, withoutPath)), func(scope summary.Scope) Table {
+		return v.heatMap(lists.Filter(v.Nodes, func(n summary.Node) bool { return withoutPath(n) == scope }), most)
+	})
+}
+
+func (v *View) heatMap(own []summary.Node, most int) Table {
+	columnOf := func(n summary.Node) string { return cmp.Or(join(" ", string(n.Path), roleOf(n)), "change") }
+	columns := lists.Distinct(lists.Map(own, columnOf))
+	t := Table{Columns: append([]Column{{Name: withoutPath(own[0]).String()}}, lists.Map(columns, numeric)...)}
+	rows, rest := lists.GroupBy(own, nodeOf), 0
+	slices.SortFunc(rows, func(a, b []summary.Node) int { return summary.CompareNodeNames(a[0].Node, b[0].Node) })
+	if most > 0 && len(rows) > most {
+		slices.SortStableFunc(own, v.slowestFirst)
+		rows, rest = lists.GroupBy(own, nodeOf)[:most], len(rows)-most
 	}
-	columnOf := func(n summary.Node) column { return column{n.Path, n.Role} }
-	var maps []Table
-	for _, own := range lists.GroupBy(v.Nodes, withoutPath) {
-		t := Table{Columns: []Column{{Name: withoutPath(own[0]).String()}}}
-		columns := lists.Distinct(lists.Map(own, columnOf))
-		for _, c := range columns {
-			t.Columns = append(t.Columns, numeric(strings.TrimSpace(string(c.path)+" "+string(c.role))))
+	for _, node := range rows {
+		row := append(cells(node[0].Node), make([]Cell, len(columns))...)
+		for _, n := range node {
+			row[1+slices.Index(columns, columnOf(n))] = v.heatCell(n)
 		}
-		rows := lists.GroupBy(own, nodeOf)
-		rest := 0
-		if most > 0 && len(rows) > most {
-			slices.SortStableFunc(own, v.slowestFirst)
-			rows, rest = lists.GroupBy(own, nodeOf)[:most], len(rows)-most
-		}
-		for _, node := range rows {
-			row := append(cells(node[0].Node), make([]Cell, len(columns))...)
-			for _, n := range node {
-				row[1+slices.Index(columns, columnOf(n))] = v.heatCell(n)
-			}
-			t.Rows = append(t.Rows, row)
-		}
-		maps = append(maps, withRest(t, rest))
+		t.Rows = append(t.Rows, row)
 	}
-	return maps
+	return withRest(t, rest)
 }
 
 func (v *View) heatCell(n summary.Node) Cell {
@@ -187,8 +208,8 @@ func (v *View) heatCell(n summary.Node) Cell {
 // NodesMatter reports whether a brief report should show the nodes: where
 // some differ, or a subject has more of them than tare takes of its own accord.
 func (v *View) NodesMatter() bool {
-	return slices.ContainsFunc(v.Nodes, func(n summary.Node) bool { return n.Others > 2 || n.Rechecked || isEstablished(n) }) ||
-		slices.ContainsFunc(v.Method.Runs, hadEveryNode)
+	return slices.ContainsFunc(v.Nodes, func(n summary.Node) bool { return n.Others > 2 || v.standsOut(n) }) ||
+		len(v.Nodes) > 0 && slices.ContainsFunc(v.Method.Runs, hadEveryNode)
 }
 
 func onOnePair(r summary.Result) bool { return r.Comparison() != nil && r.Comparison().Pairs == 1 }

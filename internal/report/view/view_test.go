@@ -44,6 +44,7 @@ func TestSentencesComeFromTheNumbers(t *testing.T) {
 	says("than host on these nodes.", onePair)
 	says("throughput with streams=4 (28", swept)
 	says("x has 31% less TCP throughput (28 to 34%) than host.", worse)
+	says("(29.8 to 30.3%)", changed("x", summary.Worse, -0.3, -0.303, -0.298))
 	says("x shows no difference from host beyond ±5%.", same)
 	says("x against host is not settled: about 20 more rounds needed.", open)
 	says("x has more TCP loss (+3.00 pt, +2.00 to +4.00 pt) than host.", loss)

@@ -48,6 +48,14 @@ func percent(fraction float64) string {
 	return strconv.FormatFloat(p, 'f', 0, 64)
 }
 
+// percents prints the sizes of an interval's bounds, with a decimal where they would otherwise look like one number.
+func percents(low, high float64) (string, string) {
+	if percent(low) != percent(high) {
+		return percent(low), percent(high)
+	}
+	return strconv.FormatFloat(math.Abs(100*low), 'f', 1, 64), strconv.FormatFloat(math.Abs(100*high), 'f', 1, 64)
+}
+
 // Signed prints a relative change, such as "-31%" or "+2.5%".
 func Signed(fraction float64) string { return sign(fraction, percent(fraction)) + "%" }
 
@@ -86,7 +94,12 @@ func Change(r summary.Result, scale unit.Scale) (value, interval string) {
 	if !ok {
 		return number(c.Value) + suffix, "no interval"
 	}
-	return number(c.Value) + suffix, number(low) + " to " + number(high) + suffix
+	from, to := number(low), number(high)
+	if r.Change != nil {
+		from, to = percents(low, high)
+		from, to = sign(low, from), sign(high, to)
+	}
+	return number(c.Value) + suffix, from + " to " + to + suffix
 }
 
 // spread prints the longer arm of a value's own interval, as a fraction of it,
