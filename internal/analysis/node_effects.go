@@ -20,6 +20,8 @@ type nodeEffect struct {
 	*peers
 	node  string
 	level float64
+	// partner is empty unless it had only one.
+	partner string
 	// isRechecked is set where the estimate is from the node's rechecks alone.
 	isRechecked bool
 }
@@ -62,6 +64,10 @@ func (d *data) peersOf(x *series) []*peers {
 				fair = own
 			}
 			e := &nodeEffect{peers: p, node: own[0].nodes.In(role)}
+			partners := lists.Distinct(lists.Map(fair, func(s sample) string { return s.nodes.In(role.Other()) }))
+			if len(partners) == 1 {
+				e.partner = partners[0]
+			}
 			e.series, e.against, e.scale = x, x, x.scale
 			e.Estimate = rounds{scale: x.scale, own: column{samples: fair}}.estimate()
 			e.level, p.effects = e.Mean, append(p.effects, e)
@@ -232,6 +238,8 @@ func (d *data) summariseNode(e *nodeEffect) summary.Node {
 	}
 	if e.isRechecked { // Its own rounds may have been with a slow partner.
 		n.Value = math.Exp(e.typical + e.Mean)
+	} else {
+		n.Partner = e.partner
 	}
 	low, high, bounded := e.Bounds()
 	switch below, above := d.margin(&e.comparison); {

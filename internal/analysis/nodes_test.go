@@ -90,9 +90,21 @@ func TestASlowClientDoesNotMakeItsServersLookSlow(t *testing.T) {
 	}
 }
 
+func TestNodesThatNeverPartedAreJudgedAsAPair(t *testing.T) {
+	for _, n := range newRun("prod/pod").fill(24, 3e9).onPairs(3, "").summary(t).Nodes {
+		if want, known := map[string]string{"node1": "node2", "node4": "node3"}[n.Node]; known && n.Partner != want {
+			t.Errorf("%s has the partner %q, want %s", n.Node, n.Partner, want)
+		}
+	}
+	if n := toured(1).summary(t).Nodes[0]; n.Partner != "" {
+		t.Errorf("%s met four nodes, and has the partner %s", n.Node, n.Partner)
+	}
+}
+
 func TestRechecksStayOutOfTheSubjectsResult(t *testing.T) {
-	if before, after := toured(0.7).summary(t), toured(0.7).rechecked(0.7).summary(t); before.Results[0].Value != after.Results[0].Value {
-		t.Errorf("%v became %v", before.Results[0].Value, after.Results[0].Value)
+	before, after := toured(0.7).summary(t).Results[0], toured(0.7).rechecked(0.7).summary(t).Results[0]
+	if before.Value != after.Value {
+		t.Errorf("%v became %v", before.Value, after.Value)
 	}
 }
 

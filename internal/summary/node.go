@@ -17,6 +17,8 @@ type Node struct {
 	// Others counts the subject's other nodes in that role.
 	Others int        `json:"others"`
 	Change NodeChange `json:"change"`
+	// Partner is set where the node was measured with only that one, so that the Change may be the doing of either.
+	Partner string `json:"partner,omitempty" text:"name"`
 	// Rechecked is set where the Change is from trials that were made of this node alone, after it seemed slow.
 	Rechecked bool `json:"rechecked,omitempty"`
 	// Slow is set where those showed that it stands out.

@@ -42,7 +42,7 @@ func TestKubernetesReadsHalfTheLinkAsMinusFiftyPercent(t *testing.T) {
 	b.Shape(t, "100mbit")
 	r := measure(t, "--kubeconfig", a.Kubeconfig, "--context", a.Context, "--context", b.Context,
 		"--agent", testenv.Agent(t),
-		"--yes", "--path", "pod", "--workload", "tcp-stream", "--rounds", "8")
+		"--yes", "--path", "pod", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
 	x := r.result(b.Context+"/pod", "tcp-stream", "throughput")
 	if x.Change == nil || math.Abs(x.Change.Value+0.5) > 0.1 || x.Change.Verdict != summary.Worse ||
 		!x.Change.Paired || x.Value > 105e6 {
@@ -50,11 +50,18 @@ func TestKubernetesReadsHalfTheLinkAsMinusFiftyPercent(t *testing.T) {
 	}
 	t.Logf("%.4g bit/s, %+.1f%%", x.Value, 100*x.Change.Value)
 	trials := r.c.leavesNothing(a, b).saved().Trials
-	for pair := range slices.Chunk(trials, 2) {
-		if pair[0].Round != pair[1].Round || pair[0].Subject == pair[1].Subject {
-			t.Errorf("the clusters are not interleaved: %+v", pair)
+	for round := range slices.Chunk(trials, 4) { // Each cluster's host path is measured too.
+		if round[0].Round != round[3].Round {
+			t.Errorf("the clusters are not interleaved: %+v", round)
 		}
 	}
+	if len(r.Shares) != 1 || math.Abs(r.Shares[0].Change.Value) > 0.1 {
+		t.Errorf("the link slows pods and hosts alike, and the pods' own share is %+v", r.Shares)
+	}
+	if !r.warns("one-pair", b.Context) {
+		t.Errorf("each cluster has one pair of nodes, and the warnings are %+v", r.Warnings)
+	}
+	tare(t, "report", r.c.runFile()).exits(0).prints("on these nodes")
 }
 
 func TestKubernetesRunsWithTheLeastRightsInARestrictedNamespace(t *testing.T) {

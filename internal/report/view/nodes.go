@@ -131,10 +131,18 @@ func (v *View) NodeTable() Table {
 		numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	nodes := lists.Filter(v.Nodes, v.standsOut)
+	nodes = lists.Filter(nodes, func(n summary.Node) bool { // A pair has one row, which is its client's.
+		return n.Role == vocab.Client || !slices.ContainsFunc(nodes, func(other summary.Node) bool {
+			return other.Scope == n.Scope && other.Node == n.Partner && other.Partner == n.Node
+		})
+	})
 	slices.SortStableFunc(nodes, v.slowestFirst)
 	for _, n := range nodes[:min(most, len(nodes))] {
 		scale, change := unit.ScaleFor(v.result(n.Scope).Unit, n.Value, n.Typical), asChange(n)
 		row := cells(n.Node, roleOf(n), n.Scope.String(), scale.Format(n.Value), scale.Format(n.Typical))
+		if n.Partner != "" {
+			row[0].Text, row[1].Text = n.Node+" with "+n.Partner, "pair"
+		}
 		row = append(row, changeCells(summary.Result{Change: &change}, scale)[:2]...)
 		t.Rows = append(t.Rows, append(row, nodeVerdict(n)))
 	}
@@ -197,6 +205,9 @@ func (v *View) heatCell(n summary.Node) Cell {
 	cell := Cell{Text: Signed(n.Change.Value)}
 	if isEstablished(n) {
 		cell.Detail = nodeVerdict(n).Text
+		if n.Partner != "" {
+			cell.Detail = "as a pair"
+		}
 	}
 	bands := summary.Bands()
 	if i := slices.IndexFunc(bands, func(b summary.Band) bool { return math.Max(v.loss(n), 0) <= b.MaxLoss }); i > 0 {

@@ -76,6 +76,16 @@ func TestTheAnswerNamesASlowNodeOrSaysThatNoneWasFound(t *testing.T) {
 	}
 }
 
+func TestAPairThatNeverPartedHasOneRow(t *testing.T) {
+	s := summarytest.Tour()
+	client, server := &s.Nodes[3], &s.Nodes[10]
+	client.Slow, client.Rechecked, client.Partner = false, false, server.Node
+	server.Change, server.Partner = client.Change, client.Node
+	if rows := view.New(s).NodeTable().Rows; len(rows) != 1 || rows[0][0].Text != "node4 with node5" {
+		t.Errorf("got %v", rows)
+	}
+}
+
 func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
 	s := summarytest.Of()
 	for _, subject := range []string{"a", "b", "c"} {
