@@ -32,7 +32,10 @@ rules:
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [cilium-config, kube-proxy, kube-proxy-config]
+    resourceNames: [calico-config, cilium-config, kube-proxy, kube-proxy-config]
+    verbs: [get]
+  - apiGroups: [k8s.cni.cncf.io]
+    resources: [network-attachment-definitions]
     verbs: [get]
   # To record the storage class, and name a volume that stays.
   - apiGroups: [storage.k8s.io]

@@ -61,7 +61,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		Subjects: lists.Map(d.subjects, (*subject).summary),
 		Checks:   d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),
 		Nodes:     lists.Map(d.nodeEffects, d.summariseNode),
-		Resources: d.resources(), Environment: d.facts(), Method: d.method(),
+		Resources: d.resources(), MissingResources: d.missingResources(), Environment: d.facts(), Method: d.method(),
 	}
 	for _, side := range d.sides {
 		if d.comparing() {

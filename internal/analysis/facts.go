@@ -128,10 +128,13 @@ var fixedFacts = []fact{
 	about(param.Runtime, "CPU limit", ofCluster(unknown, func(c record.Cluster) string { return c.CPULimit })),
 	about(param.Network, "CNI", ofCluster(unknown, func(c record.Cluster) string { return c.CNI })),
 	about(param.Network, "CNI version", ofCluster(unknown, func(c record.Cluster) string { return c.CNIVersion })),
+	about(param.Network, "CNI backend", ofCluster(unknown, func(c record.Cluster) string { return c.Backend })),
+	about(param.Network, "Multus", ofCluster("", func(c record.Cluster) string { return c.Multus })),
 	about(param.Network, "proxy mode", ofCluster(unknown, func(c record.Cluster) string { return c.ProxyMode })),
 	shown("DNS", ofCluster("", func(c record.Cluster) string { return c.DNS })),
 	about(param.Network, "network encryption",
 		ofNetwork(unknown, func(n record.Network) string { return n.Encryption })),
+	about(param.Network, "host encryption", ofNetwork("", func(n record.Network) string { return n.HostEncryption })),
 	about(param.Network, "IP family", ofNetwork(unknown, func(n record.Network) string { return n.Family })),
 	shown("interface", ofNetwork(unknown, func(n record.Network) string { return n.Interface })),
 	// An overlay lowers the pod's MTU as part of what it is, so only the link's counts.
@@ -237,6 +240,14 @@ func (f fact) of(s *subject) string {
 	return strings.Join(values, ", ")
 }
 
+// knownOf reports whether the fact applies to the subject, and could be read.
+func (f fact) knownOf(s *subject) bool { return f.of(s) != "" && f.of(s) != unknown }
+
+// network names the datapath of a cluster, or each that its runs found.
+func (s *subject) network() string {
+	return shown("", ofCluster("", func(c record.Cluster) string { return c.Line() })).of(s)
+}
+
 func (d *data) facts() []summary.Fact {
 	var rows []summary.Fact
 	for _, f := range d.allFacts() {
@@ -246,7 +257,7 @@ func (d *data) facts() []summary.Fact {
 		for _, s := range d.subjects {
 			row.Values = append(row.Values, f.of(s))
 			other := d.referenceSubject(s)
-			if other != nil && f.of(s) != "" && f.of(other) != "" && f.of(s) != f.of(other) {
+			if other != nil && f.knownOf(s) && f.knownOf(other) && f.of(s) != f.of(other) {
 				row.Differs = true
 			}
 		}

@@ -42,7 +42,7 @@ type subject struct {
 func (s *subject) summary() summary.Subject {
 	return summary.Subject{
 		Side: s.side, Name: s.Name, Kind: s.Kind, Options: s.Options, Meanings: s.Meanings,
-		Bare: s.Bare, Lab: s.Lab, Note: s.Note,
+		Bare: s.Bare, Lab: s.Lab, Note: s.Note, Network: s.network(),
 	}
 }
 

@@ -54,13 +54,23 @@ func (d *data) sharedKernels(s *subject) func(node string) bool {
 	return func(node string) bool { return s.Lab || shared[node] }
 }
 
-func (d *data) cniUsage(s *subject, idle bool) []record.PodUsage {
-	var found []record.PodUsage
+func (d *data) cniLines(s *subject) []record.CNIUsage {
+	var found []record.CNIUsage
 	for side, run := range d.runs() {
 		for _, u := range run.CNI {
-			if side == s.side && u.Subject == s.Name && u.Idle == idle {
-				found = append(found, u.Nodes...)
+			if side == s.side && u.Subject == s.Name {
+				found = append(found, u)
 			}
+		}
+	}
+	return found
+}
+
+func (d *data) cniUsage(s *subject, idle bool) []record.PodUsage {
+	var found []record.PodUsage
+	for _, u := range d.cniLines(s) {
+		if u.Idle == idle {
+			found = append(found, u.Nodes...)
 		}
 	}
 	return found
@@ -153,23 +163,34 @@ func (t scopeTotals) addCNI(nodes []record.PodUsage) {
 	}
 }
 
-// standsOut reports whether what a load added can be told from the machine's other work.
-func (n *nodeTotals) standsOut() bool {
+// whyNoCores is empty where the readings give a figure. What a load added to a
+// shared kernel, which has no name, must stand out from the machine's other work.
+func (n *nodeTotals) whyNoCores(name string) string {
 	cores := stats.Mean(n.cores)
-	crowded := isCrowded(unit.Seconds(n.capacity)*n.span, n.others, n.others+n.busy+n.steal)
-	return !crowded && n.busy > 0 && cores.Mean > 3*cores.Error
+	switch {
+	case n.span < leastSpan:
+		return "the slices add up to under a second, too little for the kernel's steps of 10 ms; give more rounds"
+	case name != "":
+	case isCrowded(unit.Seconds(n.capacity)*n.span, n.others, n.others+n.busy+n.steal):
+		return "the machine's other work left the load no room; use a quieter one"
+	case n.busy <= 0 || !(cores.Mean > 3*cores.Error):
+		return "what the load added cannot be told from the machine's other work; give more rounds"
+	}
+	return ""
 }
+
+func (t scopeTotals) names() []string { return slices.Sorted(maps.Keys(t.nodes)) }
 
 func (t scopeTotals) rows() []summary.Resource {
 	var rows []summary.Resource
-	for _, name := range slices.Sorted(maps.Keys(t.nodes)) {
+	for _, name := range t.names() {
 		n := t.nodes[name]
 		r := summary.Resource{Scope: t.scope, Node: name, Added: name == ""}
 		r.CNIMemory = unit.Size(stats.Mean(n.cniMemory).Mean)
 		if len(n.cniCores) > 0 {
 			r.CNICores = new(stats.Mean(n.cniCores).Mean)
 		}
-		if n.span >= leastSpan && (!r.Added || n.standsOut()) {
+		if n.whyNoCores(name) == "" {
 			r.Capacity, r.Memory = n.capacity, unit.Size(stats.Mean(n.memory).Mean)
 			r.Cores, r.Steal = new(float64(max(n.busy, 0)/n.span)), new(float64(max(n.steal, 0)/n.span))
 		}

@@ -97,3 +97,48 @@ func TestResources(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryMissingResourceHasItsReason(t *testing.T) {
+	withCNI := func(f fixture, idle, whole string) fixture {
+		for i, reason := range []string{idle, whole} {
+			line := record.CNIUsage{Subject: "k", Idle: i == 0, Reason: reason}
+			if reason == "" {
+				line.Nodes = []record.PodUsage{{Node: "b", Cores: new(0.2)}}
+			}
+			f.CNI = append(f.CNI, line)
+		}
+		return f
+	}
+	sandboxed, long := loaded(8, false), loaded(8, false)
+	sandboxed.Environments = []record.Environment{{Subject: "k", Cluster: &record.Cluster{RuntimeClass: "kata"}}}
+	long.workload().Duration = 40
+	const sharedIdle = "nodes@: the nodes share a kernel"
+	for name, c := range map[string]struct {
+		run  fixture
+		want []string
+	}{
+		"all there":      {loaded(8, false), nil},
+		"no agent":       {newRun("k/pod").fill(8, 1e9), nil},
+		"under a second": {loaded(4, false), []string{"nodes@: the slices add", "nodes@tcp-stream: the slices add"}},
+		"one kernel":     {loaded(8, true), []string{sharedIdle}},
+		"a sandbox":      {sandboxed, []string{"nodes@tcp-stream: under a runtime class"}},
+		"unread": {loaded(8, false).change(func(t *record.Trial) { t.Usage, t.Nodes = nil, &record.TrialNodes{} }),
+			[]string{"nodes@tcp-stream: the nodes' counters"}},
+		"drowned": {loaded(8, true).change(func(t *record.Trial) {
+			t.Usage.Nodes[0].Busy = unit.Seconds(t.Round%2) * 0.12
+		}), []string{sharedIdle, "nodes@tcp-stream: what the load added"}},
+		"a short run": {withCNI(loaded(8, false), "", "too short"),
+			[]string{"CNI@tcp-stream: the kubelet reads pods only", "CNI@whole run: too short"}},
+		"no right": {withCNI(loaded(8, false), "refused", "refused"),
+			[]string{"CNI@: refused", "CNI@tcp-stream: refused", "CNI@whole run: refused"}},
+		"a long trial with no reading": {withCNI(long, "", ""), []string{"CNI@tcp-stream: the kubelet gave no"}},
+	} {
+		var got []string
+		for _, gap := range c.run.summary(t).MissingResources {
+			got = append(got, fmt.Sprintf("%s@%s: %s", gap.Of, gap.Workload, gap.Reason))
+		}
+		if !slices.EqualFunc(got, c.want, strings.HasPrefix) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"time"
 
 	"tare/internal/unit"
 )
@@ -85,11 +86,18 @@ type Network struct {
 	Congestion string   `json:"congestion,omitempty"`
 	// Encryption is what the set-up is configured with, or "none".
 	Encryption string `json:"encryption,omitempty"`
+	// HostEncryption is what the set-up is configured to encrypt the host path with, where that is known.
+	HostEncryption string `json:"host-encryption,omitempty"`
+	// Secondary is set where the interface is not that of the pods' first network.
+	Secondary bool `json:"secondary,omitempty"`
 	// Qdiscs are those of the client's interface.
 	Qdiscs []string `json:"qdiscs,omitempty"`
 	// Card is that of the client's node.
 	Card Card `json:"card,omitzero"`
 }
+
+// NoEncryption is the Encryption of a network that is known to have it off.
+const NoEncryption = "none"
 
 // A Card is a node's network interface.
 type Card struct {
@@ -105,18 +113,46 @@ const RelayDriver = "veth, through a relay in user space"
 
 // Cluster describes a Kubernetes cluster.
 type Cluster struct {
-	Context      string   `json:"context,omitempty"`
-	Namespace    string   `json:"namespace,omitempty"`
-	Version      string   `json:"version,omitempty"`
-	CNI          string   `json:"cni,omitempty"`
-	CNIVersion   string   `json:"cni-version,omitempty"`
-	ProxyMode    string   `json:"proxy-mode,omitempty"`
+	Context   string `json:"context,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Datapath
 	RuntimeClass string   `json:"runtime-class,omitempty"`
 	Image        string   `json:"image,omitempty"`
 	Sidecars     []string `json:"sidecars,omitempty"`
 	DNS          string   `json:"dns,omitempty"`       // the domain and ndots of the pods' resolv.conf
 	CPULimit     string   `json:"cpu-limit,omitempty"` // as admitted, or "none"
 }
+
+// A Datapath is what carries the traffic of the pods' measured interface.
+// Plugins that work together are joined by " + ".
+type Datapath struct {
+	CNI        string `json:"cni,omitempty"`
+	CNIVersion string `json:"cni-version,omitempty"`
+	// Backend is how the CNI is set to reach other nodes, such as vxlan, host-gw or macvlan.
+	Backend string `json:"cni-backend,omitempty"`
+	// Multus is its version, or "installed". It is empty where none was found.
+	Multus string `json:"multus,omitempty"`
+	// ProxyMode is "none" for an interface that no Service leads to.
+	ProxyMode string `json:"proxy-mode,omitempty"`
+}
+
+// Line says it in words, such as "CNI Flannel v0.28.9 (vxlan); proxy mode iptables".
+func (d Datapath) Line() string {
+	line := "CNI " + cmp.Or(d.CNI, "unknown")
+	if d.CNIVersion != "" {
+		line += " " + d.CNIVersion
+	}
+	line += " (" + cmp.Or(d.Backend, "backend unknown") + ")"
+	if d.Multus != "" {
+		line += "; Multus " + d.Multus
+	}
+	return line + "; proxy mode " + cmp.Or(d.ProxyMode, "unknown")
+}
+
+// CNISlice is the shortest slice whose trial can tell what a CNI's pods used. It holds
+// the kubelet's last two readings, which may be 20 seconds apart and 20 seconds old.
+const CNISlice = 40 * time.Second
 
 // Storage describes a subject's volume.
 type Storage struct {

@@ -136,7 +136,9 @@ type PodUsage struct {
 type CNIUsage struct {
 	Subject string     `json:"subject"`
 	Idle    bool       `json:"idle,omitempty"`
-	Nodes   []PodUsage `json:"nodes"`
+	Nodes   []PodUsage `json:"nodes,omitempty"`
+	// Reason says why there are no Nodes.
+	Reason string `json:"reason,omitempty"`
 }
 
 // NodeUsage is one kernel's account of a span of time.
@@ -178,6 +180,8 @@ type Check struct {
 	Detail  string       `json:"detail,omitempty"`
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
 	Proves vocab.Feature `json:"proves,omitempty"`
+	// OnHost is the answer for the host path, where the check has tried that too.
+	OnHost vocab.Status `json:"on-host,omitempty"`
 }
 
 // A Skip is something that was not measured, and why. An empty field stands

@@ -23,15 +23,12 @@ var (
 type page struct {
 	*view.View
 	Style template.CSS
-	// Differing and Shared are the two tables of the set-up.
-	Differing, Shared view.Table
 }
 
 func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	v := view.New(s)
 	p := page{View: v, Style: template.CSS(pageStyle + chart.Style)} //nolint:gosec // Both are embedded files.
 	v.Gate = gate.Judge(v.Summary, opts.FailOn)
-	p.Differing, p.Shared = v.SetupTables()
 	t, err := template.New("page").Funcs(template.FuncMap{
 		//nolint:gosec // Charts escape their text.
 		"svg":            func(c chart.Chart) template.HTML { return template.HTML(c.Inline()) },

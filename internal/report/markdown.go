@@ -43,11 +43,13 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	d.nodes(v)
 	d.section("CPU headroom", v.HeadroomTable(), view.HeadroomRule)
 	d.section("What the nodes used", v.ResourceTable(), "")
+	d.items("Resources that are not known", v.ResourceGaps())
 	d.section("Checks", v.CheckTable(), "")
-	if differing, shared := v.SetupTables(); len(differing.Rows)+len(shared.Rows) > 0 {
+	if tables := v.SetupTables(); len(tables) > 0 {
 		d.heading(2, "Set-up")
-		d.table(differing)
-		d.table(shared)
+		for _, t := range tables {
+			d.table(t)
+		}
 	}
 	var warnings []view.Item
 	for _, n := range v.Notes {

@@ -33,6 +33,7 @@ func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 			t.tables(section.table)
 		}
 	}
+	t.items("Resources that are not known", v.ResourceGaps())
 	textNodes(t, v)
 	t.items("What differs between the sides", differences(v))
 	t.items("Skipped", view.Absent(v.Skipped))

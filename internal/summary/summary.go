@@ -44,6 +44,8 @@ type Summary struct {
 	// Missing lists the primary results that were planned and have no value.
 	Missing   []Skip     `json:"missing,omitempty"`
 	Resources []Resource `json:"resources,omitempty"`
+	// MissingResources says why Resources lacks a row, or a part of one.
+	MissingResources []ResourceGap `json:"missing-resources,omitempty"`
 	// Environment sets the subjects' facts side by side.
 	Environment []Fact `json:"environment,omitempty"`
 	Method      Method `json:"method"`
@@ -85,6 +87,8 @@ type Subject struct {
 	Lab      bool           `json:"lab,omitempty"`
 	// Note must be shown with the subject, such as "user-space WireGuard".
 	Note string `json:"note,omitempty"`
+	// Network names a cluster's CNI, its backend and the proxy mode, for the measured interface.
+	Network string `json:"network,omitempty"`
 }
 
 // Method says how the numbers came about.

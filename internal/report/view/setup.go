@@ -19,10 +19,13 @@ type Item struct {
 	Text  string
 }
 
-// SubjectNotes returns what must be said with each subject that has a note.
+// SubjectNotes returns what must be said with each subject: a cluster's network, and its note.
 func (v *View) SubjectNotes() []Item {
 	var items []Item
 	for _, s := range v.Subjects {
+		if s.Network != "" {
+			items = append(items, Item{s.Place().String(), s.Network})
+		}
 		if s.Note != "" {
 			items = append(items, Item{s.Name, strings.TrimSuffix(s.Note, ".")})
 		}
@@ -131,6 +134,23 @@ func (v *View) ResourceTable() Table {
 	return t.trimmed()
 }
 
+// ResourceGaps lists why the ResourceTable lacks rows or figures, those with one reason together.
+func (v *View) ResourceGaps() []Item {
+	var items []Item
+	for _, same := range lists.GroupBy(v.MissingResources, func(g summary.ResourceGap) [2]string {
+		return [2]string{string(g.Of), g.Reason}
+	}) {
+		var subjects, loads []string
+		for _, gap := range same {
+			subjects = append(subjects, summary.Place{Side: gap.Side, Subject: gap.Subject}.String())
+			loads = append(loads, cmp.Or(gap.Label, gap.Workload, "idle"))
+		}
+		label := fmt.Sprintf("%s of %s (%s)", same[0].Of, few(lists.Distinct(subjects)), few(lists.Distinct(loads)))
+		items = append(items, Item{label, same[0].Reason})
+	}
+	return items
+}
+
 func cores(n *float64) string {
 	if n == nil {
 		return ""
@@ -224,34 +244,50 @@ func (v *View) differsBetweenSides(f summary.Fact) bool {
 	return !matched
 }
 
-// SetupTables returns the facts in which the subjects differ, and those that
-// they share. A few subjects stand side by side, with ≠ where one departs from
-// the first; many are gathered by value.
-func (v *View) SetupTables() (differing, shared Table) {
-	const sideBySide = 6
-	shared.Columns = []Column{{Name: "the same for all"}, {Name: "value"}}
-	differing.Columns = []Column{{Name: "differs"}}
-	if len(v.Subjects) > sideBySide {
-		differing.Columns = append(differing.Columns, Column{Name: "value"}, Column{Name: "subjects"})
-	} else {
-		for _, s := range v.Subjects {
-			differing.Columns = append(differing.Columns, Column{Name: s.Place().String()})
-		}
-	}
+// SetupTables returns the facts in which the subjects differ, those that they
+// share, and those of which that cannot be told. It leaves out a table with no rows.
+func (v *View) SetupTables() []Table {
+	var differing, unknown []summary.Fact
+	shared := Table{Columns: []Column{{Name: "the same for all"}, {Name: "value"}}}
 	for _, f := range v.Facts() {
+		known := lists.Filter(f.Values, func(value string) bool { return value != "" && !isPartlyUnknown(value) })
 		switch {
-		case len(lists.Distinct(f.Values)) == 1:
-			shared.Rows = append(shared.Rows, cells(f.Name, f.Values[0]))
-		case len(v.Subjects) <= sideBySide:
-			differing.Rows = append(differing.Rows, factRow(f))
+		case slices.ContainsFunc(f.Values, isPartlyUnknown) && len(lists.Distinct(known)) <= 1:
+			unknown = append(unknown, f)
+		case len(lists.Distinct(f.Values)) > 1:
+			differing = append(differing, f)
 		default:
-			name := f.Name
-			for _, value := range v.Setting(f).Values {
-				differing.Rows, name = append(differing.Rows, cells(name, value.Text, value.Label)), ""
-			}
+			shared.Rows = append(shared.Rows, cells(f.Name, f.Values[0]))
 		}
 	}
-	return differing, shared
+	tables := []Table{v.factTable("differs", differing), shared, v.factTable("unknown for some or all", unknown)}
+	return lists.Filter(tables, func(t Table) bool { return len(t.Rows) > 0 })
+}
+
+// isPartlyUnknown also holds of a value that joins those of several nodes or runs.
+func isPartlyUnknown(value string) bool {
+	return slices.Contains(strings.Split(value, ", "), summary.UnknownFact)
+}
+
+// factTable sets a few subjects side by side, with ≠ where one departs from the first. Many are gathered by value.
+func (v *View) factTable(heading string, facts []summary.Fact) Table {
+	const sideBySide = 6
+	t := Table{Columns: []Column{{Name: heading}}}
+	if len(v.Subjects) <= sideBySide {
+		for _, s := range v.Subjects {
+			t.Columns = append(t.Columns, Column{Name: s.Place().String()})
+		}
+		t.Rows = lists.Map(facts, factRow)
+		return t
+	}
+	t.Columns = append(t.Columns, Column{Name: "value"}, Column{Name: "subjects"})
+	for _, f := range facts {
+		name := f.Name
+		for _, value := range v.Setting(f).Values {
+			t.Rows, name = append(t.Rows, cells(name, value.Text, value.Label)), ""
+		}
+	}
+	return t
 }
 
 // Departs is the tone of a value that is not the first subject's.

@@ -34,7 +34,7 @@ var grants = []grant{
 		pods.Nodes.Rights("get", "list"), pods.Pods.Everywhere().Rights("list"))},
 	{purpose: "describe the cluster", rights: slices.Concat(
 		pods.DaemonSets.Rights("list"), pods.StorageClasses.Rights("list"),
-		pods.Volumes.Rights("get"), pods.RuntimeClasses.Rights("get"))},
+		pods.Volumes.Rights("get"), pods.RuntimeClasses.Rights("get"), attachments.Rights("get"))},
 }
 
 var (
@@ -110,13 +110,14 @@ func (c *client) checkNodes(ctx context.Context, b *builder) []target.Finding {
 	case s.chooser == nil:
 		return []target.Finding{{
 			Name: "placement", Status: vocab.Unknown, Detail: "you may not list nodes, so the scheduler will choose",
-		}}
+		}, c.checkNetwork(ctx, b, s)}
 	}
 	first := b.pairs[0]
 	chosen := fmt.Sprintf("client on %s, server on %s", first.client.node, first.server.node)
 	nodes := finding("placement", chosen, first.server.noNode, "add a node, or run with --path same-node", false)
 	err = (&agents{explicit: b.Agent}).check(s, b.chosenNodes())
-	return []target.Finding{nodes, finding("agent", "tare has one for the nodes' architecture", err, "", true)}
+	hasAgent := finding("agent", "tare has one for the nodes' architecture", err, "", true)
+	return []target.Finding{nodes, c.checkNetwork(ctx, b, s), hasAgent}
 }
 
 // checkAdmission tries pods by dry run. Where tare would make the namespace it

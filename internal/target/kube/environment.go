@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -15,7 +16,6 @@ import (
 	"tare/internal/agent"
 	"tare/internal/agent/machine"
 	"tare/internal/record"
-	"tare/internal/target/kube/cni"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )
@@ -26,10 +26,10 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	if err := s.ensure(ctx, live...); err != nil {
 		return record.Environment{}, err
 	}
-	network := s.recognise(ctx)
+	network := s.recognise(ctx, live)
 	env := record.Environment{Subject: s.Name, Cluster: &record.Cluster{
 		Context: contextKey.Of(s.Options), Namespace: s.namespace, Version: s.version,
-		CNI: network.Name, CNIVersion: network.Version, ProxyMode: network.ProxyMode, Image: s.image,
+		Datapath: network.Datapath, Image: s.image,
 	}}
 	if class := s.idlePod("").Spec.RuntimeClassName; class != nil {
 		env.Cluster.RuntimeClass = *class
@@ -45,7 +45,8 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 		return env, err
 	}
 	if env.Network != nil {
-		env.Network.Encryption = network.Encryption
+		env.Network.Encryption, env.Network.HostEncryption = network.Encryption, network.HostEncryption
+		env.Network.Secondary = network.Secondary
 	}
 	if s.storage != nil {
 		env.Storage, err = s.describeStorage(ctx)
@@ -53,20 +54,9 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	return env, err
 }
 
-func (s *subject) recognise(ctx context.Context) cni.Network {
-	evidence := cni.Evidence{ConfigMap: func(namespace, name string) map[string]string {
-		if found, err := s.api.Core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
-			return found.Data
-		}
-		return nil
-	}}
-	if sets, err := s.api.Apps.DaemonSets("").List(ctx, metav1.ListOptions{}); err == nil {
-		evidence.DaemonSets = sets.Items
-	}
-	if node := s.survey.node(s.pairs[0].client.node); node != nil {
-		evidence.Node = *node
-	}
-	return cni.Recognise(evidence)
+// Address implements cluster.Access.
+func (s *subject) Address(ctx context.Context, pod *corev1.Pod, in *agent.Client) (netip.Addr, error) {
+	return s.address(ctx, &endpoint{pod: pod, podType: podNetwork}, in)
 }
 
 // describePod reads a pod as it was admitted, which may differ from what was asked.

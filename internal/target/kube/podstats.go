@@ -4,54 +4,69 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/target/kube/cni"
 	"tare/internal/unit"
 )
 
 // CNIAtRest implements target.CNIMeter.
-func (s *subject) CNIAtRest() []target.PodSample { return s.cniAtRest }
+func (s *subject) CNIAtRest() target.CNIReading { return s.cniAtRest }
 
 // noteCNIAtRest comes before the subject's own pods give the CNI work.
 func (s *subject) noteCNIAtRest(ctx context.Context) {
-	var otherPods []corev1.Pod
-	for _, node := range s.usedNodes() {
-		otherPods = append(otherPods, s.survey.otherPods[node]...)
-	}
-	var err error
-	s.cniAtRest, err = s.api.samplePods(ctx, cniPods(otherPods))
 	switch {
-	case apierrors.IsForbidden(err):
-		s.Log("what the CNI's pods use is left out, as that takes the right to get nodes/proxy")
-	case err != nil:
-		s.Log(fmt.Sprintf("what the CNI's pods use is left out: %v", err))
+	case len(s.endpoints) == 0:
+	case len(s.usedNodes()) == 0:
+		s.cniAtRest.Reason = "finding the CNI's pods takes the right to list nodes"
+	default:
+		s.cniAtRest = s.SampleCNI(ctx)
 	}
 }
 
 // SampleCNI implements target.CNIMeter.
-func (s *subject) SampleCNI(ctx context.Context) ([]target.PodSample, error) {
-	var candidates []corev1.Pod
+func (s *subject) SampleCNI(ctx context.Context) target.CNIReading {
+	var found []corev1.Pod
 	for _, node := range s.usedNodes() {
-		list, err := s.api.Core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
-		if err != nil {
-			return nil, fmt.Errorf("list the pods on %s: %w", node, err)
+		running := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node}
+		err := pods.Each(ctx, s.api.Core.Pods("").List, running, func(pod *corev1.Pod) {
+			if cni.Owns(*pod) {
+				found = append(found, *pod)
+			}
+		})
+		switch {
+		case apierrors.IsForbidden(err):
+			return target.CNIReading{Reason: "finding the CNI's pods takes the right to list pods in all namespaces"}
+		case err != nil:
+			return target.CNIReading{Reason: fmt.Sprintf("list the pods on %s: %v", node, err)}
 		}
-		candidates = append(candidates, list.Items...)
 	}
-	return s.api.samplePods(ctx, cniPods(candidates))
+	switch samples, err := s.api.samplePods(ctx, found); {
+	case apierrors.IsForbidden(err):
+		return target.CNIReading{Reason: "reading what the CNI's pods use takes the right to get nodes/proxy"}
+	case err != nil:
+		return target.CNIReading{Reason: err.Error()}
+	case len(samples) == 0:
+		return target.CNIReading{Reason: "the nodes run no pod of a network plugin that tare knows"}
+	default:
+		return target.CNIReading{Pods: samples}
+	}
 }
 
-func cniPods(candidates []corev1.Pod) []corev1.Pod {
-	return slices.DeleteFunc(candidates, func(p corev1.Pod) bool {
-		return p.Status.Phase != corev1.PodRunning || !cni.Owns(p)
-	})
+// lastStart returns when the youngest of a pod's containers started.
+func lastStart(pod corev1.Pod) (last time.Time) {
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.State.Running != nil && c.State.Running.StartedAt.After(last) {
+			last = c.State.Running.StartedAt.Time
+		}
+	}
+	return last
 }
 
 // samplePods fails unless it finds every pod, as a sum over some would look like the whole.
@@ -74,6 +89,7 @@ func (c *client) samplePods(ctx context.Context, candidates []corev1.Pod) ([]tar
 		if !ok {
 			return nil, fmt.Errorf("the kubelet on %s has no statistics of pod %s", node, pod.Name)
 		}
+		sample.Started = lastStart(pod)
 		samples = append(samples, sample)
 	}
 	return samples, nil

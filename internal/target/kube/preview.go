@@ -39,7 +39,7 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		if err != nil {
 			return p, err
 		}
-		p.Notice = append([]string{"Kubernetes " + version}, b.notice(s)...)
+		p.Notice = append([]string{"Kubernetes " + version, c.networkOf(ctx, b, s).Line()}, b.notice(s)...)
 		p.Groups = b.groups
 	}
 	p.Manifests, err = b.manifests()

@@ -30,7 +30,7 @@ type subject struct {
 	// assignsIDs is set where admission gives pods their user.
 	assignsIDs     bool
 	claimToMounted time.Duration
-	cniAtRest      []target.PodSample
+	cniAtRest      target.CNIReading
 	// placed guards the endpoints' pods and the slots' nodes while pods start side by side.
 	placed sync.Mutex
 	// refusesHostNetwork is set where the first pair could not have it.

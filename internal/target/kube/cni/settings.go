@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 )
 
@@ -12,18 +13,16 @@ const (
 	wireGuard = "wireguard"
 	ipsec     = "ipsec"
 
-	flannelBackend = "flannel.alpha.coreos.com/backend-type"
+	flannelBackendNote = "flannel.alpha.coreos.com/backend-type"
 )
-
-func never(Evidence, install) string { return None }
 
 // flannelEncryption reads the backend that flannel has announced on the node.
 func flannelEncryption(e Evidence, _ install) string {
-	switch backend := e.Node.Annotations[flannelBackend]; backend {
+	switch backend := e.Node.Annotations[flannelBackendNote]; backend {
 	case wireGuard, ipsec:
 		return backend
 	case "vxlan", "host-gw", "udp", "ipip":
-		return None
+		return none
 	}
 	return "" // The backend "extension" runs any command.
 }
@@ -35,9 +34,31 @@ func calicoEncryption(e Evidence, _ install) string {
 	case notes["projectcalico.org/WireguardPublicKey"]+notes["projectcalico.org/WireguardPublicKeyV6"] != "":
 		return wireGuard
 	case notes["projectcalico.org/IPv4Address"]+notes["projectcalico.org/IPv6Address"] != "":
-		return None
+		return none
 	}
 	return ""
+}
+
+// calicoHostEncryption reads the variable that Calico's operator sets on EKS and AKS.
+func calicoHostEncryption(e Evidence, i install) string {
+	if calicoEncryption(e, i) == wireGuard && i.env(e, "FELIX_WIREGUARDHOSTENCRYPTIONENABLED") == "true" {
+		return wireGuard
+	}
+	return ""
+}
+
+// ciliumHostEncryption reads what Helm calls nodeEncryption. Some nodes opt out of it, by default the control plane's.
+func ciliumHostEncryption(e Evidence, i install) string {
+	const optOutKey = "node-encryption-opt-out-labels"
+	config := e.ConfigMap(i.set.Namespace, "cilium-config")
+	if config["enable-wireguard"] != "true" || config["encrypt-node"] != "true" {
+		return ""
+	}
+	optOut, err := labels.Parse(cmp.Or(i.flag(optOutKey), config[optOutKey], "node-role.kubernetes.io/control-plane"))
+	if err != nil || optOut.Matches(labels.Set(e.Node.Labels)) || optOut.Matches(labels.Set(e.Peer.Labels)) {
+		return ""
+	}
+	return wireGuard
 }
 
 func ciliumEncryption(e Evidence, i install) string {
@@ -51,7 +72,7 @@ func ciliumEncryption(e Evidence, i install) string {
 	case config["enable-ztunnel"] == "true":
 		return "ztunnel"
 	}
-	return None
+	return none
 }
 
 // weaveEncryption looks only at whether there is a password.
@@ -64,7 +85,7 @@ func weaveEncryption(_ Evidence, i install) string {
 	case len(i.container.EnvFrom) > 0:
 		return ""
 	}
-	return None
+	return none
 }
 
 // proxyMode names what implements Services.
