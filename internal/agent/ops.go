@@ -87,9 +87,11 @@ var (
 	FindMTU = rpc.NewOp[probe.Dial, packet.Limit](protocol, "find-mtu")
 	// FindUplink describes the device by which a node reaches another.
 	FindUplink = rpc.NewOp[machine.Route, packet.Uplink](protocol, "find-uplink")
+	// FindExit describes the device by which a pod's packets leave its node.
+	FindExit = rpc.NewOp[packet.PodRoute, packet.Exit](protocol, "find-exit")
 	// SendMarker returns how many bytes of a marker went to a Mirror and back.
 	SendMarker = rpc.NewOp[packet.Burst, int64](protocol, "send-marker")
-	// WatchUplink counts a device's packets until it is stopped.
+	// WatchUplink counts the packets of some devices until it is stopped.
 	WatchUplink = rpc.NewJob[packet.Watch, rpc.None, packet.Captured](protocol, "watch-uplink")
 )
 

@@ -21,6 +21,7 @@ var warnings = []func(*data) []summary.Warning{
 	warnOnePair,
 	warnEvents,
 	warnEnvironment,
+	warnEncryptedBaseline,
 	warnBurstCredit,
 	warnCeiling,
 	warnRateCapped,

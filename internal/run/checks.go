@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"tare/internal/plan"
 	"tare/internal/record"
+	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
@@ -15,9 +17,12 @@ import (
 // checkTimeout bounds one check of one subject.
 const checkTimeout = 5 * time.Minute
 
-// runChecks takes one subject at a time, before any load.
+// runChecks takes one subject at a time, before any load. Checks that prove a
+// feature come first, since the others may build on their answers.
 func (r *runner) runChecks(ctx context.Context) error {
-	for _, check := range r.plan.Checks {
+	proofs := lists.Filter(r.plan.Checks, func(c plan.Check) bool { return c.Proves != "" })
+	others := lists.Filter(r.plan.Checks, func(c plan.Check) bool { return c.Proves == "" })
+	for _, check := range slices.Concat(proofs, others) {
 		for _, name := range check.Subjects {
 			s := r.subject(name)
 			if s == nil {
@@ -35,12 +40,23 @@ func (r *runner) runChecks(ctx context.Context) error {
 			}
 			for _, answer := range answers {
 				answer.Subject, answer.Proves = name, check.Proves
+				s.noteProof(answer)
 				r.save(record.Line{Check: &answer})
 				r.Log(fmt.Sprintf("%s: check %s: %s", name, answer.Check, answer.Status))
 			}
 		}
 	}
 	return nil
+}
+
+func (s *subject) noteProof(answer record.Check) {
+	if answer.Proves == "" {
+		return
+	}
+	if s.proven == nil {
+		s.proven = map[vocab.Feature]vocab.Status{}
+	}
+	s.proven[answer.Proves] = answer.Status
 }
 
 func (r *runner) runCheck(ctx context.Context, check plan.Check, s *subject) ([]record.Check, error) {
@@ -54,5 +70,6 @@ func (r *runner) runCheck(ctx context.Context, check plan.Check, s *subject) ([]
 	if err != nil {
 		return nil, err
 	}
+	site.Network, site.Proven = s.network, s.proven
 	return check.Run(ctx, site)
 }

@@ -19,6 +19,10 @@ type subject struct {
 	plan.Subject
 	live  target.Subject
 	cells []*cell
+	// network is that of its environment.
+	network *record.Network
+	// proven has the answers of its checks that prove a feature.
+	proven map[vocab.Feature]vocab.Status
 	// fleet is nil where the subject has only one pair to offer, and tour unless every node has its turn.
 	fleet target.Fleet
 	tour  *tour
@@ -100,7 +104,7 @@ func (r *runner) saveEnvironments(ctx context.Context) error {
 		if environments[i], err = s.live.Environment(ctx); err != nil {
 			return fmt.Errorf("read the environment of %s: %w", s.Name, err)
 		}
-		environments[i].Subject = s.Name
+		environments[i].Subject, s.network = s.Name, environments[i].Network
 		return nil
 	})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tare/internal/agent/probe"
+	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -27,6 +28,10 @@ type Site struct {
 	Remote bool
 	// Token is the run's secret, which peers show to the agents' listeners.
 	Token probe.Token
+	// Network is what the subject's environment says of its network. Only checks get it, and it may be nil.
+	Network *record.Network
+	// Proven has the answers of the subject's checks that prove a feature. These run first. Only checks get it.
+	Proven map[vocab.Feature]vocab.Status
 }
 
 // Listen tells a built-in server where to wait. The service path has a port of

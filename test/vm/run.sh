@@ -17,7 +17,7 @@ programs=(modprobe mkfs.ext4 cryptsetup losetup ip tc nft)
 modules=(
 	veth bridge br_netfilter vxlan macvlan ipvlan dummy tun wireguard
 	'nf_*' 'nft_*' 'nfnetlink*' 'ip_vs*' 'sch_*' cls_bpf act_bpf tcp_bbr '*_diag'
-	'xfrm*' esp4 esp6
+	'xfrm*' esp4 esp4_offload esp6
 	virtio_pci virtio_blk loop dm-crypt
 	gcm ctr seqiv echainiv authenc cbc ecb xts cts essiv ghash-generic drbg 'sha*_generic' 'algif_*'
 )

@@ -71,6 +71,8 @@ func Beacon(ctx context.Context, at Listen, ready func()) error {
 
 // A Poll asks to wait until a beacon answers, or until it no longer does.
 type Poll struct {
+	// From is the address to connect from. Without it the kernel chooses.
+	From  netip.Addr
 	To    netip.AddrPort
 	Token Token
 	// UntilBlocked waits for the answers to stop instead of for the first one.
@@ -136,9 +138,12 @@ func PollBeacon(ctx context.Context, p Poll) (PollResult, error) {
 
 func startAttempts(ctx context.Context, p Poll) <-chan attemptResult {
 	results := make(chan attemptResult)
+	dialer := net.Dialer{Timeout: attemptTimeout}
+	if p.From.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(p.From, 0))
+	}
 	client := &http.Client{Timeout: attemptTimeout, Transport: &http.Transport{
-		DisableKeepAlives: true,
-		DialContext:       (&net.Dialer{Timeout: attemptTimeout}).DialContext,
+		DisableKeepAlives: true, DialContext: dialer.DialContext,
 	}}
 	attempt := func() {
 		got := attemptResult{began: time.Now()}

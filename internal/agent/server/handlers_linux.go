@@ -51,6 +51,7 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		agent.OwnMTU.Handle(packet.OwnMTU),
 		agent.FindMTU.Handle(packet.FindMTU),
 		agent.FindUplink.Handle(packet.FindUplink),
+		agent.FindExit.Handle(packet.FindExit),
 		agent.SendMarker.Handle(packet.Send),
 		agent.WatchUplink.Handle(watchUplink),
 		agent.ResolvConf.Handle(func(context.Context, rpc.None) (string, error) {

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,4 +33,6 @@ type Access interface {
 	// Agent starts an agent in a running pod that was made from Pod. The
 	// caller closes it, and deletes the pod.
 	Agent(ctx context.Context, pod *corev1.Pod) (*agent.Client, error)
+	// Address returns the address of such a pod on the interface and in the family that the subject measures.
+	Address(ctx context.Context, pod *corev1.Pod, in *agent.Client) (netip.Addr, error)
 }

@@ -17,7 +17,6 @@ import (
 type Options struct {
 	Nodes      int  // workers; zero means two
 	WireGuard  bool // pod traffic between workers goes through user-space WireGuard
-	Policy     bool // kube-router enforces NetworkPolicy
 	ToolsImage bool // load the tools image, as cluster a has it
 }
 
@@ -40,7 +39,7 @@ func Start(t testing.TB, options Options) Cluster {
 	up := c.script(t, "up.sh")
 	up.Env = append(up.Env,
 		fmt.Sprint("API_PORT=", port), fmt.Sprint("NODES=", cmp.Or(options.Nodes, 2)), "PROXY_MODE=iptables",
-		"ENCRYPT="+when(options.WireGuard, "wireguard-go"), "POLICY="+when(options.Policy, "kube-router"),
+		"ENCRYPT="+when(options.WireGuard, "wireguard-go"), "CNI=bridge",
 		"TOOLS_IMAGE="+when(options.ToolsImage, filepath.Join(first.state, "images", "tools.tar")))
 	t.Cleanup(func() { output(t, c.script(t, "down.sh")) })
 	output(t, up)

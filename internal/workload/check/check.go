@@ -76,12 +76,10 @@ var (
 		{"IP in IPv6", 48, []string{"ip6tnl"}},
 		{"IP in IP", 20, []string{"ipip", "sit"}},
 	}
-	ciphers = []tunnel{
-		{"WireGuard", 95, []string{"wireguard"}}, // 80 over IPv6, and padding
-		{"a user-space tunnel", 95, []string{"tuntap", "tun"}},
-		ipsecTunnel,
-	}
-	ipsecTunnel = tunnel{"IPsec", 80, []string{"xfrm", "vti", "vti6"}}
+	ciphers = []tunnel{wireGuardTunnel, {"a user-space tunnel", 95, []string{"tuntap", "tun"}}, ipsecTunnel}
+
+	wireGuardTunnel = tunnel{"WireGuard", 95, []string{"wireguard"}} // 80 over IPv6, and padding
+	ipsecTunnel     = tunnel{"IPsec", 80, []string{"xfrm", "vti", "vti6"}}
 )
 
 // firstTunnel returns the first of the list that has a device of one of the kinds.

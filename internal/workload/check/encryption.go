@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"tare/internal/agent"
@@ -31,9 +32,11 @@ var encryptionCheck = workload.Check{
 // longestIdle bounds the capture of the idle uplinks that follows each burst.
 const longestIdle = 2 * time.Second
 
-// An uplinkWatcher watches the uplinks of the client's and the server's node.
+// An uplinkWatcher watches the cards of the client's and the server's node.
 type uplinkWatcher struct {
-	nodes   pair
+	nodes pair
+	// senders are the endpoints whose traffic it judges: the pods, or the nodes themselves.
+	senders pair
 	watches [2]packet.Watch
 }
 
@@ -46,22 +49,120 @@ type markerRound struct {
 }
 
 func checkEncryption(ctx context.Context, site workload.Site) ([]record.Check, error) {
-	w, err := newUplinkWatcher(ctx, site)
+	nodes, err := nodesOf(ctx, site)
 	if err != nil {
 		return nil, err
 	}
-	dial, stop, err := pairOf(site).mirror(ctx, site.Token)
+	way, err := findWayOut(ctx, site, nodes)
 	if err != nil {
 		return nil, err
+	}
+	result := record.Check{Check: encryptionName, Status: vocab.Unknown}
+	if way.nodesUseCipher() {
+		result.OnHost = vocab.Yes
+	}
+	if result.Detail = way.whyUnwatchable(nodes); result.Detail != "" {
+		return []record.Check{result}, nil
+	}
+	// A mesh encrypts TCP alone. Other traffic could pass for one burst, but hardly for four.
+	result.Status, result.Detail, err = newUplinkWatcher(nodes, pairOf(site), way).
+		judge(ctx, site, packet.TCP, packet.UDP, packet.TCP, packet.UDP)
+	switch {
+	case err != nil:
+		return nil, err
+	case site.Path == vocab.Host:
+		result.OnHost = result.Status
+	case result.Status != vocab.No && way.hidden != nil:
+		result.Status, result.Detail = vocab.Unknown, "the marker was not seen on the uplinks, but "+way.hidden.Error()
+	case result.Status == vocab.Yes && result.OnHost == "":
+		var words string
+		result.OnHost, words = judgeHostPath(ctx, site, nodes, way)
+		result.Detail += "; " + words
+	}
+	return []record.Check{result}, nil
+}
+
+// judgeHostPath finds out whether the baseline of encrypted pods is encrypted too. It
+// sends only TCP, which is all that some firewalls between nodes let through.
+func judgeHostPath(ctx context.Context, site workload.Site, nodes pair, pods wayOut) (vocab.Status, string) {
+	way := wayOut{uplinks: pods.uplinks}
+	status, detail := vocab.Unknown, way.whyUnwatchable(nodes)
+	if detail == "" {
+		var err error
+		status, detail, err = newUplinkWatcher(nodes, nodes, way).judge(ctx, site, packet.TCP, packet.TCP)
+		if err != nil {
+			status, detail = vocab.Unknown, err.Error()
+		}
+	}
+	switch status {
+	case vocab.Yes:
+		return status, "the host path is encrypted too"
+	case vocab.No:
+		return status, "the host path is readable"
+	}
+	return status, "whether the host path is encrypted is not known: " + detail
+}
+
+// nodesUseCipher reports whether both nodes reach the other by a device of the kernel's that encrypts.
+func (w wayOut) nodesUseCipher() bool {
+	_, first := firstTunnel([]tunnel{wireGuardTunnel, ipsecTunnel}, w.uplinks[0].Kind)
+	_, second := firstTunnel([]tunnel{wireGuardTunnel, ipsecTunnel}, w.uplinks[1].Kind)
+	return first && second
+}
+
+// whyUnwatchable is empty where the cards show what goes on the wire.
+func (w wayOut) whyUnwatchable(nodes pair) string {
+	for i, link := range w.uplinks {
+		if link.Kind == "loopback" {
+			return fmt.Sprintf("the client and the server are both on %s, with no link between them", nodes[i].Node)
+		}
+		if w.direct {
+			link.Name, link.Kind = w.exits[i].Name, w.exits[i].Kind
+		}
+		if t, ok := firstTunnel(slices.Concat(overlays, ciphers), link.Kind); ok {
+			return fmt.Sprintf("%s reaches the other node by %s, which is itself a tunnel (%s), "+
+				"so the link cannot be watched", nodes[i].Node, link.Name, t.name)
+		}
+	}
+	return ""
+}
+
+func newUplinkWatcher(nodes, senders pair, way wayOut) *uplinkWatcher {
+	var sides [2][]netip.Addr
+	for i, link := range way.uplinks {
+		if !way.direct {
+			// A tunnel may run between any of a node's addresses. An address that both
+			// nodes hold, such as a service's, identifies neither.
+			onBoth := func(a netip.Addr) bool { return slices.Contains(way.uplinks[1-i].Addrs, a) }
+			sides[i] = slices.DeleteFunc(slices.Clone(link.Addrs), onBoth)
+		}
+		sides[i] = append(sides[i], senders[i].Addr)
+	}
+	w, marker := &uplinkWatcher{nodes: nodes, senders: senders}, packet.NewMarker()
+	for i := range w.watches {
+		w.watches[i] = packet.Watch{Devices: way.cards(i), Marker: marker, Here: sides[i], There: sides[1-i]}
+	}
+	return w
+}
+
+func (w *uplinkWatcher) uplink(i int) string {
+	return strings.Join(w.watches[i].Devices, "+") + " of " + w.nodes[i].Node
+}
+
+// judge sends a burst by each protocol in turn, until the marker is seen.
+func (w *uplinkWatcher) judge(ctx context.Context, site workload.Site,
+	protocols ...packet.Protocol) (vocab.Status, string, error) {
+	dial, stop, err := w.senders.mirror(ctx, site.Token)
+	if err != nil {
+		return "", "", err
 	}
 	defer stop()
 	var rounds []markerRound
-	// A mesh encrypts TCP alone. Other traffic could pass for one burst, but hardly for four.
-	for _, protocol := range []packet.Protocol{packet.TCP, packet.UDP, packet.TCP, packet.UDP} {
+	for _, protocol := range protocols {
 		burst := packet.Burst{Dial: dial, Protocol: protocol, Marker: w.watches[0].Marker, MaxLoad: site.MaxLoad}
-		r, err := w.round(ctx, site.Group.Client(), burst)
+		r, err := w.round(ctx, w.senders[0], burst)
 		if err != nil {
-			return nil, err
+			return "", "", err
 		}
 		rounds = append(rounds, r)
 		if r.exposed(0)+r.exposed(1) > 0 {
@@ -69,41 +170,8 @@ func checkEncryption(ctx context.Context, site workload.Site) ([]record.Check, e
 		}
 	}
 	status, detail := judgeEncryption(rounds, [2]string{w.uplink(0), w.uplink(1)})
-	return answer(encryptionName, status, detail), nil
+	return status, detail, nil
 }
-
-func newUplinkWatcher(ctx context.Context, site workload.Site) (*uplinkWatcher, error) {
-	nodes, err := nodesOf(ctx, site)
-	if err != nil {
-		return nil, err
-	}
-	links, err := nodes.uplinks(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var sides [2][]netip.Addr
-	for i, link := range links {
-		if t, ok := firstTunnel(slices.Concat(overlays, ciphers), link.Kind); ok {
-			return nil, fmt.Errorf("%s reaches the other node by %s, which is itself a tunnel (%s), "+
-				"so the link cannot be watched", nodes[i].Node, link.Name, t.name)
-		}
-		if link.Kind == "loopback" {
-			return nil, fmt.Errorf("the client and the server are both on %s, with no link between them", nodes[i].Node)
-		}
-		// A tunnel may run between any of a node's addresses. An address that both
-		// nodes hold, such as a service's, identifies neither.
-		onBoth := func(a netip.Addr) bool { return slices.Contains(links[1-i].Addrs, a) }
-		sides[i] = slices.DeleteFunc(slices.Clone(link.Addrs), onBoth)
-		sides[i] = append(sides[i], pairOf(site)[i].Addr)
-	}
-	w, marker := &uplinkWatcher{nodes: nodes}, packet.NewMarker()
-	for i, link := range links {
-		w.watches[i] = packet.Watch{Device: link.Name, Marker: marker, Here: sides[i], There: sides[1-i]}
-	}
-	return w, nil
-}
-
-func (w *uplinkWatcher) uplink(i int) string { return w.watches[i].Device + " of " + w.nodes[i].Node }
 
 func (w *uplinkWatcher) round(ctx context.Context, client *target.Endpoint, burst packet.Burst) (markerRound, error) {
 	r := markerRound{protocol: burst.Protocol}
@@ -148,16 +216,10 @@ func (w *uplinkWatcher) during(ctx context.Context, fn func() error) (seen [2]pa
 	return seen, nil
 }
 
-// exposed counts the packets that showed the marker on one uplink. The kernel
-// passes what IPsec has decrypted through the device once more, so beside ESP
-// what comes in proves nothing; the other node shows how it was sent.
-func (r markerRound) exposed(node int) int64 {
-	seen := r.burst[node]
-	if seen.In.ESP > 0 {
-		return seen.Out.Marked
-	}
-	return seen.Out.Marked + seen.In.Marked
-}
+// exposed counts the packets that showed the marker as they left one node. What comes
+// in proves nothing: the kernel passes what IPsec has decrypted through the device once
+// more, and with esp4_offload it shows the packets in no other form.
+func (r markerRound) exposed(node int) int64 { return r.burst[node].Out.Marked }
 
 // doubt says why the marker's absence from one uplink proves nothing. It is empty where it is proof.
 func (r markerRound) doubt(node int, uplink string) string {
@@ -174,8 +236,9 @@ func (r markerRound) doubt(node int, uplink string) string {
 	case others > float64(r.payload)/2:
 		return fmt.Sprintf("other traffic between the nodes is too heavy on %s to show that the marker "+
 			"went that way; try nodes that are less busy", uplink)
-	case seen.In.Marked > 0 && seen.In.ESP < r.payload:
-		return fmt.Sprintf("it came in readable on %s, beside too little IPsec to explain that", uplink)
+	case seen.In.Marked > 0 && r.burst[1-node].Out.ESP < r.payload:
+		return fmt.Sprintf("it came in readable on %s, and the other node sent too little IPsec to explain that",
+			uplink)
 	}
 	return ""
 }

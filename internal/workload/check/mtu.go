@@ -34,8 +34,10 @@ type mtuFindings struct {
 	path packet.Limit
 	// node is the lesser MTU of the two nodes, and link what passes between them.
 	node, link int
-	// tunnels are those whose headers may lie between the pods' MTU and the link's.
+	// tunnels are those whose headers lie between the pods' MTU and the link's.
 	tunnels []tunnel
+	// unproven is a cipher that may lie there too. It has no bytes where there is none.
+	unproven tunnel
 	// linkErr says why the link is not known.
 	linkErr error
 }
@@ -88,39 +90,59 @@ func (f *mtuFindings) readNodes(ctx context.Context, site workload.Site) error {
 	if err != nil {
 		return err
 	}
+	way, err := findWayOut(ctx, site, nodes)
+	switch {
+	case err != nil:
+		return err
+	case way.hidden != nil:
+		return way.hidden
+	case way.direct && !way.onUplinks():
+		f.node = min(way.exits[0].MTU, way.exits[1].MTU)
+		return fmt.Errorf("the pods sit on %s, which is not the link between the nodes' own addresses",
+			way.exits[0].Name)
+	}
 	mtus, err := nodes.ownMTUs(ctx)
 	if err != nil {
 		return err
 	}
 	f.node = min(mtus[0], mtus[1])
-	links, err := nodes.uplinks(ctx)
-	if err != nil {
-		return err
-	}
-	f.tunnels = tunnelsOn(links)
+	f.tunnels, f.unproven = way.tunnels(networkOf(site).Encryption, site.Proven[vocab.Encryption])
 	link, err := nodes.pathMTU(ctx, site.Token)
 	f.link = link.Path
 	return err
 }
 
-// tunnelsOn returns the widest overlay and the widest cipher that the nodes have or may have.
-func tunnelsOn(links [2]packet.Uplink) []tunnel {
-	var found []tunnel
-	kinds := slices.Concat(links[0].Kinds, links[1].Kinds)
+// tunnels returns the widest overlay that the nodes have, and the cipher that the pods' packets
+// go through or else may. Setting is the encryption that the set-up is configured with, if known.
+// Encrypted is the answer of the check on that, if it ran, and counts for more.
+func (w wayOut) tunnels(setting string, encrypted vocab.Status) (found []tunnel, unproven tunnel) {
+	if w.direct {
+		return nil, unproven
+	}
+	kinds := slices.Concat(w.uplinks[0].Kinds, w.uplinks[1].Kinds)
 	if t, ok := firstTunnel(overlays, kinds...); ok {
 		found = append(found, t)
 	}
-	policies := []vocab.Status{links[0].IPsec, links[1].IPsec}
-	t, ok := firstTunnel(ciphers, kinds...)
-	switch {
-	case ok:
-		found = append(found, t)
-	case slices.Contains(policies, vocab.Yes):
-		found = append(found, ipsecTunnel)
-	case slices.Contains(policies, vocab.Unknown):
-		found = append(found, tunnel{name: "IPsec, which could not be ruled out", bytes: ipsecTunnel.bytes})
+	if t, ok := firstTunnel(ciphers, w.exits[0].Kind, w.exits[1].Kind); ok {
+		return append(found, t), unproven
 	}
-	return found
+	policies := []vocab.Status{w.uplinks[0].IPsec, w.uplinks[1].IPsec}
+	device, hasDevice := firstTunnel(ciphers, kinds...)
+	unlisted := slices.Contains(policies, vocab.Unknown)
+	switch {
+	case encrypted == vocab.No:
+	case slices.Contains(policies, vocab.Yes), unlisted && strings.Contains(setting, "ipsec"):
+		found = append(found, ipsecTunnel)
+	case hasDevice && (encrypted == vocab.Yes || setting != "" && setting != record.NoEncryption):
+		found = append(found, device)
+	case hasDevice: // It may serve the administrators alone, or lie beneath the overlay.
+		unproven = device
+	case unlisted && encrypted == vocab.Yes:
+		found = append(found, ipsecTunnel)
+	case unlisted && setting != record.NoEncryption:
+		unproven = ipsecTunnel
+	}
+	return found, unproven
 }
 
 func (f mtuFindings) endpointNoun() string {
@@ -138,7 +160,7 @@ func (f mtuFindings) allowance() (bytes int, text string) {
 		parts = append(parts, fmt.Sprintf("%d for %s", t.bytes, t.name))
 	}
 	if parts == nil {
-		return 0, "the nodes have no tunnel to allow for"
+		return 0, "there is no tunnel to allow for"
 	}
 	return bytes, "allowing " + strings.Join(parts, " and ")
 }
@@ -165,6 +187,10 @@ func (f mtuFindings) judge() (vocab.Status, string) {
 	case f.linkErr != nil && (f.node == 0 || gap > allowed):
 		return vocab.Unknown, fmt.Sprintf(
 			"no black hole, but whether the link carries more is not known: %v", f.linkErr)
+	case gap > allowed && gap <= allowed+f.unproven.bytes:
+		return vocab.Unknown, fmt.Sprintf("no black hole, but %s MTU is %d bytes below the link's (%s), "+
+			"which is needlessly low unless their packets go through %s; tare can neither show that nor rule it out",
+			whose, gap, allowanceText, f.unproven.name)
 	case gap > allowed:
 		return vocab.No, fmt.Sprintf(
 			"needlessly low: %s MTU is %d bytes below the link's (%s)", whose, gap, allowanceText)

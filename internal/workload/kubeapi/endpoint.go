@@ -30,6 +30,11 @@ type endpoint struct {
 	agent *agent.Client
 }
 
+// onSecondNetwork reports whether its address is none that Kubernetes knows the pod by.
+func (e *endpoint) onSecondNetwork() bool {
+	return !slices.ContainsFunc(e.pod.Status.PodIPs, func(ip corev1.PodIP) bool { return ip.IP == e.addr.String() })
+}
+
 // endpoints are the endpoints of one set, in the order in which they were named.
 type endpoints struct {
 	objectSet
@@ -51,7 +56,7 @@ func (set objectSet) startPods(ctx context.Context, items ...string) ([]*corev1.
 		return !slices.Contains(ready, nil)
 	}).During(ctx, func(ctx context.Context) error {
 		return pods.InParallel(ctx, len(items), 1, func(ctx context.Context, i int) error {
-			pod := set.pod(items[i])
+			pod := set.podApart(items[i])
 			if i > 0 {
 				preferOtherNode(pod, set.itemLabels(items[0]))
 			}
@@ -59,6 +64,14 @@ func (set objectSet) startPods(ctx context.Context, items ...string) ([]*corev1.
 		})
 	})
 	return ready, set.explained(ctx, err)
+}
+
+// podApart returns a pod that shares its identity with no other item's. AWS's policy
+// agent takes a pod's name less its last segment as that, and keeps one set of rules for each.
+func (set objectSet) podApart(item string) *corev1.Pod {
+	pod := set.pod(item)
+	pod.Name += "-0"
+	return pod
 }
 
 func (c *client) createPod(ctx context.Context, pod *corev1.Pod) error {
@@ -76,8 +89,21 @@ func preferOtherNode(pod *corev1.Pod, labels map[string]string) {
 	}})
 }
 
-// openEndpoints leaves nothing behind when it fails.
-func (set objectSet) openEndpoints(ctx context.Context, items ...string) (s endpoints, err error) {
+// An addressing chooses the address at which an endpoint listens, and from which it connects.
+type addressing func(context.Context, *corev1.Pod, *agent.Client) (netip.Addr, error)
+
+// firstAddress is the one that Services and the API server's proxy lead to.
+func firstAddress(_ context.Context, pod *corev1.Pod, _ *agent.Client) (netip.Addr, error) {
+	return netip.ParseAddr(pod.Status.PodIP)
+}
+
+// openEndpoints opens them at their first addresses.
+func (set objectSet) openEndpoints(ctx context.Context, items ...string) (endpoints, error) {
+	return set.openEndpointsAt(ctx, firstAddress, items...)
+}
+
+// openEndpointsAt leaves nothing behind when it fails.
+func (set objectSet) openEndpointsAt(ctx context.Context, at addressing, items ...string) (s endpoints, err error) {
 	s.objectSet = set
 	defer func() {
 		if err != nil {
@@ -92,17 +118,17 @@ func (set objectSet) openEndpoints(ctx context.Context, items ...string) (s endp
 	for _, pod := range ready {
 		e := &endpoint{pod: pod}
 		s.all = append(s.all, e)
-		opening.Go(func() error { return set.startAgent(ctx, e) })
+		opening.Go(func() error { return set.startAgent(ctx, e, at) })
 	}
 	return s, opening.Wait()
 }
 
-func (set objectSet) startAgent(ctx context.Context, e *endpoint) (err error) {
-	if e.addr, err = netip.ParseAddr(e.pod.Status.PodIP); err != nil {
-		return fmt.Errorf("read the address of pod %s: %w", e.pod.Name, err)
-	}
+func (set objectSet) startAgent(ctx context.Context, e *endpoint, at addressing) (err error) {
 	if e.agent, err = set.Agent(ctx, e.pod); err != nil {
 		return err
+	}
+	if e.addr, err = at(ctx, e.pod, e.agent); err != nil {
+		return fmt.Errorf("read the address of pod %s: %w", e.pod.Name, err)
 	}
 	// The beacon ends with its agent.
 	listen := probe.Listen{Addr: e.addr, Ports: set.beaconPorts(), Token: set.token}
@@ -125,6 +151,9 @@ func (s endpoints) close(ctx context.Context) error {
 func (s endpoints) poll(ctx context.Context, from *endpoint,
 	k probe.Poll) (at time.Time, lastError string, err error) {
 	k.Token = s.token
+	if from.addr.Is4() == k.To.Addr().Is4() { // A Service may be of the pod's other family.
+		k.From = from.addr
+	}
 	result, err := agent.PollBeacon.Call(ctx, from.agent.Conn, k)
 	if err != nil {
 		return at, "", fmt.Errorf("connect from pod %s: %w", from.pod.Name, err)

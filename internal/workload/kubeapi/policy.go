@@ -117,7 +117,7 @@ func runPolicy(ctx context.Context, site workload.Site) (answers []record.Check,
 		return nil, err
 	}
 	defer c.closeConnections()
-	s, err := c.newSet("policy").openEndpoints(ctx, "selected", "allowed", "other")
+	s, err := c.newSet("policy").openEndpointsAt(ctx, c.Address, "selected", "allowed", "other")
 	if err != nil {
 		return nil, err
 	}
@@ -190,6 +190,9 @@ func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType)
 		return "", "", err
 	}
 	status, detail := judge(findings, others)
+	if p.selected.onSecondNetwork() {
+		detail = "on the measured interface, which is not that of the pods' first network, " + detail
+	}
 	return status, detail, nil
 }
 

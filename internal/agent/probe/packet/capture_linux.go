@@ -23,43 +23,73 @@ const (
 	linkOffset = (unix.SizeofTpacket2Hdr + unix.TPACKET_ALIGNMENT - 1) &^ (unix.TPACKET_ALIGNMENT - 1)
 )
 
-// Capture counts what passes a device in both directions until ctx ends. It
+// Capture counts what passes the devices in both directions until ctx ends. It
 // looks at the first 400 or so bytes of each packet, and keeps none of them.
 func Capture(ctx context.Context, w Watch, ready func()) (Captured, error) {
 	var s Captured
-	// With no protocol, the socket gets nothing until it is bound to the device.
-	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return s, fmt.Errorf("open a packet socket: %w (needs CAP_NET_RAW)", err)
-	}
-	defer unix.Close(fd)
-	ring, err := mapRing(fd)
-	if err != nil {
-		return s, fmt.Errorf("make a ring for packets: %w", err)
-	}
-	defer func() { _ = unix.Munmap(ring) }() // It was mapped.
-	if err := bindAll(fd, w.Device); err != nil {
-		return s, fmt.Errorf("watch %s: %w", w.Device, err)
+	var taps []*tap
+	for _, device := range w.Devices {
+		t, err := openTap(device)
+		if err != nil {
+			return s, err
+		}
+		defer t.close()
+		taps = append(taps, t)
 	}
 	start := time.Now()
 	ready()
-	for at, last := 0, false; !last; {
+	for last := false; !last; {
 		select {
 		case <-ctx.Done():
 			last, s.Elapsed = true, time.Since(start)
 		case <-time.After(time.Millisecond):
 		}
-		// One turn at most, so that a busy device cannot keep the capture from ending.
-		for n := 0; n < ringSize/frameSize && w.take(&s, ring[at:at+frameSize]); n++ {
-			at = (at + frameSize) % ringSize
+		for _, t := range taps {
+			// One turn at most, so that a busy device cannot keep the capture from ending.
+			for n := 0; n < ringSize/frameSize && w.take(&s, t.ring[t.next:t.next+frameSize]); n++ {
+				t.next = (t.next + frameSize) % ringSize
+			}
 		}
 	}
-	stats, err := unix.GetsockoptTpacketStats(fd, unix.SOL_PACKET, unix.PACKET_STATISTICS)
-	if err != nil {
-		return s, fmt.Errorf("read the capture's losses: %w", err)
+	for _, t := range taps {
+		stats, err := unix.GetsockoptTpacketStats(t.fd, unix.SOL_PACKET, unix.PACKET_STATISTICS)
+		if err != nil {
+			return s, fmt.Errorf("read the capture's losses: %w", err)
+		}
+		s.Dropped += int64(stats.Drops)
 	}
-	s.Dropped = int64(stats.Drops)
 	return s, nil
+}
+
+// A tap is a packet socket on one device.
+type tap struct {
+	fd   int
+	ring []byte
+	// next is the offset of the frame that the kernel fills next.
+	next int
+}
+
+func openTap(device string) (*tap, error) {
+	// With no protocol, the socket gets nothing until it is bound to the device.
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("open a packet socket: %w (needs CAP_NET_RAW)", err)
+	}
+	t := &tap{fd: fd}
+	if t.ring, err = mapRing(fd); err != nil {
+		t.close()
+		return nil, fmt.Errorf("make a ring for packets: %w", err)
+	}
+	if err := bindAll(fd, device); err != nil {
+		t.close()
+		return nil, fmt.Errorf("watch %s: %w", device, err)
+	}
+	return t, nil
+}
+
+func (t *tap) close() {
+	_ = unix.Munmap(t.ring) // It fails only where there is no ring.
+	_ = unix.Close(t.fd)
 }
 
 func mapRing(fd int) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"time"
 
+	"tare/internal/agent/machine"
 	"tare/internal/agent/probe"
 	"tare/internal/unit"
 	"tare/internal/vocab"
@@ -19,12 +20,29 @@ type Uplink struct {
 	// Kind is the kernel's word for the device, such as "veth" or "wireguard",
 	// or "loopback".
 	Kind string
+	// Parent is the index of the device that a macvlan, ipvlan or vlan device sits on, if that is in another namespace.
+	Parent int
 	// Kinds are those of all the node's devices that are up, each once.
 	Kinds []string
 	// IPsec says whether the node has IPsec policies. Few agents may list them.
 	IPsec vocab.Status
 	// Addrs are all the node's own, on whichever device.
 	Addrs []netip.Addr
+}
+
+// A PodRoute asks a node how one of its pods' packets leave it.
+type PodRoute struct {
+	machine.Route
+	// Parent is that of the pod's Uplink. Where it is 0, the node routes the packets.
+	Parent int
+}
+
+// An Exit is the device of a node that a pod's packets go to. It is empty where the node's routes do not show it.
+type Exit struct {
+	Name, Kind string
+	MTU        int
+	// LeavesNamespace is set for a veth whose other end is in another namespace.
+	LeavesNamespace bool
 }
 
 // A Limit is what the search for a path's MTU found. Sizes are of whole IP packets.
@@ -64,10 +82,10 @@ type Burst struct {
 	MaxLoad unit.BitRate
 }
 
-// A Watch asks to look at the packets of one device.
+// A Watch asks to look at the packets of some devices, and to count them together.
 type Watch struct {
-	Device string
-	Marker Marker
+	Devices []string
+	Marker  Marker
 	// Here and There are the addresses on this side and on the peer's.
 	Here, There []netip.Addr
 }
@@ -80,7 +98,7 @@ type Captured struct {
 	Dropped int64
 }
 
-// A Flow counts one direction of a device.
+// A Flow counts one direction of the devices.
 type Flow struct {
 	// Bytes went between the two sides' addresses, and ESP is the part of them that was IPsec.
 	Bytes, ESP int64

@@ -34,6 +34,9 @@ func FindUplink(_ context.Context, route machine.Route) (Uplink, error) {
 		}
 		if attrs.Index == found.LinkIndex {
 			u.Name, u.Kind = attrs.Name, kind
+			if slices.Contains([]string{"macvlan", "ipvlan", "vlan"}, kind) && attrs.NetNsID >= 0 {
+				u.Parent = attrs.ParentIndex
+			}
 		}
 		if attrs.Flags&net.FlagUp != 0 && !slices.Contains(u.Kinds, kind) {
 			u.Kinds = append(u.Kinds, kind)
@@ -52,6 +55,38 @@ func FindUplink(_ context.Context, route machine.Route) (Uplink, error) {
 		}
 	}
 	return u, nil
+}
+
+// FindExit describes the device by which a pod's packets leave this node. It sends nothing.
+func FindExit(_ context.Context, route PodRoute) (Exit, error) {
+	index := route.Parent
+	if index == 0 {
+		if index = forwardingDevice(route.Route); index == 0 {
+			return Exit{}, nil
+		}
+	}
+	link, err := netlink.LinkByIndex(index)
+	if err != nil {
+		return Exit{}, fmt.Errorf("find device %d: %w", index, err)
+	}
+	attrs := link.Attrs()
+	return Exit{Name: attrs.Name, Kind: link.Type(), MTU: attrs.MTU, LeavesNamespace: attrs.NetNsID >= 0}, nil
+}
+
+// forwardingDevice routes a packet as if it had come from the pod, so that rules
+// on its source apply. It returns 0 where the kernel would not forward it, as under an eBPF datapath.
+func forwardingDevice(route machine.Route) int {
+	toPod, err := netlink.RouteGet(route.From.AsSlice())
+	if err != nil || len(toPod) == 0 {
+		return 0
+	}
+	onward, err := netlink.RouteGetWithOptions(route.To.AsSlice(), &netlink.RouteGetOptions{
+		SrcAddr: route.From.AsSlice(), IifIndex: toPod[0].LinkIndex,
+	})
+	if err != nil || len(onward) == 0 || onward[0].LinkIndex == toPod[0].LinkIndex {
+		return 0
+	}
+	return onward[0].LinkIndex
 }
 
 func hasIPsec() vocab.Status {
