@@ -8,6 +8,7 @@ here=$(dirname "$(readlink -f "$0")")
 source "$here/lib/common.sh"
 source "$here/lib/cgroups.sh"
 source "$here/lib/control.sh"
+source "$here/lib/kube-router.sh"
 source "$here/lib/network.sh"
 source "$here/lib/node.sh"
 source "$here/lib/volumes.sh"

@@ -5,7 +5,8 @@
 #   API_PORT     loopback port that leads to the API server (16443)
 #   NODES        number of workers, 1 to 9 (2)
 #   PROXY_MODE   iptables or nftables (iptables)
-#   POLICY       kube-router, to enforce NetworkPolicy (none)
+#   CNI          bridge, with static routes; or kube-router, which also enforces NetworkPolicy, and then
+#                runs as a DaemonSet, as does kube-proxy. It lets a pod ask for a macvlan net1 too. (bridge)
 #   ENCRYPT      wireguard-go, to encrypt pod traffic between workers (none)
 #   TOOLS_IMAGE  the archive from "make image", to load on each worker (none)
 #   STATE_ROOT   the cluster's files go in STATE_ROOT/NAME; short, and not on overlayfs (/tmp/tare-cluster)
@@ -16,21 +17,23 @@ source "$here/../../scripts/rootfs.sh"
 source "$here/lib/common.sh"
 source "$here/lib/credentials.sh"
 source "$here/lib/images.sh"
+source "$here/lib/kube-router.sh"
 source "$here/lib/network.sh"
 source "$here/lib/volumes.sh"
 
-: "${API_PORT:=16443}" "${NODES:=2}" "${PROXY_MODE:=iptables}" "${POLICY:=}" "${ENCRYPT:=}" "${TOOLS_IMAGE:=}"
+: "${API_PORT:=16443}" "${NODES:=2}" "${PROXY_MODE:=iptables}" "${CNI:=bridge}" "${ENCRYPT:=}" "${TOOLS_IMAGE:=}"
 
 check_settings() {
 	local program
 	((EUID == 0)) || die "needs root"
 	[[ $NODES == [1-9] ]] || die "NODES=$NODES: want 1 to 9"
 	[[ $PROXY_MODE =~ ^(ip|nf)tables$ ]] || die "PROXY_MODE=$PROXY_MODE: want iptables or nftables"
-	[[ $POLICY =~ ^(kube-router)?$ ]] || die "POLICY=$POLICY: want kube-router or nothing"
+	[[ $CNI =~ ^(bridge|kube-router)$ ]] || die "CNI=$CNI: want bridge or kube-router"
 	[[ $ENCRYPT =~ ^(wireguard-go)?$ ]] || die "ENCRYPT=$ENCRYPT: want wireguard-go or nothing"
+	[[ -z $ENCRYPT || $CNI == bridge ]] || die "ENCRYPT=$ENCRYPT: needs CNI=bridge"
 	[[ -z $TOOLS_IMAGE || -f $TOOLS_IMAGE ]] || die "TOOLS_IMAGE=$TOOLS_IMAGE: no such file; run make image"
 	for program in etcd kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl coredns \
-		containerd runc socat busybox go $POLICY; do
+		containerd runc socat busybox go ${CNI#bridge}; do
 		command -v "$program" >/dev/null || die "needs $program: run .ci/install"
 	done
 	refuse_other_state_root
@@ -42,7 +45,7 @@ check_settings() {
 # share a few cores, so each gets one thread at a time and collects its garbage seldom.
 spawn() {
 	env -i PATH=/usr/bin:/bin TARE_TOOLS="$TARE_TOOLS" STATE_ROOT="$STATE_ROOT" API_PORT="$API_PORT" NODES="$NODES" \
-		PROXY_MODE="$PROXY_MODE" POLICY="$POLICY" ENCRYPT="$ENCRYPT" GOMAXPROCS=1 GOGC=300 \
+		PROXY_MODE="$PROXY_MODE" CNI="$CNI" ENCRYPT="$ENCRYPT" GOMAXPROCS=1 GOGC=300 \
 		setsid --fork "$here/part.sh" "$name" "$1" cgroups </dev/null >"$dir/log/$1.log" 2>&1
 }
 
@@ -61,15 +64,17 @@ mkdir -p "$dir/log"
 make_network
 make_credentials
 spawn control
-go build -C "$here/../.." -o "$dir/bin/" ./scripts/ociarchive ./test/cluster/nodetool
+go build -C "$here/../.." -o "$dir/bin/" ./scripts/ociarchive ./test/cluster/{annotated,nodetool}
 make_images
 for i in $(seq "$NODES"); do spawn "node$i"; done
 
 await kubectl get --raw=/readyz
 await kubectl get namespace kube-system
 volume_manifests | kubectl create --validate=false -f - >/dev/null
+[[ $CNI == bridge ]] || start_kube_router
 await kubectl apply --validate=false --server-side -n kube-system -f "$here/dns.yaml"
 for i in $(seq "$NODES"); do await takes_pods "node$i"; done
+[[ $CNI == bridge ]] || await_kube_router
 await kubectl get serviceaccount default
 await kubectl -n kube-system wait --for=condition=Available deployment/coredns
 touch "$dir/ready"

@@ -47,7 +47,7 @@ func TestEncryptedCluster(t *testing.T) {
 		r := run(t, "--subject", "plain=kubernetes,context="+plain.Context, "--subject", subject,
 			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-stream", "--rounds", "12")
 		r.answers("plain", "encryption", "no")
-		r.answers("encrypted", "encryption", "yes")
+		r.answers("encrypted", "encryption", "yes", "the host path is readable")
 		r.answers("plain", "mtu", "yes", "path 1500, pod 1500, node 1500")
 		r.answers("encrypted", "mtu", "yes", "path 1420, pod 1420, node 1500")
 		if change := r.result("encrypted/pod", "tcp-stream", "throughput").Change; change.Verdict != summary.Worse {
@@ -77,8 +77,11 @@ func TestEncryptedCluster(t *testing.T) {
 				t.Error("want up to a tenth of a core, and some memory")
 			}
 		}
-		for _, want := range []string{"@node1 @node2 udp-stream@node1 udp-stream@node2",
-			"whole run@node1 whole run@node2"} {
+		// Only on a very slow machine has this CNI had the time to settle.
+		if slices.Contains(found, "@node1") == r.explainsCNI("", "start-up") {
+			t.Errorf("want the idle row withheld as the CNI's start-up, or else given: %s", r.c)
+		}
+		for _, want := range []string{"udp-stream@node1 udp-stream@node2", "whole run@node1 whole run@node2"} {
 			if !strings.Contains(strings.Join(found, " "), want) {
 				t.Errorf("the CNI's usage is known for %q, which lacks %q", found, want)
 			}
@@ -92,7 +95,9 @@ func TestEncryptedCluster(t *testing.T) {
 			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr", "--rounds", "1")
 		r.answers("tenant", "mtu", "unknown", "no black hole", "path 1420, pod 1420, node unknown")
 		r.answers("tenant", "encryption", "unknown", "refuses")
-		r.c.exits(0, "nodes/proxy")
+		if !r.explainsCNI("", "nodes/proxy") || !r.explainsCNI("tcp-rr", "nodes/proxy") {
+			t.Errorf("got the reasons %+v", r.MissingResources)
+		}
 		for _, row := range r.Resources {
 			if row.CNICores != nil || row.CNIMemory != 0 {
 				t.Errorf("got %+v", row)
@@ -100,11 +105,11 @@ func TestEncryptedCluster(t *testing.T) {
 		}
 	})
 
-	t.Run("is not called encrypted when a narrow link bypasses the uplink", func(t *testing.T) {
+	t.Run("is read on the narrow second card by which its pods leave", func(t *testing.T) {
 		addSideLink(t, encrypted, 1300)
 		r := run(t, "--subject", subject, "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr",
 			"--rounds", "1")
-		r.answers("encrypted", "encryption", "unknown", "bypasses")
+		r.answers("encrypted", "encryption", "no", "readable", "eth0+side0")
 		r.answers("encrypted", "mtu", "no", "ICMP", "path 1300, pod 1420, node 1500")
 	})
 }
@@ -157,6 +162,7 @@ func addTenant(t *testing.T, c testcluster.Cluster, kubeconfig, namespace string
 }
 
 // addSideLink moves the pods' IPv4 traffic of a private cluster to a second link, in the clear.
+// As on EKS, a rule on the source address chooses it.
 func addSideLink(t *testing.T, c testcluster.Cluster, mtu int) {
 	t.Helper()
 	netns := "tare-" + c.Context + "-node"
@@ -168,6 +174,7 @@ func addSideLink(t *testing.T, c testcluster.Cluster, mtu int) {
 	for here := 1; here <= 2; here++ {
 		c.OnNode(t, fmt.Sprint("node", here), "sh", "-ec", fmt.Sprintf(
 			"ip address add 192.0.2.%d/24 dev side0; ip link set side0 up mtu %d; "+
-				"ip route replace 10.244.%[3]d.0/24 via 192.0.2.%[3]d", here, mtu, 3-here))
+				"ip route add 10.244.%[3]d.0/24 via 192.0.2.%[3]d table 2; "+
+				"ip rule add from 10.244.%[1]d.0/24 lookup 2", here, mtu, 3-here))
 	}
 }

@@ -9,6 +9,7 @@ export PATH=$TARE_TOOLS/bin:$PATH:/usr/sbin:/sbin
 net=10.200.0 net6=fd00:200     # the hub is 1, and worker I is 1I
 tunnel=10.201.0 tunnel6=fd00:201 # worker I is I
 pods=10.244 pods6=fd00:244     # worker I owns 10.244.I.0/24 and fd00:244:I::/64
+side=10.202                    # worker I gives its pods' net1 addresses from 10.202.I.0/24
 services=10.96.0.0/16 services6=fd00:96::/112
 dns_ip=10.96.0.10
 

@@ -11,6 +11,7 @@ make_images() {
 	image docker.io/library/busybox:1.35 "$root/busybox" '{"Env": ["PATH=/bin"], "Cmd": ["sh"]}'
 	image localhost/pause:1 "$root/busybox" '{"User": "65535:65535", "Entrypoint": ["/bin/sleep", "inf"]}'
 	image localhost/coredns:1 "$root/coredns" '{"Entrypoint": ["/coredns"]}'
+	[[ $CNI == bridge ]] || make_network_images "$root/network"
 	rm -r "$root"
 	[[ -z $TOOLS_IMAGE ]] || cp "$TOOLS_IMAGE" "$dir/images/tools.tar"
 }

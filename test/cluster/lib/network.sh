@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The network between the nodes: a bridge in the hub's namespace, and static routes.
+# The network between the nodes: a bridge in the hub's namespace, and static routes unless a CNI makes them.
 
 make_network() {
 	local hub=$prefix-hub i j
@@ -19,8 +19,9 @@ make_network() {
 		ip -n "$ns" route add "$services" dev eth0
 		ip -n "$ns" route add "$services6" dev eth0
 		for j in $(peers_of "$i"); do
-			[[ $ENCRYPT ]] || route_to_pods "$ns" "$j"
+			[[ $ENCRYPT || $CNI != bridge ]] || route_to_pods "$ns" "$j"
 		done
+		[[ $CNI == bridge ]] || wire_for_kube_router "$i"
 		ip netns exec "$ns" sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 \
 			net.bridge.bridge-nf-call-ip{,6}tables=1
 	done
@@ -36,6 +37,19 @@ add_namespace() {
 route_to_pods() {
 	ip -n "$1" route add "$pods.$2.0/24" via "$net.1$2"
 	ip -n "$1" route add "$pods6:$2::/64" via "$net6::1$2"
+}
+
+# kube-proxy must not size the machine's conntrack table, nor lower its own OOM score, which takes CAP_SYS_RESOURCE.
+kube_proxy_config() {
+	cat <<-END
+		apiVersion: kubeproxy.config.k8s.io/v1alpha1
+		kind: KubeProxyConfiguration
+		clientConnection: {kubeconfig: $pki/kube-proxy.conf}
+		mode: $PROXY_MODE
+		clusterCIDR: $pods.0.0/16,$pods6::/32
+		oomScoreAdj: $(</proc/self/oom_score_adj)
+		conntrack: {maxPerCore: 0}
+	END
 }
 
 peers_of() { seq "$NODES" | sed "/^$1\$/d"; }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# A worker: containerd, kubelet and kube-proxy in namespaces of their own.
+# A worker: containerd, kubelet and, unless a DaemonSet runs it, kube-proxy, in namespaces of their own.
 
 run_node() {
 	local node=$1 home=$dir/$1 i=${1#node} archive
@@ -16,13 +16,7 @@ run_node() {
 	await kubectl get --raw=/readyz
 	daemon kubelet --config="$home/etc/kubelet.yaml" --kubeconfig="$pki/$node.conf" --node-ip="$net.1$i,$net6::1$i"
 	await kubectl wait --for='jsonpath={.status.addresses[0].address}' "node/$node"
-	daemon kube-proxy --config="$home/etc/kube-proxy.yaml"
-	if [[ $POLICY ]]; then
-		# A firewall only: by default it would also start BGP and IPVS, and call a cloud's API.
-		daemon kube-router --kubeconfig="$pki/admin.conf" --hostname-override="$node" --run-firewall \
-			--run-router=false --run-service-proxy=false --enable-cni=false --disable-source-dest-check=false \
-			--enable-ipv6 --service-cluster-ip-range="$services" --service-cluster-ip-range="$services6"
-	fi
+	[[ $CNI != bridge ]] || daemon kube-proxy --config="$home/etc/kube-proxy.yaml"
 	recycle_volumes >"$dir/log/$node-volumes.log" 2>&1
 }
 
@@ -50,18 +44,14 @@ isolate_node() {
 }
 
 # Limits stay as inherited, since raising them takes CAP_SYS_RESOURCE, which root may lack.
-# Paths avoid /opt and /usr/libexec. kube-proxy must not size the machine's conntrack table.
+# Paths avoid /opt and /usr/libexec.
 # A full disk must not evict pods, nor drop images that cannot be pulled again.
 configure_node() {
-	local oom mtu=1500
+	local oom
 	oom=$(</proc/self/oom_score_adj)
-	[[ -z $ENCRYPT ]] || mtu=$tunnel_mtu
-	cat >"$home/etc/cni/10-bridge.conflist" <<-END
-		{"cniVersion": "1.0.0", "name": "pods", "plugins": [
-		 {"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true, "mtu": $mtu,
-		  "ipam": {"type": "host-local", "ranges": [[{"subnet": "$pods.$i.0/24"}], [{"subnet": "$pods6:$i::/64"}]]}},
-		 {"type": "portmap", "capabilities": {"portMappings": true}}]}
-	END
+	mkdir "$home/etc/plugins"
+	ln -s /usr/lib/cni/* "$home/etc/plugins/"
+	if [[ $CNI == bridge ]]; then configure_bridge; else configure_kube_router; fi
 	cat >"$home/etc/containerd.toml" <<-END
 		version = 2
 		[plugins."io.containerd.internal.v1.opt"]
@@ -70,7 +60,7 @@ configure_node() {
 		sandbox_image = "localhost/pause:1"
 		restrict_oom_score_adj = true
 		[plugins."io.containerd.grpc.v1.cri".cni]
-		bin_dir = "/usr/lib/cni"
+		bin_dir = "$home/etc/plugins"
 		conf_dir = "$home/etc/cni"
 	END
 	cat >"$home/etc/kubelet.yaml" <<-END
@@ -93,13 +83,16 @@ configure_node() {
 		imageGCHighThresholdPercent: 100
 		evictionHard: {memory.available: 100Mi}
 	END
-	cat >"$home/etc/kube-proxy.yaml" <<-END
-		apiVersion: kubeproxy.config.k8s.io/v1alpha1
-		kind: KubeProxyConfiguration
-		clientConnection: {kubeconfig: $pki/kube-proxy.conf}
-		mode: $PROXY_MODE
-		clusterCIDR: $pods.0.0/16,$pods6::/32
-		oomScoreAdj: $oom
-		conntrack: {maxPerCore: 0}
+}
+
+configure_bridge() {
+	local mtu=1500
+	[[ -z $ENCRYPT ]] || mtu=$tunnel_mtu
+	cat >"$home/etc/cni/10-bridge.conflist" <<-END
+		{"cniVersion": "1.0.0", "name": "pods", "plugins": [
+		 {"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true, "mtu": $mtu,
+		  "ipam": {"type": "host-local", "ranges": [[{"subnet": "$pods.$i.0/24"}], [{"subnet": "$pods6:$i::/64"}]]}},
+		 {"type": "portmap", "capabilities": {"portMappings": true}}]}
 	END
+	kube_proxy_config >"$home/etc/kube-proxy.yaml"
 }
