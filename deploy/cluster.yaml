@@ -26,7 +26,7 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get]
-  # To record the CNI and the proxy mode.
+  # To record the CNI and the proxy mode, and to find a mesh.
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list]
@@ -36,6 +36,11 @@ rules:
     verbs: [get]
   - apiGroups: [k8s.cni.cncf.io]
     resources: [network-attachment-definitions]
+    verbs: [get]
+  # To see whether an autoscaler may add nodes.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
     verbs: [get]
   # To record the storage class, and name a volume that stays.
   - apiGroups: [storage.k8s.io]

@@ -22,7 +22,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create, get, list, patch, delete]
-  # Only for the service path.
+  # Only for the service path, and to put the pod path in a mesh.
   - apiGroups: [""]
     resources: [services]
     verbs: [create, get, list, delete]
@@ -36,6 +36,10 @@ rules:
     verbs: [list]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
+    verbs: [list]
+  # Only for "tare doctor" to see whether all the pods fit in a quota.
+  - apiGroups: [""]
+    resources: [resourcequotas]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -56,6 +56,7 @@ func checkPlainFormat(format string) error {
 func (a *app) doctorCommand() *cobra.Command {
 	var f targetFlags
 	var format string
+	var start bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Show what works on this machine, a cluster or a host, and how to mend what does not",
@@ -69,6 +70,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			for _, s := range setUps {
 				d := diagnosis{Subject: s.name}
 				if s.kind.Doctor != nil {
+					s.request.MayCreate = start
 					d.Findings = s.kind.Doctor(cmd.Context(), s.request)
 				}
 				if s.name == "lab" {
@@ -80,6 +82,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		},
 	}
 	f.register(cmd, a.catalogue)
+	f.addImage(cmd)
+	cmd.Flags().BoolVar(&start, "start", false, "on a cluster, start a run's pods, try their paths, and remove them")
 	cmd.Flags().StringVar(&format, "format", "text", "the `FORMAT`: text or json")
 	return cmd
 }

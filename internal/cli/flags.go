@@ -55,6 +55,10 @@ func (t *targetFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	cmd.Flags().StringVar(&t.agent, "agent", "", "the static agent `FILE` to send to pods and hosts")
 }
 
+func (t *targetFlags) addImage(cmd *cobra.Command) {
+	t.add(cmd, "image", "IMAGE", "the pods' image on every cluster whose subject names none")
+}
+
 func (t *targetFlags) options(log func(string)) run.Options {
 	return run.Options{ID: run.NewID(), Agent: t.agent, Kubeconfig: t.kubeconfig, Namespace: t.namespace, Log: log}
 }

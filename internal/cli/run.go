@@ -33,6 +33,7 @@ type runFlags struct {
 
 func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	f.targetFlags.register(cmd, known)
+	f.addImage(cmd)
 	paths, permissions := words(vocab.Paths()), words(workload.Permissions())
 	var workloads, checks []string
 	for _, kind := range known.Workloads {

@@ -12,11 +12,28 @@ var listFlags = map[string]string{
 	"subject": "subjects", "context": "subjects", "workload": "workloads", "path": "paths", "check": "checks",
 }
 
+// imageName is the one flag that stands for an option of subjects, and for no key of the suite.
+const imageName = "image"
+
+// imageFlag returns the last that was given, or nil.
+func imageFlag(flags []Flag) *node {
+	var image *node
+	for _, flag := range flags {
+		if flag.Name == imageName {
+			image = &node{at: "--" + imageName, text: flag.Value}
+		}
+	}
+	return image
+}
+
 // flagsNode returns the flags as the top of a suite. Any flag that does not
 // repeat has the name of its key.
 func flagsNode(flags []Flag) *node {
 	root := &node{shape: object}
 	for _, flag := range flags {
+		if flag.Name == imageName {
+			continue
+		}
 		from := source{name: "--" + flag.Name + " " + flag.Value, flag: true}
 		key, repeats := listFlags[flag.Name]
 		if !repeats {

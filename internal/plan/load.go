@@ -36,6 +36,8 @@ type builder struct {
 	subjects, workloads []origin
 	// names holds every subject's name, even of one with a mistake in it.
 	names []string
+	// image is the flag of that name, or nil.
+	image *node
 	// calibrating marks a plan that compares engines, and not subjects or paths.
 	calibrating bool
 }
@@ -61,6 +63,7 @@ func Load(catalogue Catalogue, in Input) (*Plan, error) {
 
 // build makes the plan from the composed suite.
 func (b *builder) build(in Input) (*Plan, error) {
+	b.image = imageFlag(in.Flags)
 	for _, word := range in.Allow {
 		permission := oneOf("--allow", "permission", word, workload.Permissions(), &b.mistakes)
 		b.plan.allowed = append(b.plan.allowed, permission)
@@ -123,8 +126,7 @@ func (b *builder) compose(in Input) {
 	}
 	b.checkLayer(b.root.get("on-clusters"))
 	onClusters := slices.ContainsFunc(cmp.Or(flags.get("subjects"), b.root.get("subjects")).each(), func(n *node) bool {
-		kind := asEntry(n, new(mistakes)).get("kind")
-		return kind != nil && strings.EqualFold(kind.text, "kubernetes")
+		return isCluster(asEntry(n, new(mistakes)))
 	})
 	top := *b.root
 	for _, layer := range layers {

@@ -31,8 +31,13 @@ func (b *builder) readSubjects() {
 		b.addf(b.root.at, "no subjects: list some under subjects, or give --subject or --context")
 	}
 	entries := b.entries("subjects", "vxlan")
-	for _, entry := range entries {
-		name := nameOf(entry, entries)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = nameOf(entry, entries)
+	}
+	b.applyImage(entries)
+	for i, entry := range entries {
+		name := names[i]
 		switch {
 		case name == "" || strings.ContainsFunc(name, unicode.IsControl):
 			b.addf(entry.at, "name %q: want printable text", name)
@@ -43,6 +48,28 @@ func (b *builder) readSubjects() {
 		b.names = append(b.names, name)
 		b.readSubject(entry, name)
 	}
+}
+
+// applyImage gives --image to each cluster that names no image of its own.
+func (b *builder) applyImage(entries []*node) {
+	if b.image == nil {
+		return
+	}
+	applied := false
+	for _, entry := range entries {
+		if isCluster(entry) && entry.get(imageName) == nil {
+			entry.set(field{imageName, b.image.at, b.image})
+			applied = true
+		}
+	}
+	if !applied {
+		b.addf(b.image.at, "no subject takes it: it is for clusters, such as those of --context, that have no image=")
+	}
+}
+
+func isCluster(entry *node) bool {
+	kind := entry.get("kind")
+	return kind != nil && strings.EqualFold(kind.text, "kubernetes")
 }
 
 // nameOf returns a subject's own name or else its kind, with its options where
@@ -107,10 +134,10 @@ func (b *builder) readSubject(entry *node, name string) {
 // LoadSubjects makes a plan of just the subjects that the flags name, or of
 // the lab where they name none.
 func LoadSubjects(catalogue Catalogue, flags []Flag) (*Plan, error) {
-	if len(flags) == 0 {
-		flags = []Flag{{"subject", catalogue.Subjects[0].Name}}
+	b := &builder{Catalogue: catalogue, root: flagsNode(flags), image: imageFlag(flags)}
+	if b.root.get("subjects") == nil {
+		b.root = flagsNode([]Flag{{"subject", catalogue.Subjects[0].Name}})
 	}
-	b := &builder{Catalogue: catalogue, root: flagsNode(flags)}
 	b.readSubjects()
 	return &b.plan, b.err()
 }

@@ -16,6 +16,20 @@ const StartTimeout = 5 * time.Minute
 // when a fault outlasts its grace period, and logs the reason for a long wait.
 func (c *Client) Await(ctx context.Context, pod *corev1.Pod, done func(*corev1.Pod) bool,
 	log func(string)) (*corev1.Pod, error) {
+	return c.await(ctx, pod, done, Patience{Unannounced: schedulerGrace, Announced: StartTimeout}, log)
+}
+
+// Patience says how long a pod that fits no node may wait for one: before an autoscaler has announced any, and after.
+type Patience struct{ Unannounced, Announced time.Duration }
+
+// AwaitNode is Await for a pod that may go to a node that does not exist yet.
+func (c *Client) AwaitNode(ctx context.Context, pod *corev1.Pod, patience Patience,
+	log func(string)) (*corev1.Pod, error) {
+	return c.await(ctx, pod, IsScheduled, patience, log)
+}
+
+func (c *Client) await(ctx context.Context, pod *corev1.Pod, done func(*corev1.Pod) bool, patience Patience,
+	log func(string)) (*corev1.Pod, error) {
 	const diagnoseInterval, logInterval = time.Second, 10 * time.Second
 	var last Diagnosis
 	start := time.Now()
@@ -33,11 +47,17 @@ func (c *Client) Await(ctx context.Context, pod *corev1.Pod, done func(*corev1.P
 		if time.Since(diagnosed) > diagnoseInterval {
 			found := c.Diagnose(ctx, current)
 			diagnosed = time.Now()
+			switch {
+			case found.scalesUp:
+				found.grace = max(patience.Announced, schedulerGrace)
+			case found.lacksNode:
+				found.grace = max(patience.Unannounced, schedulerGrace)
+			}
 			if found.grace != last.grace {
 				faultSince = diagnosed
 			}
 			last = found
-			if time.Since(faultSince) >= last.grace || time.Since(start) > StartTimeout {
+			if time.Since(faultSince) >= last.grace || time.Since(start) > max(StartTimeout, patience.Announced) {
 				return nil, last.asError(pod)
 			}
 			if time.Since(logged) > logInterval {

@@ -3,12 +3,9 @@
 package pods
 
 import (
-	"context"
 	"errors"
 	"net/http"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	apps "k8s.io/client-go/kubernetes/typed/apps/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -19,7 +16,6 @@ import (
 	storage "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 )
 
 // ContainerName is the name of tare's own container in every pod.
@@ -52,17 +48,4 @@ func NewClient(config *rest.Config, shared *http.Client) (*Client, error) {
 	c.authorization, errs[7] = authorization.NewForConfigAndClient(config, shared)
 	c.metadata, errs[8] = metadata.NewForConfigAndClient(config, shared)
 	return &c, errors.Join(errs[:]...)
-}
-
-// Each visits the items of a list page by page, so that a large cluster need not fit in memory.
-func Each[Item, List runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error),
-	options metav1.ListOptions, visit func(Item)) error {
-	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
-		return list(ctx, page)
-	})
-	pages.PageBufferSize = 0
-	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
-		visit(item.(Item))
-		return nil
-	})
 }

@@ -68,6 +68,17 @@ func (c *Client) DryRun(ctx context.Context, pod *corev1.Pod, lagging ...string)
 	})
 }
 
+// Try asks whether the server would create an object, and creates nothing.
+func Try[T metav1.Object](ctx context.Context, api API[T], object T) error {
+	_, err := Retry(ctx, IsTransient, func() (T, error) {
+		return api.Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	})
+	if err != nil {
+		return WithAdvice(err)
+	}
+	return nil
+}
+
 // WithAdvice adds what to try to the API server's refusal.
 func WithAdvice(err error) error {
 	var advice string
@@ -77,6 +88,10 @@ func WithAdvice(err error) error {
 		advice = "tare sets no limits, as they would throttle the load; give generous ones in a pod-template"
 	case strings.Contains(text, "exceeded quota"):
 		advice = "raise the quota, or ask for less in a pod-template"
+	case strings.Contains(text, "usage per PersistentVolumeClaim"):
+		advice = "meet the namespace's LimitRange with volume-size="
+	case strings.Contains(text, " usage per ") || strings.Contains(text, "limit to request ratio"):
+		advice = "meet the namespace's LimitRange with the resources of a pod-template"
 	case strings.Contains(text, "PreemptionPolicy"):
 		advice = "tare's pods never preempt, so the template's PriorityClass needs preemptionPolicy: Never"
 	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ type Diagnosis struct {
 	grace time.Duration
 	// retried marks a fault from which a busy kubelet may recover by trying again.
 	retried bool
+	// lacksNode marks a pod that fits no node, and scalesUp one for which an autoscaler has announced a new one.
+	lacksNode, scalesUp bool
 }
 
 func (d Diagnosis) asError(pod *corev1.Pod) error {
@@ -54,10 +57,8 @@ func (c *Client) Diagnose(ctx context.Context, pod *corev1.Pod) Diagnosis {
 	}
 	var events []corev1.Event
 	for _, selector := range selectors {
-		list, err := c.Core.Events(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: selector})
-		if err == nil {
-			events = append(events, list.Items...)
-		}
+		found, _ := All[corev1.Event](ctx, c.Core.Events(pod.Namespace).List, metav1.ListOptions{FieldSelector: selector})
+		events = append(events, found...)
 	}
 	return diagnose(pod, events)
 }
@@ -114,6 +115,16 @@ func isPersistent(event corev1.Event, events []corev1.Event) bool {
 	return event.Type == corev1.EventTypeWarning && !transient && times > 1
 }
 
+// announcesNode recognises the cluster autoscaler's event and Karpenter's.
+func announcesNode(e corev1.Event) bool {
+	return e.Reason == "TriggeredScaleUp" || e.Reason == "Nominated"
+}
+
+// aboutSize matches the ways in which provisioners refuse a volume for its size.
+var aboutSize = regexp.MustCompile(`(?i)too small|smaller than|less than|minimum|at least|\bsize\b`)
+
+const sizeAdvice = "the class may have no volumes of this size; choose another with volume-size="
+
 // schedulingFault explains a pod with no node, from the events of its claim too.
 func schedulingFault(pod *corev1.Pod, events []corev1.Event) Diagnosis {
 	d := Diagnosis{Text: "no scheduler has placed it yet", grace: noFault}
@@ -123,12 +134,20 @@ func schedulingFault(pod *corev1.Pod, events []corev1.Event) Diagnosis {
 		d.Text = joinLine(scheduled.Reason, message)
 		awaitsClaim := strings.Contains(message, "unbound immediate PersistentVolumeClaims")
 		if scheduled.Reason == corev1.PodReasonUnschedulable && !awaitsClaim {
-			return Diagnosis{Text: d.Text, grace: schedulerGrace}
+			if e := latestEvent(events, announcesNode); e != nil {
+				text := joinLine("an autoscaler is adding a node", e.Message)
+				return Diagnosis{Text: text, grace: noFault, lacksNode: true, scalesUp: true}
+			}
+			return Diagnosis{Text: d.Text, grace: schedulerGrace, lacksNode: true}
 		}
 	}
 	// A provisioner that fails announces each new try as well.
 	if e := latestEvent(events, func(e corev1.Event) bool { return isPersistent(e, events) }); e != nil {
-		return Diagnosis{Text: joinLine(e.Reason, e.Message), grace: kubeletGrace}
+		text := joinLine(e.Reason, e.Message)
+		if e.Reason == "ProvisioningFailed" && aboutSize.MatchString(e.Message) {
+			text += " (" + sizeAdvice + ")"
+		}
+		return Diagnosis{Text: text, grace: kubeletGrace}
 	}
 	if e := latestEvent(events, anyEvent); e != nil {
 		d.Text = joinLine(e.Reason, e.Message)
@@ -158,9 +177,15 @@ func containerFault(pod *corev1.Pod, status corev1.ContainerStatus, events []cor
 			message = e.Message
 		}
 		text := joinLine("cannot pull the image "+status.Image, waiting.Reason, message) +
-			" (name one that the nodes can pull with image=, or give imagePullSecrets in a pod-template)"
+			" (name one that the nodes can pull with --image or image=, or give imagePullSecrets in a pod-template)"
 		// A kubelet that limits its rate of pulls gets the image in the end, and a back-off may hide that cause.
 		return Diagnosis{Text: text, retried: waiting.Reason == "ImagePullBackOff"}, !strings.Contains(message, "QPS")
+	case "ImageInspectError":
+		text := joinLine("cannot use the image "+status.Image, waiting.Reason, waiting.Message)
+		if strings.Contains(waiting.Message, "short name") || strings.Contains(waiting.Message, "short-name") {
+			return Diagnosis{Text: text + " (the runtime wants the image's full name, with its registry)"}, true
+		}
+		return Diagnosis{Text: text, grace: kubeletGrace}, true
 	case "CreateContainerConfigError", "CreateContainerError", "RunContainerError", "CrashLoopBackOff":
 		text := joinLine("container "+status.Name, waiting.Reason, waiting.Message)
 		return Diagnosis{Text: text, retried: waiting.Reason != "CrashLoopBackOff"}, true

@@ -14,12 +14,13 @@ import (
 // PoliciesSelecting names the NetworkPolicies that isolate a pod in one direction, among those that match a selector.
 func (c *Client) PoliciesSelecting(ctx context.Context, pod *corev1.Pod, direction networkingv1.PolicyType,
 	among string) ([]string, error) {
-	list, err := c.Networking.NetworkPolicies(pod.Namespace).List(ctx, metav1.ListOptions{LabelSelector: among})
+	policies, err := All[networkingv1.NetworkPolicy](ctx, c.Networking.NetworkPolicies(pod.Namespace).List,
+		metav1.ListOptions{LabelSelector: among})
 	if err != nil {
 		return nil, fmt.Errorf("list network policies: %w", err)
 	}
 	var names []string
-	for _, policy := range list.Items {
+	for _, policy := range policies {
 		selector, err := metav1.LabelSelectorAsSelector(&policy.Spec.PodSelector)
 		if err != nil {
 			return nil, fmt.Errorf("read network policy %s: %w", policy.Name, err)

@@ -78,9 +78,17 @@ func (c *Client) Find(ctx context.Context, q Query) ([]Object, error) {
 func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error) {
 	var volumes []string
 	start, answered := time.Now(), time.Now()
+	// Only the resources that still have objects are polled. The last look is at all of them again, as an
+	// owner may have made more in the meantime.
+	polled := q
 	for {
-		left, err := c.Find(ctx, q)
+		left, err := c.Find(ctx, polled)
+		mayEnd := len(left) == 0 || time.Since(start) > 2*forceAfter && onlyTerminatingNamespaces(left)
+		if err == nil && mayEnd && len(polled.Resources) < len(q.Resources) {
+			left, err = c.Find(ctx, q)
+		}
 		if err == nil {
+			polled.Resources = resourcesOf(left)
 			volumes = append(volumes, c.volumesOf(ctx, left)...)
 			if len(left) == 0 {
 				return c.volumeNotes(ctx, volumes), nil
@@ -97,15 +105,24 @@ func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error)
 			answered = time.Now()
 		}
 		// Lists are asked for less often where they are many or long, and as the wait goes on.
-		pause := time.Duration(25*len(q.Resources)+10*len(left)) * time.Millisecond
-		pause = min(max(pause, time.Since(start)/20), time.Second)
+		pause := time.Duration(len(polled.Resources))*PollInterval + time.Duration(len(left))*10*time.Millisecond
+		pause = min(max(pause, time.Since(start)/10), time.Second)
 		if err != nil {
-			pause = RetryInterval
+			pause = max(pause, RetryInterval)
 		}
 		if time.Since(answered) > outageTimeout || Sleep(ctx, pause) != nil {
 			return nil, cmp.Or(err, fmt.Errorf("still there: %s", FirstFew(left)))
 		}
 	}
+}
+
+// resourcesOf takes objects in the order of their resources.
+func resourcesOf(objects []Object) []Resource {
+	var resources []Resource
+	for _, o := range objects {
+		resources = append(resources, o.Resource)
+	}
+	return slices.Compact(resources)
 }
 
 func onlyTerminatingNamespaces(objects []Object) bool {

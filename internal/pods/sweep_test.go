@@ -150,8 +150,8 @@ func TestSweepNotesANamespaceThatStaysAndPollsGently(t *testing.T) {
 		if err != nil || !slices.Equal(notes, []string{"namespace stuck is empty and still terminating"}) {
 			t.Errorf("got %q, %v", notes, err)
 		}
-		if rate := float64(s.lists) / time.Since(start).Seconds(); rate > 50 {
-			t.Errorf("made %.0f list calls a second", rate)
+		if rate := float64(s.lists) / time.Since(start).Seconds(); rate > 3 {
+			t.Errorf("made %.1f list calls a second", rate)
 		}
 	})
 }

@@ -107,15 +107,15 @@ func (c *Client) ExplainIdle(ctx context.Context, err error, namespace, selector
 	if !errors.Is(err, ErrIdle) {
 		return err
 	}
-	list, listErr := c.Core.Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	selected, listErr := All[corev1.Pod](ctx, c.Core.Pods(namespace).List, metav1.ListOptions{LabelSelector: selector})
 	if listErr != nil {
 		return errors.Join(err, listErr)
 	}
 	// A pod with no node sorts first, and has the most to tell.
-	slices.SortStableFunc(list.Items, func(a, b corev1.Pod) int {
+	slices.SortStableFunc(selected, func(a, b corev1.Pod) int {
 		return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName)
 	})
-	for _, pod := range list.Items {
+	for _, pod := range selected {
 		if !IsReady(&pod) {
 			return fmt.Errorf("%w: pod %s is not ready: %s", err, pod.Name, c.Diagnose(ctx, &pod).Text)
 		}

@@ -146,6 +146,8 @@ type Request struct {
 	// Implied is set where a built-in suite, and not the user, asked for the
 	// subject. It may then open without a volume that it cannot have.
 	Implied bool
+	// MayCreate lets Doctor set the subject up for a moment, where it would otherwise only ask.
+	MayCreate bool
 	// Run is the run's id: eight lower-case letters and digits.
 	Run string
 	// Index is the subject's place in the plan. With Run it makes unique names.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -33,6 +34,26 @@ func InQuotas(quotas []corev1.ResourceQuota, demand Demand) Free {
 		}
 	}
 	return least
+}
+
+// ExcessOf says which quota has no room for all the pods together, or says nothing.
+func ExcessOf(pods []*corev1.Pod, quotas []corev1.ResourceQuota) string {
+	for _, quota := range quotas {
+		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {
+			var total resource.Quantity
+			for _, pod := range pods {
+				total.Add(Demand{Pod: pod}.usage(quota.Spec)[name])
+			}
+			hard, used := quota.Spec.Hard[name], quota.Status.Used[name]
+			free := hard.DeepCopy()
+			free.Sub(used)
+			if quotient(total, free) == 0 {
+				return fmt.Sprintf("ResourceQuota %s allows %s of %s, %s is in use, and the %d pods take %s",
+					quota.Name, &hard, name, &used, len(pods), &total)
+			}
+		}
+	}
+	return ""
 }
 
 // usage returns what a quota charges for the thing, under every name that it may use.

@@ -71,7 +71,7 @@ func TestUserIDsAreSetOnlyWhereTheClusterDoesNot(t *testing.T) {
 		}, false},
 	} {
 		b := mustBuilder(t, target.Needs{})
-		pod, err := admitting(t, c.admit).admit(t.Context(), b, b.idlePod("x"))
+		pod, _, err := admitting(t, c.admit).admit(t.Context(), b, b.idlePod("x"))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}

@@ -18,6 +18,7 @@ import (
 	"tare/internal/agent/probe"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 // The labels of all that tare makes.
@@ -26,8 +27,14 @@ const (
 	runLabel       = "tare/run"
 	subjectLabel   = "tare/subject" // the subject's place in the plan
 	roleLabel      = "tare/role"    // on an agent's pod, and on its Service or claim
+	networkLabel   = "tare/network" // on an agent's pod that is an end of a path between pods
 	manager        = "tare"
 )
+
+func isOwnLabel(key string) bool { return key == managedByLabel || strings.HasPrefix(key, "tare/") }
+
+// smallestClaim is the least that Google's Hyperdisk and Amazon's io1 and io2 provide.
+const smallestClaim = 4 * unit.GiB
 
 const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
@@ -44,13 +51,16 @@ type builder struct {
 	ownNamespace bool
 	// priorityClass keeps the pods from preempting. It is empty where there is none to be had.
 	priorityClass string
+	// assignsIDs is set where admission gives pods their user.
+	assignsIDs bool
+	imposed    imposed
 }
 
 func newBuilder(req target.Request) (*builder, error) {
-	if err := checkOptions(req.Options); err != nil {
+	if err := cmp.Or(checkOptions(req.Options), checkNamespaceLabels(req.Options, req.Namespace)); err != nil {
 		return nil, err
 	}
-	req.Lifetime = cmp.Or(req.Lifetime, time.Hour)
+	req.Lifetime = cmp.Or(req.Lifetime, time.Hour) + 2*nodeWaitKey.Of(req.Options)
 	if req.Log == nil {
 		req.Log = func(string) {}
 	}
@@ -71,6 +81,9 @@ func newBuilder(req target.Request) (*builder, error) {
 	}
 	// A file system takes some of a volume for itself.
 	padded := (req.Needs.Volume*5/4/unit.GiB + 1) * unit.GiB
+	if b.diskType == claimedDisk {
+		padded = max(padded, smallestClaim)
+	}
 	b.volumeSize = cmp.Or(volumeSizeKey.Of(req.Options), padded)
 	if b.volumeSize < req.Needs.Volume {
 		return nil, fmt.Errorf("volume-size is %v, and the workloads need %v", b.volumeSize, req.Needs.Volume)
@@ -103,14 +116,19 @@ func (b *builder) Meta(suffix string) metav1.ObjectMeta {
 // Ports implements cluster.Access.
 func (b *builder) Ports() probe.PortRange { return target.PortsOf(b.Options) }
 
-// namespaceObject admits host-network pods only where some are needed.
-func (b *builder) namespaceObject() *corev1.Namespace {
-	namespace := &corev1.Namespace{
+// plainNamespace leaves Pod Security to the cluster and the user.
+func (b *builder) plainNamespace() *corev1.Namespace {
+	return &corev1.Namespace{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
-		ObjectMeta: metav1.ObjectMeta{Name: b.namespace, Labels: b.labels()},
+		ObjectMeta: metav1.ObjectMeta{Name: b.namespace, Labels: labels.Merge(namespaceLabelsKey.Of(b.Options), b.labels())},
 	}
+}
+
+// namespaceObject admits host-network pods only where some are needed, and the user has named no level.
+func (b *builder) namespaceObject() *corev1.Namespace {
+	namespace := b.plainNamespace()
 	if b.usesHostNetwork() {
-		namespace.Labels[podSecurityLabel] = "privileged"
+		namespace.Labels[podSecurityLabel] = cmp.Or(namespace.Labels[podSecurityLabel], "privileged")
 	}
 	return namespace
 }
@@ -142,7 +160,9 @@ func (b *builder) service(server *endpoint, f family) *corev1.Service {
 	service := &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: b.metaOf(server, server.name),
-		Spec:       corev1.ServiceSpec{Selector: b.selector(server)},
+		Spec: corev1.ServiceSpec{
+			Selector: b.selector(server), Ports: b.servicePorts(corev1.ProtocolTCP, corev1.ProtocolUDP),
+		},
 	}
 	switch f {
 	case ipv4:
@@ -150,15 +170,33 @@ func (b *builder) service(server *endpoint, f family) *corev1.Service {
 	case ipv6:
 		service.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
 	}
-	for _, protocol := range []corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP} {
+	return service
+}
+
+// services returns those that the pairs start with.
+func (b *builder) services() []*corev1.Service {
+	var services []*corev1.Service
+	if headless := b.headlessService(); headless != nil {
+		services = append(services, headless)
+	}
+	for _, p := range b.paths[vocab.Service] {
+		if p.server.slot.noNode == nil {
+			services = append(services, b.service(p.server, familyKey.Of(b.Options)))
+		}
+	}
+	return services
+}
+
+func (b *builder) servicePorts(protocols ...corev1.Protocol) (ports []corev1.ServicePort) {
+	for _, protocol := range protocols {
 		for port := int32(b.Ports().First); port <= int32(b.Ports().Last); port++ {
 			// Meshes read the protocol from the name's start, and then leave the bytes alone.
 			name := fmt.Sprintf("%s-%d", strings.ToLower(string(protocol)), port)
-			service.Spec.Ports = append(service.Spec.Ports,
+			ports = append(ports,
 				corev1.ServicePort{Name: name, Protocol: protocol, Port: port, TargetPort: intstr.FromInt32(port)})
 		}
 	}
-	return service
+	return ports
 }
 
 // selector matches the pod of one endpoint.

@@ -98,6 +98,7 @@ func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
 		"ip-family": network, "interface": network, "host-interface": network,
 		"storage-class": {About: param.Storage}, "volume-size": {About: param.Storage},
 		"runtime-class": {About: param.Runtime}, "ssbd": {About: param.Kernel}, "max-load": {}, "ports": {},
+		"node-wait": {}, "namespace-labels": {Private: param.Labels, About: param.Network},
 	}
 	got := param.Meanings{}
 	for _, decl := range Kinds()[0].Options {

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"tare/internal/param"
 	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/vocab"
@@ -30,6 +29,7 @@ var grants = []grant{
 	{purpose: "measure a storage class", rights: pods.Claims.Rights("create", "get", "list", "delete")},
 	{purpose: "explain failures", rights: slices.Concat(
 		pods.Events.Rights("list"), pods.NetworkPolicies.Rights("list"))},
+	{purpose: "foresee a full quota", rights: pods.Quotas.Rights("list")},
 	{purpose: "choose and watch nodes", rights: slices.Concat(
 		pods.Nodes.Rights("get", "list"), pods.Pods.Everywhere().Rights("list"))},
 	{purpose: "describe the cluster", rights: slices.Concat(
@@ -42,10 +42,10 @@ var (
 	classGrant     = grant{rights: pods.PriorityClasses.OwnerRights()}
 )
 
-// doctor makes nothing: it asks by access review and dry run.
+// doctor asks by access review and dry run, and makes nothing unless it may.
 func doctor(ctx context.Context, req target.Request) []target.Finding {
 	req.Run = cmp.Or(req.Run, "doctor")
-	req.Needs = req.Needs.Plus(target.Needs{Paths: []vocab.Path{vocab.Host, vocab.Pod}})
+	req.Needs = req.Needs.Plus(usualNeeds(req.Options))
 	b, err := newBuilder(req)
 	if err != nil {
 		return []target.Finding{finding("options", "", err, "see `tare list`", true)}
@@ -67,8 +67,24 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 	for _, g := range grants {
 		findings = append(findings, c.checkGrant(ctx, g, b.namespace))
 	}
-	findings = append(findings, c.checkNodes(ctx, b)...)
-	return append(findings, c.checkAdmission(ctx, b)...)
+	s, placement := c.checkNodes(ctx, b)
+	findings = slices.Concat(findings, placement, c.rehearse(ctx, b, s), c.findMeshes(ctx, b))
+	if slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Essential && f.Status != vocab.Yes }) {
+		return findings
+	}
+	return append(findings, tryStart(ctx, req)...)
+}
+
+// usualNeeds are those of a run that names no workload, and a volume where the options are about one.
+func usualNeeds(options param.Values) target.Needs {
+	needs := target.Needs{Paths: []vocab.Path{vocab.Host, vocab.Pod}}
+	if interfaceKey.Of(options) == "" {
+		needs.Paths = append(needs.Paths, vocab.Service)
+	}
+	if storageClassKey.Of(options) != "" || volumeSizeKey.Of(options) > 0 {
+		needs.Capabilities = []target.Capability{target.HasStorage}
+	}
+	return needs
 }
 
 // finding says yes with the detail, or no with the error and the remedy.
@@ -101,14 +117,20 @@ func (c *client) checkGrant(ctx context.Context, g grant, namespace string) targ
 	return finding(name, "", err, remedy, g.essential)
 }
 
-func (c *client) checkNodes(ctx context.Context, b *builder) []target.Finding {
+// checkNodes returns no survey where it fails.
+func (c *client) checkNodes(ctx context.Context, b *builder) (*survey, []target.Finding) {
 	s, err := c.survey(ctx, b)
 	switch {
 	case err != nil:
-		const remedy = "change the subject's options, or tolerate taints in a pod-template"
-		return []target.Finding{finding("placement", "", err, remedy, true)}
+		const remedy = "change the subject's options, tolerate taints in a pod-template, " +
+			"or wait for an autoscaler with node-wait="
+		return nil, []target.Finding{finding("placement", "", err, remedy, true)}
+	case s.shortage != nil:
+		return s, []target.Finding{
+			{Name: "placement", Status: vocab.Unknown, Detail: b.shortageNotice(s.shortage)}, c.checkNetwork(ctx, b, s),
+		}
 	case s.chooser == nil:
-		return []target.Finding{{
+		return s, []target.Finding{{
 			Name: "placement", Status: vocab.Unknown, Detail: "you may not list nodes, so the scheduler will choose",
 		}, c.checkNetwork(ctx, b, s)}
 	}
@@ -117,46 +139,5 @@ func (c *client) checkNodes(ctx context.Context, b *builder) []target.Finding {
 	nodes := finding("placement", chosen, first.server.noNode, "add a node, or run with --path same-node", false)
 	err = (&agents{explicit: b.Agent}).check(s, b.chosenNodes())
 	hasAgent := finding("agent", "tare has one for the nodes' architecture", err, "", true)
-	return []target.Finding{nodes, c.checkNetwork(ctx, b, s), hasAgent}
-}
-
-// checkAdmission tries pods by dry run. Where tare would make the namespace it
-// asks in an existing one, whose answers may differ.
-func (c *client) checkAdmission(ctx context.Context, b *builder) []target.Finding {
-	own := b.ownNamespace
-	if own {
-		b.namespace, b.ownNamespace = cmp.Or(c.contextNamespace, metav1.NamespaceDefault), false
-	}
-	classes := []string{adminClass, ""}
-	if b.template.Spec.PriorityClassName != "" {
-		classes = []string{b.priorityClass}
-	}
-	where := "by dry run in namespace " + b.namespace
-	_, err := c.admitAny(ctx, b, classes...)
-	admitted := finding("admission of pods", where, err, "meet the cluster's demands in a pod-template", !own)
-	if err != nil {
-		return []target.Finding{admitted}
-	}
-
-	_, err = c.admit(ctx, b, b.placedPod(b.paths[vocab.Host][0].client))
-	host := finding("admission of the host network", where, err,
-		"runs go on without the host path; it takes a namespace labelled "+podSecurityLabel+"=privileged", false)
-	if own && err != nil && strings.Contains(err.Error(), "violates PodSecurity") {
-		host = target.Finding{
-			Name: host.Name, Status: vocab.Unknown,
-			Detail: "Pod Security refuses it in namespace " + b.namespace + "; tare will label its own to allow it",
-		}
-	}
-
-	preemption := target.Finding{
-		Name: "pods never preempt", Status: vocab.Yes, Detail: "by the PriorityClass " + b.priorityClass,
-	}
-	switch {
-	case c.checkGrant(ctx, classGrant, "").Status == vocab.Yes && b.template.Spec.PriorityClassName == "":
-		preemption.Detail = "each run makes a PriorityClass"
-	case b.priorityClass == "":
-		preemption.Status, preemption.Detail = vocab.No, "you may not make a PriorityClass"
-		preemption.Remedy = "create the one in deploy/cluster.yaml"
-	}
-	return []target.Finding{admitted, host, preemption}
+	return s, []target.Finding{nodes, c.checkNetwork(ctx, b, s), hasAgent}
 }

@@ -17,7 +17,7 @@ func (s *subject) createPod(ctx context.Context, e *endpoint) error {
 	s.placed.Lock()
 	pod := s.placedPod(e)
 	s.placed.Unlock()
-	pod, err := s.api.admit(ctx, s.builder, pod)
+	pod, _, err := s.api.admit(ctx, s.builder, pod)
 	if err == nil {
 		e.pods++
 		pod, err = pods.Create(ctx, s.api.Core.Pods(s.namespace), pod)

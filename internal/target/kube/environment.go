@@ -29,7 +29,7 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	network := s.recognise(ctx, live)
 	env := record.Environment{Subject: s.Name, Cluster: &record.Cluster{
 		Context: contextKey.Of(s.Options), Namespace: s.namespace, Version: s.version,
-		Datapath: network.Datapath, Image: s.image,
+		Datapath: network.Datapath, Image: shortName(s.image),
 	}}
 	if class := s.idlePod("").Spec.RuntimeClassName; class != nil {
 		env.Cluster.RuntimeClass = *class
@@ -67,7 +67,7 @@ func (s *subject) describePod(ctx context.Context, pod *corev1.Pod, c *record.Cl
 	}
 	if i := slices.IndexFunc(pod.Spec.Containers, isTareContainer); i >= 0 {
 		own := pod.Spec.Containers[i]
-		c.Image = own.Image
+		c.Image = shortName(own.Image)
 		if !own.Resources.Limits.Cpu().IsZero() {
 			c.CPULimit = own.Resources.Limits.Cpu().String()
 		}

@@ -21,8 +21,9 @@ func Kinds() []target.Kind {
 	return []target.Kind{{
 		Name:    "kubernetes",
 		Summary: "a real cluster: its pod, service and host networks, its volumes and its API",
-		Options: param.List(contextKey, inClusterKey, namespaceKey, clientNodeKey, serverNodeKey, nodeSelectorKey,
-			clientSelectorKey, serverSelectorKey, zoneKey, placementKey, target.Pairs, imageKey, runtimeClassKey,
+		Options: param.List(contextKey, inClusterKey, namespaceKey, namespaceLabelsKey, clientNodeKey, serverNodeKey,
+			nodeSelectorKey, clientSelectorKey, serverSelectorKey, zoneKey, placementKey, nodeWaitKey, target.Pairs,
+			imageKey, runtimeClassKey,
 			familyKey, interfaceKey, hostInterfaceKey, target.Ports, templateKey, target.MaxLoad, storageClassKey,
 			volumeSizeKey, target.SSBD),
 		Describe: describe,

@@ -32,7 +32,7 @@ if [ -e .tare-pid ] && read -r old <.tare-pid; then
 	case $(readlink "/proc/$old/exe") in */tare-agent.*) kill "$old" ;; esac
 fi
 echo $$ >.tare-pid
-export HOME=` + scratchDir + ` TMPDIR=` + scratchDir + `
+export HOME=` + scratchDir + `
 exec "$@"`
 
 // agents finds the binary for each architecture once.

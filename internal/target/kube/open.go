@@ -15,6 +15,14 @@ import (
 )
 
 func open(ctx context.Context, req target.Request) (target.Subject, error) {
+	s, err := openSubject(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func openSubject(ctx context.Context, req target.Request) (*subject, error) {
 	b, err := newBuilder(req)
 	if err != nil {
 		return nil, err
@@ -27,7 +35,6 @@ func open(ctx context.Context, req target.Request) (target.Subject, error) {
 	if err := s.check(ctx); err != nil {
 		return nil, err
 	}
-	s.noteCNIAtRest(ctx)
 	if err := s.setUp(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
@@ -49,8 +56,17 @@ func (s *subject) setUp(ctx context.Context) error {
 	if err := s.createPrerequisites(ctx); err != nil {
 		return err
 	}
+	if err := s.settleAdmission(ctx); err != nil {
+		return err
+	}
+	s.noteCNIAtRest(ctx)
 	if err := s.startPairs(ctx); err != nil {
 		return err
+	}
+	if s.survey.shortage != nil {
+		if err := s.meetNewNodes(ctx); err != nil {
+			return err
+		}
 	}
 	s.agents.release()
 	s.monitor.follow(s.usedNodes())
@@ -74,8 +90,7 @@ func (s *subject) connectAll(ctx context.Context, slots []*nodeSlot) error {
 	return tasks.Wait()
 }
 
-// createPrerequisites makes what the pods need: a namespace, the lease that guards them
-// from `tare clean`, and a class that keeps them from preempting.
+// createPrerequisites makes what the pods need: a namespace, and the lease that guards them from `tare clean`.
 func (s *subject) createPrerequisites(ctx context.Context) error {
 	if s.ownNamespace {
 		if err := s.makeNamespace(ctx); err != nil {
@@ -91,7 +106,14 @@ func (s *subject) createPrerequisites(ctx context.Context) error {
 		return fmt.Errorf("renew the lease that marks the run as alive: %w", pods.WithAdvice(err))
 	}
 	s.monitor = startMonitor(ctx, s.api, lease)
+	return nil
+}
 
+// settleAdmission finds a class that keeps the pods from preempting, and learns what their namespace
+// really imposes on them. Where the survey foresaw something else, it chooses the nodes again.
+func (s *subject) settleAdmission(ctx context.Context) error {
+	foreseen, planned := s.imposed, s.usedNodes()
+	s.imposed = imposed{}
 	classes := []string{s.priorityClass}
 	if s.priorityClass == s.namePrefix() {
 		switch _, err := pods.Create(ctx, s.api.Scheduling.PriorityClasses(), s.priorityClassObject()); {
@@ -107,11 +129,22 @@ func (s *subject) createPrerequisites(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.assignsIDs = pod.Spec.SecurityContext.FSGroup == nil
 	if s.priorityClass == "" {
 		s.Log(noClassNote)
 	}
-	return nil
+	if len(s.endpoints) > 0 && !s.imposed.equals(foreseen) {
+		if err := s.api.chooseNodes(ctx, s.builder, s.survey); err != nil {
+			return err
+		}
+		switch {
+		case slices.Equal(planned, s.usedNodes()):
+		case s.survey.shortage != nil:
+			s.Log(s.shortageNotice(s.survey.shortage))
+		default:
+			s.Log("admission in the namespace changes the choice of nodes to " + pods.FirstFew(s.usedNodes()))
+		}
+	}
+	return s.coverPodAddresses(ctx, pod)
 }
 
 const noClassNote = "tare can use no PriorityClass here, so on a full node its pods could displace pods " +
@@ -120,9 +153,8 @@ const noClassNote = "tare can use no PriorityClass here, so on a full node its p
 func (s *subject) makeNamespace(ctx context.Context) error {
 	namespace := s.namespaceObject()
 	_, err := pods.Create(ctx, s.api.Core.Namespaces(), namespace)
-	if pods.IsRefusal(err) && namespace.Labels[podSecurityLabel] != "" { // The run goes on without the host's network.
-		delete(namespace.Labels, podSecurityLabel)
-		_, err = pods.Create(ctx, s.api.Core.Namespaces(), namespace)
+	if pods.IsRefusal(err) && s.usesHostNetwork() { // The run goes on without the host's network.
+		_, err = pods.Create(ctx, s.api.Core.Namespaces(), s.plainNamespace())
 	}
 	switch {
 	case apierrors.IsForbidden(err):
@@ -212,9 +244,5 @@ func (s *subject) createFirstPod(ctx context.Context, e *endpoint) error {
 	if err != nil || e.slot.node != "" || e.podType == claimedDisk && e.slot.near != nil {
 		return err
 	}
-	pod, err := s.api.Await(ctx, e.pod, pods.IsScheduled, s.Log)
-	if err == nil {
-		e.slot.node = pod.Spec.NodeName
-	}
-	return err
+	return s.awaitNode(ctx, e)
 }

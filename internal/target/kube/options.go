@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -13,8 +14,15 @@ import (
 	"tare/internal/unit"
 )
 
-// defaultImage has a tag because an image without one is pulled at every start.
-const defaultImage = "busybox:1.35"
+const (
+	// officialImages is what a short name such as busybox stands for, except to CRI-O, which may refuse it.
+	officialImages = "docker.io/library/"
+	// defaultImage has a tag because an image without one is pulled at every start.
+	defaultImage = officialImages + "busybox:1.35"
+)
+
+// shortName gives an official image the name by which people, and older run files, know it.
+func shortName(image string) string { return strings.TrimPrefix(image, officialImages) }
 
 // A zoneRule says how the zones of a client and its server relate.
 type zoneRule string
@@ -38,8 +46,11 @@ var (
 	inClusterKey = param.Switch("in-cluster", "use the cluster that tare itself runs in, as its pod's service account")
 	namespaceKey = nameKey("namespace", "an existing namespace to work in; without it tare makes one",
 		validation.IsDNS1123Label).Private(param.NamespaceName)
-	imageKey = param.String("image", "the pods' image, which needs a shell and sha256sum; without it, "+defaultImage).
-			Private(param.ImageName)
+	namespaceLabelsKey = labelsKey("namespace-labels",
+		"labels for the namespace that tare makes, such as a mesh's, separated by spaces").About(param.Network)
+	imageKey = param.String("image",
+		"the pods' image, which needs a shell and sha256sum; without it, "+shortName(defaultImage)).
+		Private(param.ImageName)
 	templateKey     = param.File("pod-template", "a YAML file of a pod, which is merged into every pod")
 	runtimeClassKey = nameKey("runtime-class", "the RuntimeClass of all but the host-network pods",
 		validation.IsDNS1123Subdomain).Public().About(param.Runtime)
@@ -58,6 +69,9 @@ var (
 	placementKey = param.Choice("placement",
 		"how the two nodes' zones must relate; without it, one zone where possible", sameZone, crossZone).
 		About(param.Placement)
+	nodeWaitKey = param.Duration("node-wait",
+		"how long a pod may wait for an autoscaler to add a node; without it, 10m where tare sees an autoscaler",
+		0, time.Hour)
 )
 
 // These options choose the network and the volume.
@@ -71,7 +85,8 @@ var (
 	storageClassKey = nameKey("storage-class", "the StorageClass of the volume; without it, the pod's own disk",
 		validation.IsDNS1123Subdomain).Public().About(param.Storage)
 	volumeSizeKey = param.Size("volume-size",
-		"the size of the claim, or the limit on the pod's own disk; without it, what the workloads need",
+		"the size of the claim, or the limit on the pod's own disk; without it, what the workloads need, "+
+			"and for a claim at least "+smallestClaim.String(),
 		unit.MiB, 1024*1024*unit.GiB).About(param.Storage)
 )
 
@@ -104,10 +119,27 @@ func checkOptions(options param.Values) error {
 			mistakes = append(mistakes, fmt.Errorf("%s contradicts node-selector", key.Name()))
 		}
 	}
+	if err := checkNamespaceLabels(options, namespaceKey.Of(options)); err != nil {
+		mistakes = append(mistakes, err)
+	}
 	if _, err := readTemplate(templateKey.Of(options)); err != nil {
 		mistakes = append(mistakes, err)
 	}
 	return errors.Join(mistakes...)
+}
+
+// checkNamespaceLabels takes the namespace that the user named, if any.
+func checkNamespaceLabels(options param.Values, namespace string) error {
+	for key := range namespaceLabelsKey.Of(options) {
+		switch {
+		case namespace != "":
+			return fmt.Errorf("namespace-labels are for a namespace that tare makes, and it never changes yours; "+
+				"label %s yourself, or leave it out", namespace)
+		case isOwnLabel(key):
+			return fmt.Errorf("namespace-labels: the label %s is tare's own", key)
+		}
+	}
+	return nil
 }
 
 // nameKey takes a name that passes one of the API server's own rules.
@@ -124,8 +156,12 @@ func nodeKey(name, help string) param.Key[string] {
 	return nameKey(name, help, validation.IsDNS1123Subdomain).Private(param.NodeName).About(param.Placement)
 }
 
-// selectorKey also takes spaces between labels, since a comma ends an option in a flag.
 func selectorKey(name, help string) param.Key[labels.Set] {
+	return labelsKey(name, help).About(param.Placement)
+}
+
+// labelsKey also takes spaces between labels, since a comma ends an option in a flag.
+func labelsKey(name, help string) param.Key[labels.Set] {
 	parse := func(text string) (labels.Set, error) {
 		terms := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
 		set, err := labels.ConvertSelectorToLabelsMap(strings.Join(terms, ","))
@@ -136,5 +172,5 @@ func selectorKey(name, help string) param.Key[labels.Set] {
 	}
 	return param.New(name, "labels", help, parse, func(set labels.Set) param.Value {
 		return param.Text(strings.ReplaceAll(set.String(), ",", " "))
-	}).Private(param.Labels).About(param.Placement)
+	}).Private(param.Labels)
 }

@@ -42,12 +42,17 @@ func newChooser(b *builder, nodes []corev1.Node, runtime *nodev1.Scheduling) *ch
 
 // whyNot says why a node cannot take a slot's pods, worded to follow its name.
 func (c *chooser) whyNot(node *corev1.Node, s *nodeSlot) string {
-	return cmp.Or(whyUnfit(node, c.asAdmitted(s)), c.full[node.Name])
+	return c.whyNotFor(node, c.asAdmitted(s))
+}
+
+func (c *chooser) whyNotFor(node *corev1.Node, pod *corev1.Pod) string {
+	return cmp.Or(whyUnfit(node, pod), c.imposed.whyNot(node), c.full[node.Name])
 }
 
 // asAdmitted returns a pod of the slot, with what admission will add that bears on its node.
 func (c *chooser) asAdmitted(s *nodeSlot) *corev1.Pod {
 	pod := c.unplacedPod(&endpoint{slot: s})
+	pod.Spec.Tolerations = append(pod.Spec.Tolerations, c.imposed.tolerations...)
 	if c.runtime != nil {
 		pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, c.runtime.NodeSelector)
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, c.runtime.Tolerations...)
@@ -62,7 +67,7 @@ func (c *chooser) sortOut(s *nodeSlot, taken []string) (fit []*corev1.Node, unfi
 		if s.named && node.Name != s.node {
 			continue
 		}
-		reason := cmp.Or(whyUnfit(node, pod), c.full[node.Name])
+		reason := c.whyNotFor(node, pod)
 		if slices.Contains(taken, node.Name) {
 			reason = "is already in use"
 		}
@@ -106,10 +111,8 @@ func whyUnfit(node *corev1.Node, pod *corev1.Pod) string {
 	if isVirtual(node) {
 		return "is a virtual node"
 	}
-	for _, key := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
-		if value, ok := node.Labels[key]; !ok || value != pod.Spec.NodeSelector[key] {
-			return fmt.Sprintf("lacks the label %s=%s", key, pod.Spec.NodeSelector[key])
-		}
+	if label := missingLabel(node, pod.Spec.NodeSelector); label != "" {
+		return "lacks the label " + label
 	}
 	if !capacity.Selects(pod, node) {
 		return "does not match the template's node affinity"
@@ -123,6 +126,16 @@ func whyUnfit(node *corev1.Node, pod *corev1.Pod) string {
 	for _, taint := range node.Spec.Taints {
 		if !capacity.Tolerates(pod, taint) {
 			return fmt.Sprintf("has the taint %s (a pod-template can tolerate it)", taint.ToString())
+		}
+	}
+	return ""
+}
+
+// missingLabel returns the first of a selector's labels that a node lacks, as key=value.
+func missingLabel(node *corev1.Node, selector labels.Set) string {
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		if value, ok := node.Labels[key]; !ok || value != selector[key] {
+			return key + "=" + selector[key]
 		}
 	}
 	return ""

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 
 	"tare/internal/pods"
 	"tare/internal/unit"
+	"tare/internal/vocab"
 )
 
 const (
@@ -38,6 +38,7 @@ func (b *builder) basePod(suffix string, selector labels.Set) *corev1.Pod {
 				Image: b.image,
 				// A bare sleep as the first process would ignore SIGTERM and reap no orphans.
 				Command: []string{"sh", "-c", fmt.Sprintf("trap 'exit 0' TERM; sleep %d & wait", seconds)},
+				Env:     []corev1.EnvVar{{Name: "TMPDIR", Value: scratchDir}},
 				SecurityContext: &corev1.SecurityContext{
 					AllowPrivilegeEscalation: new(false),
 					ReadOnlyRootFilesystem:   new(true),
@@ -57,10 +58,14 @@ func (b *builder) basePod(suffix string, selector labels.Set) *corev1.Pod {
 			PriorityClassName:             b.priorityClass,
 		},
 	}
+	// Autoscalers would otherwise move the pod in mid-run, to give its node back.
+	pod.Annotations = map[string]string{
+		"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+	}
 	if merged, err := b.template.merge(pod); err == nil { // Reading the template has tried the merge.
 		pod = merged
 	}
-	mount(pod, "tare-scratch", scratchDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	pods.Mount(pod, "tare-scratch", scratchDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	pod.Spec.NodeSelector = labels.Merge(pod.Spec.NodeSelector, selector)
 	if b.priorityClass != "" { // Admission refuses the pod if the class says otherwise.
 		pod.Spec.PreemptionPolicy = new(corev1.PreemptNever)
@@ -78,8 +83,8 @@ func (b *builder) idlePod(suffix string) *corev1.Pod {
 		selector[corev1.LabelTopologyZone] = zone
 	}
 	pod := b.basePod(suffix, selector)
-	request(pod, corev1.ResourceCPU, resource.MustParse("1m"))
-	request(pod, corev1.ResourceMemory, quantity(16*unit.MiB))
+	b.request(pod, corev1.ResourceCPU, resource.MustParse("1m"))
+	b.request(pod, corev1.ResourceMemory, quantity(16*unit.MiB))
 	return pod
 }
 
@@ -98,14 +103,15 @@ func (b *builder) unplacedPod(e *endpoint) *corev1.Pod {
 	}
 	pod := b.basePod(suffix, e.slot.selector)
 	pod.Labels[roleLabel] = e.name
-	request(pod, corev1.ResourceCPU, resource.MustParse("100m"))
-	request(pod, corev1.ResourceMemory, quantity(128*unit.MiB))
+	pods.MountProgramFolder(pod)
+	b.request(pod, corev1.ResourceCPU, resource.MustParse("100m"))
+	b.request(pod, corev1.ResourceMemory, quantity(128*unit.MiB))
 
 	container := &pod.Spec.Containers[0]
 	switch e.podType {
 	case ownDisk:
 		disk := &corev1.EmptyDirVolumeSource{SizeLimit: new(quantity(b.volumeSize))}
-		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{EmptyDir: disk})
+		pods.Mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{EmptyDir: disk})
 		if container.Resources.Limits == nil {
 			container.Resources.Limits = corev1.ResourceList{}
 		}
@@ -113,23 +119,33 @@ func (b *builder) unplacedPod(e *endpoint) *corev1.Pod {
 		container.Resources.Requests[corev1.ResourceEphemeralStorage] = quantity(b.volumeSize + agentDisk)
 	case claimedDisk:
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claimOf(e).Name}
-		mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: claim})
+		pods.Mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: claim})
 	case capture: // An added capability takes effect only for root.
 		container.SecurityContext.Capabilities.Add = append(container.SecurityContext.Capabilities.Add, "NET_RAW")
 		container.SecurityContext.RunAsUser, container.SecurityContext.RunAsNonRoot = new(int64(0)), new(false)
-	case podNetwork, hostNetwork:
+	case podNetwork:
+		pod.Labels[networkLabel] = string(vocab.Pod)
+	case hostNetwork:
 	}
 	if e.podType.onHost() { // A sandbox has a network of its own, and the baseline is the node itself.
+		if pod.Spec.RuntimeClassName != nil { // It must get onto the nodes that the class has to itself.
+			pod.Spec.Tolerations = append(pod.Spec.Tolerations, b.imposed.tolerations...)
+			pod.Spec.NodeSelector = labels.Merge(b.imposed.nodeSelector, pod.Spec.NodeSelector)
+		}
 		pod.Spec.HostNetwork, pod.Spec.RuntimeClassName = true, nil
 	}
 	return pod
 }
 
-// request asks for a resource unless the template sets it. A limit alone sets the request too.
-func request(pod *corev1.Pod, name corev1.ResourceName, amount resource.Quantity) {
+// request asks for a resource, and no less than a LimitRange demands, unless the template sets it.
+// A limit alone sets the request too.
+func (b *builder) request(pod *corev1.Pod, name corev1.ResourceName, amount resource.Quantity) {
 	resources := &pod.Spec.Containers[0].Resources
 	if resources.Requests == nil {
 		resources.Requests = corev1.ResourceList{}
+	}
+	if least := b.imposed.leastRequests[name]; least.Cmp(amount) > 0 {
+		amount = least
 	}
 	if limit, ok := resources.Limits[name]; ok {
 		amount = limit
@@ -137,17 +153,6 @@ func request(pod *corev1.Pod, name corev1.ResourceName, amount resource.Quantity
 	if _, ok := resources.Requests[name]; !ok {
 		resources.Requests[name] = amount
 	}
-}
-
-// mount adds a volume. Only the scratch folder may come from the template instead.
-func mount(pod *corev1.Pod, name, path string, source corev1.VolumeSource) {
-	container := &pod.Spec.Containers[0]
-	atPath := func(m corev1.VolumeMount) bool { return m.MountPath == path }
-	if path == scratchDir && slices.ContainsFunc(container.VolumeMounts, atPath) {
-		return
-	}
-	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
-	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 }
 
 // withIDs returns the pod with a user and groups wherever it has none. The
@@ -177,7 +182,7 @@ func (b *builder) place(pod *corev1.Pod, s *nodeSlot) {
 	}
 }
 
-// placeApart leaves the choice to the scheduler, for a user who may not read nodes.
+// placeApart leaves the choice to the scheduler, for a user who may not read nodes, or for nodes that are yet to come.
 func (b *builder) placeApart(pod *corev1.Pod, s *nodeSlot) {
 	placement := placementKey.Of(b.Options)
 	if placement == crossZone {
@@ -186,10 +191,8 @@ func (b *builder) placeApart(pod *corev1.Pod, s *nodeSlot) {
 		}})
 	}
 	for _, other := range b.pairs {
-		for _, taken := range []string{other.client.node, other.server.node} {
-			if taken != "" {
-				pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpNotIn, taken))
-			}
+		for _, taken := range other.slots() {
+			b.avoid(pod, taken)
 		}
 	}
 	peers := b.inSlot(s.apart)
@@ -211,4 +214,21 @@ func (b *builder) placeApart(pod *corev1.Pod, s *nodeSlot) {
 		terms := &pods.Ensure(&affinity.PodAffinity).PreferredDuringSchedulingIgnoredDuringExecution
 		*terms = append(*terms, corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: zone})
 	}
+}
+
+// avoid keeps a pod off the node of a slot, if that has one. It names a pod there where it can, since
+// Karpenter adds no node for a pod whose affinity names a node, by matchFields or by hostname.
+func (b *builder) avoid(pod *corev1.Pod, taken *nodeSlot) {
+	if taken.node == "" {
+		return
+	}
+	there := b.inSlot(taken)
+	if len(there) == 0 || there[0].pod == nil {
+		pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpNotIn, taken.node))
+		return
+	}
+	terms := &pods.Ensure(&pods.Affinity(pod).PodAntiAffinity).RequiredDuringSchedulingIgnoredDuringExecution
+	*terms = append(*terms, corev1.PodAffinityTerm{
+		TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: b.selector(there[0])},
+	})
 }

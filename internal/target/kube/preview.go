@@ -14,7 +14,6 @@ import (
 
 	"tare/internal/pods"
 	"tare/internal/target"
-	"tare/internal/vocab"
 )
 
 // previewTimeout is how long a preview waits for a cluster before it does without.
@@ -40,10 +39,19 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 			return p, err
 		}
 		p.Notice = append([]string{"Kubernetes " + version, c.networkOf(ctx, b, s).Line()}, b.notice(s)...)
+		for _, mesh := range c.findMeshes(ctx, b) {
+			p.Notice = append(p.Notice, meshNotice(mesh))
+		}
 		p.Groups = b.groups
 	}
+	p.SetUp = b.setUpTime()
 	p.Manifests, err = b.manifests()
 	return p, err
+}
+
+// setUpTime is about what it takes to start and remove the pods on nodes that have the image.
+func (b *builder) setUpTime() time.Duration {
+	return 0
 }
 
 // notice says what would be made, and where. The survey may be nil.
@@ -51,7 +59,7 @@ func (b *builder) notice(s *survey) []string {
 	lines := []string{"works in the existing namespace " + b.namespace}
 	if b.ownNamespace {
 		lines[0] = "makes the namespace " + b.namespace
-		if b.usesHostNetwork() {
+		if b.namespaceObject().Labels[podSecurityLabel] == "privileged" {
 			lines[0] += ", in which Pod Security allows the host network"
 		}
 	}
@@ -63,7 +71,9 @@ func (b *builder) notice(s *survey) []string {
 			lines = append(lines, line)
 		}
 	}
-	if s != nil && len(b.endpoints) > 0 && s.chooser == nil {
+	if s != nil && s.shortage != nil {
+		lines = append(lines, b.shortageNotice(s.shortage))
+	} else if s != nil && len(b.endpoints) > 0 && s.chooser == nil {
 		lines = append(lines, "you may not read nodes, so tare cannot stop when one turns NotReady or reports pressure")
 	}
 	if s != nil {
@@ -175,10 +185,8 @@ func (b *builder) manifests() (string, error) {
 			objects = append(objects, withIDs(b.placedPod(e)))
 		}
 	}
-	for _, p := range b.paths[vocab.Service] {
-		if p.server.slot.noNode == nil {
-			objects = append(objects, b.service(p.server, familyKey.Of(b.Options)))
-		}
+	for _, service := range b.services() {
+		objects = append(objects, service)
 	}
 	var text strings.Builder
 	for _, o := range objects {

@@ -26,9 +26,7 @@ type subject struct {
 	agents  agents
 	monitor *monitor
 	// made is set from when the cluster may hold something of the subject until it is known to hold nothing.
-	made bool
-	// assignsIDs is set where admission gives pods their user.
-	assignsIDs     bool
+	made           bool
 	claimToMounted time.Duration
 	cniAtRest      target.CNIReading
 	// placed guards the endpoints' pods and the slots' nodes while pods start side by side.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,11 +20,13 @@ import (
 // A survey holds what was read of the cluster before anything is created.
 // What the user may not read is absent from it.
 type survey struct {
-	// chooser is nil where nodes cannot be listed, or none is needed.
+	// chooser is nil where nodes cannot be listed, none is needed, or there is a shortage.
 	chooser *chooser
 	// otherPods are the pods of others on each chosen node.
 	otherPods map[string][]corev1.Pod
 	class     *storagev1.StorageClass
+	// shortage is why tare could not choose among the nodes that there are, where an autoscaler may add more.
+	shortage error
 }
 
 // node returns nil for one that the survey did not see.
@@ -52,25 +55,39 @@ func (c *client) survey(ctx context.Context, b *builder) (*survey, error) {
 	if len(b.endpoints) == 0 {
 		return s, nil
 	}
-	switch s.chooser, err = c.newChooser(ctx, b); {
-	case err != nil:
-		return s, err
-	case s.chooser == nil && b.tours():
-		return nil, errToursNeedNodes
-	case s.chooser == nil && b.hasSparePairs: // It cannot be known whether there are nodes for them.
+	b.imposed = c.foresee(ctx, b)
+	err = c.chooseNodes(ctx, b, s)
+	if b.ownNamespace && (err != nil || s.shortage != nil) && b.imposed.narrowsNodes() {
+		b.imposed = imposed{} // That may hold only for the namespace that stood in.
+		err = c.chooseNodes(ctx, b, s)
+	}
+	return s, err
+}
+
+// chooseNodes lays the subject out afresh, and gives its slots their nodes or leaves that to the scheduler.
+func (c *client) chooseNodes(ctx context.Context, b *builder, s *survey) (err error) {
+	b.layout, s.shortage = newLayout(b.Request), nil
+	if s.chooser, err = c.newChooser(ctx, b); err != nil {
+		return err
+	}
+	if s.chooser != nil {
+		err = s.chooser.choose()
+		for err == nil && !c.haveRoom(ctx, s) {
+			err = s.chooser.choose()
+		}
+		shortage := cmp.Or(err, b.pairs[0].server.noNode)
+		if shortage == nil || !c.mayGetNodes(ctx, s.chooser) {
+			return err
+		}
+		b.layout, s.chooser, s.shortage = newLayout(b.Request), nil, shortage
+	}
+	if b.tours() {
+		return errToursNeedNodes
+	}
+	if b.hasSparePairs { // It cannot be known whether there are nodes for them.
 		b.dropPairs(b.pairs[1:]...)
-		return s, nil
-	case s.chooser == nil:
-		return s, nil
 	}
-	for {
-		if err := s.chooser.choose(); err != nil {
-			return nil, err
-		}
-		if c.haveRoom(ctx, s) {
-			return s, nil
-		}
-	}
+	return nil
 }
 
 // newChooser returns nil where the user may not list nodes.
@@ -84,8 +101,12 @@ func (c *client) newChooser(ctx context.Context, b *builder) (*chooser, error) {
 			runtime = class.Scheduling
 		}
 	}
-	nodes, err := pods.Retry(ctx, pods.IsTransient, func() (*corev1.NodeList, error) {
-		return c.Core.Nodes().List(ctx, metav1.ListOptions{})
+	nodes, err := pods.Retry(ctx, pods.IsTransient, func() (nodes []corev1.Node, err error) {
+		err = pods.Each(ctx, c.Core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
+			node.ManagedFields, node.Status.Images = nil, nil // They are most of its size.
+			nodes = append(nodes, *node)
+		})
+		return nodes, err
 	})
 	switch {
 	case apierrors.IsForbidden(err):
@@ -93,19 +114,19 @@ func (c *client) newChooser(ctx context.Context, b *builder) (*chooser, error) {
 	case err != nil:
 		return nil, fmt.Errorf("list nodes: %w", err)
 	}
-	return newChooser(b, nodes.Items, runtime), nil
+	return newChooser(b, nodes, runtime), nil
 }
 
 // storageClass returns nil where the user may not list classes.
 func (c *client) storageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
-	classes, err := c.Storage.StorageClasses().List(ctx, metav1.ListOptions{})
+	classes, err := pods.All[storagev1.StorageClass](ctx, c.Storage.StorageClasses().List, metav1.ListOptions{})
 	if err != nil {
 		return nil, nil //nolint:nilerr,nilnil // The claim's events then say what is wrong.
 	}
 	var names []string
-	for i, class := range classes.Items {
+	for i, class := range classes {
 		if class.Name == name {
-			return &classes.Items[i], nil
+			return &classes[i], nil
 		}
 		names = append(names, class.Name)
 	}
@@ -120,25 +141,30 @@ func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 		if node == nil || slot.noNode != nil {
 			continue
 		}
-		list, err := c.Core.Pods("").List(ctx, metav1.ListOptions{
+		others, err := pods.All[corev1.Pod](ctx, c.Core.Pods("").List, metav1.ListOptions{
 			FieldSelector: "spec.nodeName=" + node.Name + ",status.phase!=Succeeded,status.phase!=Failed",
 			LabelSelector: managedByLabel + "!=" + manager,
 		})
 		if err != nil {
 			continue
 		}
-		s.otherPods[node.Name] = list.Items
-		all := slices.Clone(list.Items)
+		s.otherPods[node.Name] = others
+		all := slices.Clone(others)
 		for _, e := range s.chooser.inSlot(slot) {
 			all = append(all, *s.chooser.unplacedPod(e))
 		}
 		if name := capacity.Shortage(node, all); name != "" {
-			if name == corev1.ResourcePods {
-				name = "room for pods"
-			}
-			s.chooser.full[node.Name] = fmt.Sprintf("has too little %s left", name)
+			s.chooser.full[node.Name] = tooLittle(name)
 			room = false
 		}
 	}
 	return room
+}
+
+// tooLittle is worded to follow a node's name.
+func tooLittle(name corev1.ResourceName) string {
+	if name == corev1.ResourcePods {
+		name = "room for pods"
+	}
+	return fmt.Sprintf("has too little %s left", name)
 }

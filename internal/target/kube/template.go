@@ -65,7 +65,7 @@ func (t template) check() error {
 	refuse(t.Spec.AutomountServiceAccountToken != nil && *t.Spec.AutomountServiceAccountToken,
 		"tare's pods mount no token; leave automountServiceAccountToken out")
 	for key := range t.Labels {
-		refuse(key == managedByLabel || strings.HasPrefix(key, "tare/"), "the label %s is tare's own", key)
+		refuse(isOwnLabel(key), "the label %s is tare's own", key)
 	}
 	for _, v := range t.Spec.Volumes {
 		refuse(strings.HasPrefix(v.Name, "tare-"), "the volume name %s is tare's own", v.Name)
@@ -75,6 +75,9 @@ func (t template) check() error {
 		refuse(!own && c.Image == "", "container %q has no image; to change tare's container, name it %q",
 			c.Name, pods.ContainerName)
 		refuse(own && c.Image != "", "set the image of tare's container with the option image")
+		for _, m := range c.VolumeMounts {
+			refuse(own && m.MountPath == volumeDir, "%s is where tare mounts the volume that it measures", volumeDir)
+		}
 		refuse(own && len(c.Command)+len(c.Args) > 0, "the command of tare's container cannot be changed")
 	}
 	if mistakes == nil {

@@ -57,6 +57,7 @@ func (set objectSet) startPods(ctx context.Context, items ...string) ([]*corev1.
 	}).During(ctx, func(ctx context.Context) error {
 		return pods.InParallel(ctx, len(items), 1, func(ctx context.Context, i int) error {
 			pod := set.podApart(items[i])
+			pods.MountProgramFolder(pod)
 			if i > 0 {
 				preferOtherNode(pod, set.itemLabels(items[0]))
 			}

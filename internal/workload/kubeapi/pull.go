@@ -11,6 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/pods"
 )
 
 // pulledMessage matches the kubelet's account of a pull, from its own clock.
@@ -32,11 +34,12 @@ func parsePull(message string) (d time.Duration, ok bool) {
 }
 
 func (c *client) podEvents(ctx context.Context, fields string) ([]corev1.Event, error) {
-	list, err := c.Core.Events(c.namespace).List(ctx, metav1.ListOptions{FieldSelector: fields})
+	events, err := pods.All[corev1.Event](ctx, c.Core.Events(c.namespace).List,
+		metav1.ListOptions{FieldSelector: fields})
 	if err != nil {
 		return nil, fmt.Errorf("list events: %w", err)
 	}
-	return list.Items, nil
+	return events, nil
 }
 
 // pullTime returns how long a started pod waited for images. Events can get

@@ -135,12 +135,10 @@ func (c *client) checkHazards(ctx context.Context, like *corev1.Node) error {
 	if err := c.eachNode(ctx, found.inNode); err != nil {
 		return err
 	}
-	sets, err := c.Apps.DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	err := pods.Each(ctx, c.Apps.DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{},
+		func(set *appsv1.DaemonSet) { found.inDaemonSet(set, like) })
 	if err != nil {
 		return fmt.Errorf("list daemon sets: %w", err)
-	}
-	for i := range sets.Items {
-		found.inDaemonSet(&sets.Items[i], like)
 	}
 	if causes := found.causes(); len(causes) > 0 {
 		return target.Unsupported("simulated nodes would harm this cluster: %s", strings.Join(causes, "; "))
