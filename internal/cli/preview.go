@@ -82,8 +82,12 @@ func (a *app) dryRun(p *plan.Plan, found []target.Preview, format string) error 
 			Skipped   []record.Skip `json:"skipped,omitempty"`
 			Round     unit.Seconds  `json:"round"`
 			Longest   unit.Seconds  `json:"longest"`
+			Besides   unit.Seconds  `json:"besides"`
 			Manifests []string      `json:"manifests,omitempty"`
-		}{p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(longest(p, found)), manifests})
+		}{
+			p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(longest(p, found)),
+			unit.SecondsOf(besides(p, found)), manifests,
+		})
 	}
 	lines := append(planLines(p, found), timeLines(p, found)...)
 	for _, text := range manifests {
@@ -152,21 +156,24 @@ func rounded(d time.Duration) time.Duration {
 
 // timeLines say how long the plan takes, and whether that is enough.
 func timeLines(p *plan.Plan, found []target.Preview) []string {
-	r, round := p.Record, p.RoundTime()
+	r, round, extra := p.Record, p.RoundTime(), besides(p, found)
+	most := rounded(p.Longest() + extra)
 	switch {
-	case len(p.Workloads) == 0:
+	case len(p.Workloads) == 0 && extra == 0:
 		return nil
+	case len(p.Workloads) == 0:
+		return []string{fmt.Sprintf("Expected time: %v", rounded(extra))}
 	case p.Tours():
 		return tourLines(p, found)
 	case r.Rounds > 0:
 		return []string{
-			fmt.Sprintf("Expected time: %v, for %d rounds of %v", rounded(p.Longest()), r.Rounds, rounded(round)),
+			fmt.Sprintf("Expected time: %v, for %d rounds of %v%s", most, r.Rounds, rounded(round), ofWhich(extra)),
 		}
 	}
 	least := schedule.FirstLook * round
 	if least > r.Budget.Duration() {
 		return []string{
-			fmt.Sprintf("Expected time: %v, in rounds of %v", rounded(p.Longest()), rounded(round)),
+			fmt.Sprintf("Expected time: %v, in rounds of %v%s", most, rounded(round), ofWhich(extra)),
 			fmt.Sprintf("The budget of %v is too small for %d rounds, which take %v: "+
 				"the intervals will be wide, or absent.",
 				r.Budget.Duration(), schedule.FirstLook, rounded(least)),
@@ -176,8 +183,27 @@ func timeLines(p *plan.Plan, found []target.Preview) []string {
 	if r.PrecisionGiven {
 		until = "the intervals are within ±" + unit.Percent(r.Precision)
 	}
-	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until %s",
-		rounded(least), rounded(p.Longest()), rounded(round), until)}
+	return []string{fmt.Sprintf("Expected time: %v to %v, in rounds of %v, until %s%s",
+		rounded(least+extra), most, rounded(round), until, ofWhich(extra))}
+}
+
+// besides is about how long a run takes beside its rounds. Subjects open and close side by side, and
+// the groups of a tour count with its rounds.
+func besides(p *plan.Plan, found []target.Preview) time.Duration {
+	var setUp time.Duration
+	for _, preview := range found {
+		if preview.Groups == nil {
+			setUp = max(setUp, preview.SetUp)
+		}
+	}
+	return setUp + run.PreludeTime(p)
+}
+
+func ofWhich(besides time.Duration) string {
+	if besides < time.Second {
+		return ""
+	}
+	return fmt.Sprintf("; about %v of that is set-up, checks and clean-up", besides.Round(time.Second))
 }
 
 // longest is how long the measuring is expected to take at most, as far as the nodes are known.
@@ -207,7 +233,7 @@ func tourLines(p *plan.Plan, found []target.Preview) []string {
 		return []string{fmt.Sprintf("Expected time: unknown until the nodes are, in rounds of %v", rounded(p.RoundTime()))}
 	}
 	lines := []string{fmt.Sprintf("Expected time: %v, for %d rounds of %v, and more if a node has to be measured again",
-		rounded(longest(p, found)), rounds, rounded(p.RoundTime()))}
+		rounded(longest(p, found)+besides(p, found)), rounds, rounded(p.RoundTime()))}
 	if deadline := p.Deadline(); deadline > 0 && deadline < longest(p, found) {
 		lines = append(lines, fmt.Sprintf("The budget of %v is too small for every node to have its turns.", deadline))
 	}

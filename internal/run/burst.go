@@ -25,7 +25,7 @@ const fewestRounds = 3
 // lookForBursts gives each stream and disk load one long trial on each subject that may have credit.
 // Where the rate steps down, the warm-ups of all that load the same link or disk grow to outlast the step.
 func (r *runner) lookForBursts(ctx context.Context) error {
-	if rounds := r.plan.Record.Rounds; rounds > 0 && rounds < fewestRounds {
+	if !looksForBursts(r.plan) {
 		return nil
 	}
 	for _, s := range r.subjects {
@@ -45,10 +45,7 @@ func (r *runner) lookForBursts(ctx context.Context) error {
 }
 
 func (c *cell) mayBurst(resource vocab.Resource) bool {
-	subject := c.subject.Description
-	hasCredit := subject.Remote || subject.HasBurst && resource == vocab.Network
-	return hasCredit && c.goesOn() && c.job.Loads == resource && c.Path != vocab.SameNode && !c.job.Paced &&
-		slices.ContainsFunc(c.job.Metrics, record.Metric.IsBulkRate)
+	return c.goesOn() && c.job.Loads == resource && mayBurst(c.subject.Subject, c.job.Workload, c.Path)
 }
 
 // lookForBurst leaves a failure to the cell's own trials, which will meet it too and save it.

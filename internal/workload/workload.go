@@ -189,6 +189,8 @@ type Check struct {
 	// path, or the host path of a bare subject.
 	Needs target.Needs
 	Allow Permission
+	// Takes is about how long it runs on one subject.
+	Takes time.Duration
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
 	Proves vocab.Feature
 	// Run returns the answers, without their Subject. An error makes them unknown.

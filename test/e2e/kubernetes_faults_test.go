@@ -85,6 +85,8 @@ func TestOnAPrivateCluster(t *testing.T) {
 		{"pairs take turns", testPairsTakeTurns},
 		{"the slow node is named", testTheSlowNodeIsNamed},
 		{"clean finds a run's own namespace", testCleanFindsANamespace},
+		{"a locked-down pool", testALockedDownPool},
+		{"an autoscaler", testAnAutoscaler},
 		{"burst", testBurst},
 		{"burst interrupted", testInterruptedBurst},
 		{"burst too large", testTooLargeBurst},

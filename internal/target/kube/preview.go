@@ -49,9 +49,26 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 	return p, err
 }
 
-// setUpTime is about what it takes to start and remove the pods on nodes that have the image.
+// setUpTime is about what it takes to start and remove the pods on nodes that have the image. On a tour it is
+// that of one group.
 func (b *builder) setUpTime() time.Duration {
-	return 0
+	const (
+		start     = 3 * time.Second // from creating a pod until it runs, and from deleting it until it has gone
+		eachAgent = 750 * time.Millisecond
+		claim     = 5 * time.Second
+		namespace = 6 * time.Second // Its controller waits 5 s before it deletes one.
+	)
+	agents, total := len(b.endpoints), start
+	switch {
+	case len(b.groups) > 0:
+		agents = len(b.inSlot(b.pairs[0].client)) * len(b.groups[0])
+	case b.ownNamespace:
+		total += namespace
+	}
+	if b.storage != nil && b.storage.podType == claimedDisk {
+		total += claim
+	}
+	return total + time.Duration(agents)*eachAgent
 }
 
 // notice says what would be made, and where. The survey may be nil.

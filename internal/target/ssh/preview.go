@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,8 +12,11 @@ import (
 	"tare/internal/target"
 )
 
+// agentStart is about how long an agent takes to arrive and start over a fast line.
+const agentStart = time.Second
+
 func preview(ctx context.Context, req target.Request) (target.Preview, error) {
-	hosts := hostsFor(req)
+	hosts, began := hostsFor(req), time.Now()
 	all, ctx := errgroup.WithContext(ctx)
 	for _, h := range hosts {
 		all.Go(func() error { return h.readFacts(ctx) })
@@ -20,6 +24,8 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 	if err := all.Wait(); err != nil {
 		return target.Preview{}, err
 	}
+	// Opening logs in twice, once for the facts and once to send the agent.
+	setUp := 2*time.Since(began) + agentStart
 	var notice []string
 	for _, h := range hosts {
 		if _, err := embed.Find(req.Agent, h.facts.arch); err != nil {
@@ -43,7 +49,7 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		notice = append(notice, fmt.Sprintf("%v of temporary data in %s on %s, whose disk gets all the load it takes",
 			req.Needs.Volume, dirKey.Of(req.Options), hosts[0].destination))
 	}
-	return target.Preview{Notice: notice}, nil
+	return target.Preview{Notice: notice, SetUp: setUp}, nil
 }
 
 func (f facts) String() string {

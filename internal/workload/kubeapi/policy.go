@@ -38,6 +38,7 @@ func policyCheck() workload.Check {
 		Summary: "are NetworkPolicies enforced, by pod, namespace, port and address block?",
 		Reports: []string{policyIngress, policyEgress},
 		Needs:   needsAPI(),
+		Takes:   policyTimeout + 5*time.Second, // where policies are ignored; an enforcer ends it sooner
 		Run:     runPolicy,
 	}
 }

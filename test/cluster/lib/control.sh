@@ -34,7 +34,7 @@ start_apiserver() {
 		gates=(--feature-gates=WatchList=false)
 	in_hub kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$net.1" "${gates[@]}" \
 		--service-cluster-ip-range="$services,$services6" --authorization-mode=Node,RBAC --allow-privileged \
-		--client-ca-file="$pki/ca.crt" \
+		--client-ca-file="$pki/ca.crt" --enable-admission-plugins=PodNodeSelector \
 		--tls-cert-file="$pki/apiserver.crt" --tls-private-key-file="$pki/apiserver.key" \
 		--kubelet-preferred-address-types=InternalIP --kubelet-certificate-authority="$pki/ca.crt" \
 		--kubelet-client-certificate="$pki/admin.crt" --kubelet-client-key="$pki/admin.key" \
