@@ -35,7 +35,8 @@ var testCatalogue = Catalogue{
 	Subjects: []target.Kind{
 		kindOf("host", target.Description{Bare: true}),
 		kindOf("vxlan", target.Description{}, param.Int("mtu", "", 576, 9000)),
-		kindOf("kubernetes", target.Description{Remote: true, Duration: time.Second}, param.String("context", "")),
+		kindOf("kubernetes", target.Description{Remote: true, Duration: time.Second},
+			param.String("context", ""), param.String("image", ""), target.Ports),
 	},
 	Workloads: slices.Concat(network.Kinds(), http.Kinds(), dns.Kinds(), apps.Kinds(),
 		disk.Kinds(), compute.Kinds(), command.Kinds()),
@@ -231,4 +232,31 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("accepted %+v", plan.Record)
 		}
 	})
+}
+
+func TestImageGoesToEachClusterThatNamesNone(t *testing.T) {
+	const suite = "workloads: [tcp-rr]"
+	p := mustLoad(t, suite, "context=a", "image=mirror/busybox:1", "subject=kubernetes,context=b,image=own:2",
+		"subject=kubernetes,context=c", "subject=host")
+	var got []string
+	for _, s := range p.Subjects {
+		got = append(got, s.Name+" "+param.String("image", "").Of(s.Options))
+	}
+	want := []string{
+		"a mirror/busybox:1", "kubernetes,context=b,image=own:2 own:2", "kubernetes,context=c mirror/busybox:1", "host ",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if _, err := load(t, suite, "subject=host", "image=x"); err == nil || !strings.Contains(err.Error(), "--image") {
+		t.Errorf("with no cluster got %v", err)
+	}
+}
+
+func TestServersMustFitInTheSubjectsOwnPorts(t *testing.T) {
+	_, err := load(t, "workloads: ['http,server=nginx,connections=[1,2,3,4]']",
+		"subject=kubernetes,context=a,ports=9100-9105")
+	if err == nil || !strings.Contains(err.Error(), "only 6 (9100 to 9105)") {
+		t.Errorf("got %v", err)
+	}
 }

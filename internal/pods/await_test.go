@@ -57,6 +57,26 @@ func TestAwait(t *testing.T) {
 	}
 }
 
+func TestAwaitNodeWaitsLongOnlyForAnAutoscalerThatHasAnswered(t *testing.T) {
+	patience := Patience{Unannounced: 30 * time.Second, Announced: 10 * time.Minute}
+	for reason, want := range map[string]time.Duration{
+		"NotTriggerScaleUp": patience.Unannounced, "TriggeredScaleUp": patience.Announced, "Nominated": patience.Announced,
+	} {
+		run(t, reason, func(t *testing.T) {
+			start, pod := time.Now(), parse[corev1.Pod](t, unschedulable)
+			client := serving(t, func(r *http.Request) answer {
+				if path.Base(r.URL.Path) == "events" {
+					return object(&corev1.EventList{Items: []corev1.Event{{Reason: reason}}})
+				}
+				return object(pod)
+			})
+			_, err := client.AwaitNode(t.Context(), testPod(), patience, func(string) {})
+			wantError(t, err, "p cannot start")
+			wantElapsed(t, start, want)
+		})
+	}
+}
+
 func TestAwaitOutlastsAnOutageAndEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const timeout = 9 * time.Second

@@ -40,6 +40,15 @@ func TestDiagnosis(t *testing.T) {
 			placed + "status: {containerStatuses: [{state: {terminated: {exitCode: 128, reason: StartError}}}]}",
 			"", "needs sh", noGrace,
 		},
+		{
+			unbound, "[{type: Warning, reason: ProvisioningFailed, count: 2, message: volume of 2GiB is too small}]",
+			"too small (" + sizeAdvice, kubeletGrace,
+		},
+		{
+			placed + `status: {containerStatuses: [{name: tare, state: {waiting: {reason: ImageInspectError, message:
+				"short name mode is enforcing, but image name tools:1 returns ambiguous list"}}}]}`,
+			"", "the image's full name", noGrace,
+		},
 		{placed + "status: {reason: OutOfcpu, message: no room}", "", "OutOfcpu: no room", noGrace},
 		{
 			placed + `status: {conditions: [{type: DisruptionTarget, status: "True", reason: EvictionByEvictionAPI}]}`,

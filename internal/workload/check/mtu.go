@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"tare/internal/agent"
 	"tare/internal/agent/probe"
@@ -22,6 +23,7 @@ var mtuCheck = workload.Check{
 	Name:    mtuName,
 	Summary: "is the pods' MTU what the path carries, and not needlessly below the link's?",
 	Needs:   target.Needs{Capabilities: []target.Capability{target.HasNetwork, target.HasNodes}},
+	Takes:   time.Second,
 	Run:     checkMTU,
 }
 
