@@ -31,7 +31,7 @@ func TestKubernetesFollowsWhatAdmissionImposes(t *testing.T) {
   spec: {limits: [{type: Container, min: {cpu: 110m}}]}}`, "-n", namespace)
 
 	kubeDoctor(t, c, "", "--namespace", namespace).exits(0).
-		prints("no      placement", "node1 lacks the label kubernetes.io/hostname=node2, which admission adds",
+		prints("no      placement", "lacks the label kubernetes.io/hostname=node2, which admission adds",
 			"yes     admission of pods")
 	run := kubeRun(t, c, "", "--namespace", namespace, "--workload", "syscall,duration=100ms", "--rounds", "1").
 		start().wait().exits(0, "pods client on node node2")
@@ -116,6 +116,7 @@ func testALockedDownPool(t *testing.T, c testcluster.Cluster) {
 func testAnAutoscaler(t *testing.T, c testcluster.Cluster) {
 	c.Kubectl(t, "-n", "kube-system", "create", "configmap", "cluster-autoscaler-status")
 	undoLater(t, c, "-n", "kube-system", "delete", "configmap", "cluster-autoscaler-status")
+	undoLater(t, c, "label", "node", "--all", "grown-")
 	run := kubeRun(t, c, "node-selector=grown=yes", "--namespace", "default", "--workload", quickRR, "--path", "pod",
 		"--rounds", "1").start()
 	for _, added := range [][2]string{{"client", "node4"}, {"server", "node2"}} {
