@@ -230,7 +230,7 @@ func longestTour(p *plan.Plan, found []target.Preview) (rounds int, extra time.D
 func tourLines(p *plan.Plan, found []target.Preview) []string {
 	rounds, _ := longestTour(p, found)
 	if rounds == 0 {
-		return []string{fmt.Sprintf("Expected time: unknown until the nodes are, in rounds of %v", rounded(p.RoundTime()))}
+		return []string{"Expected time: unknown until the nodes are, in rounds of " + rounded(p.RoundTime()).String()}
 	}
 	lines := []string{fmt.Sprintf("Expected time: %v, for %d rounds of %v, and more if a node has to be measured again",
 		rounded(longest(p, found)+besides(p, found)), rounds, rounded(p.RoundTime()))}
@@ -241,10 +241,12 @@ func tourLines(p *plan.Plan, found []target.Preview) []string {
 		switch {
 		case found[i].Groups == nil:
 		case p.SideBySide(s):
-			lines = append(lines, fmt.Sprintf("%s: up to %d pairs of nodes are loaded side by side, unless they share a kernel.",
+			lines = append(lines, fmt.Sprintf(
+				"%s: up to %d pairs of nodes are loaded side by side, unless they share a kernel.",
 				s.Name, min(len(found[i].Groups[0]), target.LargestGroup)/2))
 		case s.MaxLoad == 0 && len(found[i].Groups[0]) > 3:
-			lines = append(lines, s.Name+": one pair is loaded at a time; --allow disruptive loads several, and is quicker.")
+			lines = append(lines,
+				s.Name+": one pair is loaded at a time; --allow disruptive loads several, and is quicker.")
 		}
 	}
 	return lines

@@ -243,7 +243,8 @@ func TestImageGoesToEachClusterThatNamesNone(t *testing.T) {
 		got = append(got, s.Name+" "+param.String("image", "").Of(s.Options))
 	}
 	want := []string{
-		"a mirror/busybox:1", "kubernetes,context=b,image=own:2 own:2", "kubernetes,context=c mirror/busybox:1", "host ",
+		"a mirror/busybox:1", "kubernetes,context=b,image=own:2 own:2",
+		"kubernetes,context=c mirror/busybox:1", "host ",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -60,7 +60,8 @@ func TestAwait(t *testing.T) {
 func TestAwaitNodeWaitsLongOnlyForAnAutoscalerThatHasAnswered(t *testing.T) {
 	patience := Patience{Unannounced: 30 * time.Second, Announced: 10 * time.Minute}
 	for reason, want := range map[string]time.Duration{
-		"NotTriggerScaleUp": patience.Unannounced, "TriggeredScaleUp": patience.Announced, "Nominated": patience.Announced,
+		"NotTriggerScaleUp": patience.Unannounced,
+		"TriggeredScaleUp":  patience.Announced, "Nominated": patience.Announced,
 	} {
 		run(t, reason, func(t *testing.T) {
 			start, pod := time.Now(), parse[corev1.Pod](t, unschedulable)

@@ -57,7 +57,8 @@ func (c *Client) Diagnose(ctx context.Context, pod *corev1.Pod) Diagnosis {
 	}
 	var events []corev1.Event
 	for _, selector := range selectors {
-		found, _ := All[corev1.Event](ctx, c.Core.Events(pod.Namespace).List, metav1.ListOptions{FieldSelector: selector})
+		options := metav1.ListOptions{FieldSelector: selector}
+		found, _ := All[corev1.Event](ctx, c.Core.Events(pod.Namespace).List, options)
 		events = append(events, found...)
 	}
 	return diagnose(pod, events)

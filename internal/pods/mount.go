@@ -6,10 +6,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// Mounts reports whether a container has a volume at that path.
+func Mounts(c corev1.Container, path string) bool {
+	return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path })
+}
+
 // Mount gives the first container a volume, unless it has one at that path already.
 func Mount(pod *corev1.Pod, name, path string, source corev1.VolumeSource) {
 	container := &pod.Spec.Containers[0]
-	if !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path }) {
+	if !Mounts(*container, path) {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	}

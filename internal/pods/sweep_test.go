@@ -150,7 +150,8 @@ func TestSweepNotesANamespaceThatStaysAndPollsGently(t *testing.T) {
 		if err != nil || !slices.Equal(notes, []string{"namespace stuck is empty and still terminating"}) {
 			t.Errorf("got %q, %v", notes, err)
 		}
-		if rate := float64(s.lists) / time.Since(start).Seconds(); rate > 5 { // The store takes two calls for a list of one.
+		// The store takes two calls for a list of one.
+		if rate := float64(s.lists) / time.Since(start).Seconds(); rate > 5 {
 			t.Errorf("made %.1f list calls a second", rate)
 		}
 	})

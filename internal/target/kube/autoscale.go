@@ -48,8 +48,8 @@ func (c *client) mayGetNodes(ctx context.Context, now *chooser) bool {
 }
 
 func (b *builder) shortageNotice(shortage error) string {
-	return fmt.Sprintf("the cluster lacks nodes now (%v), so the pods wait up to %v each for an autoscaler to add one, "+
-		"which may cost money; node-wait=0s forbids that", shortage, b.nodePatience().Announced)
+	return fmt.Sprintf("the cluster lacks nodes now (%v), so the pods wait up to %v each for an autoscaler to add "+
+		"one, which may cost money; node-wait=0s forbids that", shortage, b.nodePatience().Announced)
 }
 
 // awaitNode learns the node of a slot from its first pod.

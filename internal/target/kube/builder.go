@@ -72,6 +72,9 @@ func newBuilder(req target.Request) (*builder, error) {
 	if b.template, err = readTemplate(templateKey.Of(req.Options)); err != nil {
 		return nil, err
 	}
+	if b.storage != nil && b.template.mounts(volumeDir) {
+		return nil, fmt.Errorf("the pod-template has a volume at %s, where tare mounts the one to measure", volumeDir)
+	}
 	b.priorityClass = cmp.Or(b.template.Spec.PriorityClassName, b.namePrefix())
 	named := imageKey.Of(req.Options)
 	b.image = cmp.Or(req.Needs.Image, named, defaultImage)
@@ -119,8 +122,10 @@ func (b *builder) Ports() probe.PortRange { return target.PortsOf(b.Options) }
 // plainNamespace leaves Pod Security to the cluster and the user.
 func (b *builder) plainNamespace() *corev1.Namespace {
 	return &corev1.Namespace{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
-		ObjectMeta: metav1.ObjectMeta{Name: b.namespace, Labels: labels.Merge(namespaceLabelsKey.Of(b.Options), b.labels())},
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: b.namespace, Labels: labels.Merge(namespaceLabelsKey.Of(b.Options), b.labels()),
+		},
 	}
 }
 

@@ -130,6 +130,9 @@ func TestRequestsThatContradict(t *testing.T) {
 		Options: options(t, "context=a", "image=one:1"), Needs: target.Needs{Image: "two:2"},
 	})
 	wantError(t, err, "one:1", "two:2")
+	other := templateOption(t, "spec: {containers: [{volumeMounts: [{name: theirs, mountPath: /data}]}]}")
+	_, err = newBuilder(target.Request{Options: options(t, "context=a", other), Needs: needing(target.HasStorage)})
+	wantError(t, err, "a volume at /data")
 }
 
 func TestASecondNetworkHasNoServicePath(t *testing.T) {

@@ -80,7 +80,8 @@ func (m *imposed) whyNot(node *corev1.Node) string {
 	if label := missingLabel(node, m.nodeSelector); label != "" {
 		return fmt.Sprintf("lacks the label %s, which admission adds to the pods' node selector", label)
 	}
-	if !capacity.Selects(&corev1.Pod{Spec: corev1.PodSpec{Affinity: &corev1.Affinity{NodeAffinity: m.nodeAffinity}}}, node) {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Affinity: &corev1.Affinity{NodeAffinity: m.nodeAffinity}}}
+	if !capacity.Selects(pod, node) {
 		return "does not match the node affinity that admission gives the pods"
 	}
 	return ""

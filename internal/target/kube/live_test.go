@@ -90,7 +90,8 @@ func TestEveryCapability(t *testing.T) {
 	}
 
 	const rights = "id -u; grep CapEff /proc/self/status; ls /var/run/secrets"
-	if got := shell(t, must(s.Endpoint(ctx, target.Placement{}))(t).Client, rights); got != "65532 CapEff: 0000000000000000" {
+	alone := must(s.Endpoint(ctx, target.Placement{}))(t)
+	if got := shell(t, alone.Client, rights); got != "65532 CapEff: 0000000000000000" {
 		t.Errorf("the agent has the rights %q", got)
 	}
 	client, _, err := s.Nodes(ctx)

@@ -26,7 +26,10 @@ type mesh struct {
 }
 
 var meshes = []mesh{
-	{name: "Istio's ambient mesh", daemonSet: "ztunnel", label: "istio.io/dataplane-mode", value: "ambient", byPod: true},
+	{
+		name: "Istio's ambient mesh", daemonSet: "ztunnel", label: "istio.io/dataplane-mode", value: "ambient",
+		byPod: true,
+	},
 	{name: "Cilium's ztunnel", daemonSet: "ztunnel-cilium", label: "io.cilium/mtls-enabled", value: "true"},
 }
 
@@ -68,10 +71,11 @@ func (m mesh) enrolment(b *builder, namespace *corev1.Namespace, unread error) t
 		value = namespace.Labels[m.label]
 	}
 	if value != m.value {
-		f.Status, f.Detail = vocab.No, "tare's pods are not enrolled, so their traffic bypasses it and costs none of its work"
+		f.Status, f.Detail = vocab.No, "tare's pods are not enrolled, so the results leave out what it costs"
 		return f
 	}
-	return target.Finding{Name: f.Name, Status: vocab.Yes, Detail: "tare's pods are enrolled; it carries only their TCP"}
+	f.Status, f.Detail, f.Remedy = vocab.Yes, "tare's pods are enrolled; it carries only their TCP", ""
+	return f
 }
 
 func meshNotice(f target.Finding) string {

@@ -134,7 +134,7 @@ func (r *rehearsal) tryServices(ctx context.Context) error {
 }
 
 func (r *rehearsal) checkPreemption(ctx context.Context) target.Finding {
-	f := target.Finding{Name: "pods never preempt", Status: vocab.Yes, Detail: "by the PriorityClass " + r.priorityClass}
+	f := finding("pods never preempt", "by the PriorityClass "+r.priorityClass, nil, "", false)
 	switch {
 	case r.api.checkGrant(ctx, classGrant, "").Status == vocab.Yes && r.template.Spec.PriorityClassName == "":
 		f.Detail = "each run makes a PriorityClass"
@@ -150,7 +150,8 @@ func tryStart(ctx context.Context, req target.Request) []target.Finding {
 	const name = "start of the pods"
 	if !req.MayCreate {
 		return []target.Finding{{
-			Name: name, Status: vocab.Unknown, Detail: "only real pods show whether the image, the agent and the ports work",
+			Name: name, Status: vocab.Unknown,
+			Detail: "only real pods show whether the image, the agent and the ports work",
 			Remedy: "--start starts them, sends no load, and removes them",
 		}}
 	}

@@ -44,13 +44,16 @@ func TestNodesAreChosenForThePodAsAdmitted(t *testing.T) {
 		options []string
 	}{
 		"c d": {change: func(pod *corev1.Pod) { pod.Spec.NodeSelector["pool"] = "y" }},
-		"b c": {change: func(pod *corev1.Pod) { pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpNotIn, "a")) }},
+		"b c": {change: func(pod *corev1.Pod) {
+			pods.RequireNode(pod, pods.NodeName(corev1.NodeSelectorOpNotIn, "a"))
+		}},
 		"e f": {options: []string{"node-selector=pool=z"}, change: func(pod *corev1.Pod) {
 			pod.Spec.Tolerations = []corev1.Toleration{{Key: "own", Operator: corev1.TolerationOpExists}}
 		}},
 		// A policy that overrules the user must not have another pool measured in silence.
 		"which admission adds": {
-			options: []string{"node-selector=pool=x"}, change: func(pod *corev1.Pod) { pod.Spec.NodeSelector["pool"] = "y" },
+			options: []string{"node-selector=pool=x"},
+			change:  func(pod *corev1.Pod) { pod.Spec.NodeSelector["pool"] = "y" },
 		},
 	} {
 		b := mustBuilder(t, onPaths(vocab.Pod), c.options...)
@@ -81,7 +84,8 @@ func TestNodesAreListedInPages(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	if got := must(clientOf(t, server).newChooser(t.Context(), mustBuilder(t, onPaths(vocab.Pod))))(t); len(got.nodes) != 3 {
+	got := must(clientOf(t, server).newChooser(t.Context(), mustBuilder(t, onPaths(vocab.Pod))))(t)
+	if len(got.nodes) != 3 {
 		t.Errorf("got %d nodes", len(got.nodes))
 	}
 }
@@ -156,7 +160,8 @@ func TestOnlyADefaultClaimIsRaisedToTheSmallest(t *testing.T) {
 }
 
 func TestATemplateMayMoveTheAgentsFolder(t *testing.T) {
-	b := mustBuilder(t, onPaths(vocab.Pod), templateOption(t, "spec: {containers: [{env: [{name: TMPDIR, value: /x}]}]}"))
+	moved := templateOption(t, "spec: {containers: [{env: [{name: TMPDIR, value: /x}]}]}")
+	b := mustBuilder(t, onPaths(vocab.Pod), moved)
 	env := b.placedPod(b.endpoints[0]).Spec.Containers[0].Env
 	if !slices.Equal(env, []corev1.EnvVar{{Name: "TMPDIR", Value: "/x"}}) || strings.Contains(prelude, "TMPDIR=") {
 		t.Errorf("got %v, and the prelude %s", env, prelude)

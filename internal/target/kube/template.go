@@ -75,9 +75,6 @@ func (t template) check() error {
 		refuse(!own && c.Image == "", "container %q has no image; to change tare's container, name it %q",
 			c.Name, pods.ContainerName)
 		refuse(own && c.Image != "", "set the image of tare's container with the option image")
-		for _, m := range c.VolumeMounts {
-			refuse(own && m.MountPath == volumeDir, "%s is where tare mounts the volume that it measures", volumeDir)
-		}
 		refuse(own && len(c.Command)+len(c.Args) > 0, "the command of tare's container cannot be changed")
 	}
 	if mistakes == nil {
@@ -85,6 +82,13 @@ func (t template) check() error {
 		return err
 	}
 	return errors.Join(mistakes...)
+}
+
+// mounts reports whether it gives tare's container a volume at that path.
+func (t template) mounts(path string) bool {
+	return slices.ContainsFunc(t.Spec.Containers, func(c corev1.Container) bool {
+		return isTareContainer(c) && pods.Mounts(c, path)
+	})
 }
 
 // merge lays the template over a pod as kubectl patch would, and keeps tare's container first.
