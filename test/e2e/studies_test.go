@@ -20,6 +20,7 @@ type study struct {
 	// needKernel lists the lab subjects that a kernel may be unable to make.
 	needKernel string
 	// onSecond gives it to the second test cluster, so that the two divide the work.
+	// Its CNI needs a range for each node, so it takes no simulated nodes.
 	onSecond bool
 	// inLab and onCluster check what is known to be true there.
 	inLab, onCluster func(report)
@@ -39,6 +40,7 @@ var studies = []study{
 	},
 	{
 		name: "cluster", anywhere: "tcp-stream disk", clusterOnly: "api pod-start", needKernel: "encrypted",
+		onSecond: true,
 		inLab: func(r report) { r.losesOver(0.5, "user-space/pod", "tcp-stream,direction=reverse", "throughput") },
 	},
 	{name: "underlay", anywhere: "tcp-rr tcp-stream redis", onSecond: true},
@@ -62,7 +64,7 @@ var studies = []study{
 	},
 	{
 		name: "mitigations", anywhere: "disk http dns cpu syscall context-switch",
-		clusterOnly: "api authz api-proxy burst schedule", needKernel: "ssbd-on", onSecond: true,
+		clusterOnly: "api authz api-proxy burst schedule", needKernel: "ssbd-on",
 	},
 }
 
