@@ -71,7 +71,8 @@ func TestChecksOnTheKernelsTunnels(t *testing.T) {
 // With this module, and a card that merges packets, a capture sees what comes in only after it is decrypted.
 func TestIPsecIsEncryptedUnderESPOffload(t *testing.T) {
 	inGuest(t, "modprobe esp4_offload")
-	if got := runChecks(t, "routed,encrypt=ipsec,offload=off").Checks[0]; got.Check != "encryption" || got.Status != "yes" {
+	got := runChecks(t, "routed,encrypt=ipsec,offload=off").Checks[0]
+	if got.Check != "encryption" || got.Status != "yes" {
 		t.Errorf("got %+v", got)
 	}
 }
