@@ -41,7 +41,7 @@ var studies = []study{
 	{
 		name: "cluster", anywhere: "tcp-stream disk", clusterOnly: "api pod-start", needKernel: "encrypted",
 		onSecond: true,
-		inLab: func(r report) { r.losesOver(0.5, "user-space/pod", "tcp-stream,direction=reverse", "throughput") },
+		inLab:    func(r report) { r.losesOver(0.5, "user-space/pod", "tcp-stream,direction=reverse", "throughput") },
 	},
 	{name: "underlay", anywhere: "tcp-rr tcp-stream redis", onSecond: true},
 	{
