@@ -132,7 +132,7 @@ func schedulingFault(pod *corev1.Pod, events []corev1.Event) Diagnosis {
 	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		// The rest of the message is about preemption, which these pods never use.
 		message, _, _ := strings.Cut(scheduled.Message, " preemption:")
-		d.Text = joinLine(scheduled.Reason, message)
+		d.Text = joinLine(scheduled.Reason, strings.TrimSuffix(message, ","))
 		awaitsClaim := strings.Contains(message, "unbound immediate PersistentVolumeClaims")
 		if scheduled.Reason == corev1.PodReasonUnschedulable && !awaitsClaim {
 			if e := latestEvent(events, announcesNode); e != nil {

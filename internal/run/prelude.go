@@ -6,12 +6,22 @@ import (
 
 	"tare/internal/plan"
 	"tare/internal/record"
+	"tare/internal/unit"
 	"tare/internal/vocab"
 )
 
+// laidOutEachSecond is about what a cloud's ordinary volume writes.
+const laidOutEachSecond = 250 * unit.MiB
+
 // PreludeTime is about how long a run takes from when its subjects are open to its first round:
-// for the checks, the trials that look for burst credit, and the first look at idle nodes.
+// for readying the workloads, the checks, the trials that look for burst credit, and the first look at idle nodes.
 func PreludeTime(p *plan.Plan) (total time.Duration) {
+	for _, s := range p.Subjects { // They lay their files out side by side.
+		total = max(total, time.Duration(s.Needs.Volume/laidOutEachSecond)*time.Second)
+	}
+	for _, w := range p.Workloads {
+		total += w.Description.Prepares
+	}
 	for _, check := range p.Checks {
 		total += time.Duration(len(check.Subjects)) * check.Takes
 	}

@@ -94,6 +94,8 @@ type Description struct {
 	// Untimed, if set, is how long a trial is expected to take where it does a
 	// fixed amount of work and ignores the slice.
 	Untimed time.Duration
+	// Prepares is about how long Start takes, where that is seconds.
+	Prepares time.Duration
 	// Overhead is how long a trial idles beside its slice, as some tools do.
 	Overhead time.Duration
 	// Timeout bounds a trial beyond its slice; 0 is 30 seconds.

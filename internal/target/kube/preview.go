@@ -88,6 +88,10 @@ func (b *builder) notice(s *survey) []string {
 			lines = append(lines, line)
 		}
 	}
+	if b.ownNamespace && b.imposed.narrowsNodes() {
+		lines = append(lines,
+			"that follows what admission does in an existing namespace; the new one may get other nodes")
+	}
 	if s != nil && s.shortage != nil {
 		lines = append(lines, b.shortageNotice(s.shortage))
 	} else if s != nil && len(b.endpoints) > 0 && s.chooser == nil {

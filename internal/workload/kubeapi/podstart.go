@@ -75,10 +75,11 @@ func describePodStart(values param.Values) (workload.Description, error) {
 	}
 	count := time.Duration(startsKey.Of(values))
 	return workload.Description{
-		Metrics: withServerMetrics(metrics...),
-		Needs:   needsAPI(),
-		Untimed: (count + 1) * 3 * time.Second,
-		Timeout: pods.WatchTimeout + serviceTimeout + count*time.Minute,
+		Metrics:  withServerMetrics(metrics...),
+		Needs:    needsAPI(),
+		Untimed:  (count + 1) * 3 * time.Second,
+		Prepares: 10 * time.Second, // for the first pod, and the two that try a Service
+		Timeout:  pods.WatchTimeout + serviceTimeout + count*time.Minute,
 	}, nil
 }
 
