@@ -52,7 +52,7 @@ func (d *data) ceiling(x *series) float64 {
 	// A lab has no physical link. Elsewhere one result near a standard speed may be
 	// chance, but one that never varies is not, and nor are several.
 	line := lineRate(x)
-	if line == 0 || x.subject.Lab {
+	if line == 0 || x.subject.Lab || d.exceeds(x, line) {
 		return 0
 	}
 	steady := len(x.samples) >= 3 && x.spread() < 0.015
@@ -63,6 +63,14 @@ func (d *data) ceiling(x *series) float64 {
 		return line
 	}
 	return 0
+}
+
+// exceeds reports whether a result that is set beside x is above a speed, which then is no limit of theirs.
+func (d *data) exceeds(x *series, speed float64) bool {
+	return slices.ContainsFunc(d.series, func(y *series) bool {
+		return y.workload == x.workload && y.metric.Name == x.metric.Name && y.path != vocab.SameNode &&
+			!y.subject.Lab && y.value() > overRating*speed
+	})
 }
 
 // hasTunnelsMTU reports whether the subject's packets leave room for a tunnel's headers in a standard frame.

@@ -20,12 +20,17 @@ func (a *app) readSides(args []string) ([]analysis.Side, error) {
 	debug.SetGCPercent(70)
 	var errs []error
 	sides := make([]analysis.Side, len(args))
+	inputs := make([][]*record.Run, len(args))
+	for i, arg := range args {
+		runs, err := a.readArgument(arg)
+		inputs[i], errs = runs, append(errs, err)
+	}
+	importer.TellApart(inputs)
 	for i, name := range sideNames(args) {
-		runs, err := a.readArgument(args[i])
-		for _, run := range runs {
+		for _, run := range inputs[i] {
 			run.NameSubject(name)
 		}
-		sides[i], errs = analysis.Side{Name: name, Runs: runs}, append(errs, err)
+		sides[i] = analysis.Side{Name: name, Runs: inputs[i]}
 	}
 	return sides, errors.Join(errs...)
 }

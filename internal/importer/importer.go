@@ -15,12 +15,15 @@ import (
 	"strings"
 
 	"tare/internal/record"
+	"tare/internal/tool/cilium"
 	"tare/internal/tool/fio"
+	"tare/internal/tool/iperf2"
 	"tare/internal/tool/iperf3"
 	"tare/internal/tool/k8snetperf"
 	"tare/internal/tool/kbench"
 	"tare/internal/tool/knb"
 	"tare/internal/tool/kubestr"
+	"tare/internal/tool/longhorn"
 	"tare/internal/tool/netperf"
 	"tare/internal/tool/output"
 	"tare/internal/tool/redis"
@@ -36,8 +39,8 @@ const (
 
 // formats are tried in this order.
 var formats = []output.Format{
-	tableFormat, k8snetperf.Format, kubestr.Format, knb.Format, kbench.Format,
-	iperf3.Format, netperf.Format, sockperf.Format, fio.Format, redis.Format,
+	tableFormat, k8snetperf.Format, k8snetperf.TerminalFormat, kubestr.Format, knb.Format, kbench.Format,
+	cilium.Format, longhorn.Format, iperf3.Format, iperf2.Format, netperf.Format, sockperf.Format, fio.Format, redis.Format,
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB, packed or unpacked", maxSize>>20)
@@ -141,7 +144,9 @@ func runsOf(name string, found output.Results) ([]*record.Run, error) {
 	for _, cause := range found.Refusals {
 		run.Skips = append(run.Skips, record.Skip{File: name, Reason: "in part: " + cause.Error()})
 	}
-	return []*record.Run{run}, nil
+	runs, repeats := dropRepeats([]*record.Run{run})
+	run.Skips = append(run.Skips, repeats...)
+	return runs, nil
 }
 
 // scan gives either a fatal error alone, or at least one measurement or refusal.
@@ -201,7 +206,7 @@ func unrecognised(content string) output.Results {
 	for _, format := range formats {
 		names = append(names, format.Name)
 	}
-	return unrelated(fmt.Errorf("no results in a known format (%s)", strings.Join(names, ", ")))
+	return unrelated(fmt.Errorf("no results in a known format (%s)", strings.Join(slices.Compact(names), ", ")))
 }
 
 // summarise puts the first few different causes on one line.

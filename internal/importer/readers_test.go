@@ -196,7 +196,7 @@ func readerCases(t testing.TB) []readerCase {
 				"loss=0.25 jitter=2e-05 !estimated", ""},
 		{"losses of omitted seconds", omittedLoss,
 			"udp-stream,direction=forward,engine=iperf3 throughput=8.3e+08 sent-throughput=8.39e+08 jitter=1e-05 " +
-				"!loss-withheld", ""},
+				"!loss-withheld !trimmed", ""},
 		{"stopped client", sample(t, "forms/iperf3-client-interrupted.txt"), "", "client has terminated"},
 		{"server of a stopped client", sample(t, "forms/iperf3-server-interrupted.txt"), "", "client has terminated"},
 		{"the same without standard error",

@@ -30,8 +30,12 @@ func dropRepeats(runs []*record.Run) (kept []*record.Run, skips []record.Skip) {
 		})
 		if original != "" {
 			reason := sameRunAs(original)
+			if original == run.File {
+				reason = "a second report of a run in this file, which counts once"
+			}
 			if len(run.Trials) > 0 {
 				reason = "in part: " + reason
+				replan(run, nil)
 			}
 			skips = append(skips, record.Skip{File: run.File, Reason: reason})
 		}
@@ -51,6 +55,15 @@ func originOf(t record.Trial) string {
 	return t.Tool.Name + " " + t.Tool.Origin
 }
 
+// detailOf ranks the reports of one run. What was received says more than what was sent.
+func detailOf(t record.Trial) int {
+	detail := len(t.Values) + len(t.Counts)
+	if _, received := t.Values[record.Throughput]; received {
+		detail++
+	}
+	return detail
+}
+
 // bestForms picks a form for each origin. Different runs can share an origin
 // by chance, so the form with the most trials wins, and then the most detailed.
 func bestForms(runs []*record.Run) map[string]formGroup {
@@ -62,7 +75,7 @@ func bestForms(runs []*record.Run) map[string]formGroup {
 				continue
 			}
 			key := [2]string{origin, t.Tool.Form}
-			group := formGroup{seen[key].trials + 1, len(t.Values) + len(t.Counts), t.Tool.Form, run.File}
+			group := formGroup{seen[key].trials + 1, detailOf(t), t.Tool.Form, run.File}
 			seen[key] = group
 			other := best[origin]
 			if cmp.Or(cmp.Compare(group.trials, other.trials), cmp.Compare(group.detail, other.detail)) > 0 {

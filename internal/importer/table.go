@@ -28,11 +28,17 @@ var missingValues = []string{"", "-", "–", "—", `\x96`, `\x97`, "n/a", "na",
 // maxTableErrors is how many mistakes are reported at once.
 const maxTableErrors = 5
 
-var tableFormat = output.Format{Name: "csv", Recognise: recogniseTable, Read: readTable, Exclusive: true}
+var tableFormat = output.Format{
+	Name: "csv", Read: readTable, Exclusive: true, Header: tableHeader,
+	Recognise: func(text string) bool { return tableHeader(text) != "" },
+}
 
-func recogniseTable(text string) bool {
-	_, found := sheet.Find(text, tableColumns...)
-	return found >= 3 // enough to tell a table with a mistake from something else
+func tableHeader(text string) string {
+	const enough = 3 // to tell a table with a mistake from something else
+	if header, found := sheet.Find(text, tableColumns...); found >= enough {
+		return header.Text
+	}
+	return ""
 }
 
 // A table gathers rows into samples: one for each round, or for each repeat of a row.
@@ -44,6 +50,8 @@ type table struct {
 	metrics  map[seriesKey]output.Value
 	series   map[seriesKey][]sheet.Row
 	index    map[seriesKey]int // into samples
+	// firstRound is 0 where the table counts as a script's loop does, and else 1.
+	firstRound int
 }
 
 // A seriesKey names a set of rows. Each map leaves empty the fields that it ignores.
@@ -131,11 +139,14 @@ func tableRows(header *sheet.Header) ([]sheet.Row, error) {
 func newTable(header *sheet.Header, rows []sheet.Row) *table {
 	t := &table{
 		subjects: map[string]string{}, metrics: map[seriesKey]output.Value{}, series: map[seriesKey][]sheet.Row{},
-		index: map[seriesKey]int{},
+		index: map[seriesKey]int{}, firstRound: 1,
 	}
 	numbers := make([]string, len(rows))
 	for i, row := range rows {
 		numbers[i] = valueText(row)
+		if round, err := tableRound(row.Cell("round")); err == nil && round == 0 {
+			t.firstRound = 0
+		}
 	}
 	t.notation = header.Notation(numbers)
 	for _, name := range header.Names {
@@ -177,7 +188,7 @@ func (t *table) add(row sheet.Row) error {
 	earlier := t.series[key]
 	if len(earlier) > 0 && m.Round > 0 {
 		return fmt.Errorf("round %d of this subject, path, workload and metric is already on line %d",
-			m.Round, earlier[0].Line)
+			m.Round-1+t.firstRound, earlier[0].Line)
 	}
 	t.series[key] = append(earlier, row)
 
@@ -237,7 +248,10 @@ func (t *table) identify(row sheet.Row) (output.Measurement, error) {
 		}
 		return m, spell.Unknown("path", output.Excerpt(row.Cell("path")), paths)
 	}
-	m.Round, err = tableRound(row.Cell("round"))
+	if row.Cell("round") != "" {
+		m.Round, err = tableRound(row.Cell("round"))
+		m.Round += 1 - t.firstRound
+	}
 	return m, err
 }
 
@@ -250,13 +264,10 @@ func tableSubject(row sheet.Row) string {
 }
 
 func tableRound(text string) (int, error) {
-	if text == "" {
-		return 0, nil
-	}
 	whole, fraction, _ := strings.Cut(strings.ReplaceAll(text, ",", "."), ".")
 	round, err := strconv.Atoi(whole)
-	if err != nil || round < 1 || round > output.MaxResults || strings.Trim(fraction, "0") != "" || len(fraction) == 3 {
-		return 0, fmt.Errorf("round %q: want a whole number that counts from 1, or nothing", output.Excerpt(text))
+	if err != nil || round < 0 || round > output.MaxResults || strings.Trim(fraction, "0") != "" || len(fraction) == 3 {
+		return 0, fmt.Errorf("round %q: want a whole number that counts from 0 or 1, or nothing", output.Excerpt(text))
 	}
 	return round, nil
 }

@@ -33,7 +33,7 @@ func tableValue(row sheet.Row, notation sheet.Notation) (output.Value, error) {
 	if err != nil {
 		return output.Value{}, fmt.Errorf("value %s", output.Excerpt(err.Error()))
 	}
-	known := output.MetricNamed(record.MetricName(hyphenated(row.Cell("metric"))))
+	known := tableMetric(row.Cell("metric"))
 	better := vocab.Direction(strings.TrimSuffix(strings.ToLower(row.Cell("better")), " is better"))
 	if better != "" && better != vocab.Higher && better != vocab.Lower {
 		return output.Value{}, fmt.Errorf("better %q: want higher or lower", output.Excerpt(row.Cell("better")))
@@ -58,6 +58,14 @@ func tableValue(row sheet.Row, notation sheet.Notation) (output.Value, error) {
 	v.Stalled = v.Number == 0 && v.IsRate()
 	v.CanBeZero = v.CanBeZero || v.Number == 0 && !v.Stalled
 	return v, nil
+}
+
+// tableMetric knows a shared name though a full stop or a colon follows it.
+func tableMetric(name string) record.Metric {
+	if known := output.MetricNamed(record.MetricName(hyphenated(strings.TrimRight(name, ".:,;")))); known.Unit != "" {
+		return known
+	}
+	return output.MetricNamed(record.MetricName(hyphenated(name)))
 }
 
 // tableUnit reads a unit, and brings it to the one that the metric has in all of tare.

@@ -42,6 +42,10 @@ func (s source) parse(document string, m *mistakes) (root *node) {
 	}
 	document = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(document)
 	file, err := parser.ParseBytes([]byte(document), 0, parser.AllowDuplicateMapKey())
+	if line, column, slip := findSlip(document, err != nil); slip != "" && !s.flag {
+		m.addf(s.position(line, column), "%s", slip)
+		return nil
+	}
 	if err != nil {
 		if syntax, ok := errors.AsType[*yaml.SyntaxError](err); ok && syntax.Token != nil {
 			m.addf(s.position(syntax.Token.Position.Line, syntax.Token.Position.Column), "%s", syntax.Message)

@@ -101,6 +101,18 @@ type ToolRun struct {
 	// client's and its server's, are of the same run. Both may be empty.
 	Origin string `json:"-"`
 	Form   string `json:"-"`
+	Traits `json:"-"`
+}
+
+// Traits are what imported data shows of a run beyond its parameters. Not every
+// form shows them, so they set runs apart only where they are seen to differ.
+type Traits struct {
+	// Load is what was asked, such as a size. Runs that differ in it are neither pooled nor compared.
+	Load map[string]string
+	// Setup is where and how it was asked, such as a target. Runs that differ in it are compared, and not pooled.
+	Setup map[string]string
+	// SizeFollowsMTU is set where the tool chose the parameter size to fill a packet.
+	SizeFollowsMTU bool
 }
 
 // A Doubt is something seen in one trial that weakens its values. One that

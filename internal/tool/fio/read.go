@@ -15,8 +15,9 @@ import (
 // Format reads fio's normal, JSON and terse output.
 var Format = output.Format{
 	Name:      "fio",
-	Recognise: output.Mentions("fio-", "fio:", "fio version", "(groupid="),
+	Recognise: output.Mentions("fio-", "fio:", "fio version", "(groupid=", "Run status group"),
 	Read:      read,
+	Program:   &program,
 }
 
 // ReadOutput reads what one run of fio printed.
@@ -37,6 +38,8 @@ type Report struct {
 	Failure         error
 	// GroupsUnknown is set where the output does not show which jobs ran at once.
 	GroupsUnknown bool
+	// trimmed says what a pasted report lacks.
+	trimmed string
 }
 
 // A JobResult is one job, or one group of them under group_reporting.
@@ -52,6 +55,8 @@ type JobResult struct {
 	failure string
 	// bypassed says that the device saw few of the reads.
 	bypassed bool
+	// hints are what is known of the options of a job that has none to show.
+	hints ReportedOptions
 }
 
 // IOStats are the figures of one kind of I/O. Bandwidth is in bytes a second.
@@ -205,6 +210,9 @@ func (r *Report) AddTo(out *output.Results) {
 		if uses[m.WorkloadID()] > 1 { // they differ in something that no parameter shows
 			m.SetTextParam("job", m.Name)
 		}
+		if r.trimmed != "" {
+			m.AddDoubt("trimmed", "fio's report %s, so jobs may be missing from the total; paste all of it", r.trimmed)
+		}
 		m.UnixTime = r.time
 		out.Add(m)
 	}
@@ -239,6 +247,7 @@ func (r *Report) measure(jobs []JobResult) (output.Measurement, error) {
 	m.SetCount("bytes", all.bytes)
 	m.SetCount("cpu-ns", total.cpu/output.Nano)
 	total.describe(&m, max(float64(len(jobs)), total.copies))
+	total.addTraits(&m)
 	total.addDoubts(&m)
 	if r.Form != "" {
 		m.Origin, m.Form = fmt.Sprintf("%s %.0f %.0f", m.Name, all.IOPS, math.Floor(all.Bandwidth/output.Kibi)), r.Form

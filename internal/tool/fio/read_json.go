@@ -121,7 +121,7 @@ func (j *jsonJob) job(global ReportedOptions) JobResult {
 	// group_reporting over different jobs sums them under the first one's options.
 	longest := max(j.Read.Runtime, j.Write.Runtime, j.Trim.Runtime)
 	if summed := j.Runtime / longest; longest >= 1000 && summed > max(1, job.copies)+0.9 {
-		job.Options, job.copies = nil, 0
+		job.Options, job.copies, job.hints = nil, 0, global
 	}
 	return job
 }

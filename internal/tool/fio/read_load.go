@@ -3,6 +3,7 @@ package fio
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"tare/internal/tool/output"
 	"tare/internal/unit"
@@ -41,6 +42,37 @@ func (j *JobResult) describe(m *output.Measurement, jobs float64) {
 		m.SetTextParam("offered", cmp.Or(o["rate_iops"], o["rate"]))
 	}
 	_, m.Paced = m.Params["offered"]
+}
+
+// addTraits says what sets the job apart besides its parameters. One that goes by its name is known by its figures.
+func (j *JobResult) addTraits(m *output.Measurement) {
+	o := j.Options
+	if len(o) == 0 {
+		o = j.hints
+		var did []string
+		for d, io := range j.IO[:mixed] {
+			if io.Bandwidth > 0 {
+				did = append(did, directions[d])
+			}
+		}
+		m.SetLoad("io", strings.Join(did, "+"))
+		m.SetLoad("block", j.usualBlock())
+		m.SetLoad("depth", o["iodepth"])
+		m.SetLoad("pattern", cmp.Or(o["rw"], o["readwrite"]))
+	}
+	m.SetSetup("ioengine", o["ioengine"])
+	m.SetSetup(output.Target, cmp.Or(o["directory"], o["filename"]))
+}
+
+// usualBlock gives the power of two that is nearest to the mean size of an operation.
+func (j *JobResult) usualBlock() string {
+	const leastIOPS = 10 // Some forms cut it to a whole number.
+	all := j.total()
+	if block := all.Bandwidth / all.IOPS; (all.IOPS >= leastIOPS || all.ios > 0) && block >= 1 && block < 1<<40 {
+		nearest := math.Exp2(math.Round(math.Log2(block)))
+		return unit.Size(nearest).String()
+	}
+	return ""
 }
 
 // readFraction falls back on the measured mix, to the nearest 5%, for the forms that do not

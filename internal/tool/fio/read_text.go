@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tare/internal/tool/output"
 )
@@ -16,14 +17,16 @@ import (
 var (
 	declarationPattern = regexp.MustCompile(`^(.+): \(g=(\d+)\): rw=(\w+), bs=(.+), ioengine=(\S+), iodepth=(\d+)`)
 	blockRangePattern  = regexp.MustCompile(`([\d.]+)([KkMG]?)(i?B?)-([\d.]+[KkMG]?i?B?)`)
-	headingPattern     = regexp.MustCompile(`^(.+): \(groupid=(\d+), jobs=(\d+)\): err= *(.*?): pid=(\d+)`)
+	headingPattern     = regexp.MustCompile(`^(.+): \(groupid=(\d+), jobs=(\d+)\): err= *(.*?): pid=(\d+)(?:: (.*))?`)
 	ratesPattern       = regexp.MustCompile(`^(read|write|trim|mixed): IOPS=([\d.]+)([kM]?), ` +
-		`BW=([\d.]+)([KkMGT]?)(i?)B/s \(([\d.]+)([KkMGT]?)(i?)B/s\).*/(\d+)msec\)`)
-	oldRatesPattern         = regexp.MustCompile(`^(read|write|trim) ?: io=.*, bw=([\d.]+) ?([KMG]?)B/s, iops=(\d+) ?,`)
+		`BW=([\d.]+)([KkMGT]?)(i?)(?:B/s)? \(([\d.]+)([KkMGT]?)(i?)(?:B/s)?\).*/(\d+)msec\)`)
+	oldRatesPattern = regexp.MustCompile(`^(read|write|trim) ?: io=.*, bw=([\d.]+) ?([KMG]?)B/s, iops=(\d+) ?,` +
+		`(?: runt= *(\d+)msec)?`)
 	meanPattern             = regexp.MustCompile(`^(?:lat|sync) \(([num]sec)\): min=.* avg= *([\d.]+),`)
 	percentilesTitlePattern = regexp.MustCompile(`^(?:c?lat|sync) percentiles \(([num]sec)\)`)
 	percentilePattern       = regexp.MustCompile(`([\d.]+)th=\[ *(\d+)\]`)
-	issuedPattern           = regexp.MustCompile(`^issued rwts?: total=(\d+),(\d+),(\d+)`)
+	issuedPattern           = regexp.MustCompile(`^issued(?: rwts?| *): total=(?:r=)?(\d+)(?:,|/w=)(\d+)(?:,|/d=)(\d+)`)
+	depthPattern            = regexp.MustCompile(`^latency *: target=.* depth=(\d+)$`)
 	devicePattern           = regexp.MustCompile(`^\S+: ios=(\d+)/\d+,.* merge=(\d+)/`)
 
 	timeUnits = map[string]float64{"nsec": output.Nano, "usec": output.Micro, "msec": output.Milli}
@@ -34,51 +37,20 @@ type textReport struct {
 	Report
 	declared map[string]ReportedOptions // by group and name
 	ofGroup  map[string]ReportedOptions // nil where a group's jobs differ
-	pids     map[string]int             // each job's place in jobs
-	started  bool
-	closed   bool // the last job's figures are complete
+	pids     []string                   // of each job
+	hasPID   map[string]bool
+	// started is how many jobs fio said that it starts, and clients on how many machines, with --client.
+	started, clients float64
+	printed          time.Time // when the last job's figures were, if that is known
+	whole            bool      // the last job has all its figures
+	closed           bool      // its summary has begun
+	summed           bool      // the sum of its clients has begun
 
 	job            *JobResult
 	latency        *latencies // what the lines now describe
 	percentileUnit float64    // of the percentiles that follow; 0 for those not wanted
 	// deviceReads is the most reads that any device saw, if fio says.
 	deviceReads *float64
-}
-
-func readText(text string, _ *output.Results) []Report {
-	var reports []Report
-	var t *textReport
-	next := func() {
-		if t != nil && (t.started || len(t.Jobs) > 0) {
-			reports = append(reports, t.report())
-		}
-		t = &textReport{
-			declared: map[string]ReportedOptions{}, ofGroup: map[string]ReportedOptions{}, pids: map[string]int{},
-		}
-		t.Engine = "fio"
-	}
-	next()
-	for line := range output.Lines(text) {
-		switch {
-		case len(reports) > output.MaxResults || len(t.Jobs) > output.MaxResults:
-		case strings.Contains(line, ": (g="):
-			if t.started || len(t.Jobs) > 0 {
-				next()
-			}
-			t.declare(declarationPattern.FindStringSubmatch(line))
-		case strings.HasPrefix(line, "fio-") && !strings.Contains(line, " "):
-			t.Version = line
-		case strings.HasPrefix(line, "Starting ") && len(t.declared) > 0:
-			t.started = true
-		case strings.Contains(line, ": (groupid="):
-			t.open(headingPattern.FindStringSubmatch(line))
-		default:
-			t.Failure = cmp.Or(t.Failure, failureIn(line))
-			t.read(line)
-		}
-	}
-	next()
-	return reports
 }
 
 func (t *textReport) declare(m []string) {
@@ -109,29 +81,11 @@ func (t *textReport) declare(m []string) {
 	t.ofGroup[m[2]] = options
 }
 
-func (t *textReport) open(m []string) {
-	t.job, t.latency, t.closed = nil, nil, false
-	if m == nil {
-		return
-	}
-	job := JobResult{
-		Name: m[1], group: int(output.Number(m[2])), copies: output.Number(m[3]), Options: t.declared[m[2]+" "+m[1]],
-	}
-	if job.copies > 1 {
-		job.Options = t.ofGroup[m[2]]
-	}
-	if m[4] != "0" {
-		job.failure = m[4]
-	}
-	// --status-interval prints the same process again.
-	key := m[5] + " " + m[1]
-	i, again := t.pids[key]
-	if !again {
-		i = len(t.Jobs)
-		t.pids[key], t.Jobs = i, append(t.Jobs, job)
-	}
-	t.Jobs[i] = job
-	t.job = &t.Jobs[i]
+func (t *textReport) open(h heading) {
+	job := JobResult{Name: h.name, group: int(output.Number(h.group)), copies: h.copies, failure: h.failure}
+	t.Jobs, t.pids, t.printed = append(t.Jobs, job), append(t.pids, h.pid+" "+h.name), h.printed
+	t.hasPID[h.pid+" "+h.name] = true
+	t.job, t.latency, t.whole, t.closed = &t.Jobs[len(t.Jobs)-1], nil, false, false
 }
 
 func (t *textReport) read(line string) {
@@ -147,6 +101,10 @@ func (t *textReport) read(line string) {
 		t.readRates(line)
 	case strings.HasPrefix(line, "fsync/"):
 		t.latency = &t.job.sync
+	case strings.HasPrefix(line, "cpu "):
+		t.whole = true
+	case strings.HasPrefix(line, "latency ") && t.job.copies == 1:
+		t.job.hints = ReportedOptions{"iodepth": output.Capture(depthPattern, line)}
 	case strings.HasPrefix(line, "issued "):
 		t.readIssued(issuedPattern.FindStringSubmatch(line))
 	case t.latency == nil:
@@ -183,6 +141,7 @@ func (t *textReport) readRates(line string) {
 		}
 	} else if m = oldRatesPattern.FindStringSubmatch(line); m != nil {
 		io = IOStats{IOPS: output.Number(m[4]), Bandwidth: output.Number(m[2]) * output.Scale(m[3], output.Kibi)}
+		io.runtime = output.Number(cmp.Or(m[5], "0")) * output.Milli
 	} else {
 		t.latency = nil
 		return
@@ -191,7 +150,8 @@ func (t *textReport) readRates(line string) {
 	*slot, t.latency = io, &slot.latencies
 }
 
-// readIssued also corrects IOPS that lost a carry, such as 14.0k for 14.97k.
+// readIssued also corrects IOPS that are off by more than rounding: those that lost a carry,
+// such as 14.0k for 14.97k, and those that lost their fraction, such as 2 for 2.8.
 func (t *textReport) readIssued(m []string) {
 	if m == nil {
 		return
@@ -200,18 +160,56 @@ func (t *textReport) readIssued(m []string) {
 		io := &t.job.IO[d]
 		io.ios = output.Number(m[1+d])
 		exact := io.ios / io.runtime
-		if math.Mod(io.IOPS, 1000) == 0 && io.IOPS < 100_000 && math.Abs(exact-io.IOPS-1000) < 100 {
+		lostCarry := math.Mod(io.IOPS, 1000) == 0 && io.IOPS < 100_000 && math.Abs(exact-io.IOPS-1000) < 100
+		if lostFraction := io.IOPS < 100 && math.Floor(exact) == io.IOPS; lostCarry || lostFraction {
 			io.IOPS = exact
 		}
 	}
 }
 
-func (t *textReport) report() Report {
-	if !t.closed {
-		t.Failure = cmp.Or(t.Failure, fmt.Errorf("%w: there is no \"Run status\" summary", output.ErrUnfinished))
-	}
+// report gives the jobs their options, and judges whether all of them are there.
+func (t *textReport) report(endsMidLine bool) Report {
 	for i := range t.Jobs {
-		t.Jobs[i].bypassed = t.deviceReads != nil && *t.deviceReads > 0 && *t.deviceReads < t.Jobs[i].IO[0].ios/10
+		job, group := &t.Jobs[i], strconv.Itoa(t.Jobs[i].group)
+		job.Options = t.declared[group+" "+job.Name]
+		if job.copies > 1 {
+			job.Options = t.ofGroup[group]
+		}
+		job.bypassed = t.deviceReads != nil && *t.deviceReads > 0 && *t.deviceReads < job.IO[0].ios/10
+	}
+	unfinished := func(cause string) {
+		t.Failure = cmp.Or(t.Failure, fmt.Errorf("%w, or was not pasted whole: %s", output.ErrUnfinished, cause))
+	}
+	lacking := fmt.Sprintf("has the figures of %.0f of its %.0f jobs", t.copies(), t.started)
+	switch {
+	case len(t.Jobs) == 0:
+		unfinished("no job has its figures")
+	case t.copies() < t.started && (!t.closed || t.clients > 1):
+		unfinished("it " + lacking)
+	case t.copies() < t.started:
+		t.trimmed = lacking
+	case t.closed || t.summed:
+	case t.whole || !endsMidLine && t.Jobs[len(t.Jobs)-1].hasEveryDirection():
+		t.trimmed = `stops before its "Run status" summary`
+	default:
+		unfinished("it stops within a job's figures")
 	}
 	return t.Report
+}
+
+// copies counts the jobs that have figures.
+func (t *textReport) copies() (n float64) {
+	for _, job := range t.Jobs {
+		n += job.copies
+	}
+	return n
+}
+
+// hasEveryDirection reports whether a job that was cut short has the rates of all that it is known to do.
+func (j *JobResult) hasEveryDirection() bool {
+	if len(j.Options) == 0 {
+		return j.copies == 1 && j.total().Bandwidth > 0
+	}
+	both := strings.HasSuffix(j.Options.pattern(), "rw") || strings.HasSuffix(j.Options.pattern(), "trimwrite")
+	return j.total().Bandwidth > 0 && (!both || j.IO[1].Bandwidth > 0 && j.IO[0].Bandwidth+j.IO[2].Bandwidth > 0)
 }

@@ -17,7 +17,8 @@ var Format = output.Format{
 	Name: "iperf3",
 	Recognise: output.Mentions("iperf", "[ ID]", "bits/sec ", "Connecting to host ",
 		`"sum_sent"`, `"test_start"`, `"event"`),
-	Read: read,
+	Read:    read,
+	Program: &program,
 }
 
 // ReadOutput reads what one run of iperf3 printed.
@@ -44,6 +45,8 @@ type testResult struct {
 	cpu       float64  // of the busier end, in percent of one core
 	ports     []int    // of the first stream's two ends
 	flows     []flow
+	// target is the server as the client named it. local and remote are the first stream's addresses.
+	target, local, remote string
 }
 
 // A flow is the sum of the streams in one direction.
@@ -52,7 +55,10 @@ type flow struct {
 	sentBytes, receivedBytes float64
 	retransmits, jitter      *float64
 	lost, packets            float64
-	estimated                bool // received follows from sent and the loss
+	// sentPackets is the sender's count of datagrams, and seen the number of the last that arrived.
+	sentPackets, seen float64
+	estimated         bool // received follows from sent and the loss
+	senderOnly        bool // the report has no word of the receiver
 }
 
 func read(text string, out *output.Results) {
@@ -91,9 +97,13 @@ func (r *testResult) measurement() (output.Measurement, error) {
 	m.SetCount("sent-packets", total.packets)
 	m.SetCount("lost-packets", total.lost)
 	r.describeLoad(&m)
-	if total.received == 0 {
+	r.describeEnds(&m)
+	if total.received == 0 && r.server {
 		m.AddDoubt("sender-only", "this is the server's report, which does not say what the client received; "+
 			"import the client's")
+	} else if total.received == 0 {
+		m.AddDoubt("sender-only", "iperf3's receiver line is missing, so this is what was sent and not what "+
+			"arrived; paste both lines of the summary")
 	}
 	if r.cpu >= 95 && (r.streams == 1 || olderThan(r.version, 3, 16)) {
 		m.AddDoubt("generator-bound", "one end of iperf3 kept its one thread busy, "+
@@ -104,7 +114,9 @@ func (r *testResult) measurement() (output.Measurement, error) {
 
 // check refuses a flow with no result, and corrects a loss that cannot be true.
 func (r *testResult) check(f *flow, m *output.Measurement) error {
-	if r.omits && f.packets > 0 && (r.version == "" || olderThan(r.version, 3, 14)) || f.lost > f.packets {
+	if r.countTail(f) {
+		m.DoubtLostTail()
+	} else if r.omits && f.packets > 0 && (r.version == "" || olderThan(r.version, 3, 14)) || f.lost > f.packets {
 		r.correctLoss(f, m)
 	}
 	if f.estimated && f.packets > 0 {
@@ -113,13 +125,29 @@ func (r *testResult) check(f *flow, m *output.Measurement) error {
 			"so throughput is the sent rate less the loss; use iperf3 3.11 or later")
 	}
 	switch {
-	case f.received > 0, r.server && f.sent > 0 && !f.estimated:
+	case f.received > 0, (r.server || f.senderOnly) && f.sent > 0 && !f.estimated:
 		return nil
 	case f.estimated && f.packets == 0:
 		return errors.New("it prints no rate at the receiver, and no loss that can be trusted; " +
 			"use iperf3 3.14 or later")
 	}
 	return output.Failure("the receiver reported no data: the run was cut short, or nothing arrived")
+}
+
+// countTail adds to the loss the datagrams after the last that arrived. The bytes must bear that
+// out, since with -O the two ends may count from different moments.
+func (r *testResult) countTail(f *flow) bool {
+	const rounding = 0.02
+	tail := output.LostTail(f.sentPackets, f.seen)
+	if tail == 0 || f.lost > f.seen {
+		return false
+	}
+	lost := max(0, f.lost) + tail
+	if f.estimated && r.omits || !f.estimated && !(lost/f.sentPackets <= 1-f.receivedBytes/f.sentBytes+rounding) {
+		return false
+	}
+	f.lost, f.packets = lost, f.sentPackets
+	return true
 }
 
 // correctLoss deals with iperf3 before 3.14, which counts the datagrams lost in
@@ -149,6 +177,7 @@ func (r *testResult) describeLoad(m *output.Measurement) {
 	if r.udp || r.size != defaultWriteSize {
 		m.SetSizeParam("size", r.size)
 	}
+	m.SizeFollowsMTU = r.udp && fillsPacket(r.size)
 	var offered float64
 	if r.offered != nil {
 		offered = *r.offered
@@ -163,6 +192,23 @@ func (r *testResult) describeLoad(m *output.Measurement) {
 		m.AddDoubt("rate-capped", "1.05 Mbit/s is what iperf3 offers to UDP by default, "+
 			"not what the path can carry; set -b")
 	}
+}
+
+// fillsPacket recognises the default size of a datagram, which is TCP's segment: the MTU less 52 bytes, or 72
+// with IPv6. MTUs are multiples of ten, or one more. A size that someone chose is rounder, or a power of two.
+func fillsPacket(size float64) bool {
+	const leastMTU, mostMTU, headers = 1200, 9300, 52
+	mtu := size + headers
+	return mtu >= leastMTU && mtu <= mostMTU && math.Mod(mtu, 10) <= 1 && size != 2*output.Kibi
+}
+
+func (r *testResult) describeEnds(m *output.Measurement) {
+	if r.server {
+		m.SetSetup(output.Client, r.remote)
+		return
+	}
+	m.SetSetup(output.Client, r.local)
+	m.SetSetup(output.Target, r.target)
 }
 
 // pacedRate recognises the -b of a report that does not state it: a sender

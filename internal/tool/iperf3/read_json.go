@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"tare/internal/tool/output"
@@ -16,6 +17,8 @@ type jsonReport struct {
 	Start *jsonStart `json:"start"`
 	End   *jsonEnd   `json:"end"`
 	Error string     `json:"error"`
+	// Intervals are decoded only where the totals are missing.
+	Intervals []json.RawMessage `json:"intervals"`
 
 	Event string          `json:"event"`
 	Data  json.RawMessage `json:"data"`
@@ -26,9 +29,16 @@ type jsonReport struct {
 type jsonStart struct {
 	Version   string `json:"version"`
 	Connected []struct {
-		Local  int `json:"local_port"`
-		Remote int `json:"remote_port"`
+		Local      int    `json:"local_port"`
+		Remote     int    `json:"remote_port"`
+		LocalHost  string `json:"local_host"`
+		RemoteHost string `json:"remote_host"`
 	} `json:"connected"`
+	Target struct {
+		Host string      `json:"host"`
+		Port json.Number `json:"port"`
+	} `json:"connecting_to"`
+	Segment   float64 `json:"tcp_mss_default"`
 	Timestamp struct {
 		Seconds float64 `json:"timesecs"`
 	} `json:"timestamp"`
@@ -60,6 +70,8 @@ type jsonSum struct {
 	Jitter      *float64 `json:"jitter_ms"`
 	Lost        float64  `json:"lost_packets"`
 	Packets     float64  `json:"packets"`
+	Seconds     float64  `json:"seconds"`
+	Omitted     bool     `json:"omitted"`
 }
 
 // UnmarshalJSON goes key by key, because before 3.11 the second direction of
@@ -125,6 +137,8 @@ func readJSON(text string, out *output.Results) {
 			continue // Other programs' JSON has events and intervals too.
 		case err != nil:
 			out.Refuse(err)
+		case report.Event == "interval" && stream != nil:
+			stream.Intervals = append(stream.Intervals, report.Data)
 		case report.Event == "" && (report.Start != nil || report.End != nil):
 			endStream()
 			out.AddOrRefuse(report.measurement())
@@ -180,9 +194,18 @@ func (r *jsonReport) measurement() (output.Measurement, error) {
 		udp: test.Protocol == "UDP", direction: output.Forward, streams: test.Streams, size: test.Size,
 		offered: cmp.Or(test.Offered, r.Start.Offered), omits: test.Omit > 0,
 		cpu: max(r.End.cpu.Local, r.End.cpu.Remote), flows: r.End.flows(),
+		target: output.Endpoint(r.Start.Target.Host, r.Start.Target.Port.String()),
 	}
 	if len(r.Start.Connected) > 0 {
-		run.ports = []int{r.Start.Connected[0].Local, r.Start.Connected[0].Remote}
+		first := r.Start.Connected[0]
+		run.ports, run.local, run.remote = []int{first.Local, first.Remote}, first.LocalHost, first.RemoteHost
+	}
+	if f := &run.flows[0]; run.server && test.Reverse == 0 && len(run.flows) == 1 && f.sent+f.received == 0 {
+		if err := f.receiveIntervals(r.Intervals); err != nil {
+			return output.Measurement{}, err
+		}
+	} else if f.estimated && test.Size > 0 {
+		f.sentPackets = math.Round(f.sentBytes / test.Size)
 	}
 	if len(run.flows) > 1 {
 		run.direction = output.Both
@@ -191,7 +214,28 @@ func (r *jsonReport) measurement() (output.Measurement, error) {
 	}
 	m, err := run.measurement()
 	m.UnixTime = r.Start.Timestamp.Seconds
+	m.SizeFollowsMTU = m.SizeFollowsMTU || run.udp && test.Size > 0 && test.Size == r.Start.Segment
 	return m, err
+}
+
+// receiveIntervals is for a server whose total is the sender's, which it does not know and prints as 0.
+func (f *flow) receiveIntervals(intervals []json.RawMessage) error {
+	var seconds float64
+	for _, raw := range intervals {
+		var interval struct {
+			Sum jsonSum `json:"sum"`
+		}
+		if err := json.Unmarshal(raw, &interval); err != nil {
+			return fmt.Errorf("damaged JSON: %w", err)
+		}
+		if !interval.Sum.Omitted {
+			f.receivedBytes, seconds = f.receivedBytes+interval.Sum.Bytes, seconds+interval.Sum.Seconds
+		}
+	}
+	if seconds > 0 {
+		f.received, f.estimated = 8*f.receivedBytes/seconds, false
+	}
+	return nil
 }
 
 func (e *jsonEnd) flows() []flow {
@@ -214,6 +258,7 @@ func (e *jsonEnd) flows() []flow {
 			sent: sent.Rate, sentBytes: sent.Bytes, retransmits: sent.Retransmits,
 			received: received.Rate, receivedBytes: received.Bytes,
 			lost: sum.Lost, packets: sum.Packets, estimated: len(e.received) == 0,
+			sentPackets: sent.Packets, seen: cmp.Or(received.Packets, sum.Packets),
 		}
 		if sum.Jitter != nil {
 			flows[i].jitter = new(*sum.Jitter * output.Milli)

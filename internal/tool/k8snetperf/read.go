@@ -1,4 +1,4 @@
-// Package k8snetperf reads the CSV files that k8s-netperf saves.
+// Package k8snetperf reads the CSV files that k8s-netperf saves, and the tables that it prints.
 package k8snetperf
 
 import (
@@ -49,7 +49,7 @@ func read(text string, out *output.Results) {
 	}
 	notation := header.Notation(numbers)
 	for _, row := range rows {
-		m, err := describeLoad(row)
+		m, err := describeLoad(&row)
 		if err == nil {
 			err = setValues(&m, row, notation)
 		}
@@ -60,7 +60,10 @@ func read(text string, out *output.Results) {
 	}
 }
 
-func describeLoad(row sheet.Row) (output.Measurement, error) {
+// cells gives a row's text under a column of the CSV.
+type cells interface{ Cell(column string) string }
+
+func describeLoad(row cells) (output.Measurement, error) {
 	profile := strings.ToUpper(row.Cell("profile"))
 	m := output.NewMeasurement("k8s-netperf", kindByProfile[profile])
 	m.Name = strings.TrimSpace(row.Cell("driver") + " " + profile)
@@ -106,6 +109,7 @@ func describeLoad(row sheet.Row) (output.Measurement, error) {
 	m.Path = cmp.Or(m.Path, vocab.Pod)
 	m.SetTextParam("udn", row.Cell("udn info"))
 	m.SetTextParam("bridge", row.Cell("bridge info"))
+	m.SetSetup("sr-iov", cmp.Or(row.Cell("sr-iov info"), "none"))
 	return m, nil
 }
 
@@ -114,26 +118,16 @@ func setValues(m *output.Measurement, row sheet.Row, notation sheet.Notation) er
 	if err != nil {
 		return err
 	}
-	// The file of losses has a row for each type in place of the other results.
-	switch kind := strings.ToLower(row.Cell("type")); {
-	case strings.Contains(kind, "retransmi"):
-		m.Set(record.Retransmits, value)
-		return nil
-	case strings.Contains(kind, "loss percent"):
-		m.Set(record.Loss, value/100)
+	if setLoss(m, row.Cell("type"), value) {
 		return nil
 	}
 	u, err := output.ParseUnit(row.Cell("throughput metric"))
-	switch stream := strings.HasSuffix(m.Kind, "-stream"); {
-	case err != nil:
-		return err
-	case stream && u.Base == unit.BitsPerSecond:
-		m.Set(record.Throughput, value*u.Factor) // a stream's latency is no round trip
-		return nil
-	case stream || u.Base != unit.PerSecond:
-		return fmt.Errorf("the unit %s does not fit the profile", output.Excerpt(row.Cell("throughput metric")))
+	if err == nil {
+		err = setRate(m, value, u, row.Cell("throughput metric"))
 	}
-	m.Set(record.Rate, value*u.Factor)
+	if err != nil || u.Base == unit.BitsPerSecond { // a stream's latency is no round trip
+		return err
+	}
 	p99, err := notation.Number(row.Cell("99%tile observed latency"))
 	if err != nil {
 		return fmt.Errorf("latency %w", err)
@@ -145,10 +139,42 @@ func setValues(m *output.Measurement, row sheet.Row, notation sheet.Notation) er
 		return fmt.Errorf("the latency's unit %q is not one of time", output.Excerpt(row.Cell("latency metric")))
 	}
 	m.Set(record.LatencyP99, p99*u.Factor)
-	mean := float64(m.Concurrency) / value
-	if strings.EqualFold(row.Cell("driver"), "uperf") && mean > 10*p99*u.Factor {
+	return checkRate(m)
+}
+
+// setLoss takes a row of the losses, which has a type in place of the other results.
+func setLoss(m *output.Measurement, kind string, value float64) (isLoss bool) {
+	switch kind = strings.ToLower(kind); {
+	case strings.Contains(kind, "retransmi"):
+		m.Set(record.Retransmits, value)
+	case strings.Contains(kind, "loss percent"):
+		m.Set(record.Loss, value/100)
+	default:
+		return false
+	}
+	return true
+}
+
+func setRate(m *output.Measurement, value float64, u output.ScaledUnit, spelt string) error {
+	switch stream := strings.HasSuffix(m.Kind, "-stream"); {
+	case stream && u.Base == unit.BitsPerSecond:
+		m.Set(record.Throughput, value*u.Factor)
+	case !stream && u.Base == unit.PerSecond:
+		m.Set(record.Rate, value*u.Factor)
+	default:
+		return fmt.Errorf("the unit %s does not fit the profile", output.Excerpt(spelt))
+	}
+	return nil
+}
+
+// checkRate refuses a rate of requests that cannot go with its latency.
+func checkRate(m *output.Measurement) error {
+	rate, _ := m.Value(record.Rate)
+	p99, _ := m.Value(record.LatencyP99)
+	mean := float64(m.Concurrency) / rate
+	if m.Params["driver"].String() == "uperf" && rate > 0 && p99 > 0 && mean > 10*p99 {
 		return fmt.Errorf("the rate is implausible: it makes the mean round trip %.0f times the p99; "+
-			"old releases wrote uperf's Mb/s under OP/s", mean/(p99*u.Factor))
+			"old releases wrote uperf's Mb/s under OP/s", mean/p99)
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ var (
 type report struct {
 	section string
 	start   output.Measurement // of the section's pods
+	pods    string             // how many the section made, where it says
 	out     *output.Results
 }
 
@@ -54,8 +55,10 @@ func read(text string, out *output.Results) {
 // open ends a section and starts the next.
 func (r *report) open(section string) {
 	if len(r.start.Values) > 0 {
+		r.start.SetLoad("pods", r.pods)
 		r.out.Add(r.start)
 	}
+	r.pods = ""
 	r.section, r.start = section, output.NewMeasurement("k-bench", output.PodStart)
 	r.start.Name = section
 	if section != "pod" {
@@ -68,8 +71,11 @@ func (r *report) read(label string, cells []string) {
 		return
 	}
 	switch first := output.Number(cells[0]); label {
+	case "Number of valid pod creation requests": // 0 where a controller made them
+		r.countPods(first, cells[0])
 	case "Number of created pods":
 		r.start.SetCount("pods", first)
+		r.countPods(first, cells[0])
 	case "Pod creation throughput (pods/minutes)":
 		r.start.SetKnown(record.Rate, first/60)
 	case "Pod creation average latency": // in seconds, among tables in milliseconds
@@ -86,12 +92,19 @@ func (r *report) read(label string, cells []string) {
 	}
 }
 
+func (r *report) countPods(n float64, text string) {
+	if n > 0 && r.pods == "" {
+		r.pods = text
+	}
+}
+
 func (r *report) readCall(call, cells []string) {
 	if call == nil {
 		return
 	}
 	m := output.NewMeasurement("k-bench", output.API)
 	m.Name = r.section
+	m.SetLoad("pods", r.pods)
 	m.SetTextParam("verb", call[1])
 	m.SetTextParam("resource", strings.ToLower(call[2]))
 	if !strings.EqualFold(call[2], r.section) {

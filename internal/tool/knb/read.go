@@ -53,6 +53,7 @@ type report struct {
 	version, form string
 	bandwidth     map[testKey]string
 	logs          map[testKey]string // iperf3's own, in an archive
+	hasUnknown    bool
 }
 
 func newReport(form string) *report {
@@ -106,6 +107,10 @@ func (r *report) read(test testKey, key, value string) testKey {
 	case "pod2svc", "pod to service":
 		return testKey{path: vocab.Service}
 	case "tcp", "udp":
+		// A section has TCP and then UDP. Anything after those is under a heading that tare does not know.
+		if test.kind == output.UDPStream || test.kind == key+"-stream" {
+			test.path, r.hasUnknown = vocab.NoPath, true
+		}
 		test.kind = key + "-stream"
 	case "bandwidth":
 		r.bandwidth[test] = value
@@ -140,6 +145,9 @@ func (r *report) addTo(out *output.Results) {
 		m.Set(record.Throughput, output.Number(text)*1e6)
 		addLog(&m, r.logs[test])
 		out.Add(m)
+	}
+	if r.hasUnknown {
+		out.Refuse(errors.New("a section other than pod to pod and pod to service is not read"))
 	}
 	if out.Len() == before {
 		out.Refuse(errors.New("the report has no results"))

@@ -14,22 +14,23 @@ import (
 
 // Format reads the classic tables, and the output of -k, -o and -O.
 var Format = output.Format{
-	Name:      "netperf",
-	Recognise: output.Mentions(" TEST ", "THROUGHPUT=", "netperf", "establish_control", "establish control"),
-	Read:      read,
+	Name: "netperf",
+	Recognise: output.Mentions(" TEST ", "THROUGHPUT=", "netperf", "establish_control", "establish control",
+		"Microseconds", " secs. "),
+	Read:    read,
+	Program: &program,
 }
 
 // ReadOutput reads what one run of netperf printed.
 func ReadOutput(printed string) (output.Measurement, error) { return Format.ReadOne(printed) }
 
 var (
-	bannerPattern  = regexp.MustCompile(`(?:^|MIGRATED )((?:TCP|UDP|OMNI|SCTP|DCCP)[\w /|]*?) TEST\b`)
+	bannerPattern  = regexp.MustCompile(`(?:^ *|MIGRATED )((?:TCP|UDP|OMNI|SCTP|DCCP)[\w /|]*?) TEST\b`)
 	burstPattern   = regexp.MustCompile(`first burst (\d+)`)
 	unitPattern    = regexp.MustCompile(`^(?:10\^(\d)bits|([KMG]?)Bytes)/s`)
 	failurePattern = regexp.MustCompile(`^(?:netperf: |netserver: |establish[ _]control|resolve_host:|` +
-		`(?:send|recv)_(?:data|omni|response\w*):|shutdown_control:).*`)
-	// backgroundPattern is a script's echo of a process that runs beside others.
-	backgroundPattern = regexp.MustCompile(`\bnetperf .*[^&]&$`)
+		`(?:send|recv|udp|tcp)_\w+:|shutdown_control:).*`)
+	targetPattern = regexp.MustCompile(` to (\S+) \(`)
 )
 
 // A testReport is a banner and the lines up to the next.
@@ -38,8 +39,8 @@ type testReport struct {
 	burst    float64
 	body     []string
 	maybeCut bool // the text ends in a number, with no line end to show that it is whole
-	// concurrent is the number of processes that were started together with it, itself included.
-	concurrent int
+	target   string
+	command  *commandLine // nil where none was pasted
 }
 
 // selectors holds a result under the names of netperf's output selectors,
@@ -49,19 +50,13 @@ type selectors map[string]string
 func (f selectors) number(key string) float64 { return output.Number(f[key]) }
 
 func read(text string, out *output.Results) {
-	tests := splitTests(text)
-	for len(tests) > 0 {
-		n := max(1, tests[0].concurrent)
-		if n > len(tests) {
-			out.Refuse(fmt.Errorf("%d processes were started at once, but only %d reported", n, len(tests)))
-			return
+	for _, test := range splitTests(text) {
+		if args, pasted := out.Arguments(); pasted {
+			test.command = parseCommand(args)
 		}
-		if n > 1 {
-			out.AddOrRefuse(sumConcurrent(tests[:n]))
-		} else if m, err := tests[0].measurement(); !errors.Is(err, errNotNetperf) {
+		if m, err := test.measurement(); !errors.Is(err, errNotNetperf) {
 			out.AddOrRefuse(m, err)
 		}
-		tests = tests[n:]
 	}
 }
 
@@ -69,18 +64,16 @@ func read(text string, out *output.Results) {
 var errNotNetperf = errors.New("not netperf's output")
 
 func splitTests(text string) []*testReport {
-	test, background := new(testReport), 0
+	test := new(testReport)
 	tests := []*testReport{test}
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \t\r\n") // -O aligns its header by leading space
 		switch {
 		case line == "" || len(line) > output.MaxLine:
 		case strings.Contains(line, " TEST") && bannerPattern.MatchString(line) && len(tests) <= output.MaxResults:
-			test = &testReport{name: strings.ToUpper(output.Capture(bannerPattern, line)), concurrent: background}
-			tests, background = append(tests, test), 0
+			test = &testReport{name: strings.ToUpper(output.Capture(bannerPattern, line))}
+			tests, test.target = append(tests, test), output.Capture(targetPattern, line)
 			test.burst = output.Number(cmp.Or(output.Capture(burstPattern, line), "0"))
-		case strings.HasSuffix(line, "&") && backgroundPattern.MatchString(line):
-			background++
 		case strings.Contains(line, "first burst "): // the rest of a wrapped banner
 			test.burst = output.Number(cmp.Or(output.Capture(burstPattern, line), "0"))
 		case (strings.HasPrefix(line, "establish") || strings.HasPrefix(line, "resolve_host")) &&
@@ -100,7 +93,7 @@ func splitTests(text string) []*testReport {
 func (t *testReport) failure() error {
 	for _, line := range t.body {
 		if strings.Contains(line, ":") || strings.HasPrefix(line, "establish") {
-			if cause := failurePattern.FindString(line); cause != "" {
+			if cause := failurePattern.FindString(strings.TrimSpace(line)); cause != "" {
 				if strings.Contains(cause, "are you sure there is a netserver") {
 					cause = "no netserver listening: " + cause
 				}
@@ -121,6 +114,14 @@ func (t *testReport) measurement() (output.Measurement, error) {
 		return output.Measurement{}, err
 	}
 	m := output.NewMeasurement("netperf", kind)
+	m.SetSetup(output.Target, t.target)
+	if t.command != nil && fields["THROUGHPUT_UNITS"] == "" {
+		fields["THROUGHPUT_UNITS"] = t.command.unit(direction != "")
+	}
+	if t.name == "" && t.command != nil && fields["DIRECTION"] == "" {
+		m.AddDoubt("trimmed", "netperf's banner is missing, so the test is taken from the command line; "+
+			"check that the two belong together")
+	}
 	if direction != "" {
 		m.SetTextParam("direction", direction)
 		err = fields.stream(&m, direction)
@@ -145,11 +146,21 @@ func (t *testReport) measurement() (output.Measurement, error) {
 
 // identify names the workload, and the direction if it is a stream.
 func (t *testReport) identify(f selectors) (kind, direction string, err error) {
-	protocol, test, _ := strings.Cut(t.name, " ")
+	name := t.name
+	if name == "" && t.command != nil && f["DIRECTION"] == "" {
+		name = t.command.banner()
+	}
+	protocol, test, _ := strings.Cut(name, " ")
 	if protocol == "OMNI" || protocol == "" {
+		if test == "" && f["THROUGHPUT_UNITS"] == "Trans/s" && protocol != "" {
+			test = "SEND|RECV"
+		}
 		test = strings.ToUpper(cmp.Or(f["DIRECTION"], test))
 		if protocol == "OMNI" {
-			protocol = "TCP" // unless -T said otherwise, which only PROTOCOL shows
+			protocol = "TCP" // unless -T said otherwise, which the banner does not show
+		}
+		if t.command != nil {
+			protocol = strings.ToUpper(cmp.Or(t.command.test["T"], protocol))
 		}
 		protocol = cmp.Or(f["PROTOCOL"], protocol)
 	}
@@ -167,8 +178,12 @@ func (t *testReport) identify(f selectors) (kind, direction string, err error) {
 	case "TCP CONNECT/REQUEST/RESPONSE":
 		kind = output.TCPCRR
 	default:
-		if t.name == "" {
-			return "", "", errors.New("there is no banner, so the test is unknown; run netperf without -P 0")
+		if name == "" {
+			return "", "", errors.New("there is no banner, so the test is unknown; " +
+				"paste it or the command line too, and run netperf without -P 0")
+		}
+		if test == "" {
+			return "", "", errors.New("the banner does not name the test; add DIRECTION to the output selectors")
 		}
 		return "", "", fmt.Errorf("the test %s %s is not one that tare reads", output.Excerpt(protocol),
 			output.Excerpt(test))
@@ -240,43 +255,4 @@ func (f selectors) transactions(m *output.Measurement) error {
 	m.SetKnown(record.LatencyP50, f.number("P50_LATENCY")*output.Micro)
 	m.SetKnown(record.LatencyP99, f.number("P99_LATENCY")*output.Micro)
 	return nil
-}
-
-// sumConcurrent makes one sample of processes that ran at once. Latencies do not add up and are left out.
-func sumConcurrent(tests []*testReport) (output.Measurement, error) {
-	var total output.Measurement
-	sums, counts := map[record.MetricName]float64{}, map[record.Counter]float64{}
-	for i, test := range tests {
-		m, err := test.measurement()
-		if err != nil {
-			return m, fmt.Errorf("process %d of %d that ran at once: %w", i+1, len(tests), err)
-		}
-		if i == 0 {
-			total = m
-		} else if m.WorkloadID() != total.WorkloadID() {
-			return m, errors.New("different tests ran at once, so their results can neither be added nor taken apart")
-		}
-		for _, v := range m.Values {
-			sums[v.Name] += v.Number
-		}
-		for name, n := range m.Counts {
-			counts[name] += float64(n)
-		}
-	}
-	total.Values = nil
-	for _, name := range []record.MetricName{record.Throughput, output.SentThroughput, record.Rate} {
-		total.SetKnown(name, sums[name])
-	}
-	for name, n := range counts {
-		total.SetCount(name, n)
-	}
-	if counts["sent-packets"] > 0 {
-		total.Set(record.Loss, max(0, 1-counts["packets"]/counts["sent-packets"]))
-	}
-	if total.Concurrency *= len(tests); total.Concurrency > 0 {
-		total.SetCountParam("connections", float64(len(tests)))
-	} else {
-		total.SetCountParam("streams", float64(len(tests)))
-	}
-	return total, nil
 }

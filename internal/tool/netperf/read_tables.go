@@ -53,7 +53,7 @@ func (t *testReport) fields() (selectors, error) {
 	switch {
 	case err != nil || fields["THROUGHPUT"]+fields["TRANSACTION_RATE"] != "":
 		return fields, err
-	case t.name == "":
+	case t.name == "" && !slices.ContainsFunc(t.body, isTitles):
 		return nil, errNotNetperf
 	case fields["MEAN_LATENCY"]+fields["P50_LATENCY"]+fields["P99_LATENCY"]+fields["REMOTE_RECV_THROUGHPUT"] != "":
 		return fields, nil
@@ -77,7 +77,15 @@ func (t *testReport) fields() (selectors, error) {
 	return readColumns(body[max(0, row-4):row], body[row]), nil
 }
 
-func isClassicHeader(line string) bool { return strings.HasPrefix(line, "bytes ") }
+func isClassicHeader(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "bytes ") }
+
+// titlesPattern matches the words of a header that only netperf prints.
+var titlesPattern = regexp.MustCompile(`^ *bytes .* secs\.? |Latency Microseconds(?:,|$)|` +
+	`(?:^|  |Microseconds )Microseconds(?: |$)|Throughput Units(?:,|$)|^ *Throughput +Throughput`)
+
+var hasTitleWords = output.Mentions(" secs", "Microseconds", "Throughput")
+
+func isTitles(line string) bool { return hasTitleWords(line) && titlesPattern.MatchString(line) }
 
 // isRow tells values from titles and from messages that hold a number.
 func isRow(line string) bool {
@@ -94,7 +102,7 @@ func isRow(line string) bool {
 func readKeys(body []string) (selectors, error) {
 	fields := selectors{}
 	for _, line := range body {
-		if key, value, ok := strings.Cut(line, "="); ok && keyPattern.MatchString(key) {
+		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && keyPattern.MatchString(key) {
 			if _, again := fields[key]; again && key == "THROUGHPUT" {
 				return nil, errMixedResults
 			}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"tare/internal/text"
@@ -21,57 +22,44 @@ type processLog struct {
 
 var (
 	colourCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-	podPrefix  = regexp.MustCompile(`^\[pod/([^/\]]+)/[^\]]+\] ?`)
-	// The second half is how container runtimes mark a line in their own logs.
-	timestamp = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)` +
-		`(?: std(?:out|err) F)?(?: |\n|$)`)
+	// Joined files have a byte order mark each, a terminal can double the return,
+	// and text that is copied from a web page has no-break and zero-width spaces.
+	invisibles = strings.NewReplacer("\ufeff", "", "\u200b", "", "\u00a0", " ", "\u202f", " ", "\u2007", " ",
+		"\r\r\n", "\n", "\r\n", "\n")
 )
 
-// clean undoes line ends, colour codes and log prefixes. It returns one log,
-// unless kubectl has merged those of several containers.
-func clean(printed string) ([]processLog, error) {
+// clean undoes line ends, colour codes and line prefixes. It returns one log,
+// unless the prefixes show that those of several containers were merged.
+func clean(printed string, formats []Format) ([]processLog, error) {
 	printed = strings.Trim(printed, "\x00\x1a")
 	if strings.ContainsRune(printed, 0) {
 		return nil, errors.New("binary or damaged data, not text; " +
 			"if it is UTF-16 with no byte order mark, save it as UTF-8")
 	}
-	// Joined files have a byte order mark each, a terminal can double the
-	// return, and text that is copied from a web page has no-break spaces.
-	printed = strings.NewReplacer("\ufeff", "", "\u00a0", " ", "\r\r\n", "\n", "\r\n", "\n").Replace(printed)
+	printed = invisibles.Replace(printed)
 	if !strings.Contains(printed, "\n") {
 		printed = strings.ReplaceAll(printed, "\r", "\n")
 	}
 	if strings.Count(printed, "\n") > maxLines {
 		return nil, fmt.Errorf("more lines than the limit of %d", maxLines)
 	}
-	return splitByContainer(text.Escape(colourCode.ReplaceAllString(printed, ""))), nil
+	printed = text.Escape(colourCode.ReplaceAllString(printed, ""))
+	if slices.ContainsFunc(formats, func(f Format) bool { return f.isBareTable(printed) }) {
+		return []processLog{{text: printed}}, nil
+	}
+	logs := splitLogs(printed)
+	if len(logs) > MaxResults {
+		return nil, fmt.Errorf("more merged logs than the limit of %d", MaxResults)
+	}
+	return logs, nil
 }
 
-// splitByContainer sorts lines by their container, and strips prefixes and timestamps.
-func splitByContainer(printed string) []processLog {
-	var logs []processLog
-	var texts []*strings.Builder
-	index := map[string]int{}
-	for line := range strings.Lines(printed) {
-		prefix, pod := "", ""
-		if strings.HasPrefix(line, "[pod/") {
-			if m := podPrefix.FindStringSubmatch(line); m != nil {
-				prefix, pod, line = strings.TrimSpace(m[0]), m[1], line[len(m[0]):]
-			}
-		}
-		if len(line) > 10 && line[10] == 'T' {
-			line = line[len(strings.TrimSuffix(timestamp.FindString(line), "\n")):]
-		}
-		i, known := index[prefix]
-		if !known {
-			i = len(logs)
-			index[prefix] = i
-			logs, texts = append(logs, processLog{pod: pod}), append(texts, new(strings.Builder))
-		}
-		texts[i].WriteString(line)
+// isBareTable reports whether a text is a table whose header has no prefix. What
+// looks like one in a row, such as a time, is then its first cell.
+func (f Format) isBareTable(printed string) bool {
+	if f.Header == nil {
+		return false
 	}
-	for i := range logs {
-		logs[i].text = texts[i].String()
-	}
-	return logs
+	header := f.Header(printed)
+	return header != "" && containers{}.strip(header).text == header
 }

@@ -38,7 +38,16 @@ type Measurement struct {
 
 	// Origin and Form are as in record.ToolRun.
 	Origin, Form string
+	record.Traits
+	// Beside is set where the output shows that it ran at the same time as the measurement before it.
+	Beside bool
 }
+
+// The traits of a set-up that say where the load went, and where it came from.
+const (
+	Target = "target"
+	Client = "client"
+)
 
 // A Value is a metric and its number, in the metric's base unit.
 type Value struct {
@@ -99,7 +108,7 @@ func (m *Measurement) Outcome() record.Outcome {
 	}
 	return record.Outcome{
 		Values: values, Counts: m.Counts, Doubts: m.Doubts,
-		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version, Origin: m.Origin, Form: m.Form},
+		Tool: &record.ToolRun{Name: m.Tool, Version: m.Version, Origin: m.Origin, Form: m.Form, Traits: m.Traits},
 	}
 }
 
@@ -153,6 +162,23 @@ func (m *Measurement) SetTextParam(name, value string) {
 	}
 }
 
+// SetLoad sets a trait of the load, unless its value is empty.
+func (m *Measurement) SetLoad(name, value string) { m.Load = with(m.Load, name, value) }
+
+// SetSetup sets a trait of the set-up, unless its value is empty.
+func (m *Measurement) SetSetup(name, value string) { m.Setup = with(m.Setup, name, value) }
+
+func with(traits map[string]string, name, value string) map[string]string {
+	if value == "" {
+		return traits
+	}
+	if traits == nil {
+		traits = map[string]string{}
+	}
+	traits[name] = Excerpt(value)
+	return traits
+}
+
 // SetCountParam sets a whole number, unless it is 0 or unknown.
 func (m *Measurement) SetCountParam(name string, n float64) {
 	if n >= 1 && n < 1<<53 {
@@ -180,7 +206,7 @@ var primaries = map[string][][]record.MetricName{
 	TCPRR:     {{record.Rate}, {record.LatencyMean}},
 	UDPRR:     {{record.Rate}, {record.LatencyMean}},
 	TCPCRR:    {{record.Rate}},
-	Disk:      {{record.IOPS, record.Bandwidth}},
+	Disk:      {{record.IOPS, record.Bandwidth, "sync-" + record.LatencyP99}},
 	Redis:     {{record.Rate}},
 	API:       {{record.LatencyP50}},
 	PodStart:  {{record.LatencyP50, record.Rate}},
@@ -189,8 +215,8 @@ var primaries = map[string][][]record.MetricName{
 // IsKnownKind reports whether kind is one that readers give.
 func IsKnownKind(kind string) bool { return primaries[kind] != nil }
 
-// choosePrimary marks the primary metrics, unless the reader has.
-func (m *Measurement) choosePrimary() {
+// ChoosePrimary marks the primary metrics, unless the reader has.
+func (m *Measurement) ChoosePrimary() {
 	marked := func() bool { return slices.ContainsFunc(m.Values, func(v Value) bool { return v.Primary }) }
 	for _, names := range append(slices.Clone(primaries[m.Kind]), []record.MetricName{m.Values[0].Name}) {
 		if marked() {

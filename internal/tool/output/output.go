@@ -43,6 +43,10 @@ type Format struct {
 	// Exclusive marks a format that fills its file. The others may be mixed, as
 	// in the log of a script that ran several tools.
 	Exclusive bool
+	// Program is set where a pasted command line says more of a run.
+	Program *Program
+	// Header is set for a table that people write. It gives the line of column names, or "".
+	Header func(text string) string
 }
 
 // ReadOne reads what one run of the tool printed, which must be one measurement.
@@ -77,24 +81,28 @@ type Results struct {
 
 	pod         string // the pod whose log is being read, if kubectl named it
 	endsMidLine bool
+	turn        turn
 }
+
+// EndsMidLine reports whether the text that is being read lacks its last line end, and so may be cut off.
+func (r *Results) EndsMidLine() bool { return r.endsMidLine }
 
 // ReadText cleans a text, and reads it in each of the formats that recognise it.
 func (r *Results) ReadText(text string, formats ...Format) {
-	logs, err := clean(text)
+	logs, err := clean(text, formats)
 	if err != nil {
 		r.Fatal = err
 		return
 	}
 	for _, log := range logs {
-		r.pod, r.endsMidLine = log.pod, strings.TrimRight(log.text, "\r\n") == log.text
+		r.pod = log.pod
 		for _, format := range formats {
 			if r.Fatal != nil || !format.Recognise(log.text) {
 				continue
 			}
 			before := r.Len()
 			r.Tool = format.Name
-			format.Read(log.text, r)
+			r.readSession(log.text, format)
 			if format.Exclusive && r.Len() > before {
 				break
 			}
@@ -117,8 +125,11 @@ func (r *Results) Add(m Measurement) {
 	if m.Name == "" {
 		m.Name = r.pod
 	}
+	if c := r.command(); c != nil {
+		c.describe(&m)
+	}
 	m.Tool = r.Tool
-	m.choosePrimary()
+	m.ChoosePrimary()
 	if r.hasRoom() {
 		r.Measurements = append(r.Measurements, m)
 	}

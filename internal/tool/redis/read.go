@@ -19,6 +19,25 @@ var Format = output.Format{
 	Name:      "redis-benchmark",
 	Recognise: recognise,
 	Read:      read,
+	Program:   &output.Program{Names: []string{"redis-benchmark"}, Describe: describeCommand, ManyResults: true},
+}
+
+var (
+	loadSettings = []output.Setting{
+		{Option: "c", Trait: "clients", Default: "50"}, {Option: "d", Trait: "size", Default: "3"},
+		{Option: "P", Trait: "pipeline", Default: "1"}, {Option: "r", Trait: "keys", Default: "1"},
+		{Option: "k", Trait: "keep-alive", Default: "1"},
+	}
+	setupSettings = []output.Setting{
+		{Option: "threads", Trait: "threads", Default: "0"}, {Option: "tls", Trait: "tls", Default: "off"},
+	}
+)
+
+func describeCommand(args []string) (record.Traits, bool) {
+	o, _ := output.ParseOptions(args, "hpsacndkrPtu", nil)
+	traits := output.TraitsOf(o, loadSettings, setupSettings)
+	traits.Setup[output.Target] = cmp.Or(o["s"], output.Endpoint(cmp.Or(o["h"], "127.0.0.1"), o["p"]))
+	return traits, !o.Has("help") && !o.Has("version")
 }
 
 // ReadOutput reads what one run of redis-benchmark printed.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"tare/internal/record"
@@ -17,6 +18,22 @@ var Format = output.Format{
 	Name:      "sockperf",
 	Recognise: output.Mentions("sockperf:"),
 	Read:      read,
+	Program:   &output.Program{Names: []string{"sockperf"}, Describe: describeCommand},
+}
+
+var (
+	longOptions  = map[string]string{"msg-size": "m", "burst": "b", "ip": "i"}
+	loadSettings = []output.Setting{
+		{Option: "m", Trait: "size", Default: "14"}, {Option: "b", Trait: "burst", Default: "1"},
+		{Option: "mps", Trait: "offered", Default: "default"},
+	}
+	clientModes = []string{"ping-pong", "pp", "under-load", "ul", "throughput", "tp"}
+)
+
+func describeCommand(args []string) (record.Traits, bool) {
+	o, _ := output.ParseOptions(args, "ipfFtmbrn", longOptions)
+	return output.TraitsOf(o, loadSettings, []output.Setting{{Option: "i", Trait: output.Target}}),
+		len(args) > 0 && slices.Contains(clientModes, args[0])
 }
 
 // ReadOutput reads what one run of sockperf printed.
@@ -25,6 +42,7 @@ func ReadOutput(printed string) (output.Measurement, error) { return Format.Read
 var (
 	versionPattern       = regexp.MustCompile(`== version #(\S+)`)
 	protocolPattern      = regexp.MustCompile(`PORT = +\d+ # (TCP|UDP)`)
+	targetPattern        = regexp.MustCompile(`IP = (\S+) +PORT = +(\d+)`)
 	sizePattern          = regexp.MustCompile(`--msg-size=(\d+)`)
 	validDurationPattern = regexp.MustCompile(`\[Valid Duration\] RunTime=([\d.]+) sec; SentMessages=(\d+); ` +
 		`ReceivedMessages=(\d+)`)
@@ -69,6 +87,9 @@ func measurement(report string) (output.Measurement, error) {
 	m.Version = output.Capture(versionPattern, report)
 	if protocol := output.Capture(protocolPattern, report); protocol != "" {
 		m.Kind = strings.ToLower(protocol) + "-"
+	}
+	if target := targetPattern.FindStringSubmatch(report); target != nil {
+		m.SetSetup(output.Target, output.Endpoint(target[1], target[2]))
 	}
 	means := meanPattern.FindAllStringSubmatch(report, 2)
 	switch failure := failurePattern.FindStringSubmatch(report); {

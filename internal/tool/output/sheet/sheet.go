@@ -35,7 +35,8 @@ var ErrNoRows = errors.New("a header, but no result rows")
 type Header struct {
 	// Names are in lower case, with single spaces.
 	Names     []string
-	Line      int // counts from 1
+	Line      int    // counts from 1
+	Text      string // as it was written
 	separator rune
 	rest      string // the text after it
 }
@@ -69,7 +70,7 @@ func Find(text string, wanted ...string) (best Header, found int) {
 				}
 			}
 			if n > found {
-				best, found = Header{names, line, separator, text}, n
+				best, found = Header{names, line, first, separator, text}, n
 			}
 		}
 	}

@@ -1,0 +1,108 @@
+package output
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tare/internal/record"
+)
+
+// This file finds a tool's command lines among its output.
+
+// A Program says how a tool's command lines are known, and what they show.
+type Program struct {
+	// Names are what the program is called, without a folder.
+	Names []string
+	// Describe gives what the arguments show of a run. It is false for those that start none, as a server's.
+	Describe func(args []string) (record.Traits, bool)
+	// ManyResults is set where one command gives a result for each of its jobs or tests.
+	ManyResults bool
+}
+
+// A command is one start of a program.
+type command struct {
+	args   []string
+	traits record.Traits
+	// background is set where the shell did not wait for it.
+	background bool
+	// loops is how many loops of the shell are around it.
+	loops int
+}
+
+var (
+	// commandStart tells a command line from prose: it has a prompt, or starts with a program that runs another.
+	commandStart = regexp.MustCompile(`^(?:(?:\(\S+\) |PS )?(?:\[[^\]]*\]|\S*(?: ~\S*)?) ?[$#%>❯➜](?: |[\w./])|` +
+		`\++ |➜ |(?:sudo|time|timeout|env|nohup|taskset|numactl|nsenter|ip|ssh|kubectl|k|oc|docker|podman|for|do) )`)
+	shellWord = regexp.MustCompile(`\d?>&\d|&>|&&|\|\||[;&|]|[^\s;&|]+`)
+)
+
+// commandsIn finds the program's commands in one line.
+func (p *Program) commandsIn(line string) []command {
+	if len(line) > MaxLine || !Mentions(p.Names...)(line) {
+		return nil
+	}
+	line = strings.Trim(line, "` \t\r\n")
+	words := shellWord.FindAllString(line, -1)
+	for i, word := range words {
+		words[i] = strings.Trim(word, `"'`)
+	}
+	if len(words) < 2 || line[0] == '"' ||
+		!p.isNamed(words[0]) && !commandStart.MatchString(line) && words[len(words)-1] != "&" {
+		return nil
+	}
+	var found []command
+	loops := 0
+	for len(words) > 0 {
+		end := slices.IndexFunc(words, isOperator)
+		if end < 0 {
+			end = len(words)
+		}
+		switch words[0] {
+		case "do":
+			loops++
+		case "done":
+			loops--
+		}
+		rest := words[min(end+1, len(words)):]
+		if c, ok := p.commandOf(words[:end]); ok {
+			c.loops, c.background = loops, isBackground(words[end:])
+			found = append(found, c)
+		}
+		words = rest
+	}
+	return found
+}
+
+func isOperator(word string) bool { return slices.Contains([]string{";", "&", "|", "&&", "||"}, word) }
+
+// isBackground looks at what follows a command: its pipeline ends in &, and nothing waits for it at once.
+func isBackground(after []string) bool {
+	i := slices.IndexFunc(after, func(word string) bool { return isOperator(word) && word != "|" })
+	return i >= 0 && after[i] == "&" && !slices.Equal(after[i+1:min(i+4, len(after))], []string{"wait", ";", "done"})
+}
+
+func (p *Program) isNamed(word string) bool {
+	word = word[strings.LastIndexAny(word, `$#>\`)+1:] // A prompt may touch it.
+	return slices.Contains(p.Names, strings.TrimSuffix(path.Base(word), ".exe"))
+}
+
+// commandOf takes the last mention of the program before an option, since a pod or an image may have its name too.
+func (p *Program) commandOf(words []string) (command, bool) {
+	start := slices.IndexFunc(words, p.isNamed)
+	for i := max(start, 0); i+1 < len(words); i++ {
+		if p.isNamed(words[i]) && strings.HasPrefix(words[i+1], "-") && words[i+1] != "--" || words[i] == "--" &&
+			p.isNamed(words[i+1]) {
+			start = i
+		}
+	}
+	if start < 0 {
+		return command{}, false
+	}
+	if words[start] == "--" {
+		start++
+	}
+	traits, ok := p.Describe(words[start+1:])
+	return command{args: words[start+1:], traits: traits}, ok
+}
