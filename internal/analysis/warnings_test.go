@@ -142,6 +142,10 @@ var warningCases = []struct {
 		f.Environments = []record.Environment{{Subject: "b", Network: &record.Network{MTU: either(raise, 1450, 1500)}}}
 		return f
 	}},
+	{"at-ceiling", func(raise bool) fixture {
+		// A level that another subject exceeds is no limit.
+		return newRun("host/host", "b/pod").fill(24, either(raise, 4e9, 8e9), 4.87e9)
+	}},
 	{"above-rating", func(raise bool) fixture {
 		f := newRun("a")
 		f.workload().Metrics = []record.Metric{record.IOPS.Metric().AsPrimary()}

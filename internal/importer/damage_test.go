@@ -43,6 +43,11 @@ func TestEncodingsAndLogPrefixesChangeNothing(t *testing.T) {
 	prefixed := func(prefix string) func(string) string {
 		return func(text string) string { return lineStart.ReplaceAllLiteralString(text, prefix) }
 	}
+	samples := map[string]string{"cilium": ciliumSummary, "k8s-netperf": netperfTables, "longhorn": longhornSummary,
+		"knb": knbText, "kubestr": kubestrText, "table": cleanTable}
+	for _, file := range glob(t, "generated/*/*", "forms/*") {
+		samples[file] = string(contents(t, file))
+	}
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	for name, change := range map[string]func(string) string{
 		"CRLF and a mark":     func(text string) string { return "\ufeff" + crlf(text) },
@@ -51,10 +56,16 @@ func TestEncodingsAndLogPrefixesChangeNothing(t *testing.T) {
 		"kubectl, both flags": prefixed("[pod/a/b] 2026-01-02T03:04:05.123456789Z "),
 		"a runtime's log":     prefixed("2026-01-02T03:04:05.123+01:00 stdout F "),
 		"colour":              prefixed("\x1b[1;32m"),
+		"a quoted quote":      prefixed("> > "),
+		"Compose, with times": prefixed("bench-1  | 2026-01-02T03:04:05.123456789Z "),
+		"journald":            prefixed("Jan  2 03:04:05 node1 bench.sh[812]: "),
+		"GitHub's log":        prefixed("bench\tRun it\t2026-01-02T03:04:05.1234567Z "),
+		"Jenkins":             prefixed("03:04:05  "),
+		"an indented block":   prefixed("    "),
+		"no-break spaces":     strings.NewReplacer(" ", "\u00a0").Replace,
 		"a shell's prompts":   func(text string) string { return "$ ./bench.sh\n" + text + "\n$ exit\n" },
 	} {
-		for _, file := range glob(t, "generated/*/*", "forms/*") {
-			text := string(contents(t, file))
+		for file, text := range samples {
 			want, _ := importer.Measurements([]byte(text))
 			if got, err := importer.Measurements([]byte(change(text))); brief(got) != brief(want) {
 				t.Errorf("%s, %s: got %s, %v; want %s", file, name, brief(got), err, brief(want))
@@ -121,6 +132,7 @@ func TestLimits(t *testing.T) {
 		"more lines than":                 strings.NewReader(strings.Repeat("a\n", 3_000_001)),
 		"more cells than":                 strings.NewReader(shortHeader + strings.Repeat(",", 3_000_001)),
 		"more rows than the limit":        strings.NewReader(shortHeader + strings.Repeat("a,b,c,s,1\n", 100_001)),
+		"more command lines than":         strings.NewReader(strings.Repeat("iperf3 -c a\n", 100_001)),
 		"more results than the limit":     strings.NewReader(strings.Repeat("\"GET\",\"1\"\n", 100_001)),
 	} {
 		_, err := importer.Read("big", input)
@@ -135,7 +147,7 @@ func FuzzRead(f *testing.F) {
 			f.Add(string(data))
 		}
 	}
-	for _, c := range readerCases(f) {
+	for _, c := range slices.Concat(readerCases(f), pastedCases(f), tableToolCases()) {
 		f.Add(c.input)
 	}
 	f.Add(cleanTable)
@@ -149,6 +161,7 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
+		importer.TellApart([][]*record.Run{runs})
 		run := runs[0]
 		if run.Imported == "" {
 			return // The run file has its own fuzz target.

@@ -188,11 +188,15 @@ func resemblesAFormat(content string) bool {
 
 var (
 	bareNumbers = regexp.MustCompile(`^(?:[\s,]*(?:-?[\d.]+|Trans/s|10\^\dbits/s))+[\s,]*$`)
+	iperf2Row   = regexp.MustCompile(`^\d{14}[\d.]*,[^,\s]+,\d+,[^,\s]+,\d+,-?\d+,[\d.]+-[\d.]+,`)
 	jsonStart   = regexp.MustCompile(`^[\s\[]*\{\s*(?:"|$)`)
 )
 
 // unrecognised says what is wrong with a text in which no reader found anything.
 func unrecognised(content string) output.Results {
+	if iperf2Row.MatchString(content) {
+		return output.Results{Fatal: errors.New("iperf2's CSV does not say which end wrote it; run it without -y C")}
+	}
 	if len(content) < output.MaxLine && bareNumbers.MatchString(content) {
 		return unrelated(errors.New("bare numbers with no header, so the tool, the test and the units are " +
 			"unknown; if this is netperf, run it without -P 0"))

@@ -242,11 +242,14 @@ func readerCases(t testing.TB) []readerCase {
 	}
 }
 
+// mainMetrics are all that a case needs to list.
+var mainMetrics = []record.MetricName{record.Throughput, record.Loss, record.Rate, record.IOPS}
+
 func TestReaders(t *testing.T) {
-	for _, c := range readerCases(t) {
+	for _, c := range slices.Concat(readerCases(t), pastedCases(t), tableToolCases()) {
 		t.Run(c.name, func(t *testing.T) {
 			measurements, err := importer.Measurements([]byte(c.input))
-			if got := brief(measurements); got != c.want {
+			if got := brief(measurements); got != c.want && brief(measurements, mainMetrics...) != c.want {
 				t.Errorf("got\n%s\nwant\n%s", got, c.want)
 			}
 			wantError(t, err, c.cause)

@@ -33,12 +33,10 @@ type sample struct {
 func TellApart(inputs [][]*record.Run) {
 	samples := samplesOf(inputs)
 	matchDefaultSizes(samples)
-	for _, name := range traitNames(samples, loadOf) {
-		for _, group := range repeats(samples) {
-			if len(valuesOf(group, loadOf, name)) > 1 {
-				for _, s := range group {
-					s.setParam(name, loadOf(s)[name])
-				}
+	for _, group := range repeats(samples) {
+		for _, name := range traitNames(group, loadOf) {
+			for _, s := range group {
+				s.setParam(name, loadOf(s)[name])
 			}
 		}
 	}
@@ -82,7 +80,7 @@ func loadOf(s *sample) map[string]string { return s.Tool.Load }
 
 func setupOf(s *sample) map[string]string { return s.Tool.Setup }
 
-// traitNames puts the target first. It often explains the others, which then need not be shown.
+// traitNames lists the traits that have several values. The target comes first, as it often explains the others.
 func traitNames(samples []*sample, traits traitsOf) []string {
 	firstValue, varying := map[string]string{}, map[string]bool{}
 	for _, s := range samples {

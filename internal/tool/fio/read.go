@@ -213,6 +213,9 @@ func (r *Report) AddTo(out *output.Results) {
 		if r.trimmed != "" {
 			m.AddDoubt("trimmed", "fio's report %s, so jobs may be missing from the total; paste all of it", r.trimmed)
 		}
+		if args, pasted := out.Arguments(); pasted && statesBlock(args) {
+			delete(m.Load, "block") // The command knows it better than the figures do.
+		}
 		m.UnixTime = r.time
 		out.Add(m)
 	}

@@ -44,3 +44,8 @@ func describeCommand(args []string) (record.Traits, bool) {
 	traits.Setup[output.Target] = cmp.Or(o["directory"], o["filename"])
 	return traits, true
 }
+
+func statesBlock(args []string) bool {
+	traits, _ := describeCommand(args)
+	return traits.Load["block"] != "" && !strings.Contains(traits.Load["block"], "$")
+}

@@ -38,6 +38,7 @@ var (
 	}
 	loadSettings = []output.Setting{
 		{Option: "l", Trait: "size", Default: "default"}, {Option: "b", Trait: "offered", Default: "default"},
+		{Option: "R", Trait: "direction", Default: "off"},
 	}
 	setupSettings = []output.Setting{
 		{Option: "w", Trait: "window", Default: "default"}, {Option: "M", Trait: "mss", Default: "default"},

@@ -14,7 +14,7 @@ var (
 	}
 	loadSettings = []output.Setting{
 		{Option: "l", Trait: "size", Default: "default"}, {Option: "b", Trait: "offered", Default: "default"},
-		{Option: "P", Trait: "streams", Default: "1"},
+		{Option: "P", Trait: "streams", Default: "1"}, {Option: "R", Trait: "direction", Default: "off"},
 	}
 	setupSettings = []output.Setting{
 		{Option: "w", Trait: "window", Default: "default"}, {Option: "C", Trait: "congestion", Default: "default"},

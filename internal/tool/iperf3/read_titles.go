@@ -40,6 +40,9 @@ func readText(text string, out *output.Results) {
 		}
 	}
 	for _, s := range order {
+		if t := s.open; s != scanners[""] && t.started && t.failure == "" && len(t.summary) == 0 {
+			t.lastLine = number // It never ended, so it ran beside all that follow.
+		}
 		s.close()
 	}
 	slices.SortStableFunc(reports, func(a, b *textReport) int { return cmp.Compare(a.firstLine, b.firstLine) })

@@ -37,6 +37,9 @@ func describeCommand(args []string) (record.Traits, bool) {
 		load = sizes.Traits(output.Setting{Option: "r", Trait: "size", Default: "1"},
 			output.Setting{Option: "reply", Trait: "reply", Default: "1"})
 	}
+	if !strings.Contains(c.banner(), "$") { // The output names the test that a loop chose.
+		load["test"] = c.banner()
+	}
 	traits := record.Traits{Load: load, Setup: c.test.Traits(setupSettings...)}
 	traits.Setup[output.Target], _, _ = strings.Cut(c.global["H"], ",")
 	return traits, len(c.global) > 0 && !c.global.Has("V") && !c.global.Has("h")

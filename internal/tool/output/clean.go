@@ -61,5 +61,5 @@ func (f Format) isBareTable(printed string) bool {
 		return false
 	}
 	header := f.Header(printed)
-	return header != "" && containers{}.strip(header).text == header
+	return header != "" && findContainers(header).strip(header).text == header
 }

@@ -30,6 +30,8 @@ func DrawnRows(text string, wanted ...string) iter.Seq2[DrawnRow, error] {
 			if names := squeezeAll(cells); hasAll(names, wanted) {
 				titles = names
 				continue
+			} else if hasAll(names, wanted[:1]) { // It is the header of another table.
+				titles = nil
 			}
 			if titles == nil || strings.Trim(line, "|-: ") == "" {
 				continue
