@@ -15,7 +15,7 @@ import (
 
 // splitSetups makes subjects or parameters of one trait, where it differs among the repeats of an input.
 func splitSetups(samples []*sample, name string, asSubjects bool) {
-	anyDiffer := false
+	engines := map[param.Value]bool{} // whose runs differ
 	for _, group := range repeats(samples) {
 		differs := false
 		for _, own := range byInput(group) {
@@ -26,13 +26,12 @@ func splitSetups(samples []*sample, name string, asSubjects bool) {
 		if differs && !asSubjects {
 			setupsAsParams(group, name)
 		}
-		anyDiffer = anyDiffer || differs
-	}
-	if !anyDiffer || !asSubjects {
-		return
+		if differs && asSubjects {
+			engines[group[0].params["engine"]] = true
+		}
 	}
 	for _, s := range samples {
-		if value := setupOf(s)[name]; value != "" {
+		if value := setupOf(s)[name]; value != "" && engines[s.params["engine"]] {
 			s.keepPrivate(name, value)
 			if name != output.Target {
 				value = name + "=" + value
@@ -63,19 +62,11 @@ func (s *sample) keepPrivate(name, value string) {
 var digits = regexp.MustCompile(`\d+`)
 
 // poolRenewed leaves pooled, with a warning, the runs of a script that made new pods for each. Their
-// addresses are of one network. Where it is the targets that differ, each also has a numbered file to itself.
+// addresses are of one network. Where it is the targets that differ, the files show a series too.
 func poolRenewed(samples []*sample, name string, values []string) bool {
 	networks := distinct(samples, func(s *sample) string { return networkOf(setupOf(s)[name]) })
-	if !isPlace(name) || len(networks) > 1 {
+	if !isPlace(name) || len(networks) > 1 || name == output.Target && !isSeries(samples, len(values)) {
 		return false
-	}
-	if name == output.Target {
-		files := distinct(samples, func(s *sample) string { return s.run.File })
-		stems := distinct(samples, func(s *sample) string { return digits.ReplaceAllString(s.run.File, "0") })
-		uses := distinct(samples, func(s *sample) string { return s.run.File + " " + setupOf(s)[name] })
-		if len(stems) > 1 || len(files) != len(values) || len(uses) != len(values) {
-			return false
-		}
 	}
 	doubt(samples, "addresses-pooled", "runs with different %ss (%s) were taken as repeats, as of a pod that is "+
 		"made anew for each; if they are different things, give each as an argument of its own", name, listed(values))
@@ -86,6 +77,14 @@ func poolRenewed(samples []*sample, name string, values []string) bool {
 		}
 	}
 	return true
+}
+
+// isSeries reports whether each file has one target, and most a new one. Two files must also be numbered.
+func isSeries(samples []*sample, targets int) bool {
+	files := len(distinct(samples, func(s *sample) string { return s.run.File }))
+	stems := len(distinct(samples, func(s *sample) string { return digits.ReplaceAllString(s.run.File, "0") }))
+	uses := len(distinct(samples, func(s *sample) string { return s.run.File + " " + setupOf(s)[output.Target] }))
+	return uses == files && 2*targets > files && (stems == 1 || targets > 2)
 }
 
 // networkOf gives the range that a cluster's pods usually share. For a name, it is the name without its numbers.
