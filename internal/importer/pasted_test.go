@@ -102,6 +102,12 @@ func pastedCases(t testing.TB) []readerCase {
 			summed, ""},
 		{"started in a loop", "$ for p in 1 2; do iperf3 -c a -p $p & done\n" + iperfTo("a", 100) + iperfTo("a", 200),
 			summed, ""},
+		{"a script that waits", "+ iperf3 -c a &\n+ iperf3 -c a &\n+ wait\n+ iperf3 -c a\n" + iperfTo("a", 100) +
+			iperfTo("a", 200) + iperfTo("a", 1), summed + "\n" + forward + "1e+06", ""},
+		{"a loop that waits", "$ for p in 1 2; do iperf3 -c a & wait; done\n" + iperfTo("a", 1) + iperfTo("a", 2),
+			forward + "1e+06\n" + forward + "2e+06", ""},
+		{"beside one that prints elsewhere", "$ iperf3 -c b >log &\n$ iperf3 -c a\n" + iperfTo("a", 1),
+			forward + "1e+06 !concurrent-jobs", ""},
 		{"a UDP flow that died", udpRows(250), udp + "9e+06 loss=0.75 !tail-lost", ""},
 		{"datagrams still on their way", udpRows(990), udp + "9e+06 loss=0", ""},
 		{"a UDP flow that died, in JSON", udpTailJSON,

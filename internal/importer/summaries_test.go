@@ -63,6 +63,8 @@ func tableToolCases() []readerCase {
 				"pod tcp-crr,engine=cilium,scenario=host-to-pod rate=2000 latency-mean=0.0005 latency-p99=0.002\n" +
 				"host tcp-stream,direction=forward,engine=cilium,streams=several throughput=9.005e+08", ""},
 		{"cilium's title alone", strings.SplitAfter(ciliumSummary, "\n")[0], "", "no rows"},
+		{"cilium's row alone", strings.SplitAfter(ciliumSummary, "\n")[4], "", "no line of column titles"},
+		{"k8s-netperf's row alone", strings.SplitAfter(netperfTables, "\n")[3], "", "no line of column titles"},
 		{"k8s-netperf's tables", netperfTables,
 			"service udp-stream,driver=iperf3,engine=k8s-netperf,size=1KiB,streams=2 throughput=8.005e+08 loss=0\n" +
 				"host tcp-rr,driver=netperf,engine=k8s-netperf,size=1KiB rate=9000 latency-p99=0.00015", ""},

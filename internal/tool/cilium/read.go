@@ -18,7 +18,7 @@ import (
 // Format reads the two tables of the summary. Each row is one sample.
 var Format = output.Format{
 	Name:      "cilium",
-	Recognise: output.Mentions("Transaction rate OP/s", "Throughput Mb/s", "| OP/s", "Performance Test Summary"),
+	Recognise: output.Mentions("same-node ", "other-node ", "Performance Test Summary"),
 	Read:      read,
 	Program:   &output.Program{Names: []string{"cilium"}, Describe: describeCommand, ManyResults: true},
 }
@@ -35,6 +35,7 @@ var (
 
 	// ratePattern wants both decimals, because a rate ends its line and would not show a cut.
 	ratePattern = regexp.MustCompile(`^\d+\.\d\d$`)
+	rowPattern  = regexp.MustCompile(`\| *(?:same|other)-node *\| *(?:TCP|UDP)_`)
 	// titlePattern matches the line above the tables.
 	titlePattern = regexp.MustCompile(`🔥 (?:Network )?Performance Test Summary`)
 )
@@ -60,6 +61,9 @@ func read(text string, out *output.Results) {
 		if out.AddOrRefuse(m, err); out.Fatal != nil {
 			return
 		}
+	}
+	if sheet.CountRows(text, rowPattern) > out.Len()-before {
+		out.Refuse(sheet.ErrNoTitles)
 	}
 	if out.Len() == before && titlePattern.MatchString(text) {
 		out.Refuse(errors.New("the summary has no rows under the columns Scenario, Node and Test: " +

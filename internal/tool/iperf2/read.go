@@ -12,7 +12,7 @@ import (
 // Format reads the report of a client or a server, with or without -e.
 var Format = output.Format{
 	Name:      "iperf2",
-	Recognise: output.Mentions("Client connecting to ", " connected with ", " sec ", "connect failed: "),
+	Recognise: output.Mentions("Client connecting to ", " connected with ", "bits/sec", "Bytes/sec", "connect failed: "),
 	Read:      read,
 	Program:   &output.Program{Names: []string{"iperf", "iperf2"}, Describe: describeCommand},
 }

@@ -14,10 +14,15 @@ import (
 )
 
 // TerminalFormat reads the tables that k8s-netperf prints as it ends.
-var TerminalFormat = output.Format{Name: Format.Name, Recognise: output.Mentions("HOST NETWORK"), Read: readTerminal}
+var TerminalFormat = output.Format{
+	Name: Format.Name, Recognise: output.Mentions("HOST NETWORK", " Results "), Read: readTerminal,
+}
 
-// valuePattern matches a mean, and its unit if it has one.
-var valuePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?: \((.+)\))?$`)
+var (
+	// valuePattern matches a mean, and its unit if it has one.
+	valuePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?: \((.+)\))?$`)
+	rowPattern   = regexp.MustCompile(`(?:Stream|Rr|RR Latency) Results +[|│].* (?:TCP|UDP)_`)
+)
 
 // A terminalRow answers to the names of the CSV's columns.
 type terminalRow struct{ sheet.DrawnRow }
@@ -32,10 +37,12 @@ func readTerminal(text string, out *output.Results) {
 		test   string
 		metric record.MetricName
 	}
+	var seen int
 	var tests []*output.Measurement
 	repeats, rows := map[string][]*output.Measurement{}, map[series]int{}
 	for drawn, err := range sheet.DrawnRows(text, "scenario", "host network", "message size", "samples") {
 		row := terminalRow{drawn}
+		seen++
 		m, loadErr := describeLoad(row)
 		if err = cmp.Or(err, loadErr); err == nil {
 			err = setMean(&m, row)
@@ -56,6 +63,9 @@ func readTerminal(text string, out *output.Results) {
 			tests, repeats[key.test] = append(tests, &m), append(repeats[key.test], &m)
 		}
 		rows[key]++
+	}
+	if sheet.CountRows(text, rowPattern) > seen {
+		out.Refuse(sheet.ErrNoTitles)
 	}
 	for _, m := range tests {
 		out.AddOrRefuse(*m, checkRate(m))

@@ -25,16 +25,19 @@ type Program struct {
 type command struct {
 	args   []string
 	traits record.Traits
-	// background is set where the shell did not wait for it.
+	// background is set where the shell went on to the next command without waiting for it.
 	background bool
 	// loops is how many loops of the shell are around it.
 	loops int
+	// sideBySide is set where it is the whole of a loop that does not wait for it.
+	sideBySide bool
 }
 
 var (
 	// commandStart tells a command line from prose: it has a prompt, or starts with a program that runs another.
 	commandStart = regexp.MustCompile(`^(?:(?:\(\S+\) |PS )?(?:\[[^\]]*\]|\S*(?: ~\S*)?) ?[$#%>❯➜](?: |[\w./])|` +
 		`\++ |➜ |(?:sudo|time|timeout|env|nohup|taskset|numactl|nsenter|ip|ssh|kubectl|k|oc|docker|podman|for|do) )`)
+	waitLine  = regexp.MustCompile(`^(?:\S*[$#+] )? *wait\b`)
 	shellWord = regexp.MustCompile(`\d?>&\d|&>|&&|\|\||[;&|]|[^\s;&|]+`)
 )
 
@@ -64,10 +67,13 @@ func (p *Program) commandsIn(line string) []command {
 			loops++
 		case "done":
 			loops--
+		case "wait":
+			await(found)
 		}
 		rest := words[min(end+1, len(words)):]
 		if c, ok := p.commandOf(words[:end]); ok {
 			c.loops, c.background = loops, isBackground(words[end:])
+			c.sideBySide = c.background && loops == 1 && slices.Contains(rest[:min(len(rest), 1)], "done")
 			found = append(found, c)
 		}
 		words = rest
@@ -77,10 +83,24 @@ func (p *Program) commandsIn(line string) []command {
 
 func isOperator(word string) bool { return slices.Contains([]string{";", "&", "|", "&&", "||"}, word) }
 
-// isBackground looks at what follows a command: its pipeline ends in &, and nothing waits for it at once.
+// isBackground looks at what follows a command: its pipeline ends in &.
 func isBackground(after []string) bool {
 	i := slices.IndexFunc(after, func(word string) bool { return isOperator(word) && word != "|" })
-	return i >= 0 && after[i] == "&" && !slices.Equal(after[i+1:min(i+4, len(after))], []string{"wait", ";", "done"})
+	return i >= 0 && after[i] == "&"
+}
+
+// await notes that the shell waited after the last of the commands.
+func await(commands []command) {
+	if n := len(commands); n > 0 {
+		commands[n-1].background = false
+	}
+}
+
+func isWait(line string) bool { return strings.Contains(line, "wait") && waitLine.MatchString(line) }
+
+// printsElsewhere reports whether the output may have gone to a file.
+func (c command) printsElsewhere() bool {
+	return slices.ContainsFunc(c.args, func(arg string) bool { return arg == "--logfile" || strings.HasPrefix(arg, ">") })
 }
 
 func (p *Program) isNamed(word string) bool {

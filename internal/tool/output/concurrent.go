@@ -13,29 +13,30 @@ import (
 
 // This file makes one sample of processes that ran at once.
 
-// joinConcurrent goes over the results from the given ones on. The first
-// atOnce of them were started together, and a reader may have marked others.
-func (r *Results) joinConcurrent(measurements, refusals, atOnce int, manyResults bool) {
+// joinConcurrent goes over the results from the given ones on. atOnce counts the
+// processes in each group that was started together, and a reader may have marked others.
+func (r *Results) joinConcurrent(measurements, refusals int, atOnce []int) {
 	found := slices.Clone(r.Measurements[measurements:])
-	switch {
-	case atOnce > 0 && manyResults:
-		r.doubtFrom(measurements, "concurrent-jobs", sharedMessage)
-		return
-	case atOnce > len(found):
-		r.Measurements = r.Measurements[:measurements]
+	r.Measurements = r.Measurements[:measurements]
+	started := 0
+	for _, n := range atOnce {
+		started += n
+	}
+	if started > len(found) {
 		if len(r.Refusals) == refusals || len(found) > 0 {
-			r.Refuse(fmt.Errorf("%d processes were started at once, but only %d reported", atOnce, len(found)))
+			r.Refuse(fmt.Errorf("%d processes were started, some at once, but only %d reported", started, len(found)))
 		}
 		return
 	}
-	r.Measurements = r.Measurements[:measurements]
 	for len(found) > 0 {
-		n := max(1, atOnce)
+		n := 1
+		if len(atOnce) > 0 {
+			n, atOnce = min(atOnce[0], len(found)), atOnce[1:]
+		}
 		for n < len(found) && found[n].Beside {
 			n++
 		}
-		r.Measurements = append(r.Measurements, together(found[:n])...)
-		found, atOnce = found[n:], 0
+		r.Measurements, found = append(r.Measurements, together(found[:n])...), found[n:]
 	}
 }
 

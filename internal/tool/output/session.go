@@ -36,6 +36,8 @@ func (r *Results) readSession(text string, f Format) {
 				commands = nil
 			}
 			commands, start, turns = append(commands, found...), at+length, turns+len(found)
+		} else if isWait(line) {
+			await(commands)
 		}
 		if turns > MaxResults {
 			r.Fatal = fmt.Errorf("more command lines than the limit of %d in one file", MaxResults)
@@ -75,9 +77,9 @@ func (r *Results) readTurn(text string, f Format, commands []command) bool {
 	}
 	atOnce := startedAtOnce(commands, runs)
 	// Several commands describe the runs in order only where each gave one, and waited for the one before.
-	if len(commands) > 1 && (atOnce > 0 || runs != len(commands) || f.Program.ManyResults) {
+	if len(commands) > 1 && (atOnce != nil || runs != len(commands) || f.Program.ManyResults) {
 		switch last := commands[len(commands)-1:]; {
-		case areAlike(commands), runs == 1 && atOnce == 0:
+		case areAlike(commands), runs == 1 && atOnce == nil:
 			read(last, true)
 		default:
 			read(nil, false)
@@ -87,27 +89,31 @@ func (r *Results) readTurn(text string, f Format, commands []command) bool {
 		}
 	}
 	r.turn = turn{}
-	r.joinConcurrent(measurements, refusals, atOnce, f.Program != nil && f.Program.ManyResults)
+	if atOnce != nil && (f.Program.ManyResults ||
+		runs < len(commands) && slices.ContainsFunc(commands, command.printsElsewhere)) {
+		r.doubtFrom(measurements, "concurrent-jobs", sharedMessage)
+	} else {
+		r.joinConcurrent(measurements, refusals, atOnce)
+	}
 	return true
 }
 
-// startedAtOnce counts the processes that the shell ran side by side. It is 0 where each ran alone.
-func startedAtOnce(commands []command, runs int) int {
-	first := slices.IndexFunc(commands, func(c command) bool { return c.background })
-	if first < 0 {
-		return 0
+// startedAtOnce counts the processes in each group that the shell ran side by side. It is nil where each ran alone.
+func startedAtOnce(commands []command, runs int) []int {
+	if len(commands) == 1 && commands[0].sideBySide && runs > 1 {
+		return []int{runs}
 	}
-	if len(commands) == 1 && commands[0].loops == 1 && runs > 1 {
-		return runs
+	var groups []int
+	for i := range commands {
+		if i == 0 || !commands[i-1].background {
+			groups = append(groups, 0)
+		}
+		groups[len(groups)-1]++
 	}
-	n := len(commands) - first
-	if last := slices.IndexFunc(commands[first:], func(c command) bool { return !c.background }); last >= 0 {
-		n = last + 1
+	if len(groups) == len(commands) {
+		return nil
 	}
-	if n == 1 {
-		return 0
-	}
-	return n
+	return groups
 }
 
 func areAlike(commands []command) bool {

@@ -1,12 +1,27 @@
 package sheet
 
 import (
+	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 )
+
+// ErrNoTitles is for a caller that finds more rows in a text than DrawnRows gave.
+var ErrNoTitles = errors.New("some rows have no line of column titles above them; paste the whole table")
+
+// CountRows counts the lines with a bar that match a pattern.
+func CountRows(text string, row *regexp.Regexp) (n int) {
+	for line := range strings.Lines(text) {
+		if strings.ContainsAny(line, "|│") && row.MatchString(line) {
+			n++
+		}
+	}
+	return n
+}
 
 // A DrawnRow is a row of a table that a program drew in a terminal, with bars between its columns.
 type DrawnRow struct {
