@@ -132,6 +132,7 @@ func TestLimits(t *testing.T) {
 		"more lines than":                 strings.NewReader(strings.Repeat("a\n", 3_000_001)),
 		"more cells than":                 strings.NewReader(shortHeader + strings.Repeat(",", 3_000_001)),
 		"more rows than the limit":        strings.NewReader(shortHeader + strings.Repeat("a,b,c,s,1\n", 100_001)),
+		"results than the limit":          strings.NewReader(strings.Repeat(iperfRows(1), 100_002)),
 		"more command lines than":         strings.NewReader(strings.Repeat("iperf3 -c a\n", 100_001)),
 		"more results than the limit":     strings.NewReader(strings.Repeat("\"GET\",\"1\"\n", 100_001)),
 	} {

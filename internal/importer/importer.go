@@ -40,7 +40,8 @@ const (
 // formats are tried in this order.
 var formats = []output.Format{
 	tableFormat, k8snetperf.Format, k8snetperf.TerminalFormat, kubestr.Format, knb.Format, kbench.Format,
-	cilium.Format, longhorn.Format, iperf3.Format, iperf2.Format, netperf.Format, sockperf.Format, fio.Format, redis.Format,
+	cilium.Format, longhorn.Format, iperf3.Format, iperf2.Format,
+	netperf.Format, sockperf.Format, fio.Format, redis.Format,
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB, packed or unpacked", maxSize>>20)

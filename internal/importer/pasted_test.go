@@ -31,14 +31,16 @@ const (
 		"iodepth=4\n"
 	fioClients = "All clients: (groupid=0, jobs=2): err= 0: pid=0: Mon Jun  2 09:01:01 2025\n" +
 		"  read: IOPS=700, BW=2800Ki (2867k)(18MiB/20000msec)\n"
-	netperfColumns = "Mean         Throughput \nLatency                 \nMicroseconds            \n\n50.00        200.00\n"
-	netperfBanner  = "MIGRATED TCP REQUEST/RESPONSE TEST from 0.0.0.0 (0.0.0.0) port 0 AF_INET to a () port 0 AF_INET\n"
-	udpServerJSON  = `{"start": {"accepted_connection": {}, "test_start": {"protocol": "UDP", "num_streams": 1}},
+	netperfColumns = "Mean         Throughput \nLatency                 \nMicroseconds            \n\n" +
+		"50.00        200.00\n"
+	netperfBanner = "MIGRATED TCP REQUEST/RESPONSE TEST from 0.0.0.0 (0.0.0.0) port 0 AF_INET to a () port 0 AF_INET\n"
+	udpServerJSON = `{"start": {"accepted_connection": {}, "test_start": {"protocol": "UDP", "num_streams": 1}},
 "intervals": [{"sum": {"seconds": 1, "bytes": 9000000, "omitted": true}}, {"sum": {"seconds": 1, "bytes": 1000000}},
 {"sum": {"seconds": 0.5, "bytes": 2000000}}],
 "end": {"sum": {"bytes": 0, "bits_per_second": 0, "lost_packets": 0, "packets": 3000}}}`
 	udpTailJSON = `{"start": {"test_start": {"protocol": "UDP", "num_streams": 1, "blksize": 1000}},
-"end": {"sum": {"packets": 1000, "lost_packets": 100}, "sum_sent": {"packets": 1000, "bytes": 1e6, "bits_per_second": 81},
+"end": {"sum": {"packets": 1000, "lost_packets": 100},
+"sum_sent": {"packets": 1000, "bytes": 1e6, "bits_per_second": 81},
 "sum_received": {"packets": 400, "lost_packets": 100, "bytes": 3e5, "bits_per_second": 24}}}`
 )
 
@@ -58,7 +60,8 @@ func mingled(a, b string) string {
 }
 
 func udpRows(seen int) string {
-	return fmt.Sprintf("[ ID] Interval\n[  5]   0.00-1.00   sec  100 MBytes  839 Mbits/sec  0.000 ms  0/1000 (0%%)  sender\n"+
+	return fmt.Sprintf("[ ID] Interval\n"+
+		"[  5]   0.00-1.00   sec  100 MBytes  839 Mbits/sec  0.000 ms  0/1000 (0%%)  sender\n"+
 		"[  5]   0.00-1.00   sec  %d MBytes  9 Mbits/sec  0.010 ms  0/%d (0%%)  receiver\n", seen/10, seen)
 }
 
@@ -80,18 +83,22 @@ func pastedCases(t testing.TB) []readerCase {
 	return []readerCase{
 		{"a command gives the direction", "me@pod:~$ iperf3 -c a -R\n" + iperfRows(100) + iperfRows(200),
 			reverse + "1e+08\n" + forward + "2e+08", ""},
-		{"a pod named as the tool", "$ kubectl exec iperf3 -it -- /usr/bin/iperf3 -c a \\\n  --reverse\n" + iperfRows(100),
+		{"a pod named as the tool", "$ kubectl exec iperf3 -it -- /usr/bin/iperf3 -c a \\\n  --reverse\n" +
+			iperfRows(100),
 			reverse + "1e+08", ""},
-		{"prose is no command", "It is slower with iperf3 -c a -R than here:\n" + iperfRows(100), forward + "1e+08", ""},
+		{"prose is no command", "It is slower with iperf3 -c a -R than here:\n" + iperfRows(100),
+			forward + "1e+08", ""},
 		{"commands listed above their output", "iperf3 -s &\niperf3 -c a -R\niperf3 -c a\n" + iperfRows(100) +
 			iperfRows(200), reverse + "1e+08\n" + forward + "2e+08", ""},
-		{"commands that match no output", "iperf3 -c a -l 1k\niperf3 -c a -R\niperf3 -c b\n" + iperfRows(1) + iperfRows(2),
+		{"commands that match no output", "iperf3 -c a -l 1k\niperf3 -c a -R\niperf3 -c b\n" +
+			iperfRows(1) + iperfRows(2),
 			forward + "1e+06 !unmatched-command\n" + forward + "2e+06 !unmatched-command", ""},
 		{"commands that differ in direction alone", "iperf3 -c a -R\niperf3 -c a\niperf3 -c a\n" + iperfRows(1) +
 			iperfRows(2), forward + "1e+06 !unmatched-command\n" + forward + "2e+06 !unmatched-command", ""},
 		{"a loop over a hidden option", "$ for l in 1k 8k; do iperf3 -c a -l $l; done\n" + iperfRows(100),
 			forward + "1e+08 !unmatched-command", ""},
-		{"summary rows picked out", picked(1) + picked(2), forward + "1e+06 !trimmed\n" + forward + "2e+06 !trimmed", ""},
+		{"summary rows picked out", picked(1) + picked(2),
+			forward + "1e+06 !trimmed\n" + forward + "2e+06 !trimmed", ""},
 		{"the sender's row alone", strings.Join(strings.SplitAfter(iperfRows(1), "\n")[:2], ""),
 			"tcp-stream,direction=forward,engine=iperf3,streams=1 !sender-only", ""},
 		{"titled processes at once", mingled(iperfTo("a", 100), iperfTo("a", 200)), summed, ""},
@@ -107,7 +114,7 @@ func pastedCases(t testing.TB) []readerCase {
 		{"a loop that waits", "$ for p in 1 2; do iperf3 -c a & wait; done\n" + iperfTo("a", 1) + iperfTo("a", 2),
 			forward + "1e+06\n" + forward + "2e+06", ""},
 		{"beside one that prints elsewhere", "$ iperf3 -c b >log &\n$ iperf3 -c a\n" + iperfTo("a", 1),
-			forward + "1e+06 !concurrent-jobs", ""},
+			forward + "1e+06 !unmatched-command !concurrent-jobs", ""},
 		{"a UDP flow that died", udpRows(250), udp + "9e+06 loss=0.75 !tail-lost", ""},
 		{"datagrams still on their way", udpRows(990), udp + "9e+06 loss=0", ""},
 		{"a UDP flow that died, in JSON", udpTailJSON,
@@ -120,7 +127,8 @@ func pastedCases(t testing.TB) []readerCase {
 		{"fio runs between summaries", first + fioFooter + second + fioFooter, named + "300\n" + named + "400", ""},
 		{"fio runs with one process ID", first + fioFooter + fioJob(7, 2, 400, 4) + fioFooter,
 			named + "300\n" + named + "400", ""},
-		{"fio runs with nothing between", first + fioJob(8, 2, 400, 4), named + "300 !trimmed\n" + named + "400 !trimmed", ""},
+		{"fio runs with nothing between", first + fioJob(8, 2, 400, 4),
+			named + "300 !trimmed\n" + named + "400 !trimmed", ""},
 		{"fio jobs of one moment", first + second + fioFooter, "disk,engine=fio,job=j,jobs=2 iops=700", ""},
 		{"fio cut between its jobs", fioOpening + "Starting 2 processes\n" + first, "", "1 of its 2 jobs"},
 		{"fio with a job left out", fioOpening + "Starting 2 processes\n" + first + fioFooter,
@@ -131,14 +139,16 @@ func pastedCases(t testing.TB) []readerCase {
 		{"fio's clients, one lost", clients + first + fioFooter, "", "1 of its 2 jobs"},
 		{"fio's clients, trimmed", first + fioFooter + second + fioFooter + fioClients,
 			"disk,engine=fio,job=All clients,jobs=2 iops=700", ""},
-		{"slow fio", fioJob(7, 1, 2, 1) + "     issued rwts: total=58,0,0,0 short=0,0,0,0\n" + fioFooter, named + "2.9", ""},
+		{"slow fio", fioJob(7, 1, 2, 1) + "     issued rwts: total=58,0,0,0 short=0,0,0,0\n" + fioFooter,
+			named + "2.9", ""},
 
 		{"netperf with no banner", "# netperf -H a -t UDP_RR -- -O MEAN_LATENCY,THROUGHPUT\n" + netperfColumns,
 			"udp-rr,engine=netperf rate=200 !trimmed", ""},
 		{"nor a command", netperfColumns, "", "there is no banner"},
 		{"netperf's unit from -f", "$ netperf -H a -f g -t TCP_RR\n" + netperfBanner + netperfColumns,
 			"tcp-rr,engine=netperf !rate-withheld", ""},
-		{"netperf's own error", netperfBanner + "send_tcp_rr: data recv error: Connection reset\n", "", "Connection reset"},
+		{"netperf's own error", netperfBanner + "send_tcp_rr: data recv error: Connection reset\n",
+			"", "Connection reset"},
 		{"knb with another section", knbText + "  Other :\n    TCP :\n      bandwidth = 5 Mbit/s\n", knbAnswer,
 			"a section other than"},
 
@@ -149,7 +159,8 @@ func pastedCases(t testing.TB) []readerCase {
 			"tcp-stream,direction=forward,engine=iperf2,streams=1 sent-throughput=9.41e+08 !trimmed !sender-only", ""},
 		{"iperf2's flow that died", strings.Replace(udp2, "0/1787", "0/447", 1), "udp-stream,direction=forward," +
 			"engine=iperf2,offered=10.5Mbit,size=1470B throughput=1.05e+07 loss=0.75 !tail-lost", ""},
-		{"iperf2's CSV", "20260102030405,192.0.2.1,3910,192.0.2.2,5001,1,0.0-2.0,5374012,21319723\n", "", "without -y C"},
+		{"iperf2's CSV", "20260102030405,192.0.2.1,3910,192.0.2.2,5001,1,0.0-2.0,5374012,21319723\n",
+			"", "without -y C"},
 		{"iperf2 and then iperf3", sample(t, "generated/iperf2/tcp-server.txt") + iperfTo("a", 100),
 			forward + "1e+08\ntcp-stream,direction=forward,engine=iperf2,streams=1 throughput=2.14e+07", ""},
 	}

@@ -63,7 +63,9 @@ func replan(run *record.Run, params map[*record.Trial]param.Values) {
 	for i := range run.Trials {
 		t, m := &run.Trials[i], &measurements[i]
 		w := workloads[t.Workload]
-		*m = output.Measurement{Kind: w.Kind, Params: w.Params, Concurrency: w.Concurrency, Paced: w.Paced, Cell: t.Cell}
+		*m = output.Measurement{
+			Kind: w.Kind, Params: w.Params, Concurrency: w.Concurrency, Paced: w.Paced, Cell: t.Cell,
+		}
 		if changed, ok := params[t]; ok {
 			m.Params = changed
 		}

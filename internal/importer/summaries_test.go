@@ -47,7 +47,7 @@ Bandwidth in KiB/sec (Read/Write)
 Latency in ns (Read/Write)
         Random:        1,500,000 / 90,000
 `
-	longhornComparison = `FIO Benchmark Comparsion Summary
+	longhornComparison = `FIO Benchmark Comparison Summary
 For: local vs replicated
                      local   vs     replicated    :      Change
 IOPS (Read/Write)
@@ -74,7 +74,8 @@ func tableToolCases() []readerCase {
 				longhorn + "randread,test=latency latency-mean=0.0015 read-latency-mean=0.0015\n" +
 				longhorn + "randwrite,test=latency latency-mean=9e-05 write-latency-mean=9e-05", ""},
 		{"Longhorn's comparison", longhornComparison,
-			"local " + longhorn + "randread,test=iops iops=4000\nlocal " + longhorn + "randwrite,test=iops iops=3000\n" +
+			"local " + longhorn + "randread,test=iops iops=4000\n" +
+				"local " + longhorn + "randwrite,test=iops iops=3000\n" +
 				"replicated " + longhorn + "randread,test=iops iops=2000\n" +
 				"replicated " + longhorn + "randwrite,test=iops iops=600", ""},
 		{"Longhorn with one job", strings.Replace(longhornSummary, "full", "sequential-read-iops", 1), "",

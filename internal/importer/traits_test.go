@@ -54,10 +54,12 @@ func TestWhatDiffersIsNeverPooled(t *testing.T) {
 		{"two pods in one file", "", []files{{"a", pod + otherPod}}, "10.1.0.5/ 10.1.3.7/"},
 		{"two pods in named files", "", []files{{"far", pod, "near", otherPod}}, "10.1.0.5/ 10.1.3.7/"},
 		{"two networks in numbered files", "", []files{{"1", node, "2", pod}}, "192.0.2.1/ 10.1.0.5/"},
-		{"a new pod for each run", "", []files{{"run1", pod, "run2", otherPod}}, "/!addresses-pooled /!addresses-pooled"},
+		{"a new pod for each run", "", []files{{"run1", pod, "run2", otherPod}},
+			"/!addresses-pooled /!addresses-pooled"},
 		{"two pods in turn", "", []files{{"1", pod, "2", otherPod, "3", pod, "4", otherPod}},
 			"10.1.0.5/ 10.1.3.7/ 10.1.0.5/ 10.1.3.7/"},
-		{"a node port", "", []files{{"a", node + strings.Replace(node, "5201", "30080", 1)}}, "192.0.2.1/ 192.0.2.1:30080/"},
+		{"a node port", "", []files{{"a", node + strings.Replace(node, "5201", "30080", 1)}},
+			"192.0.2.1/ 192.0.2.1:30080/"},
 		{"a target for each side", "target", []files{{"a", node + node}, {"a", pod}}, "/ / | /"},
 		{"two targets on each side", "target", []files{{"a", node + pod}, {"a", otherPod + node}},
 			"/192.0.2.1 /10.1.0.5 | /10.1.0.5!matched-by-order /192.0.2.1"},
@@ -119,7 +121,9 @@ func TestRoundsMayCountFromZero(t *testing.T) {
 func TestSyncLatencyIsPrimaryWhereAJobSyncs(t *testing.T) {
 	for _, file := range []string{"forms/fio-sync.json", "forms/fio-sync.normal"} {
 		metrics := read(t, file, sample(t, file)).Plan.Workloads[0].Metrics
-		if !slices.ContainsFunc(metrics, func(m record.Metric) bool { return m.Name == "sync-latency-p99" && m.Primary }) {
+		if !slices.ContainsFunc(metrics, func(m record.Metric) bool {
+			return m.Name == "sync-latency-p99" && m.Primary
+		}) {
 			t.Errorf("%s: got %+v", file, metrics)
 		}
 	}

@@ -43,7 +43,8 @@ var (
 func describeCommand(args []string) (record.Traits, bool) {
 	o, _ := output.ParseOptions(args, "n", nil)
 	load := []output.Setting{
-		{Option: "msg-size", Trait: "size", Default: "default"}, {Option: "streams", Trait: "flows", Default: "default"},
+		{Option: "msg-size", Trait: "size", Default: "default"},
+		{Option: "streams", Trait: "flows", Default: "default"},
 	}
 	return output.TraitsOf(o, load, nil), slices.Contains(args, "perf")
 }
@@ -127,7 +128,8 @@ func setRequests(m *output.Measurement, row sheet.DrawnRow) error {
 		}
 		latency, err := time.ParseDuration(row.Cell(column.title))
 		if err != nil {
-			return fmt.Errorf("%s is %q, want a time such as 140µs", column.title, output.Excerpt(row.Cell(column.title)))
+			return fmt.Errorf("%s is %q, want a time such as 140µs",
+				column.title, output.Excerpt(row.Cell(column.title)))
 		}
 		m.SetKnown(column.metric, latency.Seconds())
 	}

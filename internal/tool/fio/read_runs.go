@@ -57,7 +57,11 @@ func readText(text string, out *output.Results) []Report {
 		if line[0] == '<' {
 			line = strings.TrimSpace(line[len(hostPattern.FindString(line)):])
 		}
-		if line != "" && len(s.done) <= output.MaxResults && len(s.open.Jobs) <= output.MaxResults {
+		if max(len(s.done), len(s.open.Jobs)) > output.MaxResults {
+			out.Fatal = output.ErrTooManyResults
+			return nil
+		}
+		if line != "" {
 			s.scan(line)
 		}
 	}
@@ -79,7 +83,8 @@ func (s *textScanner) next() {
 	case t == nil || t.started == 0 && len(t.Jobs) == 0:
 	case n > 0 && t.continues(s.done[n-1]):
 		earlier := s.done[n-1]
-		t.declared, t.ofGroup, t.started, t.Version = earlier.declared, earlier.ofGroup, earlier.started, earlier.Version
+		t.declared, t.ofGroup = earlier.declared, earlier.ofGroup
+		t.started, t.Version = earlier.started, earlier.Version
 		t.Failure, s.done[n-1] = cmp.Or(earlier.Failure, t.Failure), t
 	default:
 		s.done = append(s.done, t)

@@ -11,10 +11,11 @@ import (
 
 // Format reads the report of a client or a server, with or without -e.
 var Format = output.Format{
-	Name:      "iperf2",
-	Recognise: output.Mentions("Client connecting to ", " connected with ", "bits/sec", "Bytes/sec", "connect failed: "),
-	Read:      read,
-	Program:   &output.Program{Names: []string{"iperf", "iperf2"}, Describe: describeCommand},
+	Name: "iperf2",
+	Recognise: output.Mentions("Client connecting to ", " connected with ", "bits/sec", "Bytes/sec",
+		"connect failed: "),
+	Read:    read,
+	Program: &output.Program{Names: []string{"iperf", "iperf2"}, Describe: describeCommand},
 }
 
 var (
@@ -53,7 +54,10 @@ func parseOptions(args []string) output.Options {
 
 func describeCommand(args []string) (record.Traits, bool) {
 	o := parseOptions(args)
-	return output.TraitsOf(o, loadSettings, setupSettings), o.Has("c")
+	if !o.Has("c") {
+		return record.Traits{}, false
+	}
+	return output.TraitsOf(o, loadSettings, setupSettings), true
 }
 
 // A scanner cuts lines into tests. A client's begins with its banner, and a server's with its first connection.
@@ -142,12 +146,16 @@ func (s *scanner) scanStream(line string) {
 		} else {
 			t.udp, t.streams[m[1]].sent = true, output.Number(m[2])
 		}
-	} else if strings.Contains(line, "/sec") && !strings.HasSuffix(line, "sender") && !strings.HasSuffix(line, "receiver") {
+	} else if strings.Contains(line, "/sec") && !isIperf3Row(line) {
 		m := rowPattern.FindStringSubmatch(line)
 		if m != nil && (t.end != unknownEnd || t.titled || len(t.streams) > 0 || ownTimePattern.MatchString(m[5])) {
 			t.addRow(m)
 		}
 	}
+}
+
+func isIperf3Row(line string) bool {
+	return strings.Contains(line, "  sec ") || strings.HasSuffix(line, "sender") || strings.HasSuffix(line, "receiver")
 }
 
 func (s *scanner) connect(m []string, line string) {

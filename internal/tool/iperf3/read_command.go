@@ -30,9 +30,12 @@ func parseOptions(args []string) output.Options {
 
 func describeCommand(args []string) (record.Traits, bool) {
 	o := parseOptions(args)
+	if !o.Has("c") {
+		return record.Traits{}, false
+	}
 	traits := output.TraitsOf(o, loadSettings, setupSettings)
 	traits.Setup[output.Target] = output.Endpoint(o["c"], o["p"])
-	return traits, o.Has("c")
+	return traits, true
 }
 
 // pastedOptions are those of the next run's command line, or nil.

@@ -35,8 +35,9 @@ func readText(text string, out *output.Results) {
 			s = titled // An error has no title, and belongs to the process that spoke last.
 		}
 		s.scan(line, number)
-		if number++; len(reports)+len(order) > output.MaxResults {
-			break
+		if number++; max(len(reports), len(order)) > output.MaxResults {
+			out.Fatal = output.ErrTooManyResults
+			return
 		}
 	}
 	for _, s := range order {

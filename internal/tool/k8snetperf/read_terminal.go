@@ -51,7 +51,8 @@ func readTerminal(text string, out *output.Results) {
 			out.Refuse(fmt.Errorf("%s: %w", output.Excerpt(m.Name), err))
 		}
 		if len(tests)+out.Len() > output.MaxResults {
-			break
+			out.Fatal = output.ErrTooManyResults
+			return
 		}
 		if err != nil || len(m.Values) == 0 {
 			continue

@@ -34,7 +34,7 @@ var sections = map[string]section{
 const count = `(\d{1,3}(?:,\d{3})+|\d+)`
 
 var (
-	titlePattern   = regexp.MustCompile(`^FIO Benchmark (?:Comparsion |Comparison )?Summary$`)
+	titlePattern   = regexp.MustCompile(`^FIO Benchmark (?:Compar\w+ )?Summary$`)
 	volumesPattern = regexp.MustCompile(`^For: (\S+) vs (\S+)$`)
 	rowPattern     = regexp.MustCompile(`^` + count + ` / ` + count + `(?: vs ` + count + ` / ` + count + ` :.*)?$`)
 )

@@ -34,27 +34,35 @@ type command struct {
 }
 
 var (
-	// commandStart tells a command line from prose: it has a prompt, or starts with a program that runs another.
-	commandStart = regexp.MustCompile(`^(?:(?:\(\S+\) |PS )?(?:\[[^\]]*\]|\S*(?: ~\S*)?) ?[$#%>❯➜](?: |[\w./])|` +
-		`\++ |➜ |(?:sudo|time|timeout|env|nohup|taskset|numactl|nsenter|ip|ssh|kubectl|k|oc|docker|podman|for|do) )`)
-	waitLine  = regexp.MustCompile(`^(?:\S*[$#+] )? *wait\b`)
-	shellWord = regexp.MustCompile(`\d?>&\d|&>|&&|\|\||[;&|]|[^\s;&|]+`)
+	// prompt matches those of sh, zsh, PowerShell and set -x.
+	prompt   = regexp.MustCompile(`^(?:(?:\(\S+\) |PS )?(?:\[[^\]]*\]|\S*(?: ~\S*)?) ?[$#%>❯][ \w./]|\++ |➜ )`)
+	waitLine = regexp.MustCompile(`^(?:\S*[$#+] )? *wait\b`)
+	// launchers are the words that start a command line which runs another program.
+	launchers = []string{
+		"sudo", "time", "timeout", "env", "nohup", "taskset", "numactl", "nsenter", "ip", "ssh", "kubectl", "k", "oc",
+		"docker", "podman", "for", "do",
+	}
+	// spaceOperators makes a word of each of the shell's operators, and drops its quotes.
+	spaceOperators = strings.NewReplacer("2>&1", " ", "&>", " >", "&&", " && ", "||", " || ", ";", " ; ", "&", " & ",
+		"|", " | ", `"`, "", "'", "")
 )
+
+// isCommandLine tells one from prose that mentions the program.
+func (p *Program) isCommandLine(line string) bool {
+	first, _, _ := strings.Cut(line, " ")
+	return !strings.HasPrefix(line, `"`) && (p.isNamed(first) || slices.Contains(launchers, first) ||
+		strings.HasSuffix(line, "&") || strings.ContainsAny(line, "$#%>❯+➜") && prompt.MatchString(line))
+}
 
 // commandsIn finds the program's commands in one line.
 func (p *Program) commandsIn(line string) []command {
 	if len(line) > MaxLine || !Mentions(p.Names...)(line) {
 		return nil
 	}
-	line = strings.Trim(line, "` \t\r\n")
-	words := shellWord.FindAllString(line, -1)
-	for i, word := range words {
-		words[i] = strings.Trim(word, `"'`)
-	}
-	if len(words) < 2 || line[0] == '"' ||
-		!p.isNamed(words[0]) && !commandStart.MatchString(line) && words[len(words)-1] != "&" {
+	if line = strings.Trim(line, "` \t\r\n"); !p.isCommandLine(line) {
 		return nil
 	}
+	words := strings.Fields(spaceOperators.Replace(line))
 	var found []command
 	loops := 0
 	for len(words) > 0 {
@@ -100,10 +108,14 @@ func isWait(line string) bool { return strings.Contains(line, "wait") && waitLin
 
 // printsElsewhere reports whether the output may have gone to a file.
 func (c command) printsElsewhere() bool {
-	return slices.ContainsFunc(c.args, func(arg string) bool { return arg == "--logfile" || strings.HasPrefix(arg, ">") })
+	return slices.Contains(c.args, "--logfile") ||
+		slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, ">") })
 }
 
 func (p *Program) isNamed(word string) bool {
+	if !Mentions(p.Names...)(word) {
+		return false
+	}
 	word = word[strings.LastIndexAny(word, `$#>\`)+1:] // A prompt may touch it.
 	return slices.Contains(p.Names, strings.TrimSuffix(path.Base(word), ".exe"))
 }

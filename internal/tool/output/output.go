@@ -22,6 +22,8 @@ var (
 	// ErrKilled refuses a report that shows only progress, as a killed run leaves it.
 	// It counts as a Failure, unless the text is cut in the middle of a line.
 	ErrKilled = errors.New("the run did not finish")
+	// ErrTooManyResults is fatal.
+	ErrTooManyResults = fmt.Errorf("more results than the limit of %d in one file", MaxResults)
 )
 
 // A Failure is a tool's own word that a run failed or measured nothing. Any
@@ -174,7 +176,7 @@ func (r *Results) Len() int { return len(r.Measurements) + len(r.Refusals) }
 
 func (r *Results) hasRoom() bool {
 	if r.Len() >= MaxResults {
-		r.Fatal = fmt.Errorf("more results than the limit of %d in one file", MaxResults)
+		r.Fatal = ErrTooManyResults
 	}
 	return r.Fatal == nil
 }

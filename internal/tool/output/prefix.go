@@ -21,8 +21,8 @@ const (
 var (
 	podPrefix     = regexp.MustCompile(`^\[pod/([^/\]]+)/[^\]]+\] ?`)
 	composePrefix = regexp.MustCompile(`^(\w[\w.-]*) +\|(?: |$)`)
-	// timePrefix may start with GitHub's job and step, and end with a container runtime's or GitLab's stream.
-	timePrefix = regexp.MustCompile(`^(?:[^\t]*\t[^\t]*\t)?(?:` + day + clock + ` \d{4}|` + moment + `|\[` + moment +
+	// timePrefix may end with a container runtime's or GitLab's stream.
+	timePrefix = regexp.MustCompile(`^(?:` + day + clock + ` \d{4}|` + moment + `|\[` + moment +
 		`\]|\[ *\d+\.\d{6}\])(?: std(?:out|err) F| \d\d[OE]\+?)?(?: |$)`)
 	// unitPrefix follows the time in journald and syslog. One script's processes differ in their ID, and are one log.
 	unitPrefix = regexp.MustCompile(`^((?:\S+ )?[\w.@/-]+)\[\d+\]:(?: |$)`)
@@ -86,11 +86,19 @@ func (l *logLine) cutPod() bool {
 }
 
 func (l *logLine) cutTime() bool {
-	if !mayHaveTime(l.text) {
+	const longest = 64
+	text := l.text
+	// GitHub's command line puts the job and the step first.
+	if _, rest, found := strings.Cut(text, "\t"); found && !mayHaveTime(text) {
+		_, text, _ = strings.Cut(rest, "\t")
+	}
+	if !mayHaveTime(text) {
 		return false
 	}
-	prefix := timePrefix.FindString(l.text)
-	l.text = l.text[len(prefix):]
+	prefix := timePrefix.FindString(text[:min(len(text), longest)])
+	if prefix != "" {
+		l.text = text[len(prefix):]
+	}
 	if prefix != "" && strings.Contains(l.text, "]:") {
 		if m := unitPrefix.FindStringSubmatch(l.text); m != nil {
 			l.source, l.text = l.source+m[1], l.text[len(m[0]):]
@@ -103,9 +111,6 @@ func (l *logLine) cutTime() bool {
 func mayHaveTime(line string) bool {
 	if strings.HasPrefix(line, "[") && strings.Contains(line[:min(len(line), 16)], ".") {
 		return true
-	}
-	if afterStep := strings.SplitN(line, "\t", 3); len(afterStep) == 3 && !strings.Contains(afterStep[0], ":") {
-		line = afterStep[2]
 	}
 	i := strings.IndexByte(line, ':')
 	return i >= 2 && i < 20 && i+3 < len(line) && line[i+3] == ':'

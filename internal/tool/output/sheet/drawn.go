@@ -53,7 +53,8 @@ func DrawnRows(text string, wanted ...string) iter.Seq2[DrawnRow, error] {
 			}
 			var err error
 			if len(cells) != len(titles) {
-				err = fmt.Errorf("a row has %d cells under %d titles: it was cut off or wrapped", len(cells), len(titles))
+				err = fmt.Errorf("a row has %d cells under %d titles: it was cut off or wrapped",
+					len(cells), len(titles))
 			}
 			if !yield(DrawnRow{titles, cells}, err) {
 				return
