@@ -154,6 +154,26 @@ func FuzzRead(f *testing.F) {
 	f.Add(cleanTable)
 	f.Add(knbSample(f))
 	f.Add(archive(f, "run.jsonl.gz", zipped(f, runFile("a"))))
+	fuzzFrom(f)
+}
+
+// These start from one reader's samples alone, and so go deeper into it.
+func FuzzCilium(f *testing.F)     { fuzzFrom(f, ciliumSummary) }
+func FuzzK8sNetperf(f *testing.F) { fuzzFrom(f, netperfTables) }
+func FuzzLonghorn(f *testing.F)   { fuzzFrom(f, longhornSummary, longhornComparison) }
+
+func FuzzIperf2(f *testing.F) {
+	for _, file := range glob(f, "generated/iperf2/*", "forms/iperf2-*") {
+		f.Add("$ iperf -c a -l 1k\n" + string(contents(f, file)))
+	}
+	fuzzFrom(f)
+}
+
+func fuzzFrom(f *testing.F, seeds ...string) {
+	f.Helper()
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		runs, err := importer.Read("name", strings.NewReader(text))
 		if err != nil {

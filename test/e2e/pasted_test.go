@@ -16,9 +16,9 @@ import (
 type pastedRow struct{ metric, unit, value, note string }
 
 // pastedNames turns a metric in plain words into tare's name.
-var pastedNames = strings.NewReplacer("tcp ", "", "udp ", "", "create pod api ", "", "throughput receiver", "throughput",
-	"throughput sender", "sent-throughput", "transactions", "rate", "requests", "rate", "round trip ", "latency-",
-	"median", "p50", " ", "-")
+var pastedNames = strings.NewReplacer("tcp ", "", "udp ", "", "create pod api ", "",
+	"throughput receiver", "throughput", "throughput sender", "sent-throughput", "transactions", "rate",
+	"requests", "rate", "round trip ", "latency-", "median", "p50", " ", "-")
 
 // pastedRepeats are the files whose rows are samples of one result. Any other row is a result to itself.
 var pastedRepeats = []string{"fio-runs-added-a.txt"}
@@ -116,7 +116,8 @@ func TestTargetsInOneFileAreComparedAndRedacted(t *testing.T) {
 	toHost := func(host string) string {
 		return strings.ReplaceAll(toolOutput(t, "generated/iperf3/tcp-omit.txt"), "host 127.0.0.1", "host "+host)
 	}
-	file := writeFile(t, "both.txt", toHost("db.corp.example")+strings.ReplaceAll(toHost("payroll-svc"), "15.4", "7.70"))
+	file := writeFile(t, "both.txt", toHost("db.corp.example")+
+		strings.ReplaceAll(toHost("payroll-svc"), "15.4", "7.70"))
 	r := tare(t, "report", file, "--format", "json").exits(0).summary()
 	if c := r.result("payroll-svc", "tcp-stream", "throughput").Change; c == nil || math.Abs(c.Value+0.5) > 1e-9 {
 		t.Errorf("want half of the first target's rate: %s", r.c)
