@@ -60,7 +60,7 @@ func mingled(a, b string) string {
 }
 
 func udpRows(seen int) string {
-	return fmt.Sprintf("[ ID] Interval\n"+
+	return fmt.Sprintf("Connecting to host a, port 5201\n"+
 		"[  5]   0.00-1.00   sec  100 MBytes  839 Mbits/sec  0.000 ms  0/1000 (0%%)  sender\n"+
 		"[  5]   0.00-1.00   sec  %d MBytes  9 Mbits/sec  0.010 ms  0/%d (0%%)  receiver\n", seen/10, seen)
 }
@@ -75,6 +75,7 @@ func pastedCases(t testing.TB) []readerCase {
 		named   = "disk,engine=fio,job=j iops="
 		known   = "disk,block=4KiB,depth=4,engine=fio,jobs="
 	)
+	const unmatched = forward + "1e+06 !trimmed !unmatched-command\n" + forward + "2e+06 !trimmed !unmatched-command"
 	first, second := fioJob(7, 1, 300, 4), fioJob(8, 1, 400, 4)
 	clients := "hostname=a, be=0, 64-bit\nhostname=b, be=0, 64-bit\n" +
 		strings.Repeat("<a> "+fioOpening+"<a> Starting 1 process\n", 2)
@@ -82,25 +83,25 @@ func pastedCases(t testing.TB) []readerCase {
 	udp2 := sample(t, "generated/iperf2/udp.txt")
 	return []readerCase{
 		{"a command gives the direction", "me@pod:~$ iperf3 -c a -R\n" + iperfRows(100) + iperfRows(200),
-			reverse + "1e+08\n" + forward + "2e+08", ""},
+			reverse + "1e+08\n" + forward + "2e+08 !trimmed", ""},
 		{"a pod named as the tool", "$ kubectl exec iperf3 -it -- /usr/bin/iperf3 -c a \\\n  --reverse\n" +
 			iperfRows(100),
 			reverse + "1e+08", ""},
 		{"prose is no command", "It is slower with iperf3 -c a -R than here:\n" + iperfRows(100),
-			forward + "1e+08", ""},
+			forward + "1e+08 !trimmed", ""},
 		{"commands listed above their output", "iperf3 -s &\niperf3 -c a -R\niperf3 -c a\n" + iperfRows(100) +
 			iperfRows(200), reverse + "1e+08\n" + forward + "2e+08", ""},
 		{"commands that match no output", "iperf3 -c a -l 1k\niperf3 -c a -R\niperf3 -c b\n" +
 			iperfRows(1) + iperfRows(2),
-			forward + "1e+06 !unmatched-command\n" + forward + "2e+06 !unmatched-command", ""},
+			unmatched, ""},
 		{"commands that differ in direction alone", "iperf3 -c a -R\niperf3 -c a\niperf3 -c a\n" + iperfRows(1) +
-			iperfRows(2), forward + "1e+06 !unmatched-command\n" + forward + "2e+06 !unmatched-command", ""},
+			iperfRows(2), unmatched, ""},
 		{"a loop over a hidden option", "$ for l in 1k 8k; do iperf3 -c a -l $l; done\n" + iperfRows(100),
 			forward + "1e+08 !unmatched-command", ""},
 		{"summary rows picked out", picked(1) + picked(2),
 			forward + "1e+06 !trimmed\n" + forward + "2e+06 !trimmed", ""},
 		{"the sender's row alone", strings.Join(strings.SplitAfter(iperfRows(1), "\n")[:2], ""),
-			"tcp-stream,direction=forward,engine=iperf3,streams=1 !sender-only", ""},
+			"tcp-stream,direction=forward,engine=iperf3,streams=1 !sender-only !trimmed", ""},
 		{"titled processes at once", mingled(iperfTo("a", 100), iperfTo("a", 200)), summed, ""},
 		{"one of them killed", mingled(iperfTo("a", 100), "Connecting to host a, port 5202\n"), "", "ran at once"},
 		{"titled processes in turn", mingled(iperfTo("a", 100), "") + mingled("", iperfTo("a", 200)),

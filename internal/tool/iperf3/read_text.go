@@ -43,7 +43,6 @@ type textReport struct {
 	repeats bool   // an interval was printed twice
 	old     bool   // the summary's rows have no labels
 	quoting bool   // within the server's report, which --get-server-output appends
-	titled  bool   // it has a line of column titles
 	foreign bool   // its lines are iperf2's
 	// sentInIntervals adds up the datagrams that the sender's intervals count.
 	sentInIntervals float64
@@ -83,7 +82,6 @@ func (s *scanner) scan(line string, number int) {
 		if len(t.summary) > 0 {
 			s.finish()
 		}
-		s.open.titled = true
 	default:
 		if t.startsAgain(line) {
 			s.finish()
@@ -243,8 +241,8 @@ func (t *textReport) measurement(command output.Options) (output.Measurement, er
 			m.Form = "server"
 		}
 	}
-	if !t.started && !t.titled && command == nil {
-		m.AddDoubt("trimmed", "only iperf3's summary rows are there, so the direction is taken to be forward and "+
+	if !t.started && command == nil {
+		m.AddDoubt("trimmed", "iperf3's opening lines are missing, so the direction is taken to be forward and "+
 			"the target is unknown; paste the command line too")
 	}
 	return m, err
