@@ -11,8 +11,8 @@ import (
 	"tare/internal/target"
 )
 
-// balanceWithNftables finds a new connection's service in a map, as kube-proxy's
-// nftables mode does, and leaves the rest of the connection to conntrack.
+// balanceWithNftables finds a new connection's service in a map, as kube-proxy's nftables mode
+// does, or by a rule for each, as its iptables mode does. It leaves the rest of the connection to conntrack.
 func (l *lab) balanceWithNftables(n *node) error {
 	r, err := n.newRuleset("services")
 	if err != nil {
@@ -26,16 +26,17 @@ func (l *lab) balanceWithNftables(n *node) error {
 		})
 	}
 	r.add(others, drop)
-	services, err := l.addServiceMap(r, measured, others)
+	findService := l.addServiceMap
+	if l.balancer() == chainBalancer {
+		findService = l.addServiceChain
+	}
+	services, err := findService(r, measured, others)
 	if err != nil {
 		return err
 	}
 	prerouting := r.hook("prerouting", nftables.ChainTypeNAT, nftables.ChainHookPrerouting,
 		nftables.ChainPriorityNATDest)
-	r.add(prerouting, clause{
-		loadAddr(destinationOffset),
-		&expr.Lookup{SourceRegister: 1, IsDestRegSet: true, SetName: services.Name, SetID: services.ID},
-	})
+	r.add(prerouting, services)
 	l.masquerade(r)
 	// A NAT chain sees only a connection's first packet, so volume is counted apart.
 	forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityMangle)
@@ -49,7 +50,16 @@ func (l *lab) balanceWithNftables(n *node) error {
 	return n.tuneConntrack()
 }
 
-func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nftables.Set, error) {
+// addServiceChain puts the measured service last, where it costs most.
+func (l *lab) addServiceChain(r *ruleset, measured, others *nftables.Chain) (clause, error) {
+	services := r.longChain("services", servicesKey.Of(l.Options), func(i int) []clause {
+		return []clause{addrIs(destinationOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), jump(others)}
+	})
+	r.add(services, addrIs(destinationOffset, serviceAddr), jump(measured))
+	return jump(services), r.err
+}
+
+func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (clause, error) {
 	entry := func(addr netip.Addr, chain *nftables.Chain) nftables.SetElement {
 		verdict := &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain.Name}
 		return nftables.SetElement{Key: addr.AsSlice(), VerdictData: verdict}
@@ -72,7 +82,10 @@ func (l *lab) addServiceMap(r *ruleset, measured, others *nftables.Chain) (*nfta
 			return nil, err
 		}
 	}
-	return services, nil
+	return clause{
+		loadAddr(destinationOffset),
+		&expr.Lookup{SourceRegister: 1, IsDestRegSet: true, SetName: services.Name, SetID: services.ID},
+	}, nil
 }
 
 // masquerade makes a backend on the wire answer through the client's node. It

@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"tare/internal/vocab"
 
@@ -23,7 +22,11 @@ func addFilter(_ context.Context, l *lab) error {
 		if err != nil {
 			return err
 		}
-		rules := addPolicies(r, filterKey.Of(l.Options))
+		rules := r.longChain("policies", filterKey.Of(l.Options), func(i int) []clause {
+			return []clause{
+				addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP), portWithin(443, 443), drop,
+			}
+		})
 		forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter)
 		r.add(forward, conntrackHas(expr.CtKeySTATE, expr.CtStateBitESTABLISHED|expr.CtStateBitRELATED), count, accept)
 		r.add(forward, jump(rules))
@@ -47,24 +50,6 @@ func addFilter(_ context.Context, l *lab) error {
 		}
 	}
 	return nil
-}
-
-// addPolicies returns a chain that leads through so many rules. They lie in short
-// chains that are linked last, as each commit goes over all that it can reach.
-func addPolicies(r *ruleset, rules int) *nftables.Chain {
-	var policies []*nftables.Chain
-	for i := range rules {
-		if i%nftBatch == 0 {
-			policies = append(policies, r.chain(fmt.Sprint("policy-", len(policies))))
-		}
-		r.add(policies[len(policies)-1], addrIs(sourceOffset, unusedAddr(i)), protocolIs(unix.IPPROTO_TCP),
-			portWithin(443, 443), drop)
-	}
-	all := r.chain("policies")
-	for _, policy := range policies {
-		r.add(all, jump(policy))
-	}
-	return all
 }
 
 // addBlackHole keeps the nodes from telling pods that a packet was too big,

@@ -61,6 +61,23 @@ func (r *ruleset) add(chain *nftables.Chain, clauses ...clause) {
 	}
 }
 
+// longChain returns a chain that leads through so many rules. They lie in short
+// chains that are linked last, as each commit goes over all that it can reach.
+func (r *ruleset) longChain(name string, rules int, rule func(i int) []clause) *nftables.Chain {
+	var parts []*nftables.Chain
+	for i := range rules {
+		if i%nftBatch == 0 {
+			parts = append(parts, r.chain(fmt.Sprint(name, "-", len(parts))))
+		}
+		r.add(parts[len(parts)-1], rule(i)...)
+	}
+	all := r.chain(name)
+	for _, part := range parts {
+		r.add(all, jump(part))
+	}
+	return all
+}
+
 func (r *ruleset) commit() error {
 	r.pending = 0
 	if err := r.node.nft.Flush(); err != nil && r.err == nil {

@@ -10,6 +10,7 @@ type balancer string
 
 const (
 	nftablesBalancer balancer = "nftables"
+	chainBalancer    balancer = "chain"
 	ebpfBalancer     balancer = "ebpf"
 	ipvsBalancer     balancer = "ipvs"
 )
@@ -17,7 +18,7 @@ const (
 var (
 	balancerKey = param.Choice("balancer",
 		"what serves the service path (default nftables, and ebpf for the kind ebpf)",
-		nftablesBalancer, ebpfBalancer, ipvsBalancer).About(param.Network)
+		nftablesBalancer, ebpfBalancer, ipvsBalancer, chainBalancer).About(param.Network)
 	servicesKey = param.Int("services", "other services in the balancer's table", 0, 20000).About(param.Network)
 	shortcutKey = param.Choice("shortcut", "hand TCP data from socket to socket on the same-node path", "sockmap").
 			About(param.Network)

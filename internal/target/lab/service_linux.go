@@ -30,7 +30,7 @@ func addService(_ context.Context, l *lab) error {
 		return l.balanceAtConnect()
 	case ipvsBalancer:
 		balance = l.balanceWithIPVS
-	case nftablesBalancer:
+	case nftablesBalancer, chainBalancer:
 	}
 	if l.onWire {
 		if err := l.addSideVeth(); err != nil {
