@@ -30,8 +30,8 @@ linters:
         cli: # joins the parts, and knows no probe or tool
           files: ["**/internal/cli/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/server,
-            tare/internal/analysis$, tare/internal/importer, tare/internal/param, tare/internal/plan,
-            tare/internal/record, tare/internal/report, tare/internal/run$, tare/internal/run/schedule,
+            tare/internal/analysis$, tare/internal/analysis/pprof, tare/internal/importer, tare/internal/param,
+            tare/internal/plan, tare/internal/record, tare/internal/report, tare/internal/run$, tare/internal/run/schedule,
             tare/internal/spell, tare/internal/summary$, tare/internal/target, tare/internal/text, tare/internal/unit,
             tare/internal/version, tare/internal/vocab, tare/internal/workload]
         plan: # knows only the contracts
@@ -42,7 +42,7 @@ linters:
         run: # knows only the contracts
           files: ["**/internal/run/**", "!$test"]
           allow: [$gostd, tare/internal/agent$, tare/internal/agent/machine, tare/internal/agent/probe$,
-            tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/param, tare/internal/plan,
+            tare/internal/agent/profile, tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/param, tare/internal/plan,
             tare/internal/record, tare/internal/run/schedule, tare/internal/summary/lists, tare/internal/target$,
             tare/internal/unit,
             tare/internal/vocab, tare/internal/workload$]
@@ -51,7 +51,7 @@ linters:
           allow: [$gostd, tare/internal/vocab]
         contracts: # know nothing that implements them
           files: ["**/internal/target/*.go", "**/internal/workload/*.go", "!$test"]
-          allow: [$gostd, tare/internal/agent$, tare/internal/agent/probe$, tare/internal/agent/rpc,
+          allow: [$gostd, tare/internal/agent$, tare/internal/agent/probe$, tare/internal/agent/profile, tare/internal/agent/rpc,
             tare/internal/param, tare/internal/record, tare/internal/target$, tare/internal/unit, tare/internal/vocab]
         lab: # knows no workload or other target
           files: ["**/internal/target/lab/**", "!$test"]
@@ -103,7 +103,7 @@ linters:
             tare/internal/summary, tare/internal/text, tare/internal/unit, tare/internal/vocab]
         analysis: # knows nothing live, and no output format
           files: ["**/internal/analysis/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/stats, tare/internal/histogram,
+          allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/, tare/internal/histogram,
             tare/internal/param, tare/internal/record, tare/internal/spell, tare/internal/summary, tare/internal/unit,
             tare/internal/vocab]
         report: # knows only the summary

@@ -12,6 +12,7 @@ import (
 	"tare/internal/agent/probe/dnsload"
 	"tare/internal/agent/probe/httpload"
 	"tare/internal/agent/probe/packet"
+	"tare/internal/agent/profile"
 	"tare/internal/agent/rpc"
 	"tare/internal/record"
 )
@@ -33,8 +34,10 @@ var (
 	DescribeRoute = rpc.NewOp[machine.Route, record.Network](protocol, "describe-route")
 	// Addresses lists the addresses of one interface that a peer could reach.
 	Addresses = rpc.NewOp[string, []netip.Addr](protocol, "addresses")
-	// Sample reads the machine's running totals.
-	Sample = rpc.NewOp[rpc.None, machine.Sample](protocol, "sample")
+	// Sample reads the machine's running totals and, given the measured address, those of the network.
+	Sample = rpc.NewOp[netip.Addr, machine.Sample](protocol, "sample")
+	// Profile samples the kernel's stacks until it is stopped. It is ready once it has taken its idle slice.
+	Profile = rpc.NewJob[profile.Request, rpc.None, record.KernelProfile](protocol, "profile")
 	// WatchFreezes returns, when it is stopped, for how long the agent or one of its workers was not running at all.
 	WatchFreezes = rpc.NewJob[rpc.None, rpc.None, time.Duration](protocol, "watch-freezes")
 	// ResolvConf returns the text of /etc/resolv.conf.

@@ -119,7 +119,7 @@ func (d *data) skipped() []summary.Skip {
 		for _, s := range run.Skips {
 			skip := summary.Skip{
 				Scope: summary.Scope{Side: side, Subject: s.Subject, Path: s.Path, Workload: s.Kind, Label: s.Workload},
-				Check: s.Check, File: s.File, Nodes: strings.Join(s.Nodes, ", "), Reason: s.Reason,
+				Check: s.Check, File: s.File, Nodes: strings.Join(s.Nodes, ", "), Profile: s.Profile, Reason: s.Reason,
 			}
 			if !slices.Contains(skips, skip) {
 				skips = append(skips, skip)

@@ -8,10 +8,12 @@ import (
 	"tare/internal/vocab"
 )
 
-// This file takes nodes as the unit of evidence. Machines of one type differ, and no number of rounds averages that away.
+// This file takes nodes as the unit of evidence. Machines of one type differ, and no
+// number of rounds averages that away.
 
 // pairsDiffer is the most by which two pairs of cloud VMs of one type were seen to differ in their round trip:
-// the standard deviation in the raw logs of Cockroach Labs' cloud report of 2019 is 4% on GCP, 7% on AWS and 25% on Azure.
+// the standard deviation in the raw logs of Cockroach Labs' cloud report of 2019 is 4%
+// on GCP, 7% on AWS and 25% on Azure.
 const pairsDiffer = 0.25
 
 // errorAcrossNodes returns the error of the rounds' mean, taken as that of all nodes like theirs, and
@@ -94,7 +96,8 @@ func isApart(x, other *series, shared rounds) bool {
 		return true
 	case shared.hasBase():
 		return !slices.EqualFunc(shared.own.samples, shared.base.samples, func(a, b sample) bool {
-			return a.nodes.In(vocab.Client) == b.nodes.In(vocab.Client) && a.nodes.In(vocab.Server) == b.nodes.In(vocab.Server)
+			return a.nodes.In(vocab.Client) == b.nodes.In(vocab.Client) &&
+				a.nodes.In(vocab.Server) == b.nodes.In(vocab.Server)
 		})
 	}
 	return !slices.Equal(x.nodeNames(), other.nodeNames())

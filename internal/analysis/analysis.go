@@ -53,13 +53,18 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	if err := d.chooseBaseline(); err != nil {
 		return nil, err
 	}
+	if err := d.readProfiles(); err != nil {
+		return nil, err
+	}
 	shares := d.compareAll()
 	d.findNodeEffects()
 	s := &summary.Summary{
 		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
 		Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
 		Subjects: lists.Map(d.subjects, (*subject).summary),
-		Checks:   d.checks(), Skipped: d.skipped(), Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),
+		Checks:   d.checks(), Skipped: append(d.skipped(), d.unexplained()...),
+		Causes: d.causes(), Explanations: d.explanations(),
+		Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),
 		Nodes:     lists.Map(d.nodeEffects, d.summariseNode),
 		Resources: d.resources(), MissingResources: d.missingResources(), Environment: d.facts(), Method: d.method(),
 	}

@@ -62,7 +62,11 @@ func (d *data) compare(x *series, other *cell) *comparison {
 	if other == nil || other.series[x.metric.Name] == nil || x.lossesDiffer(other) {
 		return nil
 	}
-	c := &comparison{series: x, against: other.series[x.metric.Name], scale: x.scale}
+	return d.compareWith(x, other.series[x.metric.Name])
+}
+
+func (d *data) compareWith(x, against *series) *comparison {
+	c := &comparison{series: x, against: against, scale: x.scale}
 	defer func() { c.MaxBias += max(x.coarseness(), c.against.coarseness()) }()
 	shared := sharedRounds(x, c.against)
 	if !shared.hasBase() {

@@ -35,6 +35,9 @@ func isCrowded(capacity, others, busy unit.Seconds) bool {
 	return capacity > 0 && others > slight*capacity && busy > full*capacity
 }
 
+const nodeWasFull = "a node was full, so the load took its time from other work and added less than it used; " +
+	"stop that work, or choose quieter nodes"
+
 // whySystemCPUMisleads is whyNodesMislead for one cell.
 func (c *cell) whySystemCPUMisleads() string {
 	crowded := lists.Filter(c.trials, func(t trial) bool {
@@ -44,8 +47,7 @@ func (c *cell) whySystemCPUMisleads() string {
 		})
 	})
 	if 2*len(crowded) > len(c.trials) {
-		return "a node was full, so the load took its time from other work and added less than it used; " +
-			"stop that work, or choose quieter nodes"
+		return nodeWasFull
 	}
 	return c.subject.whyNodesMislead()
 }

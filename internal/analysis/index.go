@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tare/internal/analysis/mechanism"
 	"tare/internal/record"
 	"tare/internal/summary"
 	"tare/internal/summary/lists"
@@ -21,6 +22,7 @@ type data struct {
 	// series come by workload, then metric, then side, subject and path.
 	series      []*series
 	nodeEffects []*nodeEffect
+	classifier  mechanism.Classifier
 }
 
 func (d *data) comparing() bool { return len(d.sides) > 1 }
@@ -37,6 +39,8 @@ type subject struct {
 	fleet        []record.FleetNode
 	events       []record.Event
 	idleReadings map[nodeInRun][]idleReading
+	// roundTrips has the least of each path's, over all runs.
+	roundTrips map[vocab.Path]unit.Seconds
 }
 
 func (s *subject) summary() summary.Subject {
@@ -84,6 +88,10 @@ type cell struct {
 	noSystemCPU string
 	longTrials  []*record.Timeline
 	rechecks    []recheck
+	// profiles are those of the savedProfiles that are of use, and noProfile says why another is not.
+	savedProfiles []savedProfile
+	profiles      []profile
+	noProfile     string
 }
 
 // seriesIn returns the series of the metric in that role, or nil.
@@ -187,6 +195,10 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 		s := named(event.Subject)
 		s.events = append(s.events, event)
 	}
+	for _, path := range run.LeastRoundTrips {
+		least := named(path.Subject).roundTrips
+		least[path.Path] = min(cmp.Or(least[path.Path], path.Least), path.Least)
+	}
 	byID, plannedByID := map[string]*workload{}, map[string]*record.Workload{}
 	for i, planned := range run.Plan.Workloads {
 		w := d.workloadOf(planned, run)
@@ -211,11 +223,22 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 			c.rechecks = append(c.rechecks, newRecheck(&run.Rechecks[i], number, plannedByID[r.Workload]))
 		}
 	}
-	for i := range run.Trials {
-		t := trial{Trial: &run.Trials[i], run: number, planned: plannedByID[run.Trials[i].Workload]}
+	inRun := func(saved *record.Trial) trial {
+		t := trial{Trial: saved, run: number, planned: plannedByID[saved.Workload]}
 		if !run.Started.IsZero() {
 			t.start = float64(run.Started.Unix()) + float64(t.Start)
 		}
+		return t
+	}
+	for i, p := range run.Profiles {
+		if w := byID[p.Workload]; w != nil {
+			c := w.cellOf(named(p.Subject), p.Path)
+			c.savedProfiles = append(c.savedProfiles,
+				savedProfile{inRun(&run.Profiles[i].Trial), &run.Profiles[i], run.File})
+		}
+	}
+	for i := range run.Trials {
+		t := inRun(&run.Trials[i])
 		c := byID[t.Workload].cellOf(named(t.Subject), t.Path)
 		c.frozen, c.givenUp = append(c.frozen, t.Frozen...), c.givenUp || t.GivenUp
 		if t.Error == "" {
@@ -239,7 +262,10 @@ func (d *data) subject(side, name string) *subject {
 func (d *data) subjectOf(side string, planned record.Subject) *subject {
 	s := d.subject(side, planned.Name)
 	if s == nil {
-		s = &subject{Subject: planned, side: side, order: len(d.subjects), idleReadings: map[nodeInRun][]idleReading{}}
+		s = &subject{
+			Subject: planned, side: side, order: len(d.subjects),
+			idleReadings: map[nodeInRun][]idleReading{}, roundTrips: map[vocab.Path]unit.Seconds{},
+		}
 		d.subjects = append(d.subjects, s)
 	}
 	return s

@@ -51,6 +51,12 @@ func rename(run *record.Run) *record.Run {
 	for i, t := range run.Trials {
 		run.Trials[i].Workload, run.Trials[i].Values = marked(t.Workload), markedKeys(t.Values)
 	}
+	for i, t := range run.Rechecks {
+		run.Rechecks[i].Workload, run.Rechecks[i].Values = marked(t.Workload), markedKeys(t.Values)
+	}
+	for i, t := range run.Profiles {
+		run.Profiles[i].Workload = marked(t.Workload)
+	}
 	for i, t := range run.LongTrials {
 		run.LongTrials[i].Workload = marked(t.Workload)
 	}

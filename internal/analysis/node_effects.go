@@ -192,7 +192,8 @@ func (e *nodeEffect) takeRechecks(all []recheck) {
 			typical.take(r.trial)
 		}
 	}
-	if shared := sharedRounds(suspect, typical); len(shared.base.samples) >= leastBatches && sum(shared.base.samples) > 0 {
+	shared := sharedRounds(suspect, typical)
+	if len(shared.base.samples) >= leastBatches && sum(shared.base.samples) > 0 {
 		e.Estimate, e.isRechecked = shared.estimate(), true
 	}
 }

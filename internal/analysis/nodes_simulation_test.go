@@ -70,7 +70,9 @@ func twoClusters(t *testing.T, r *rand.Rand, next noise, pairs int, spread, trut
 	_, err := schedule.Run(t.Context(), config, []schedule.Job{{
 		Cells: len(planned.Cells),
 		Needed: func() []int {
-			return lists.Map(stopping.Needed(planned.ID), func(c record.Cell) int { return slices.Index(planned.Cells, c) })
+			return lists.Map(stopping.Needed(planned.ID), func(c record.Cell) int {
+				return slices.Index(planned.Cells, c)
+			})
 		},
 		Measure: func(_ context.Context, cell, round, batch int) error {
 			clock = clock.Add(600 * time.Millisecond)
@@ -107,7 +109,10 @@ func TestPromisesBetweenTwoClusters(t *testing.T) {
 					for i := range all {
 						all[i] = twoClusters(t, r, start(r), pairs, spread, 0)
 					}
-					holdsZero := func(c summary.Change) bool { low, high, _ := c.Bounds(); return low <= 0 && 0 <= high }
+					holdsZero := func(c summary.Change) bool {
+						low, high, _ := c.Bounds()
+						return low <= 0 && 0 <= high
+					}
 					shareOf(t, all, "covered", promisedCoverage, 1,
 						func(s *summary.Summary) bool { return holdsZero(*s.Results[3].Change) })
 					shareOf(t, all, "the layer's own share covered", promisedCoverage, 1,
@@ -176,7 +181,9 @@ func tourOf(t *testing.T, m *machines, next noise, nodes int, loss float64) *sum
 func TestPromiseOfTheSlowNode(t *testing.T) {
 	names := func(isPlanted bool) func(*summary.Summary) bool {
 		return func(s *summary.Summary) bool {
-			return slices.ContainsFunc(s.Nodes, func(n summary.Node) bool { return n.Slow && (n.Node == "node1") == isPlanted })
+			return slices.ContainsFunc(s.Nodes, func(n summary.Node) bool {
+				return n.Slow && (n.Node == "node1") == isPlanted
+			})
 		}
 	}
 	onEachNoise(t, func(t *testing.T, start func(*rand.Rand) noise) {
@@ -202,11 +209,13 @@ func TestPromiseOfTheSlowNode(t *testing.T) {
 			shareOf(t, all, fmt.Sprint("pairs differ by ", spread, ": the slow node named"), found, 1, names(true))
 			shareOf(t, all, fmt.Sprint("pairs differ by ", spread, ": a healthy one named"), 0, wrong, names(false))
 			if spread == 0 {
-				shareOf(t, all, "an equal one called better or worse", 0, promisedAlarms, func(s *summary.Summary) bool {
-					return slices.ContainsFunc(s.Nodes, func(n summary.Node) bool {
-						return n.Node != "node1" && (n.Change.Verdict == summary.Better || n.Change.Verdict == summary.Worse)
+				shareOf(t, all, "an equal one called better or worse", 0,
+					promisedAlarms, func(s *summary.Summary) bool {
+						return slices.ContainsFunc(s.Nodes, func(n summary.Node) bool {
+							return n.Node != "node1" &&
+								(n.Change.Verdict == summary.Better || n.Change.Verdict == summary.Worse)
+						})
 					})
-				})
 			}
 		}
 	})

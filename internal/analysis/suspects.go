@@ -41,7 +41,8 @@ func (s *Stopping) Suspects() []Suspect {
 				}
 			}
 			tests += len(found)
-			for _, same := range lists.GroupBy(found, func(s Suspect) [2]string { return [2]string{s.Node, string(s.Role)} }) {
+			nodeInRole := func(s Suspect) [2]string { return [2]string{s.Node, string(s.Role)} }
+			for _, same := range lists.GroupBy(found, nodeInRole) {
 				for _, other := range same[1:] {
 					same[0].effects = append(same[0].effects, other.effects...)
 				}
@@ -66,7 +67,8 @@ func (s *Stopping) suspectsIn(x *series) []Suspect {
 				continue
 			}
 			suspect := Suspect{
-				Workload: x.workload.ID, Cell: s.planned[x.cell], Node: e.node, Role: p.role, Typical: p.ordinary(e.node),
+				Workload: x.workload.ID, Cell: s.planned[x.cell], Node: e.node,
+				Role: p.role, Typical: p.ordinary(e.node),
 				IsAlone: x.samples[0].nodes.In(vocab.Server) == "", effects: []*nodeEffect{e},
 			}
 			if len(roles) == 2 {

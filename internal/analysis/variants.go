@@ -80,6 +80,12 @@ func variantsAsSubjects(original *record.Run) *record.Run {
 		r.Cell = shownCell(r.Cell)
 		return r
 	})
+	run.LeastRoundTrips = copies(run.LeastRoundTrips, names,
+		func(r *record.PathRoundTrip) *string { return &r.Subject })
+	run.Profiles = lists.Map(run.Profiles, func(p record.Profile) record.Profile {
+		p.Cell = shownCell(p.Cell)
+		return p
+	})
 	run.LongTrials = lists.Map(run.LongTrials, func(long record.LongTrial) record.LongTrial {
 		long.Cell = shownCell(long.Cell)
 		return long

@@ -59,10 +59,12 @@ func (d *data) generatorLimit(c *cell) string {
 
 // filledACore reports whether some core was full during a trial's load, and is not so without it.
 func (s *subject) filledACore(t trial) bool {
-	return slices.ContainsFunc(t.Usage.Nodes, func(n record.NodeUsage) bool {
-		// The span also holds the time to connect and to report.
-		loaded := max(t.slice().Warmup+t.slice().Duration, 0.8*n.Span)
-		idle, _ := s.lastIdle(t, n.Node)
-		return n.FullestCore >= saturated*loaded && idle.fullestCore < saturated/2
-	})
+	return slices.ContainsFunc(t.Usage.Nodes, func(n record.NodeUsage) bool { return s.filledACoreOf(t, n) })
+}
+
+func (s *subject) filledACoreOf(t trial, n record.NodeUsage) bool {
+	// The span also holds the time to connect and to report.
+	loaded := max(t.slice().Warmup+t.slice().Duration, 0.8*n.Span)
+	idle, _ := s.lastIdle(t, n.Node)
+	return n.FullestCore >= saturated*loaded && idle.fullestCore < saturated/2
 }

@@ -114,7 +114,8 @@ func warnEvents(d *data) []summary.Warning {
 			if first.Kind == record.NodeChanged {
 				found = append(found, warning(string(first.Kind), s.scope(),
 					"after %s the %s moved from %s to %s, as %s%s; the results mix those nodes, "+
-						"so run again when the cluster is at rest", when, first.Role, first.Node, first.To, first.Reason, more))
+						"so run again when the cluster is at rest", when, first.Role,
+					first.Node, first.To, first.Reason, more))
 				continue
 			}
 			found = append(found, warning(string(first.Kind), s.scope(),

@@ -281,8 +281,12 @@ var warningCases = []struct {
 	}},
 	{"slow-node", func(raise bool) fixture { return toured(0.7).rechecked(either(raise, 0.85, 0.93)) }},
 	{"unequal-nodes", func(raise bool) fixture { return toured(either(raise, 0.85, 0.93)) }},
-	{"pod-replaced", func(raise bool) fixture { return afterEvent(either(raise, record.PodReplaced, record.NodeChanged)) }},
-	{"node-changed", func(raise bool) fixture { return afterEvent(either(raise, record.NodeChanged, record.PodReplaced)) }},
+	{"pod-replaced", func(raise bool) fixture {
+		return afterEvent(either(raise, record.PodReplaced, record.NodeChanged))
+	}},
+	{"node-changed", func(raise bool) fixture {
+		return afterEvent(either(raise, record.NodeChanged, record.PodReplaced))
+	}},
 	{"too-few-rounds", func(raise bool) fixture { return newRun("a/pod", "b/pod").fill(either(raise, 7, 8), 1, 1) }},
 	{"not-interleaved", func(raise bool) fixture {
 		return ordinary().change(func(t *record.Trial) { t.Round = either(raise, 0, t.Round) })

@@ -11,6 +11,7 @@ import (
 	"tare/internal/spell"
 	"tare/internal/target"
 	"tare/internal/vocab"
+	"tare/internal/workload"
 )
 
 // A diagnosis is what doctor found for one subject.
@@ -57,12 +58,17 @@ func (a *app) doctorCommand() *cobra.Command {
 	var f targetFlags
 	var format string
 	var start bool
+	var allow string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Show what works on this machine, a cluster or a host, and how to mend what does not",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setUps, err := a.setUps(&f)
+			if allow != "" && allow != string(workload.Privileged) {
+				err = errors.Join(err, usage(fmt.Errorf("--allow %q: doctor takes only %s",
+					allow, workload.Privileged)))
+			}
 			if err := errors.Join(err, checkPlainFormat(format)); err != nil {
 				return err
 			}
@@ -70,7 +76,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			for _, s := range setUps {
 				d := diagnosis{Subject: s.name}
 				if s.kind.Doctor != nil {
-					s.request.MayCreate = start
+					s.request.MayCreate, s.request.Needs.Profile = start, allow != ""
 					d.Findings = s.kind.Doctor(cmd.Context(), s.request)
 				}
 				if s.name == "lab" {
@@ -84,6 +90,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	f.register(cmd, a.catalogue)
 	f.addImage(cmd)
 	cmd.Flags().BoolVar(&start, "start", false, "on a cluster, start a run's pods, try their paths, and remove them")
+	cmd.Flags().StringVar(&allow, "allow", "", "with `privileged`, --start also tries the pods of --explain")
 	cmd.Flags().StringVar(&format, "format", "text", "the `FORMAT`: text or json")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,7 +24,9 @@ type suiteFlag struct {
 }
 
 func (f suiteFlag) String() string { return "" }
-func (f suiteFlag) Type() string   { return f.takes }
+
+// Type is "bool" for a switch, which takes nothing.
+func (f suiteFlag) Type() string { return cmp.Or(f.takes, "bool") }
 
 func (f suiteFlag) Set(value string) error {
 	*f.given = append(*f.given, plan.Flag{Name: f.name, Value: value})

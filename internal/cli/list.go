@@ -28,6 +28,7 @@ type listedKey struct {
 	Type     string        `json:"type"`
 	Help     string        `json:"help"`
 	Choices  []string      `json:"choices,omitempty"`
+	Words    []string      `json:"words,omitempty"`
 	Defaults []param.Value `json:"defaults,omitempty"`
 	Required bool          `json:"required,omitempty"`
 }
@@ -37,7 +38,7 @@ var sections = []string{"subjects", "workloads", "checks", "suites"}
 func listedKeys(decls ...[]param.Decl) []listedKey {
 	var keys []listedKey
 	for _, d := range slices.Concat(decls...) {
-		keys = append(keys, listedKey{d.Name, d.Type, d.Help, d.Choices, d.Defaults, d.Required})
+		keys = append(keys, listedKey{d.Name, d.Type, d.Help, d.Choices, d.Words, d.Defaults, d.Required})
 	}
 	return keys
 }
@@ -155,7 +156,7 @@ func describe(all []listing, full bool) string {
 }
 
 func (k listedKey) describe() string {
-	takes := k.Type
+	takes := strings.Join(append([]string{k.Type}, k.Words...), " | ")
 	if len(k.Choices) > 0 {
 		takes = strings.Join(k.Choices, " | ")
 	}

@@ -85,7 +85,7 @@ func (a *app) dryRun(p *plan.Plan, found []target.Preview, format string) error 
 			Besides   unit.Seconds  `json:"besides"`
 			Manifests []string      `json:"manifests,omitempty"`
 		}{
-			p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(longest(p, found)),
+			p.Record, p.Skips, unit.SecondsOf(p.RoundTime()), unit.SecondsOf(longest(p, found) + p.ProfileTime()),
 			unit.SecondsOf(besides(p, found)), manifests,
 		})
 	}
@@ -142,6 +142,9 @@ func planLines(p *plan.Plan, found []target.Preview) []string {
 	for _, skip := range p.Skips {
 		where := record.Cell{Subject: skip.Subject, Path: skip.Path}.String()
 		what := strings.Join(strings.Fields(skip.Workload+" "+skip.Check+" "+where), " on ")
+		if skip.Profile {
+			what = "the profile of " + what
+		}
 		lines = append(lines, "Skipped: "+what+": "+skip.Reason)
 	}
 	return lines
@@ -156,6 +159,14 @@ func rounded(d time.Duration) time.Duration {
 
 // timeLines say how long the plan takes, and whether that is enough.
 func timeLines(p *plan.Plan, found []target.Preview) []string {
+	lines := plainTimeLines(p, found)
+	if profiled := p.ProfileTime(); profiled > 0 {
+		lines = append(lines, fmt.Sprintf("The profiled rounds follow, and take about %v more.", rounded(profiled)))
+	}
+	return lines
+}
+
+func plainTimeLines(p *plan.Plan, found []target.Preview) []string {
 	r, round, extra := p.Record, p.RoundTime(), besides(p, found)
 	most := rounded(p.Longest() + extra)
 	switch {

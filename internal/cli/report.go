@@ -66,6 +66,7 @@ func (a *app) analyse(sides []analysis.Side, mistakes error, f *analysisFlags) e
 
 func (a *app) reportCommand() *cobra.Command {
 	var f analysisFlags
+	var stacks string
 	cmd := &cobra.Command{
 		Use:   "report FILE...",
 		Short: "Summarise saved runs, other tools' output or CSV tables",
@@ -78,10 +79,14 @@ func (a *app) reportCommand() *cobra.Command {
 			for _, side := range sides {
 				all.Runs = append(all.Runs, side.Runs...)
 			}
-			return a.analyse([]analysis.Side{all}, errors.Join(err, checkDistinct(all.Runs)), &f)
+			if err = errors.Join(err, checkDistinct(all.Runs)); err == nil {
+				err = a.writeStacks(stacks, all.Runs)
+			}
+			return a.analyse([]analysis.Side{all}, err, &f)
 		},
 	}
 	f.register(cmd, "subject")
+	registerStacks(cmd, &stacks)
 	return cmd
 }
 

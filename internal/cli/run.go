@@ -26,9 +26,9 @@ import (
 type runFlags struct {
 	targetFlags
 	outputFlags
-	profile, out string
-	allow        []string
-	dryRun, yes  bool
+	profile, out, stacks string
+	allow                []string
+	dryRun, yes          bool
 }
 
 func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
@@ -52,12 +52,15 @@ func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	f.add(cmd, "seed", "N", "fix the shuffled order")
 	f.add(cmd, "baseline", "NAME", "the subject that the others are compared with (default the first)")
 	f.add(cmd, "margin", "PERCENT", "a change within this counts as the same (default 5%)")
+	f.add(cmd, "explain", "", "add profiled rounds, and say where a difference in CPU comes from")
+	cmd.Flags().Lookup("explain").NoOptDefVal = "true"
 	cmd.Flags().StringVar(&f.profile, "profile", "", "use the suite's profile `NAME`, such as published")
 	cmd.Flags().StringSliceVar(&f.allow, "allow", nil,
 		"a `LIST` of what may affect others: "+strings.Join(permissions, ", "))
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the plan and its expected time, and create nothing")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "load clusters and hosts without asking")
 	cmd.Flags().StringVar(&f.out, "out", "", "the run `FILE` (default tare-<UTC time>.jsonl)")
+	registerStacks(cmd, &f.stacks)
 	complete(cmd, "allow", permissions)
 	f.outputFlags.register(cmd)
 }
@@ -93,6 +96,9 @@ func (a *app) runCommand() *cobra.Command {
 // carryOut measures a plan and shows the result. It reports the mistakes of
 // the plan, if there are any, together with those of the flags.
 func (a *app) carryOut(ctx context.Context, p *plan.Plan, mistakes error, f *runFlags) error {
+	if p != nil && f.stacks != "" && !p.Record.Explain {
+		mistakes = errNoProfile
+	}
 	if err := errors.Join(mistakes, f.check(), checkOut(f.out)); err != nil {
 		return usage(err)
 	}
@@ -159,7 +165,7 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 	}
 	fmt.Fprintln(a.Err, report.Clean(saved))
 	if failure == nil && !interrupted {
-		failure = shortfall(s)
+		failure = errors.Join(shortfall(s), a.writeStacks(f.stacks, sides[0].Runs))
 	}
 	if failure != nil {
 		return failure

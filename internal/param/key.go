@@ -13,6 +13,8 @@ type Decl struct {
 	// Type names what the key takes, such as "size" or "integer".
 	Type    string
 	Choices []string
+	// Words are what it takes beside values of its Type.
+	Words []string
 	// Defaults holds no value, one, or the several of a sweep.
 	Defaults []Value
 	Required bool
@@ -83,6 +85,12 @@ func (k Key[T]) Default(values ...T) Key[T] {
 	for _, v := range values {
 		k.decl.Defaults = append(k.decl.Defaults, k.encode(v))
 	}
+	return k
+}
+
+// OrWords declares the Words that its parser takes.
+func (k Key[T]) OrWords(words ...string) Key[T] {
+	k.decl.Words = words
 	return k
 }
 

@@ -40,13 +40,15 @@ var (
 		Check(CheckFraction).Default(0.03)
 	marginKey = param.Fraction("margin", "a change within this counts as the same").
 			Check(CheckFraction).Default(0.05)
-	seedKey = param.New("seed", "integer", "fixes the shuffled order; random if left out", parseSeed,
+	explainKey = param.Switch("explain", "add profiled rounds, and say where a difference in CPU comes from")
+	seedKey    = param.New("seed", "integer", "fixes the shuffled order; random if left out", parseSeed,
 		func(seed uint64) param.Value { return param.Literal(strconv.FormatUint(seed, 10)) })
 )
 
 // Settings lists the plain keys at the top of a suite.
 func Settings() []param.Decl {
-	return param.List(titleKey, descriptionKey, baselineKey, budgetKey, roundsKey, precisionKey, marginKey, seedKey)
+	return param.List(titleKey, descriptionKey, baselineKey, budgetKey, roundsKey, precisionKey, marginKey, seedKey,
+		explainKey)
 }
 
 // sections are the other keys at the top of a suite.

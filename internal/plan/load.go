@@ -80,6 +80,7 @@ func (b *builder) build(in Input) (*Plan, error) {
 	if len(b.mistakes) > 0 {
 		return nil, b.err()
 	}
+	b.planProfiles()
 	b.finish()
 	return &b.plan, nil
 }
@@ -182,7 +183,7 @@ func (b *builder) readSettings() {
 	r := &b.plan.Record
 	r.Title, r.Description = titleKey.Of(values), strings.TrimSpace(descriptionKey.Of(values))
 	r.Budget, r.Rounds = unit.SecondsOf(budgetKey.Of(values)), roundsKey.Of(values)
-	r.Precision, r.Margin = precisionKey.Of(values), marginKey.Of(values)
+	r.Precision, r.Margin, r.Explain = precisionKey.Of(values), marginKey.Of(values), explainKey.Of(values)
 	r.PrecisionGiven = len(b.root.get(precisionName).each()) > 0
 	if baselineKey.Of(values) != "" {
 		r.Baseline = b.readBaseline(b.root.get("baseline"))

@@ -92,13 +92,14 @@ func (p *Plan) Remote() bool {
 // trialOverhead is about what a trial costs beside its slice.
 const trialOverhead = 10 * time.Millisecond
 
+// LoadTime is how long the load of one trial is expected to last.
+func (w Workload) LoadTime() time.Duration {
+	return cmp.Or(w.Description.Untimed, (w.Duration + w.Warmup).Duration())
+}
+
 // RoundTime is how long one round of the workload is expected to take.
 func (w Workload) RoundTime() time.Duration {
-	trial := (w.Duration + w.Warmup).Duration()
-	if w.Description.Untimed > 0 {
-		trial = w.Description.Untimed
-	}
-	return time.Duration(len(w.Cells)) * (trial + trialOverhead + w.Description.Overhead)
+	return time.Duration(len(w.Cells)) * (w.LoadTime() + trialOverhead + w.Description.Overhead)
 }
 
 // RoundTime is how long one round of every workload is expected to take.

@@ -108,7 +108,7 @@ func valueOf(decl param.Decl) *schema {
 		return &schema{Types: []string{"array", "object"}}
 	case decl.Choices != nil:
 		return enum(decl.Choices)
-	case decl.Type == "integer":
+	case decl.Type == "integer" && decl.Words == nil:
 		return &schema{Type: "integer"}
 	}
 	return &schema{Types: scalars}

@@ -125,7 +125,7 @@ func (r *Run) upgrade(line Line) Line {
 	case line.Skip != nil:
 		line.Skip.Kind, _, _ = strings.Cut(line.Skip.Workload, ",")
 	case line.Trial != nil:
-		r.Plan.workload(line.Trial.Workload).upgradeTrial(line.Trial)
+		r.Plan.Workload(line.Trial.Workload).upgradeTrial(line.Trial)
 		line.Trial.Nodes = r.nodesOfFormat1(line.Trial)
 	}
 	if r.Format == 1 && r.Plan.isFormat1Calibration() {

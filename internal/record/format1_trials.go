@@ -39,7 +39,7 @@ func (w *Workload) upgradeTrial(t *Trial) {
 func (r *Run) nodesOfFormat1(t *Trial) *TrialNodes {
 	subject := slices.IndexFunc(r.Plan.Subjects, func(s Subject) bool { return s.Name == t.Subject && !s.Lab })
 	environment := slices.IndexFunc(r.Environments, func(e Environment) bool { return e.Subject == t.Subject })
-	loads := r.Plan.workload(t.Workload).Loads
+	loads := r.Plan.Workload(t.Workload).Loads
 	if subject < 0 || environment < 0 || loads == vocab.ControlPlane {
 		return nil
 	}

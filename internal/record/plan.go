@@ -41,10 +41,12 @@ type Plan struct {
 	// PrecisionGiven is set where the user asked for the Precision, which large changes must then reach too.
 	PrecisionGiven bool    `json:"precision-given,omitempty"`
 	Margin         float64 `json:"margin,omitempty"`
+	// Explain asks for profiled rounds after the plain ones.
+	Explain bool `json:"explain,omitempty"`
 }
 
-// workload returns the workload that has the ID, or an empty one.
-func (p *Plan) workload(id string) *Workload {
+// Workload returns the one that has the ID, or an empty one.
+func (p *Plan) Workload(id string) *Workload {
 	for i := range p.Workloads {
 		if p.Workloads[i].ID == id {
 			return &p.Workloads[i]
@@ -115,6 +117,16 @@ type Workload struct {
 	Variants []Variant `json:"variants,omitempty"`
 	// Cells are the places where each round measures it.
 	Cells []Cell `json:"cells"`
+}
+
+// WorkUnit is that of its CPU time for each unit of work.
+func (w *Workload) WorkUnit() unit.Unit {
+	for _, m := range w.Metrics {
+		if m.Role == ProcessCPU {
+			return m.Unit
+		}
+	}
+	return unit.SecondsPerOp
 }
 
 // A Variant is a workload with some of its parameters overridden.

@@ -63,4 +63,4 @@ func (l *trialLog) checkEnd(end *End) error {
 	return nil
 }
 
-func (p *Plan) measures(s series) bool { return slices.Contains(p.workload(s.workload).Cells, s.Cell) }
+func (p *Plan) measures(s series) bool { return slices.Contains(p.Workload(s.workload).Cells, s.Cell) }

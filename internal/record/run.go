@@ -7,18 +7,20 @@ import (
 
 // A Line is one line of a run file. Exactly one field is set.
 type Line struct {
-	Header      *Header      `json:"header,omitempty"`
-	Environment *Environment `json:"environment,omitempty"`
-	Skip        *Skip        `json:"skip,omitempty"`
-	Check       *Check       `json:"check,omitempty"`
-	Idle        *Idle        `json:"idle,omitempty"`
-	CNI         *CNIUsage    `json:"cni,omitempty"`
-	LongTrial   *LongTrial   `json:"long-trial,omitempty"`
-	Trial       *Trial       `json:"trial,omitempty"`
-	Fleet       *Fleet       `json:"fleet,omitempty"`
-	Recheck     *Recheck     `json:"recheck,omitempty"`
-	Event       *Event       `json:"event,omitempty"`
-	End         *End         `json:"end,omitempty"`
+	Header      *Header        `json:"header,omitempty"`
+	Environment *Environment   `json:"environment,omitempty"`
+	Skip        *Skip          `json:"skip,omitempty"`
+	Check       *Check         `json:"check,omitempty"`
+	Idle        *Idle          `json:"idle,omitempty"`
+	CNI         *CNIUsage      `json:"cni,omitempty"`
+	LongTrial   *LongTrial     `json:"long-trial,omitempty"`
+	Trial       *Trial         `json:"trial,omitempty"`
+	Fleet       *Fleet         `json:"fleet,omitempty"`
+	Recheck     *Recheck       `json:"recheck,omitempty"`
+	Event       *Event         `json:"event,omitempty"`
+	RoundTrip   *PathRoundTrip `json:"round-trip,omitempty"`
+	Profile     *Profile       `json:"profile,omitempty"`
+	End         *End           `json:"end,omitempty"`
 
 	histograms []namedHistogram // of the Trial, where Skim has decoded them
 }
@@ -26,16 +28,18 @@ type Line struct {
 // A Run is a whole run file, or outside data in the same shape.
 type Run struct {
 	Header
-	Environments []Environment
-	Skips        []Skip
-	Checks       []Check
-	Idles        []Idle
-	CNI          []CNIUsage
-	LongTrials   []LongTrial
-	Trials       []Trial
-	Fleets       []Fleet
-	Rechecks     []Recheck
-	Events       []Event
+	Environments    []Environment
+	Skips           []Skip
+	Checks          []Check
+	Idles           []Idle
+	CNI             []CNIUsage
+	LongTrials      []LongTrial
+	Trials          []Trial
+	Fleets          []Fleet
+	Rechecks        []Recheck
+	Events          []Event
+	LeastRoundTrips []PathRoundTrip
+	Profiles        []Profile
 	// End is nil where the run was killed, and in imported data.
 	End *End
 
@@ -64,6 +68,10 @@ func (r *Run) Add(line Line) {
 		r.Rechecks = append(r.Rechecks, *line.Recheck)
 	case line.Event != nil:
 		r.Events = append(r.Events, *line.Event)
+	case line.RoundTrip != nil:
+		r.LeastRoundTrips = append(r.LeastRoundTrips, *line.RoundTrip)
+	case line.Profile != nil:
+		r.Profiles = append(r.Profiles, *line.Profile)
 	case line.CNI != nil:
 		r.CNI = append(r.CNI, *line.CNI)
 	case line.Header != nil:

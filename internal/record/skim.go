@@ -52,7 +52,7 @@ func Skim(name string, r io.Reader) (*Run, error) {
 		}
 		lastNodes[t.Cell] = t.Nodes
 		for _, h := range line.histograms {
-			run.Latencies.AddHistogram(t, h.name, h.Histogram, run.Plan.workload(t.Workload).Metrics)
+			run.Latencies.AddHistogram(t, h.name, h.Histogram, run.Plan.Workload(t.Workload).Metrics)
 		}
 	})
 	if err != nil {

@@ -68,7 +68,9 @@ type Outcome struct {
 	// Timeline is absent where the engine gives only totals.
 	Timeline *Timeline `json:"timeline,omitempty"`
 	// Flows is absent where there is only one.
-	Flows  []Flow   `json:"flows,omitempty"`
+	Flows []Flow `json:"flows,omitempty"`
+	// Sender is that of a built-in TCP stream. Of two directions it is the one from the client.
+	Sender *Sender  `json:"sender,omitempty"`
 	Tool   *ToolRun `json:"tool,omitempty"`
 	Doubts []Doubt  `json:"doubts,omitempty"`
 }
@@ -133,6 +135,8 @@ type Usage struct {
 	Busiest float64 `json:"busiest,omitempty"`
 	// Throttled is how long a CPU limit held the endpoints back.
 	Throttled unit.Seconds `json:"throttled,omitempty"`
+	// Network is absent where the workload has no path, or the kernel does not count.
+	Network *Counters `json:"network,omitempty"`
 	// CNI is known only of a trial that outlasts two of the kubelet's readings.
 	CNI []PodUsage `json:"cni,omitempty"`
 }
@@ -164,6 +168,9 @@ type NodeUsage struct {
 	Memory unit.Size    `json:"memory,omitempty"` // in use, without buffers and cache
 	// FullestCore is the most that any one core was busy.
 	FullestCore unit.Seconds `json:"fullest-core,omitempty"`
+	// FullestSoftirq is the part of that which went to softirqs, and FullestUser to user space.
+	FullestSoftirq unit.Seconds `json:"fullest-softirq,omitempty"`
+	FullestUser    unit.Seconds `json:"fullest-user,omitempty"`
 }
 
 // An Idle slice is the usage of a subject's nodes while nothing is loaded. It serves its batch and those after it.
@@ -205,6 +212,8 @@ type Skip struct {
 	Kind     string     `json:"kind,omitempty"`     // of that workload, which the plan need not hold
 	Check    string     `json:"check,omitempty"`
 	File     string     `json:"file,omitempty"`
+	// Profile is set where only the profile is skipped.
+	Profile bool `json:"profile,omitempty"`
 	// Nodes were left out of a subject that measures every node.
 	Nodes  []string `json:"nodes,omitempty"`
 	Reason string   `json:"reason"`
@@ -212,7 +221,7 @@ type Skip struct {
 
 // Covers reports whether the skip takes a workload out of a cell.
 func (s Skip) Covers(workload string, c Cell) bool {
-	return s.Check == "" && s.File == "" && s.Nodes == nil &&
+	return s.Check == "" && s.File == "" && s.Nodes == nil && !s.Profile &&
 		(s.Subject == "" || s.Subject == c.Subject) &&
 		(s.Path == vocab.NoPath || s.Path == c.Path) &&
 		(s.Workload == "" || s.Workload == workload)

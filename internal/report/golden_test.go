@@ -18,8 +18,9 @@ var update = flag.Bool("update", false, "rewrite the files in testdata")
 var examples = map[string]func() *summary.Summary{
 	"lab": advised(summarytest.Lab), "large": advised(summarytest.Large), "sides": advised(summarytest.Sides),
 	"single": advised(summarytest.Single), "failed": advised(summarytest.Failed),
-	"tour":  advised(summarytest.Tour),
-	"empty": func() *summary.Summary { return &summary.Summary{} },
+	"explained": advised(summarytest.Explained),
+	"tour":      advised(summarytest.Tour),
+	"empty":     func() *summary.Summary { return &summary.Summary{} },
 }
 
 func advised(example func() *summary.Summary) func() *summary.Summary {
@@ -41,7 +42,8 @@ func render(t *testing.T, format string, s *summary.Summary, opts report.Options
 
 func TestReportsMatchTheirFiles(t *testing.T) {
 	for _, file := range []string{
-		"lab.text", "sides.text", "single.text", "failed.text", "large.text", "tour.text", "sides.csv", "sides.junit",
+		"lab.text", "sides.text", "single.text", "failed.text", "large.text", "tour.text", "explained.text",
+		"sides.csv", "sides.junit",
 	} {
 		t.Run(file, func(t *testing.T) {
 			example, format, _ := strings.Cut(file, ".")

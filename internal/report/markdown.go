@@ -41,6 +41,8 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	d.section("Overheads within each subject", v.OverheadTable(), "")
 	d.section("Each layer's own share", v.ShareTable(), "")
 	d.nodes(v)
+	d.items("Causes", v.CauseItems())
+	d.explanations(v)
 	d.section("CPU headroom", v.HeadroomTable(), view.HeadroomRule)
 	d.section("What the nodes used", v.ResourceTable(), "")
 	d.items("Resources that are not known", v.ResourceGaps())
@@ -109,6 +111,21 @@ func (d *document) workloads(v *view.View) {
 		d.heading(2, "Sweeps")
 		d.charts("Charts of the sweeps", sweeps)
 	}
+}
+
+func (d *document) explanations(v *view.View) {
+	const mostRows = 12
+	if len(v.Explanations) == 0 {
+		return
+	}
+	d.heading(2, "Where the CPU goes")
+	if d.assetDir != "" {
+		d.charts("Charts of the CPU time by mechanism", chart.Waterfalls(v))
+	}
+	for _, t := range v.ExplanationTables(mostRows) {
+		d.table(t)
+	}
+	d.paragraph(view.ExplanationRule)
 }
 
 func (d *document) nodes(v *view.View) {

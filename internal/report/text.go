@@ -33,8 +33,11 @@ func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 			t.tables(section.table)
 		}
 	}
-	t.items("Resources that are not known", v.ResourceGaps())
+	if len(v.Resources) > 0 || !v.InLab() { // The lab's are seldom known, and not what it is for.
+		t.items("Resources that are not known", v.ResourceGaps())
+	}
 	textNodes(t, v)
+	textExplanations(t, v)
 	t.items("What differs between the sides", differences(v))
 	t.items("Skipped", view.Absent(v.Skipped))
 	t.items("Missing", view.Absent(v.Missing))
@@ -67,13 +70,27 @@ func textNodes(t terminal, v *view.View) {
 		return
 	}
 	t.heading("Nodes")
-	for _, table := range v.BriefHeatMaps(mostRows) {
-		t.paragraph("  ", table.Columns[0].Name, bold) // Above the table, it leaves room for six columns.
+	textTitled(t, v.BriefHeatMaps(mostRows))
+	t.tables(v.NodeTable())
+	t.paragraph("  ", view.HeatRule, view.Quiet)
+}
+
+func textExplanations(t terminal, v *view.View) {
+	const mostRows = 8
+	if len(v.Explanations) > 0 {
+		t.heading("Where the CPU goes")
+		textTitled(t, v.ExplanationTables(mostRows))
+		t.paragraph("  ", view.ExplanationRule, view.Quiet)
+	}
+}
+
+// textTitled puts each table's first heading above it, which leaves more room for the other columns.
+func textTitled(t terminal, tables []view.Table) {
+	for _, table := range tables {
+		t.paragraph("  ", table.Columns[0].Name, bold)
 		table.Columns[0].Name = ""
 		t.tables(table)
 	}
-	t.tables(v.NodeTable())
-	t.paragraph("  ", view.HeatRule, view.Quiet)
 }
 
 func differences(v *view.View) []view.Item {

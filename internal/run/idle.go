@@ -55,7 +55,7 @@ func (r *runner) idleLength(round, batch int, inUse [][]*target.Endpoint) time.D
 func (r *runner) measureIdle(ctx context.Context, batch int, length time.Duration, inUse [][]*target.Endpoint) {
 	seen := make([][]machine.Sample, len(r.subjects))
 	_ = inParallel(r.subjects, func(i int, s *subject) error {
-		if seen[i] = sample(ctx, inUse[i]); seen[i] != nil {
+		if seen[i] = sample(ctx, inUse[i], false); seen[i] != nil {
 			s.learnKernels(inUse[i], seen[i])
 		}
 		return nil
@@ -72,9 +72,9 @@ func (r *runner) measureIdle(ctx context.Context, batch int, length time.Duratio
 	if len(readers) == 0 {
 		return
 	}
-	before := sample(ctx, readers)
+	before := sample(ctx, readers, false)
 	sleep(ctx, length)
-	after := sample(ctx, readers)
+	after := sample(ctx, readers, false)
 	if before == nil || after == nil {
 		return
 	}

@@ -2,12 +2,12 @@ package run
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"time"
 
 	"tare/internal/agent"
 	"tare/internal/agent/machine"
-	"tare/internal/agent/rpc"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
@@ -23,14 +23,20 @@ type kernel struct {
 type meter struct {
 	subject   *subject
 	endpoints []*target.Endpoint
-	before    []machine.Sample // nil where any could not be read
+	// hasPath is set where the network's counters are read too.
+	hasPath bool
+	before  []machine.Sample // nil where any could not be read
 }
 
 // sample reads the running totals of each endpoint's kernel, and returns nil unless it can read them all.
-func sample(ctx context.Context, endpoints []*target.Endpoint) []machine.Sample {
+func sample(ctx context.Context, endpoints []*target.Endpoint, hasPath bool) []machine.Sample {
 	samples := make([]machine.Sample, len(endpoints))
 	err := inParallel(endpoints, func(i int, e *target.Endpoint) (err error) {
-		samples[i], err = agent.Sample.Call(ctx, e.Conn, rpc.None{})
+		var measured netip.Addr
+		if hasPath {
+			measured = e.Addr
+		}
+		samples[i], err = agent.Sample.Call(ctx, e.Conn, measured)
 		return err
 	})
 	if err != nil {
@@ -39,8 +45,8 @@ func sample(ctx context.Context, endpoints []*target.Endpoint) []machine.Sample 
 	return samples
 }
 
-func (s *subject) startMeter(ctx context.Context, endpoints []*target.Endpoint) meter {
-	return meter{s, endpoints, sample(ctx, endpoints)}
+func (s *subject) startMeter(ctx context.Context, endpoints []*target.Endpoint, hasPath bool) meter {
+	return meter{s, endpoints, hasPath, sample(ctx, endpoints, hasPath)}
 }
 
 // stop returns what the nodes used since the start, or nil if that is not known.
@@ -48,7 +54,7 @@ func (m meter) stop(ctx context.Context) *record.Usage {
 	if len(m.before) == 0 {
 		return nil
 	}
-	after := sample(ctx, m.endpoints)
+	after := sample(ctx, m.endpoints, m.hasPath)
 	if after == nil {
 		return nil
 	}
@@ -68,7 +74,7 @@ func (s *subject) learnKernels(endpoints []*target.Endpoint, samples []machine.S
 
 // usage accounts for the span between two sets of samples, each kernel once.
 func (s *subject) usage(before, after []machine.Sample) *record.Usage {
-	usage := &record.Usage{}
+	usage := &record.Usage{Network: countersBetween(before, after)}
 	for i, end := range after {
 		start, k := before[i], s.kernels[end.Boot]
 		usage.Throttled = max(usage.Throttled, unit.SecondsOf(end.ThrottledSince(start)))
@@ -79,11 +85,32 @@ func (s *subject) usage(before, after []machine.Sample) *record.Usage {
 		// Busy time is left as it comes, even below zero: its steps of 10 ms
 		// must cancel out over many trials.
 		busy := time.Duration(end.Cores)*span - (end.Idle - start.Idle) - steal
+		fullest := end.FullestCoreSince(start)
 		usage.Nodes = append(usage.Nodes, record.NodeUsage{
 			Node: k.node, Shared: k.shared, Cores: end.Cores, Memory: end.Memory,
 			Span: unit.SecondsOf(span), Busy: unit.SecondsOf(busy), Steal: unit.SecondsOf(steal),
-			FullestCore: unit.SecondsOf(end.FullestCoreSince(start)),
+			FullestCore: unit.SecondsOf(fullest.Busy), FullestSoftirq: unit.SecondsOf(fullest.Softirq),
+			FullestUser: unit.SecondsOf(fullest.User),
 		})
 	}
 	return usage
+}
+
+// countersBetween adds up what the endpoints' stacks counted, and returns nil unless all of them did.
+func countersBetween(before, after []machine.Sample) *record.Counters {
+	var all, most record.Counters
+	for i, end := range after {
+		if before[i].Network == nil || end.Network == nil {
+			return nil
+		}
+		own := end.Network.Plus(-1, *before[i].Network)
+		if slices.ContainsFunc(after[:i], func(s machine.Sample) bool { return s.Boot == end.Boot }) {
+			own.Drops.Backlog = 0 // It is the whole kernel's.
+		}
+		if all = all.Plus(1, own); own.Bytes > most.Bytes {
+			most = own
+		}
+	}
+	all.Packets, all.Bytes, all.Frames, all.FrameBytes = most.Packets, most.Bytes, most.Frames, most.FrameBytes
+	return &all
 }

@@ -39,7 +39,9 @@ func (r *runner) recheckSuspects(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(r.plan.Seed, 2))
 	for _, suspect := range r.stopping.Suspects() {
 		s := r.subject(suspect.Cell.Subject)
-		c, _ := lists.Find(s.cells, func(c *cell) bool { return c.job.ID == suspect.Workload && c.Cell == suspect.Cell })
+		c, _ := lists.Find(s.cells, func(c *cell) bool {
+			return c.job.ID == suspect.Workload && c.Cell == suspect.Cell
+		})
 		if s.fleet == nil || c.givenUp || time.Now().After(end) {
 			continue
 		}
@@ -133,13 +135,19 @@ func (s *subject) matchups(suspect analysis.Suspect) []matchup {
 	for _, crosses := range []bool{false, true} {
 		for _, typical := range suspect.Typical {
 			partners := lists.Filter(suspect.Partners, func(p string) bool {
-				return p != typical && (zones[p] != zones[suspect.Node]) == crosses && (zones[p] != zones[typical]) == crosses
+				return p != typical && (zones[p] != zones[suspect.Node]) == crosses &&
+					(zones[p] != zones[typical]) == crosses
 			})
 			if suspect.IsAlone {
 				partners = []string{""}
 			}
 			if len(partners) > 0 {
-				partner := partners[len(found)%len(partners)]
+				isUnused := func(partner string) bool {
+					return !slices.ContainsFunc(found, func(m matchup) bool {
+						return m[0] == place(suspect.Node, partner)
+					})
+				}
+				partner := partners[max(slices.IndexFunc(partners, isUnused), 0)]
 				found = append(found, matchup{place(suspect.Node, partner), place(typical, partner)})
 			}
 			if len(found) == standIns {

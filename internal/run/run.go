@@ -59,7 +59,7 @@ func lifetime(p *plan.Plan) time.Duration {
 		longest = time.Duration(target.LargestGroup*max(p.Record.Rounds, schedule.Passes(target.LargestGroup))) *
 			p.RoundTime()
 	}
-	return 3*longest + 30*time.Minute
+	return 3*(longest+p.ProfileTime()) + 30*time.Minute
 }
 
 // A runner holds the state of one run.
@@ -113,8 +113,8 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 		r.skip(skip)
 	}
 	steps := []func(context.Context) error{
-		r.openSubjects, r.saveEnvironments, r.saveFleets, r.prepareCells, r.fitToRoundTrips, r.lookForBursts,
-		r.runChecks,
+		r.openSubjects, r.saveEnvironments, r.saveFleets, r.prepareCells, r.tryProfiles, r.fitToRoundTrips,
+		r.lookForBursts, r.runChecks,
 	}
 	for _, step := range steps {
 		if err := errors.Join(step(ctx), r.saveErr); err != nil {
@@ -149,6 +149,9 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	saveCNIUsage()
 	if err == nil && ctx.Err() == nil {
 		err = r.recheckSuspects(ctx)
+	}
+	if err == nil && ctx.Err() == nil {
+		err = r.profileRounds(ctx)
 	}
 	return stop, err
 }

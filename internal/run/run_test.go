@@ -230,7 +230,8 @@ func TestEveryEndpointOfAGroupAndOfOtherCapabilitiesIsRenewedAndMetered(t *testi
 }
 
 func TestNodePairsTakeTurnsAndKeepTheirServers(t *testing.T) {
-	f := planned(t, "rounds=12", "subject=a=fake", "subject=b=fake,nodes=4,pairs=2").measure().ends(vocab.StopRounds, "")
+	f := planned(t, "rounds=12", "subject=a=fake",
+		"subject=b=fake,nodes=4,pairs=2").measure().ends(vocab.StopRounds, "")
 	for _, trial := range f.of("b/pod") {
 		want := []string{"node4", "node2"}[trial.Batch%2]
 		if trial.Nodes.Servers[0] != want {

@@ -60,8 +60,15 @@ func (r *runner) measureRoundTrip(ctx context.Context, c *cell) error {
 	return ctx.Err()
 }
 
-// fitToRoundTrips fits each workload's slice to its longest path.
+// fitToRoundTrips saves them, and fits each workload's slice to its longest path.
 func (r *runner) fitToRoundTrips(context.Context) error {
+	for _, s := range r.subjects {
+		for _, path := range vocab.Paths() {
+			if least := unit.SecondsOf(s.roundTrips[path]); least > 0 {
+				r.save(record.Line{RoundTrip: &record.PathRoundTrip{Subject: s.Name, Path: path, Least: least}})
+			}
+		}
+	}
 	for _, j := range r.jobs {
 		farthest := slices.MaxFunc(j.cells, func(a, b *cell) int { return int(a.roundTrip() - b.roundTrip()) })
 		r.grow(j, j.Description.AtRoundTrip(farthest.roundTrip()).Good,

@@ -37,6 +37,8 @@ type subject struct {
 	roundTrips map[vocab.Path]time.Duration
 	// udp holds, for each path that was tried, why it carries no datagrams, or nil.
 	udp map[vocab.Path]error
+	// isProfiled is set once its kernels have let themselves be sampled.
+	isProfiled bool
 	// renewed lists the agents whose workers were started for the current batch.
 	renewed []*rpc.Conn
 }

@@ -97,7 +97,8 @@ func TestATourGrowsWithTheNodesAndFindsTheSlowOne(t *testing.T) {
 		partners[r.Nodes.In(vocab.Client)] = true
 	}
 	if len(f.Rechecks) != 2*2*8 || len(partners) < 3 {
-		t.Errorf("want eight rounds on each path, with several partners: %d rechecks with %v", len(f.Rechecks), partners)
+		t.Errorf("want eight rounds on each path, with several partners: %d rechecks with %v",
+			len(f.Rechecks), partners)
 	}
 }
 
@@ -188,9 +189,12 @@ func TestSubjectsOnOtherNodesGetThreePairsAndTheirHostPath(t *testing.T) {
 		"the same nodes":      {"speed=900", 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := planned(t, "subject=a=remote,nodes=9", "subject=b=remote,nodes=9,"+c.b, "path=pod", "rounds=6").measure()
+			f := planned(t, "subject=a=remote,nodes=9", "subject=b=remote,nodes=9,"+c.b,
+				"path=pod", "rounds=6").measure()
 			s := f.summary()
-			change := s.Results[slices.IndexFunc(s.Results, func(r summary.Result) bool { return r.Change != nil })].Change
+			change := s.Results[slices.IndexFunc(s.Results, func(r summary.Result) bool {
+				return r.Change != nil
+			})].Change
 			if got := len(f.turns("b/pod", vocab.Client)); got != c.nodes || change.Pairs != c.pairs {
 				t.Errorf("got %d clients and the change %+v", got, change)
 			}

@@ -136,12 +136,18 @@ func (r *runner) measureTrial(
 	if c.hasServer() {
 		t.Server = instance.number
 	}
-	timeout := slice.Total() + cmp.Or(c.job.Description.Timeout, trialTimeout)
+	load, timeout := now.beside(instance), slice.Total()+cmp.Or(c.job.Description.Timeout, trialTimeout)
+	if now.profile != nil {
+		if load, err = c.profiled(ctx, site, load, now.profile); err != nil {
+			return 0, err
+		}
+		timeout += c.job.IdleBeforeProfile()
+	}
 	frozen = watchFreezes(ctx, endpoints(site), func() {
 		bounded, cancel := context.WithTimeoutCause(ctx, timeout,
 			fmt.Errorf("the trial did not end within %v", timeout))
 		defer cancel()
-		err = c.observe(bounded, site, now.beside(instance), slice, t)
+		err = c.observe(bounded, site, load, slice, t)
 	})
 	if err != nil && ctx.Err() == nil {
 		c.discard(ctx, instance)
@@ -159,7 +165,7 @@ func (c *cell) observe(
 			return fmt.Errorf("read the path's counters: %w", err)
 		}
 	}
-	meter := c.subject.startMeter(ctx, endpoints(site))
+	meter := c.subject.startMeter(ctx, endpoints(site), site.Group != nil)
 	began := time.Now()
 	outcome, err := load.Trial(ctx, slice)
 	t.Outcome = outcome.Outcome
@@ -183,6 +189,9 @@ func (c *cell) observe(
 	}
 	if own, ok := t.Values[record.CPUProcess]; ok && outcome.Work > 0 {
 		t.Values[record.CPUProcess] = own + report.TunnelCPU.Seconds()/outcome.Work
+	}
+	if t.Usage != nil && t.Usage.Network != nil && report.Frames > 0 {
+		t.Usage.Network.Frames, t.Usage.Network.FrameBytes = report.Frames, report.FrameBytes
 	}
 	t.Proofs, t.Doubts = report.Proofs, append(t.Doubts, report.Doubts...)
 	return checkProofs(t.Proofs)

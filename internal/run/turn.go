@@ -22,6 +22,8 @@ type turn struct {
 	group int
 	// aside, if set, runs the load while other turns go on.
 	aside func(load func())
+	// profile, if set, gets the samples of the kernels' stacks.
+	profile *record.Profile
 }
 
 // beside returns the load as the turn runs it.

@@ -52,6 +52,9 @@ func (s Skip) What() string {
 	if s.Check != "" {
 		what = words(what, "check", s.Check)
 	}
+	if s.Profile {
+		what = words(what, "profile")
+	}
 	if s.Nodes != "" {
 		what = words(what, "on", s.Nodes)
 	}

@@ -34,6 +34,9 @@ type Summary struct {
 	Shares []Share `json:"shares,omitempty"`
 	// Nodes set each node against the typical one, where a subject has several in a role.
 	Nodes []Node `json:"nodes,omitempty"`
+	// Causes are what counters show of the established changes, and Explanations what profiles show.
+	Causes       []Cause       `json:"causes,omitempty"`
+	Explanations []Explanation `json:"explanations,omitempty"`
 	// Picks, Grades and Headroom follow from the Results and the Checks.
 	Picks    []Pick     `json:"picks"`
 	Grades   []Grade    `json:"grades"`
@@ -164,6 +167,8 @@ type Skip struct {
 	Scope
 	Check string `json:"check,omitempty" text:"term"`
 	File  string `json:"file,omitempty"`
+	// Profile is set where only the profile is lacking.
+	Profile bool `json:"profile,omitempty"`
 	// Nodes lists those that were left out, with commas between them.
 	Nodes  string `json:"nodes,omitempty"`
 	Reason string `json:"reason"`

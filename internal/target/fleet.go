@@ -23,9 +23,9 @@ const (
 
 // Pairs is the option of a kind that offers a Fleet. Where it is left out and the subjects are on different nodes,
 // the plan removes its default. The subject then takes up to DefaultPairs, as far as it has nodes and room for them.
-var Pairs = param.New("pairs", "integer or all",
+var Pairs = param.New("pairs", "integer",
 	"how many pairs of nodes the rounds are spread over; all tries every node. Subjects on different nodes get up to 3",
-	parsePairs, PairCount.value).Default(1).About(param.Placement)
+	parsePairs, PairCount.value).OrWords("all").Default(1).About(param.Placement)
 
 func parsePairs(text string) (PairCount, error) {
 	text = strings.TrimSpace(text)

@@ -59,6 +59,8 @@ type PathReport struct {
 	Proofs []record.Proof
 	// TunnelCPU is what the subject's user-space tunnels used meanwhile.
 	TunnelCPU time.Duration
+	// Frames and FrameBytes crossed the wire in its busier direction. They are 0 where the subject cannot tell.
+	Frames, FrameBytes int64
 	// Doubts weaken the trial's values.
 	Doubts []record.Doubt
 }

@@ -61,6 +61,12 @@ type Nodes interface {
 	Nodes(context.Context) (client, server *Endpoint, err error)
 }
 
+// Profiler is the capability of sampling the kernels' stacks. It is there where Needs has Profile.
+type Profiler interface {
+	// Profiler returns an agent with the right to that on one of the first pair's nodes, or an Unsupported error.
+	Profiler(ctx context.Context, node string) (*Endpoint, error)
+}
+
 // A Doubter is a subject that can itself see what weakens a trial. It is asked after each.
 type Doubter interface{ Doubts() []record.Doubt }
 

@@ -98,6 +98,8 @@ type Needs struct {
 	Shared unit.Size
 	// Capture asks, with HasNodes, for agents that may read the uplink's packets.
 	Capture bool
+	// Profile asks for a Profiler.
+	Profile bool
 	// Programs must be installed beside the agents.
 	Programs []Program
 	// Image is a container image that the workload must run in.
@@ -121,7 +123,7 @@ func (n Needs) Plus(other Needs) Needs {
 	n.Programs = union(n.Programs, other.Programs)
 	n.Volume += other.Volume - min(n.Shared, other.Shared)
 	n.Shared = max(n.Shared, other.Shared)
-	n.Capture = n.Capture || other.Capture
+	n.Capture, n.Profile = n.Capture || other.Capture, n.Profile || other.Profile
 	if n.Image == "" {
 		n.Image = other.Image
 	}

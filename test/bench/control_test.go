@@ -64,7 +64,8 @@ func withKwokNodes(b *testing.B, count int) testcluster.Cluster {
 	var images, nodes []string
 	for i := range 50 {
 		images = append(images, fmt.Sprintf(
-			`{names: ["registry.example/team/app%d@sha256:%064d", "registry.example/team/app%[1]d:v1"], sizeBytes: 1}`, i, i))
+			`{names: ["registry.example/team/app%d@sha256:%064d", "registry.example/team/app%[1]d:v1"], sizeBytes: 1}`,
+			i, i))
 	}
 	for i := range count {
 		nodes = append(nodes, fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: kwok-%d,

@@ -98,8 +98,9 @@ func TestCPUsKnowTheirCoreAndTheirKind(t *testing.T) {
 }
 
 func TestFullestCoreIsTheLeastIdle(t *testing.T) {
-	start, end := Sample{NotBusy: []time.Duration{5, 100}}, Sample{Clock: 50, NotBusy: []time.Duration{45, 102}}
-	if got := end.FullestCoreSince(start); got != 48 {
-		t.Errorf("got %d, want 48", got)
+	start := Sample{PerCore: []CoreTimes{{100, 50, 50}, {5, 1, 2}}}
+	end := Sample{PerCore: []CoreTimes{{110, 60, 50}, {53, 9, 32}}}
+	if got, want := end.FullestCoreSince(start), (CoreTimes{48, 8, 30}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"tare/internal/record"
 	"tare/internal/unit"
 )
 
@@ -26,13 +27,17 @@ type Sample struct {
 	// they leave of the span: a tickless kernel times idleness exactly, and
 	// only samples the other columns.
 	Idle, Steal time.Duration
-	// NotBusy is those two together, for each core.
-	NotBusy []time.Duration
+	PerCore     []CoreTimes
 	// Memory is in use, without buffers and cache.
 	Memory unit.Size
 	// Throttled is how long CPU limits have held back the agent's cgroup, and each above it.
 	Throttled []time.Duration
+	// Network is nil where it was not asked for, or cannot be read.
+	Network *record.Counters
 }
+
+// CoreTimes are one core's. Busy is what idleness and steal leave, and holds the other two.
+type CoreTimes struct{ Busy, User, Softirq time.Duration }
 
 // ThrottledSince returns the longest that any one limit has held the agent back.
 func (s Sample) ThrottledSince(start Sample) (longest time.Duration) {
@@ -42,12 +47,14 @@ func (s Sample) ThrottledSince(start Sample) (longest time.Duration) {
 	return longest
 }
 
-// FullestCoreSince returns the longest that any one core has been busy.
-func (s Sample) FullestCoreSince(start Sample) (longest time.Duration) {
-	for i := range min(len(s.NotBusy), len(start.NotBusy)) {
-		longest = max(longest, s.Clock-start.Clock-(s.NotBusy[i]-start.NotBusy[i]))
+// FullestCoreSince returns the times of the core that has been busy for longest.
+func (s Sample) FullestCoreSince(start Sample) (fullest CoreTimes) {
+	for i := range min(len(s.PerCore), len(start.PerCore)) {
+		if now, then := s.PerCore[i], start.PerCore[i]; now.Busy-then.Busy > fullest.Busy {
+			fullest = CoreTimes{now.Busy - then.Busy, now.User - then.User, now.Softirq - then.Softirq}
+		}
 	}
-	return longest
+	return fullest
 }
 
 // ErrNoAccount means that the kernel does not count CPU time, as in gVisor.
@@ -61,7 +68,7 @@ func Read(root string) (Sample, error) {
 	}
 	s := Sample{Clock: time.Since(started), Cores: len(times) - 1, Idle: times[0].idle, Steal: times[0].steal}
 	for _, core := range times[1:] {
-		s.NotBusy = append(s.NotBusy, core.idle+core.steal)
+		s.PerCore = append(s.PerCore, CoreTimes{s.Clock - core.idle - core.steal, core.user, core.softirq})
 	}
 	s.Boot = text(root, "proc/sys/kernel/random/boot_id")
 	meminfo := text(root, "proc/meminfo")
@@ -73,7 +80,7 @@ func Read(root string) (Sample, error) {
 	return s, nil
 }
 
-type cpuTime struct{ idle, irq, steal time.Duration }
+type cpuTime struct{ user, idle, irq, softirq, steal time.Duration }
 
 // cpuTimes reads /proc/stat's line for all cores together, and then each core's.
 func cpuTimes(stat string) (times []cpuTime) {
@@ -87,7 +94,7 @@ func cpuTimes(stat string) (times []cpuTime) {
 				ticks[i] = time.Duration(n) * tick
 			}
 		}
-		times = append(times, cpuTime{ticks[4] + ticks[5], ticks[6], ticks[8]})
+		times = append(times, cpuTime{ticks[1] + ticks[2], ticks[4] + ticks[5], ticks[6], ticks[7], ticks[8]})
 	}
 	return times
 }

@@ -110,8 +110,8 @@ type Sending struct {
 	// Busy is how long they had data to send. In part of that they waited
 	// for room in their own SendBuffer, or in the peer's ReceiveWindow.
 	Busy, SendBuffer, ReceiveWindow time.Duration
-	// Buffer is the largest send buffer at the end of the window.
-	Buffer int
+	// Buffer is the largest send buffer at the end of the window, and MSS the largest segment.
+	Buffer, MSS int
 }
 
 // Plus returns the account of both, which is nil where either is.
@@ -122,6 +122,7 @@ func (s *Sending) Plus(other *Sending) *Sending {
 	return &Sending{
 		Retransmits: s.Retransmits + other.Retransmits, Busy: s.Busy + other.Busy, Buffer: max(s.Buffer, other.Buffer),
 		SendBuffer: s.SendBuffer + other.SendBuffer, ReceiveWindow: s.ReceiveWindow + other.ReceiveWindow,
+		MSS: max(s.MSS, other.MSS),
 	}
 }
 

@@ -56,7 +56,7 @@ func accountOf(fds []sock.FD) *Sending {
 		sum.Busy += time.Duration(info.Busy_time) * time.Microsecond
 		sum.SendBuffer += time.Duration(info.Sndbuf_limited) * time.Microsecond
 		sum.ReceiveWindow += time.Duration(info.Rwnd_limited) * time.Microsecond
-		sum.Buffer = max(sum.Buffer, fd.Size(sock.SendBuffer))
+		sum.Buffer, sum.MSS = max(sum.Buffer, fd.Size(sock.SendBuffer)), max(sum.MSS, int(info.Snd_mss))
 	}
 	return &sum
 }
@@ -66,7 +66,7 @@ func (s *Sending) since(before *Sending) *Sending {
 		return nil
 	}
 	return &Sending{
-		Retransmits: s.Retransmits - before.Retransmits, Busy: s.Busy - before.Busy, Buffer: s.Buffer,
+		Retransmits: s.Retransmits - before.Retransmits, Busy: s.Busy - before.Busy, Buffer: s.Buffer, MSS: s.MSS,
 		SendBuffer: s.SendBuffer - before.SendBuffer, ReceiveWindow: s.ReceiveWindow - before.ReceiveWindow,
 	}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"net/netip"
 	"os"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"tare/internal/agent/probe/dnsload"
 	"tare/internal/agent/probe/httpload"
 	"tare/internal/agent/probe/packet"
+	"tare/internal/agent/profile"
 	"tare/internal/agent/rpc"
 	"tare/internal/agent/scratch"
 	"tare/internal/record"
@@ -58,7 +60,8 @@ func ownHandlers(workers *workers) []rpc.Handler {
 			text, err := os.ReadFile("/etc/resolv.conf")
 			return string(text), err
 		}),
-		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) { return machine.Read("/") }),
+		agent.Sample.Handle(sample),
+		agent.Profile.Handle(takeProfile),
 		agent.WatchFreezes.Handle(func(ctx context.Context, _ rpc.None, ready func(rpc.None)) (time.Duration, error) {
 			return machine.WatchFreezes(ctx, func() { ready(rpc.None{}) }), nil
 		}),
@@ -80,6 +83,20 @@ func workerHandlers() []rpc.Handler {
 			return probe.ProcessCPU(), nil
 		}),
 	}
+}
+
+func sample(_ context.Context, measured netip.Addr) (machine.Sample, error) {
+	s, err := machine.Read("/")
+	if measured.IsValid() {
+		if counters, err := machine.Count(measured); err == nil {
+			s.Network = &counters
+		}
+	}
+	return s, err
+}
+
+func takeProfile(ctx context.Context, r profile.Request, ready func(rpc.None)) (record.KernelProfile, error) {
+	return profile.Take(ctx, r, func() { ready(rpc.None{}) })
 }
 
 func watchUplink(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Captured, error) {

@@ -44,7 +44,7 @@ func (v *View) nothingToCompare() []Cell {
 	var answer []Cell
 	for _, skip := range v.Skipped {
 		wholeSubject := skip.Subject != "" && skip.Scope == summary.Scope{Side: skip.Side, Subject: skip.Subject}
-		if wholeSubject && skip.Check == "" && skip.Nodes == "" {
+		if wholeSubject && skip.Check == "" && skip.Nodes == "" && !skip.Profile {
 			text := fmt.Sprintf("%s could not be set up here: %s.", skip.Subject, skip.Reason)
 			answer = append(answer, Cell{Lead: "Nothing to compare:", Text: text, Tone: Bad})
 		}
@@ -72,7 +72,11 @@ func (v *View) subjectSentences(subjects [][]summary.Result) []Cell {
 	}
 	var sentences []Cell
 	for _, results := range subjects {
-		sentences = append(sentences, v.sentence(results))
+		explained := 1
+		if len(subjects) <= 2 {
+			explained = 2
+		}
+		sentences = append(append(sentences, v.sentence(results)), v.whySentences(results, explained)...)
 	}
 	for _, alike := range lists.GroupBy(rest, v.outcome) {
 		var names []string

@@ -15,7 +15,7 @@ import (
 
 // Caveat says what numbers from the lab mean, if there are any.
 func (v *View) Caveat() string {
-	if !v.inLab() {
+	if !v.InLab() {
 		return ""
 	}
 	return "The lab shows what a mechanism costs in CPU on this machine; " +

@@ -167,7 +167,9 @@ func withoutPath(n summary.Node) summary.Scope {
 // HeatMaps returns a table for each subject and metric, with a row for each node and a column for each path and role.
 // If most is not 0, a table has only so many rows, for the nodes with the worst figures.
 func (v *View) HeatMaps(most int) []Table {
-	return lists.Map(lists.GroupBy(v.Nodes, withoutPath), func(own []summary.Node) Table { return v.heatMap(own, most) })
+	return lists.Map(lists.GroupBy(v.Nodes, withoutPath), func(own []summary.Node) Table {
+		return v.heatMap(own, most)
+	})
 }
 
 // BriefHeatMaps returns those in which a node stands out, or else the one with the worst figure.

@@ -52,7 +52,7 @@ func (v *View) SkippedLine() string {
 func absentNames(skips []summary.Skip, where func(places []string) string) []string {
 	const several = 3
 	anywhere := func(s summary.Skip) summary.Skip {
-		if s.Subject != "" && s.Workload+s.Label+s.Check != "" {
+		if s.Subject != "" && (s.Workload+s.Label+s.Check != "" || s.Profile) {
 			s.Side, s.Subject, s.Path = "", "", ""
 		}
 		return s

@@ -144,7 +144,8 @@ func (w Workload) CPU() (Metric, bool) {
 	return lists.Find(w.Metrics, func(m Metric) bool { return m.Results[0].IsCPUCost })
 }
 
-func (v *View) inLab() bool {
+// InLab reports whether any subject is.
+func (v *View) InLab() bool {
 	return slices.ContainsFunc(v.Subjects, func(s summary.Subject) bool { return s.Lab })
 }
 

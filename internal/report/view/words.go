@@ -50,6 +50,10 @@ func percent(fraction float64) string {
 
 // percents prints the sizes of an interval's bounds, with a decimal where they would otherwise look like one number.
 func percents(low, high float64) (string, string) {
+	const boundless = 1e4 // Two or three rounds can give a bound of billions of percent.
+	if high > boundless {
+		return percent(low), "∞"
+	}
 	if percent(low) != percent(high) {
 		return percent(low), percent(high)
 	}

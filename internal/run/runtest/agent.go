@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -33,7 +34,7 @@ func (w *World) startAgent(ctx context.Context, subject, node, purpose string) (
 			}
 			return rpc.None{}, err
 		}),
-		agent.Sample.Handle(func(context.Context, rpc.None) (machine.Sample, error) {
+		agent.Sample.Handle(func(context.Context, netip.Addr) (machine.Sample, error) {
 			up := time.Since(booted)
 			boot := cmp.Or(w.Kernel, subject+"/"+node)
 			return machine.Sample{Boot: boot, Clock: up, Cores: 4, Idle: 3 * up}, nil

@@ -15,7 +15,8 @@ func (s *subject) Roster() target.Roster {
 	var names []string
 	for i := range nodesKey.Of(s.Options) {
 		name := fmt.Sprint("node", i+1)
-		names, roster.Nodes = append(names, name), append(roster.Nodes, record.FleetNode{Name: name, Zone: s.world.Zones[name]})
+		names, roster.Nodes = append(names, name),
+			append(roster.Nodes, record.FleetNode{Name: name, Zone: s.world.Zones[name]})
 	}
 	pairs, given := target.Pairs.Lookup(s.Options)
 	switch {

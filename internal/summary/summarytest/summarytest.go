@@ -256,7 +256,9 @@ func Tour() *summary.Summary {
 				change /= 20
 			}
 			n.Typical, n.Value = 12e9, 12e9*(1+change)
-			n.Change = summary.NodeChange{Value: change, Interval: Between(change-0.03, change+0.03), Verdict: summary.Same}
+			n.Change = summary.NodeChange{
+				Value: change, Interval: Between(change-0.03, change+0.03), Verdict: summary.Same,
+			}
 			switch {
 			case change < -0.2:
 				n.Change.Verdict, n.Rechecked, n.Slow = summary.Worse, true, true
@@ -266,6 +268,40 @@ func Tour() *summary.Summary {
 			s.Nodes = append(s.Nodes, n)
 		}
 	}
+	return s
+}
+
+// Explained returns a tunnel whose cost is itemised, and a far subject that only waits.
+func Explained() *summary.Summary {
+	costs := []cost{bareHost, pod("vxlan", 3, 0.04), pod("far", 100, 0.02)}
+	s := start(costs)
+	measure(s, requests(nil), costs)
+	amount := func(micros, half float64) summary.Amount {
+		return summary.Amount{
+			Value: micros / 1e6, Interval: Between((micros-half)/1e6, (micros+half)/1e6),
+			Established: math.Abs(micros) > half,
+		}
+	}
+	explanation := func(subject string, total summary.Amount, parts ...summary.Part) summary.Explanation {
+		return summary.Explanation{
+			Scope:   summary.Scope{Subject: subject, Path: vocab.Pod, Workload: "tcp-rr", Label: "tcp-rr"},
+			Against: bareHost.place, Unit: unit.SecondsPerOp, Work: "request", Base: 20e-6,
+			Total: total, Parts: parts, Rounds: 12,
+		}
+	}
+	part := func(mechanism string, micros, half float64) summary.Part {
+		return summary.Part{Mechanism: mechanism, Amount: amount(micros, half)}
+	}
+	s.Explanations = []summary.Explanation{
+		explanation("vxlan", amount(23, 3), part("ip", 12, 1), part("conntrack", 5.5, 0.4), part("tunnel", 3.3, 0.3),
+			part("bridge", 2.6, 0.3), part("veth", 1.2, 0.2), part("other", 0.4, 0.5), part("copy", -2, 0.2)),
+		explanation("far", amount(0.5, 2), part("ip", 0.5, 1)),
+	}
+	s.Explanations[1].Waiting = new(amount(490, 20))
+	s.Causes = []summary.Cause{{
+		Code: "distance", Scope: s.Results[2].Scope(),
+		Message: "far's least round trip is 510 µs, and host's 20 µs; bring the ends closer",
+	}}
 	return s
 }
 

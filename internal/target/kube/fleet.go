@@ -89,7 +89,8 @@ func (s *subject) startSparePairs(ctx context.Context) error {
 	failures, err := s.tryToStart(ctx, lists.Map(spare, pair.slots))
 	for i, failure := range failures {
 		if failure != nil {
-			s.Log(fmt.Sprintf("going on without the pair of nodes that starts with %s: %v", spare[i].client.node, failure))
+			s.Log(fmt.Sprintf("going on without the pair of nodes that starts with %s: %v",
+				spare[i].client.node, failure))
 			s.dropPairs(spare[i])
 		}
 	}

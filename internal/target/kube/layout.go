@@ -74,6 +74,11 @@ func newLayout(req target.Request) layout {
 		}
 		l.nodes = []*endpoint{l.agentIn(first.client, kind), l.agentIn(first.server, kind)}
 	}
+	for _, s := range first.slots() {
+		if l.needs.Profile && len(l.inSlots([]*nodeSlot{s})) > 0 && (s == first.client || len(l.paths) > 0) {
+			l.agentIn(s, profiler)
+		}
+	}
 	slices.SortStableFunc(l.endpoints, func(a, b *endpoint) int { return int(a.podType - b.podType) })
 	return l
 }
@@ -159,7 +164,9 @@ func (l *layout) ends(path vocab.Path, p pair) (client, server *endpoint) {
 // path returns a path between two slots, which it adds if need be.
 func (l *layout) path(path vocab.Path, p pair) *pairPath {
 	client, server := l.ends(path, p)
-	known, found := lists.Find(l.paths[path], func(p *pairPath) bool { return p.client == client && p.server == server })
+	known, found := lists.Find(l.paths[path], func(p *pairPath) bool {
+		return p.client == client && p.server == server
+	})
 	if !found {
 		known = &pairPath{path: path, client: client, server: server}
 		l.paths[path] = append(l.paths[path], known)
@@ -173,7 +180,11 @@ func (l *layout) agentIn(s *nodeSlot, t podType) *endpoint {
 	if s.isPeer {
 		name = "peer"
 	}
-	return l.endpoint(map[podType]string{hostNetwork: "host-", capture: "capture-"}[t]+name+s.suffix, s, t)
+	if s.near != nil {
+		name = "disk"
+	}
+	prefix := map[podType]string{hostNetwork: "host-", capture: "capture-", profiler: "profile-"}[t]
+	return l.endpoint(prefix+name+s.suffix, s, t)
 }
 
 // disk returns the endpoint that holds a slot's volume.
@@ -238,7 +249,9 @@ func (l *layout) dropSlots(slots ...*nodeSlot) {
 	l.endpoints = slices.DeleteFunc(l.endpoints, isDropped)
 	l.peers = slices.DeleteFunc(l.peers, func(s *nodeSlot) bool { return slices.Contains(slots, s) })
 	for path, all := range l.paths {
-		l.paths[path] = slices.DeleteFunc(all, func(p *pairPath) bool { return isDropped(p.client) || isDropped(p.server) })
+		l.paths[path] = slices.DeleteFunc(all, func(p *pairPath) bool {
+			return isDropped(p.client) || isDropped(p.server)
+		})
 	}
 }
 
@@ -249,7 +262,9 @@ func (l *layout) inSlot(s *nodeSlot) []*endpoint {
 
 // inSlots returns the endpoints of some slots, with those of their volumes.
 func (l *layout) inSlots(slots []*nodeSlot) []*endpoint {
-	return lists.Filter(l.endpoints, func(e *endpoint) bool { return slices.Contains(slots, cmp.Or(e.slot.near, e.slot)) })
+	return lists.Filter(l.endpoints, func(e *endpoint) bool {
+		return slices.Contains(slots, cmp.Or(e.slot.near, e.slot))
+	})
 }
 
 // slots returns the slots that have endpoints.

@@ -237,6 +237,10 @@ func (s *subject) createFirstPod(ctx context.Context, e *endpoint) error {
 		}
 	}
 	err := s.createPod(ctx, e)
+	if pods.IsRefusal(err) && e.podType == profiler {
+		e.refused = target.Unsupported("the cluster refuses the profile's pod: %v", errors.Unwrap(err))
+		return nil
+	}
 	if pods.IsRefusal(err) && e.podType.onHost() {
 		e.refused = target.Unsupported("the cluster refuses pods on the host network: %v", errors.Unwrap(err))
 		return nil

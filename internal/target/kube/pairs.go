@@ -37,7 +37,7 @@ func (c *chooser) choose() error {
 		}
 		if pair.server.noNode != nil {
 			c.dropPairs(c.pairs[1:]...)
-			return nil
+			break
 		}
 	}
 	return nil

@@ -120,9 +120,10 @@ func (b *builder) unplacedPod(e *endpoint) *corev1.Pod {
 	case claimedDisk:
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.claimOf(e).Name}
 		pods.Mount(pod, "tare-volume", volumeDir, corev1.VolumeSource{PersistentVolumeClaim: claim})
-	case capture: // An added capability takes effect only for root.
-		container.SecurityContext.Capabilities.Add = append(container.SecurityContext.Capabilities.Add, "NET_RAW")
-		container.SecurityContext.RunAsUser, container.SecurityContext.RunAsNonRoot = new(int64(0)), new(false)
+	case capture:
+		empower(container.SecurityContext, "NET_RAW")
+	case profiler:
+		empower(container.SecurityContext, "PERFMON", "SYSLOG")
 	case podNetwork:
 		pod.Labels[networkLabel] = string(vocab.Pod)
 	case hostNetwork:
@@ -231,4 +232,10 @@ func (b *builder) avoid(pod *corev1.Pod, taken *nodeSlot) {
 	*terms = append(*terms, corev1.PodAffinityTerm{
 		TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: b.selector(there[0])},
 	})
+}
+
+// empower also makes the container root, as an added capability takes effect for no other user.
+func empower(security *corev1.SecurityContext, capabilities ...corev1.Capability) {
+	security.Capabilities.Add = append(security.Capabilities.Add, capabilities...)
+	security.RunAsUser, security.RunAsNonRoot = new(int64(0)), new(false)
 }

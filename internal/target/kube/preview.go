@@ -133,11 +133,9 @@ func (b *builder) tourNotice() []string {
 func (b *builder) slotNotice(slot *nodeSlot, s *survey) string {
 	var names []string
 	for _, e := range b.inSlot(slot) {
-		name := e.name
-		if e.podType == capture {
-			name += " (root, reads the node's packets)"
-		}
-		names = append(names, name)
+		names = append(names, e.name+map[podType]string{
+			capture: " (root, reads the node's packets)", profiler: " (root, samples the node's kernel)",
+		}[e.podType])
 	}
 	list := "pods " + strings.Join(names, ", ")
 	switch {

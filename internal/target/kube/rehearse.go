@@ -12,6 +12,7 @@ import (
 
 	"tare/internal/pods"
 	"tare/internal/pods/capacity"
+	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
@@ -59,13 +60,29 @@ func (c *client) rehearse(ctx context.Context, b *builder, s *survey) []target.F
 		findings = append(findings,
 			finding("admission of the claim", where, err, "change storage-class or volume-size", !r.elsewhere))
 	}
-	return append(findings, r.checkPreemption(ctx))
+	findings = append(findings, r.checkPreemption(ctx))
+	if !b.MayCreate || !b.Needs.Profile {
+		findings = append(findings, r.tryProfilePod(ctx))
+	}
+	return findings
+}
+
+func (r *rehearsal) tryProfilePod(ctx context.Context) target.Finding {
+	pod := r.placedPod(&endpoint{name: "profile-client", slot: r.pairs[0].client, podType: profiler})
+	_, _, err := r.api.admit(ctx, r.builder, pod)
+	if err != nil && (!r.elsewhere || !strings.Contains(err.Error(), "violates PodSecurity")) {
+		return finding(target.ProfileFinding, "", err, "it takes root with CAP_PERFMON and CAP_SYSLOG", false)
+	}
+	return target.Finding{
+		Name: target.ProfileFinding, Status: vocab.Unknown, Detail: "only a real pod shows what the kernel allows",
+		Remedy: "--start --allow privileged tries one",
+	}
 }
 
 // tryPods tries those on the host's network, or all the others.
 func (r *rehearsal) tryPods(ctx context.Context, onHost bool) error {
 	for _, e := range r.endpoints {
-		if e.podType.onHost() != onHost || e.slot.noNode != nil {
+		if e.podType.onHost() != onHost || e.podType == profiler || e.slot.noNode != nil {
 			continue
 		}
 		_, pod, err := r.api.admit(ctx, r.builder, r.placedPod(e))
@@ -167,6 +184,14 @@ func tryStart(ctx context.Context, req target.Request) []target.Finding {
 			findings = append(findings,
 				finding(fmt.Sprintf("UDP on the %s path", path), "", group.ReachByUDP(ctx), "", false))
 		}
+	}
+	for _, e := range lists.Filter(s.endpoints, func(e *endpoint) bool { return e.podType == profiler }) {
+		err := e.refused
+		if err == nil {
+			err = e.live.TryProfile(ctx)
+		}
+		findings = append(findings, finding(strings.TrimSuffix(target.ProfileFinding+" on "+e.slot.node, " on "),
+			"", err, "", false))
 	}
 	return append(findings, finding("removal of the pods", "", s.Close(ctx), "", true))
 }

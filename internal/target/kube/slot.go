@@ -46,6 +46,7 @@ const (
 	claimedDisk                // the same, with a claim
 	hostNetwork                // needs the privileged level, for the network alone
 	capture                    // hostNetwork, as root with CAP_NET_RAW
+	profiler                   // hostNetwork, which spares it a sidecar, as root with CAP_PERFMON and CAP_SYSLOG
 )
 
 func (t podType) onHost() bool { return t >= hostNetwork }

@@ -12,6 +12,7 @@ import (
 
 	"tare/internal/pods"
 	"tare/internal/record"
+	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/target/cluster"
 	"tare/internal/vocab"
@@ -42,6 +43,7 @@ var _ interface {
 	target.Compute
 	target.Storage
 	target.Nodes
+	target.Profiler
 	target.Fleet
 	target.Historian
 	target.ClusterDNS
@@ -109,6 +111,25 @@ func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, e
 		return nil, nil, err
 	}
 	return s.nodes[0].live, s.nodes[1].live, nil
+}
+
+// Profiler implements target.Profiler. A volume's node, or one that a tour comes back to, gets its pod only now.
+func (s *subject) Profiler(ctx context.Context, node string) (*target.Endpoint, error) {
+	e, found := lists.Find(s.endpoints, func(e *endpoint) bool { return e.podType == profiler && e.slot.node == node })
+	if !found {
+		slot, used := lists.Find(s.slots(), func(slot *nodeSlot) bool { return slot.node == node })
+		if !used || !s.Needs.Profile {
+			return nil, fmt.Errorf("the subject was opened with no profile of %s", node)
+		}
+		e = s.agentIn(slot, profiler)
+		if err := s.startEndpoints(ctx, []*endpoint{e}); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.ensure(ctx, e); err != nil {
+		return nil, err
+	}
+	return e.live, nil
 }
 
 func notOpenedWith(c target.Capability) error {

@@ -39,7 +39,7 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 		all.Go(func() { findings[i] = tryBuild(ctx, text, s) })
 	}
 	all.Wait()
-	return append([]target.Finding{namespaces, tryRootless(ctx)}, findings...)
+	return append([]target.Finding{namespaces, tryRootless(ctx), tryProfile(ctx)}, findings...)
 }
 
 // specOf reads "kind,key=value" with values that are known to be good.
@@ -58,6 +58,15 @@ func tryBuild(ctx context.Context, name string, s spec) target.Finding {
 		err = subject.Close(ctx)
 	}
 	return findingOf(name, err)
+}
+
+func tryProfile(ctx context.Context) target.Finding {
+	s := &subject{spec: newSpec(hostKind, nil)}
+	e, err := s.Profiler(ctx, "")
+	if err == nil {
+		err = e.TryProfile(ctx)
+	}
+	return findingOf(target.ProfileFinding, errors.Join(err, s.Close(ctx)))
 }
 
 // tryRootless builds a lab in a user namespace.

@@ -99,6 +99,8 @@ type snapshot struct {
 	counts    [][]int64 // for each expectation, its counters
 	tunnelCPU time.Duration
 	relayed   [2]relay.Counts
+	// wire has what each node received from it.
+	wire [2]struct{ frames, bytes int64 }
 }
 
 func (l *lab) takeSnapshot(path vocab.Path) (snapshot, error) {
@@ -112,6 +114,13 @@ func (l *lab) takeSnapshot(path vocab.Path) (snapshot, error) {
 			}
 		}
 		m.counts = append(m.counts, counts)
+	}
+	for i := 0; i < len(l.nodes) && slices.Contains(wirePaths, path); i++ {
+		stats, err := l.nodes[i].dev.Stats()
+		if err != nil {
+			return m, err
+		}
+		m.wire[i].frames, m.wire[i].bytes = int64(stats.RxPackets), int64(stats.RxBytes)
 	}
 	var err error
 	if slices.Contains(l.encryptedPaths(), path) {
@@ -131,6 +140,11 @@ func (l *lab) readPath(_ context.Context, traffic target.Traffic) (target.PathRe
 		return target.PathReport{}, err
 	}
 	t := target.PathReport{TunnelCPU: now.tunnelCPU - l.before.tunnelCPU}
+	for i, wire := range now.wire {
+		if bytes := wire.bytes - l.before.wire[i].bytes; bytes > t.FrameBytes {
+			t.Frames, t.FrameBytes = wire.frames-l.before.wire[i].frames, bytes
+		}
+	}
 	for i, e := range l.expected[now.path] {
 		moved := now.counts[i]
 		for j, before := range l.before.counts[i] {

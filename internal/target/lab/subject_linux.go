@@ -35,6 +35,7 @@ var (
 	_ target.Network  = (*subject)(nil)
 	_ target.Compute  = (*subject)(nil)
 	_ target.Nodes    = (*subject)(nil)
+	_ target.Profiler = (*subject)(nil)
 	_ target.Doubter  = (*subject)(nil)
 	_ target.Attacher = (*subject)(nil)
 )
@@ -187,6 +188,16 @@ func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, e
 		return nil, nil, err
 	}
 	return s.clientAndServer(ctx, s.layout.Nodes[0], s.layout.Nodes[1])
+}
+
+// Profiler implements target.Profiler. The nodes share a kernel, so one agent serves for both.
+func (s *subject) Profiler(ctx context.Context, _ string) (*target.Endpoint, error) {
+	e, err := s.Endpoint(ctx, target.Placement{})
+	if err == nil && s.layout.Card.Driver == record.RelayDriver {
+		return nil, target.Unsupported("a relay carries the wire, and its CPU time would pass for the subject's; " +
+			"a kernel with netem needs none")
+	}
+	return e, err
 }
 
 // Environment implements target.Subject. It describes the pod path, or the host

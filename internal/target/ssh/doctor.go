@@ -43,6 +43,11 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 			findings = append(findings, udp)
 		}
 	}
+	for _, session := range s.sessions {
+		found := findingOf(target.ProfileFinding+" on "+session.host.String(), session.current.TryProfile(ctx))
+		found.Essential = false
+		findings = append(findings, found)
+	}
 	if dirKey.Of(req.Options) != "" {
 		found := findingOf("volume", s.tryVolume(ctx))
 		if found.Status == vocab.Yes {

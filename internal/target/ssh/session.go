@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"tare/internal/agent"
 	"tare/internal/agent/embed"
-	"tare/internal/agent/rpc"
 	"tare/internal/target"
 )
 
@@ -43,7 +43,7 @@ func (s *session) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sample, _ := agent.Sample.Call(ctx, client.Conn, rpc.None{}) // Without it a restart goes unnoticed.
+	sample, _ := agent.Sample.Call(ctx, client.Conn, netip.Addr{}) // Without it a restart goes unnoticed.
 	if s.boot != "" && sample.Boot != "" && sample.Boot != s.boot {
 		err := target.Abort("%v has restarted, so it may no longer be the set-up that was described", s.host)
 		return errors.Join(err, client.Close())

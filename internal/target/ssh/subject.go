@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,10 +39,11 @@ type subject struct {
 }
 
 var (
-	_ target.Network = (*subject)(nil)
-	_ target.Compute = (*subject)(nil)
-	_ target.Storage = (*subject)(nil)
-	_ target.Nodes   = (*subject)(nil)
+	_ target.Network  = (*subject)(nil)
+	_ target.Compute  = (*subject)(nil)
+	_ target.Storage  = (*subject)(nil)
+	_ target.Profiler = (*subject)(nil)
+	_ target.Nodes    = (*subject)(nil)
 )
 
 func open(ctx context.Context, req target.Request) (target.Subject, error) {
@@ -160,6 +162,17 @@ func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, e
 		}
 	}
 	return pair.Client(), pair.Server(), nil
+}
+
+// Profiler implements target.Profiler. It has only the rights of the login.
+func (s *subject) Profiler(ctx context.Context, node string) (*target.Endpoint, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	endpoints, err := s.endpoints(ctx, len(s.sessions))
+	if err != nil {
+		return nil, err
+	}
+	return endpoints[slices.IndexFunc(endpoints, func(e *target.Endpoint) bool { return e.Node == node })], nil
 }
 
 // Endpoint implements target.Compute.

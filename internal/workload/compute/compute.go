@@ -117,6 +117,10 @@ func computeOutcome(t compute.Trial, r compute.Result) workload.Outcome {
 		return o
 	}
 	value := float64(r.Operations) / r.Window.Elapsed.Seconds()
+	// Most of a trial of memory goes to filling it, so it has no work to set its whole CPU time against.
+	if t.Size == 0 {
+		o.Work = value * t.Slice.Total().Seconds()
+	}
 	if t.Task == compute.Latency {
 		value = float64(t.Threads) / value
 	}

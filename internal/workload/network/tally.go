@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -101,8 +102,9 @@ func setTCPStream(o *workload.Outcome, spec probe.Spec, client, server totals) {
 		o.Count("sending-ns", int64(sending.Busy))
 		o.Count("send-buffer-wait-ns", int64(sending.SendBuffer))
 		o.Count("receive-window-wait-ns", int64(sending.ReceiveWindow))
-		if !doubtWindow(o, spec, client, server) {
-			doubtWindow(o, spec, server, client)
+		forward, reverse := senderOf(spec, client, server), senderOf(spec, server, client)
+		if o.Sender = cmp.Or(forward, reverse); spec.Pace == 0 && !doubtWindow(o, spec, forward) {
+			doubtWindow(o, spec, reverse)
 		}
 	}
 	o.Count("bytes-forward", server.Bytes)

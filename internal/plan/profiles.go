@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"tare/internal/record"
+	"tare/internal/run/schedule"
+	"tare/internal/vocab"
+	"tare/internal/workload"
+)
+
+// This file plans the profiled rounds of --explain.
+
+// planProfiles skips a cluster that may not be profiled, since its counters still explain some things.
+func (b *builder) planProfiles() {
+	for i := range b.plan.Subjects {
+		s := &b.plan.Subjects[i]
+		isLoaded := slices.ContainsFunc(b.plan.Workloads, func(w Workload) bool {
+			return w.HasEndpoints() && slices.ContainsFunc(w.Cells, func(c record.Cell) bool {
+				return c.Subject == s.Name
+			})
+		})
+		switch {
+		case !b.plan.Record.Explain || !isLoaded:
+		case s.Cluster != "" && !slices.Contains(b.plan.allowed, workload.Privileged):
+			b.plan.Skips = append(b.plan.Skips, record.Skip{
+				Subject: s.Name, Profile: true,
+				Reason: "its pods sample the whole node as root, so it needs --allow privileged",
+			})
+		default:
+			s.Needs.Profile = true
+		}
+	}
+}
+
+// HasEndpoints reports whether the workload's load is made on the subject's nodes, and not by tare itself.
+func (w Workload) HasEndpoints() bool { return w.Loads != vocab.ControlPlane }
+
+// IdleBeforeProfile is the slice before each profiled trial that shows what the nodes do anyway.
+func (w Workload) IdleBeforeProfile() time.Duration { return w.LoadTime() / 4 }
+
+// profileOverhead is about what it takes to start and stop the sampling, and to restart the probes.
+const profileOverhead = 25 * time.Millisecond
+
+// ProfileRoundTime is how long a profiled round of the workload is expected to take.
+func (w Workload) ProfileRoundTime() time.Duration {
+	return w.RoundTime() + time.Duration(len(w.Cells))*(w.IdleBeforeProfile()+profileOverhead)
+}
+
+// ProfileRounds returns how many rounds are profiled, if each takes so long. They get half the budget on top of it.
+func (p *Plan) ProfileRounds(round time.Duration) int {
+	const most = 24
+	if p.Record.Rounds > 0 {
+		return p.Record.Rounds
+	}
+	return min(max(int(p.Record.Budget.Duration()/2/round), schedule.FirstLook), most)
+}
+
+// ProfileTime is how long all profiled rounds are expected to take.
+func (p *Plan) ProfileTime() time.Duration {
+	var round time.Duration
+	for _, w := range p.Workloads {
+		w.Cells = slices.DeleteFunc(slices.Clone(w.Cells), func(c record.Cell) bool {
+			return !w.HasEndpoints() || !p.Subject(c.Subject).Needs.Profile
+		})
+		round += w.ProfileRoundTime()
+	}
+	if round == 0 {
+		return 0
+	}
+	return time.Duration(p.ProfileRounds(round)) * round
+}
