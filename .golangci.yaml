@@ -31,43 +31,44 @@ linters:
           files: ["**/internal/cli/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/server,
             tare/internal/analysis$, tare/internal/analysis/pprof, tare/internal/importer, tare/internal/param,
-            tare/internal/plan, tare/internal/record, tare/internal/report, tare/internal/run$, tare/internal/run/schedule,
-            tare/internal/spell, tare/internal/summary$, tare/internal/target, tare/internal/text, tare/internal/unit,
-            tare/internal/version, tare/internal/vocab, tare/internal/workload]
+            tare/internal/plan, tare/internal/record, tare/internal/report, tare/internal/run$,
+            tare/internal/run/schedule, tare/internal/spell, tare/internal/summary$, tare/internal/target,
+            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab,
+            tare/internal/workload]
         plan: # knows only the contracts
           files: ["**/internal/plan/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record, tare/internal/spell,
-            tare/internal/run/schedule, tare/internal/target$, tare/internal/text, tare/internal/unit,
-            tare/internal/vocab, tare/internal/workload$]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record,
+            tare/internal/run/schedule, tare/internal/spell, tare/internal/target$, tare/internal/text,
+            tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
         run: # knows only the contracts
           files: ["**/internal/run/**", "!$test"]
           allow: [$gostd, tare/internal/agent$, tare/internal/agent/machine, tare/internal/agent/probe$,
-            tare/internal/agent/profile, tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/param, tare/internal/plan,
-            tare/internal/record, tare/internal/run/schedule, tare/internal/summary/lists, tare/internal/target$,
-            tare/internal/unit,
-            tare/internal/vocab, tare/internal/workload$]
+            tare/internal/agent/profile, tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/lists,
+            tare/internal/param, tare/internal/plan, tare/internal/record, tare/internal/run/schedule,
+            tare/internal/target$, tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
         schedule: # does not know what a trial does
           files: ["**/internal/run/schedule/**", "!$test"]
           allow: [$gostd, tare/internal/vocab]
         contracts: # know nothing that implements them
           files: ["**/internal/target/*.go", "**/internal/workload/*.go", "!$test"]
-          allow: [$gostd, tare/internal/agent$, tare/internal/agent/probe$, tare/internal/agent/profile, tare/internal/agent/rpc,
-            tare/internal/param, tare/internal/record, tare/internal/target$, tare/internal/unit, tare/internal/vocab]
+          allow: [$gostd, tare/internal/agent$, tare/internal/agent/probe$, tare/internal/agent/profile,
+            tare/internal/agent/rpc, tare/internal/param, tare/internal/record, tare/internal/target$,
+            tare/internal/unit, tare/internal/vocab]
         lab: # knows no workload or other target
           files: ["**/internal/target/lab/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, golang.zx2c4.com/, tare/internal/agent$,
             tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/rpc,
-            tare/internal/agent/scratch, tare/internal/param,
-            tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/target/lab,
-            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab]
+            tare/internal/agent/scratch, tare/internal/param, tare/internal/record, tare/internal/spell,
+            tare/internal/target$, tare/internal/target/lab, tare/internal/text, tare/internal/unit,
+            tare/internal/version, tare/internal/vocab]
         remote: # knows no workload or other target
           files: ["**/internal/target/*/**", "!**/internal/target/lab/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
-            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/probe$, tare/internal/agent/rpc,
-            tare/internal/param, tare/internal/pods, tare/internal/record, tare/internal/spell, tare/internal/target$,
-            tare/internal/summary/lists, tare/internal/target/cluster, tare/internal/target/kube/,
-            tare/internal/text, tare/internal/unit,
-            tare/internal/version, tare/internal/vocab]
+            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/probe$,
+            tare/internal/agent/rpc, tare/internal/lists, tare/internal/param, tare/internal/pods,
+            tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/target/cluster,
+            tare/internal/target/kube/, tare/internal/text, tare/internal/unit, tare/internal/version,
+            tare/internal/vocab]
         workloads: # do not know which target they are on
           files: ["**/internal/workload/*/**", "!**/internal/workload/kubeapi/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/machine,
@@ -99,17 +100,17 @@ linters:
             tare/internal/text, tare/internal/tool, tare/internal/unit, tare/internal/vocab]
         formats: # know only the vocabulary
           files: ["**/internal/record/**", "**/internal/summary/**", "!**/summarytest/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/histogram, tare/internal/param,
+          allow: [$gostd, github.com/, golang.org/, tare/internal/histogram, tare/internal/lists, tare/internal/param,
             tare/internal/summary, tare/internal/text, tare/internal/unit, tare/internal/vocab]
         analysis: # knows nothing live, and no output format
           files: ["**/internal/analysis/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/, tare/internal/histogram,
-            tare/internal/param, tare/internal/record, tare/internal/spell, tare/internal/summary, tare/internal/unit,
-            tare/internal/vocab]
+            tare/internal/lists, tare/internal/param, tare/internal/record, tare/internal/spell,
+            tare/internal/summary, tare/internal/unit, tare/internal/vocab]
         report: # knows only the summary
           files: ["**/internal/report/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/report/, tare/internal/spell,
-            tare/internal/summary, tare/internal/unit, tare/internal/vocab]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/lists, tare/internal/param, tare/internal/report/,
+            tare/internal/spell, tare/internal/summary, tare/internal/unit, tare/internal/vocab]
         stats: # knows nothing of tare
           files: ["**/internal/analysis/stats/**", "!$test"]
           allow: [$gostd, gonum.org/]

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/spell"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // The defaults of Options.

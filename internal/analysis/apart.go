@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"tare/internal/analysis/stats"
-	"tare/internal/summary/lists"
+	"tare/internal/lists"
 )
 
 // This file compares series that share no rounds. Whole runs are then the unit of evidence.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

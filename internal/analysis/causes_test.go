@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

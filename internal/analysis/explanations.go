@@ -8,9 +8,9 @@ import (
 
 	"tare/internal/analysis/mechanism"
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

@@ -10,10 +10,10 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

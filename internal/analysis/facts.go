@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

@@ -1,8 +1,8 @@
 package analysis
 
 import (
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

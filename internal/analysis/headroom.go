@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // cpuCost returns the metric that stands for a workload's CPU per unit of work,

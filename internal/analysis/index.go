@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"tare/internal/analysis/mechanism"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/record"
-	"tare/internal/summary/lists"
 )
 
 // This file finds the same workload in different runs, and names each workload.

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // parseSettings takes "key=value" for a setting at its default, and "key=value!" for one that is not.

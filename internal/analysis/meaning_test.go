@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/report"
 	"tare/internal/report/redact"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // marker goes before every name. It is in no report otherwise.

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

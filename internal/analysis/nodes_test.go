@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"tare/internal/analysis/stats"
 	"tare/internal/histogram"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // A block is the requests of some rounds of one run.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"tare/internal/analysis/stats"
-	"tare/internal/summary/lists"
+	"tare/internal/lists"
 )
 
 // This file pools the rounds of several runs that measured the same.

@@ -5,8 +5,8 @@ import (
 
 	"tare/internal/analysis/mechanism"
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/record"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

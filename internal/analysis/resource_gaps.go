@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // missingResources says why resources lacks each row or figure that it lacks.

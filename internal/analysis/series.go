@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

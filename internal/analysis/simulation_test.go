@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // This file runs the real schedule, stopping rule and analysis on made-up trials, with a made-up clock.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // roundsToSeeStalls is the fewest rounds after which a small change is settled. A subject

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/record"
-	"tare/internal/summary/lists"
 )
 
 // needed returns the cells that would go on after the fixture's trials.

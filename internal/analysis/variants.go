@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

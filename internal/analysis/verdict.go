@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

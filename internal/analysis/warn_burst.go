@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

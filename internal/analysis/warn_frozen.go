@@ -3,8 +3,8 @@ package analysis
 import (
 	"fmt"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 func warnFrozen(d *data) []summary.Warning {

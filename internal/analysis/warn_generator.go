@@ -3,9 +3,9 @@ package analysis
 import (
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/vocab"
 )
 

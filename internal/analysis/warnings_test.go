@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

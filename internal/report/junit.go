@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

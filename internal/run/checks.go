@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"tare/internal/lists"
 	"tare/internal/plan"
 	"tare/internal/record"
-	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )

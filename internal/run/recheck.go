@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"tare/internal/analysis"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/run/schedule"
-	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"tare/internal/summary/lists"
+	"tare/internal/lists"
 )
 
 // String gives "side: subject/path", without the parts that are empty or that

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"tare/internal/analysis/stats"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 const explainedRuns = 20

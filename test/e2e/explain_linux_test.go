@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/testenv"
 	"tare/internal/testenv/testcluster"
 	"tare/internal/testenv/testssh"

@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/testenv/testcluster"
 	"tare/internal/vocab"
 )

@@ -28,7 +28,7 @@ func periodFor(cores int) time.Duration {
 
 var (
 	// interruptEntry matches the frames by which a device, a timer or another CPU breaks in, on x86 and on arm64.
-	interruptEntry = regexp.MustCompile(`^(asm_common_interrupt|asm_sysvec_|fred_extint|el[01][ht]_64_irq)`)
+	interruptEntry = regexp.MustCompile(`^(asm_common_interrupt|asm_sysvec_|fred_ext|el[01][ht]_64_irq)`)
 	// interruptExit matches those in which the interrupted process goes on, and may be preempted.
 	interruptExit = regexp.MustCompile(`^(irqentry_exit|exit_to_user_mode|arm64_preempt_schedule_irq)`)
 	idleLoop      = regexp.MustCompile(`^(do_idle|cpu_startup_entry)$`)

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/report/view"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

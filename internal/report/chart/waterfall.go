@@ -1,9 +1,9 @@
 package chart
 
 import (
+	"tare/internal/lists"
 	"tare/internal/report/view"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // collect learns every value that s declares private, and then those that are private by their form.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // OpenRule says how a grade that is not certain is shown.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 )

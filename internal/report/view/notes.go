@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // A Note is a footnote: one warning, with every scope that it was raised for.

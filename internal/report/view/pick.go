@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 )
 
 // PickRule is what all picks have in common.

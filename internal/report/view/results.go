@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"tare/internal/lists"
 	"tare/internal/summary"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"tare/internal/lists"
 	"tare/internal/param"
-	"tare/internal/summary/lists"
 	"tare/internal/unit"
 )
 

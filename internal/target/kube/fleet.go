@@ -12,9 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/record"
-	"tare/internal/summary/lists"
 	"tare/internal/target"
 )
 

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"tare/internal/summary/lists"
+	"tare/internal/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )

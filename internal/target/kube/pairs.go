@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"tare/internal/summary/lists"
+	"tare/internal/lists"
 	"tare/internal/target"
 )
 

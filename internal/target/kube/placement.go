@@ -12,9 +12,9 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"tare/internal/lists"
 	"tare/internal/pods/capacity"
 	"tare/internal/spell"
-	"tare/internal/summary/lists"
 )
 
 // A chooser gives nodes to slots. The same cluster always gives the same

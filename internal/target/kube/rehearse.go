@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/pods/capacity"
-	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )

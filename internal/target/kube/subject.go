@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/record"
-	"tare/internal/summary/lists"
 	"tare/internal/target"
 	"tare/internal/target/cluster"
 	"tare/internal/vocab"
