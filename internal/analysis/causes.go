@@ -104,7 +104,7 @@ func (c contrast) cpuLimit() string {
 	if !known || !alsoKnown || slow-fast < c.loss/3 {
 		return ""
 	}
-	return fmt.Sprintf("a CPU limit held %s back for %s of the time, and %s for %s; "+
+	return fmt.Sprintf("a CPU limit throttled %s for %s of the time, and %s for %s; "+
 		"raise or remove it, on a cluster with pod-template=", c.slow, percent(slow), c.fast, percent(fast))
 }
 

@@ -52,7 +52,7 @@ var causeCases = []struct {
 	code, evidence string
 	build          func(plant bool) fixture
 }{
-	{"cpu-limit", "held b/pod back for 45% of the time", func(plant bool) fixture {
+	{"cpu-limit", "throttled b/pod for 45% of the time", func(plant bool) fixture {
 		return halved().onB(func(t *record.Trial) { t.Usage.Throttled = either[unit.Seconds](plant, 0.45, 0.05) })
 	}},
 	{"tcp-window", "send buffer for 96% of the time; its net.ipv4.tcp_wmem ends at 1.05 MB, and a/pod's at 4.19 MB",

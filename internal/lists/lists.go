@@ -1,4 +1,4 @@
-// Package lists holds the operations on slices that analysis and reports share,
+// Package lists holds the operations on slices that several packages use,
 // and that the standard library lacks. All keep the order, and none changes its input.
 package lists
 

@@ -68,7 +68,7 @@ func TestExplainNamesWhatWasPlantedInTheLab(t *testing.T) {
 
 	tare(t, "report", r.c.runFile()).exits(0).prints("Where the CPU goes", "filter-rules")
 	tare(t, "report", r.c.runFile(), "--format", "markdown").exits(0).prints("## Where the CPU goes")
-	if page := readFile(t, r.c.page()); !strings.Contains(page, "by mechanism") {
+	if !strings.Contains(r.c.page(), "by mechanism") {
 		t.Error("the page has no waterfall")
 	}
 	for _, p := range r.c.saved().Profiles {
@@ -139,7 +139,7 @@ func TestExplainOverSSH(t *testing.T) {
 	hosts := testssh.Start(t)
 	hosts.Two.Run(t, "sysctl", "net.ipv4.tcp_wmem=4096 16384 16384")
 	hosts.Two.Run(t, "nft", "add table t; add chain t c { type filter hook output priority 0; }; "+
-		strings.Repeat("add rule t c ip daddr 192.0.2.9 drop; ", 300))
+		"add rule t c tcp dport != 27100-27131 accept; "+strings.Repeat("add rule t c ip daddr 192.0.2.9 drop; ", 1000))
 	r := measure(t, "--explain", "--yes", "--agent", testenv.Agent(t), "--rounds", "8",
 		"--workload", "tcp-stream,duration=100ms,warmup=20ms",
 		"--subject", "plain=ssh,client=root-one,server=root-two,config="+hosts.Config,
@@ -151,15 +151,15 @@ func TestExplainOverSSH(t *testing.T) {
 // Serial, because the whole machine is sampled.
 func TestExplainOnACluster(t *testing.T) {
 	c := testcluster.First(t)
-	limit := writeFile(t, "limit.yaml", "spec: {containers: [{name: tare, resources: {limits: {cpu: 200m}}}]}")
-	const load = "tcp-rr,duration=200ms,warmup=20ms"
+	limit := writeFile(t, "limit.yaml", "spec: {containers: [{name: tare, resources: {limits: {cpu: 150m}}}]}")
+	const load = "tcp-rr,duration=180ms,warmup=20ms"
 	run := kubeRun(t, c, "", "--subject", "held=kubernetes,context="+c.Context+",pod-template="+limit, "--path", "pod",
-		"--explain", "--allow", "privileged", "--workload", load, "--rounds", "6").start().wait().
+		"--explain", "--allow", "privileged", "--workload", load, "--rounds", "10").start().wait().
 		exits(0, "root, samples the node's kernel").leavesNothing(c)
 	r := run.summary()
 	r.hasCause("held", "cpu-limit")
 	if e := r.explanation("held/pod", "k/pod"); e.Waiting == nil || e.Base < 1e-6 {
-		t.Errorf("a throttled load mostly waits, and got %+v", e)
+		t.Errorf("a throttled load mostly waits: %s", run)
 	}
 	kubeRun(t, c, "", "--explain", "--dry-run", "--format", "text").start().wait().exits(0).
 		prints("Skipped: the profile of k", "--allow privileged")
