@@ -41,16 +41,23 @@ func decodeSkimmed(data []byte) (Line, error) {
 
 // Skim is Read for a summary, in far less memory. It leaves out the trials' raw counts, proofs
 // and tools' output, and each timeline that neither pauses nor steps down.
-// It moves their histograms to the run's Latencies.
+// It moves their histograms to the run's Latencies, and adds up each series' network counters in its first trial.
 func Skim(name string, r io.Reader) (*Run, error) {
 	run := &Run{File: name, Latencies: Latencies{}}
-	lastNodes := map[Cell]*TrialNodes{}
+	lastNodes, counters := map[Cell]*TrialNodes{}, map[series]*Counters{}
 	err := run.read(r, decodeSkimmed, func(line Line) {
 		t := &run.Trials[len(run.Trials)-1]
 		if last := lastNodes[t.Cell]; t.Nodes.equal(last) {
 			t.Nodes = last
 		}
 		lastNodes[t.Cell] = t.Nodes
+		if key := (series{t.Cell, t.Workload}); t.Usage != nil && t.Usage.Network != nil {
+			if sum := counters[key]; sum == nil {
+				counters[key] = t.Usage.Network
+			} else {
+				*sum, t.Usage.Network = sum.Plus(1, *t.Usage.Network), nil
+			}
+		}
 		for _, h := range line.histograms {
 			run.Latencies.AddHistogram(t, h.name, h.Histogram, run.Plan.Workload(t.Workload).Metrics)
 		}

@@ -88,7 +88,7 @@ func BenchmarkExplainedDefaultRun(b *testing.B) {
 // short, so that the two are close in time.
 func BenchmarkSampling(b *testing.B) {
 	var slowdowns []float64
-	for range 2 * explainedRuns {
+	for range 5 * explainedRuns {
 		run := invoke(b, nil, "run", "--explain", "--rounds", "2", "--subject", "vxlan", "--path", "pod").saved(b)
 		logRate := func(t record.Trial) float64 {
 			return math.Log(t.Values[run.Plan.Workload(t.Workload).Metrics[0].Name])

@@ -41,7 +41,9 @@ func CPU(v *view.View) []Chart {
 // Memory draws the memory of the idle nodes, where that was read.
 func Memory(v *view.View) []Chart {
 	var sizes []float64
-	idle := lists.Filter(v.Resources, func(r summary.Resource) bool { return r.Workload == "" && r.Memory != 0 })
+	idle := lists.Filter(v.BriefResources(), func(r summary.Resource) bool {
+		return r.Workload == "" && r.Memory != 0
+	})
 	for _, r := range idle {
 		sizes = append(sizes, float64(r.Memory))
 	}

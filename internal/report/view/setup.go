@@ -118,7 +118,8 @@ func (v *View) ResourceTable() Table {
 	for _, r := range v.Resources {
 		sizes, cniSizes = append(sizes, float64(r.Memory)), append(cniSizes, float64(r.CNIMemory))
 	}
-	for _, r := range v.Resources {
+	shown := v.BriefResources()
+	for _, r := range shown {
 		capacity := ""
 		if r.Capacity > 0 {
 			capacity = strconv.Itoa(r.Capacity)
@@ -131,7 +132,17 @@ func (v *View) ResourceTable() Table {
 			cores(r.Cores), capacity, cores(r.Steal), memory(r.Memory, sizes),
 			cores(r.CNICores), memory(r.CNIMemory, cniSizes)))
 	}
-	return t.trimmed()
+	return withRest(t.trimmed(), len(v.Resources)-len(shown))
+}
+
+// BriefResources has each subject's and load's first few nodes. JSON has them all.
+func (v *View) BriefResources() []summary.Resource {
+	const most = 8
+	var shown []summary.Resource
+	for _, same := range lists.GroupBy(v.Resources, func(r summary.Resource) summary.Scope { return r.Scope }) {
+		shown = append(shown, same[:min(len(same), most)]...)
+	}
+	return shown
 }
 
 // ResourceGaps lists why the ResourceTable lacks rows or figures, those with one reason together.

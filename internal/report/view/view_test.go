@@ -86,6 +86,16 @@ func TestAPairThatNeverPartedHasOneRow(t *testing.T) {
 	}
 }
 
+func TestTheResourcesOfAToursManyNodesAreCutShort(t *testing.T) {
+	s := summarytest.Tour()
+	for i := range 1000 {
+		s.Resources = append(s.Resources, summary.Resource{Node: fmt.Sprint("node", i), Cores: new(1.0)})
+	}
+	if rows := view.New(s).ResourceTable().Rows; len(rows) != 9 || rows[8][0].Text != "992 more" {
+		t.Errorf("got %d rows, the last %v", len(rows), rows[len(rows)-1])
+	}
+}
+
 func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
 	s := summarytest.Of()
 	for _, subject := range []string{"a", "b", "c"} {
