@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"errors"
 	"net"
 	"net/netip"
@@ -30,7 +29,7 @@ func Count(addr netip.Addr) (record.Counters, error) {
 	if err != nil {
 		return record.Counters{}, err
 	}
-	c, err := countStack(fs)
+	c, err := countStack("/", addr.Is6())
 	// Only a kernel with these parts has their files, and one without them drops nothing there.
 	backlogs, _ := fs.NetSoftnetStat()
 	for _, cpu := range backlogs {
@@ -42,29 +41,6 @@ func Count(addr netip.Addr) (record.Counters, error) {
 	}
 	err = errors.Join(err, countDevice(addr, &c))
 	return c, err
-}
-
-func countStack(fs procfs.FS) (record.Counters, error) {
-	self, err := fs.Self()
-	if err != nil {
-		return record.Counters{}, err
-	}
-	v4, err4 := self.Snmp()
-	v6, err6 := self.Snmp6()
-	extra, errExtra := self.Netstat()
-	sum := func(counters ...*float64) (total int64) {
-		for _, counter := range counters {
-			total += int64(*cmp.Or(counter, new(0.0)))
-		}
-		return total
-	}
-	c := record.Counters{
-		Packets: sum(v4.InReceives, v6.InReceives), Bytes: sum(extra.InOctets, v6.InOctets),
-		Segments: sum(v4.OutSegs), Retransmits: sum(v4.RetransSegs), Fragments: sum(v4.ReasmReqds, v6.ReasmReqds),
-	}
-	c.Drops.Socket = sum(v4.Udp.RcvbufErrors, v6.Udp6.RcvbufErrors, extra.ListenDrops, extra.TCPBacklogDrop,
-		extra.TCPRcvQDrop)
-	return c, errors.Join(err4, err6, errExtra)
 }
 
 func countDevice(addr netip.Addr, c *record.Counters) error {
