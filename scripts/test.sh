@@ -7,7 +7,8 @@
 #   3. the end-to-end tests, which put their own tests of speed in series.
 #
 # If RACE is set, the concurrent packages run under the race detector. TESTFLAGS go to "go test". PARALLEL is the number
-# of packages, and of a package's tests, that may run at once. Most tests wait for a load, so it may exceed the cores.
+# of packages, and of a package's tests, that may run at once. Most tests wait for a load, so it may exceed the cores,
+# and the third stage runs half as many more.
 # If BUSY_LOCK names a file, the second stage waits until other work has let go of its lock on that.
 set -euo pipefail
 
@@ -71,5 +72,5 @@ done <<<"$packages"
 [[ -z ${BUSY_LOCK:-} ]] || stage "the wait for other work" flock "$BUSY_LOCK" true
 [[ -z $(ls "$postponed") ]] || stage "the packages' tests of speed" one_at_a_time
 ((${#end_to_end[@]} == 0)) ||
-	stage "the end-to-end tests" go_test plain -parallel "$parallel" -run "$regexp" "${end_to_end[@]}"
+	stage "the end-to-end tests" go_test plain -parallel $((parallel * 3 / 2)) -run "$regexp" "${end_to_end[@]}"
 ((status == 0))

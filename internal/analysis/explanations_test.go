@@ -37,7 +37,7 @@ type sampledMachine struct {
 
 // profiled adds twelve rounds in which each cell has its costs.
 func (f fixture) profiled(m sampledMachine, each ...costs) fixture {
-	const period, span = 503e-6, 0.12
+	const period, span = 751e-6, 0.12
 	samples := func(seconds map[record.Stack]float64, span unit.Seconds) record.Samples {
 		s, counts := record.Samples{Span: span}, map[record.Stack]int{}
 		for _, stack := range slices.Sorted(maps.Keys(seconds)) {

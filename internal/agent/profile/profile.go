@@ -20,10 +20,10 @@ type Request struct {
 	OwnOnly bool
 }
 
-// periodFor samples each core about 2000 times a second, and a large machine less often. The
+// periodFor samples each core about 1300 times a second, and a large machine less often. The
 // period is no divisor of a timer tick, so that the samples do not fall in step with periodic work.
 func periodFor(cores int) time.Duration {
-	return max(503*time.Microsecond, time.Duration(cores)*31*time.Microsecond)
+	return max(751*time.Microsecond, time.Duration(cores)*31*time.Microsecond)
 }
 
 var (

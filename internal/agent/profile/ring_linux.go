@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ringSize is what the kernel lets anyone lock for each CPU. It holds about half a second.
+// ringSize is what the kernel lets anyone lock for each CPU. It holds about a second.
 const ringSize = 512 << 10
 
 // A ring is the buffer into which the kernel writes one CPU's samples.

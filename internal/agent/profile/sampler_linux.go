@@ -19,7 +19,7 @@ import (
 	"tare/internal/unit"
 )
 
-// drainInterval is a tenth of what a ring holds.
+// drainInterval leaves a busy machine much time to spare before a ring is full.
 const drainInterval = 50 * time.Millisecond
 
 var kernelSymbols = sync.OnceValues(func() (symbols, error) {
