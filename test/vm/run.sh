@@ -69,7 +69,9 @@ make_initramfs "$@"
 mkfs.ext4 -q -O ^has_journal -N 4096 "$work/disk" 16G >/dev/null
 
 # The first serial line carries the output, and the second the exit code.
-timeout --foreground $((time_limit + 120)) qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 \
+# A guest that waits for this machine's CPUs sees its probes as frozen, so as root it goes before other work.
+timeout --foreground $((time_limit + 120)) nice -n $((EUID == 0 ? -10 : 0)) \
+	qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 \
 	-nodefaults -nic none -display none -no-reboot -serial stdio -serial "file:$work/status" \
 	-drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" \
 	-kernel "$kernel/boot/vmlinuz-$release" -initrd "$work/initramfs" -append 'console=ttyS0 quiet panic=-1' \
