@@ -29,7 +29,7 @@ func TestDamagedStacksAreRefused(t *testing.T) {
 	for name, folded := range map[string]Folded{
 		"not gzip": Folded("a;b 1"), "cut": whole[:len(whole)-4], "no count": compressed("a;b\n"),
 		"negative": compressed("a;b -1\n"),
-		"huge":     compressed(strings.Repeat(strings.Repeat("a", 4093)+" 1\n", 17_000)),
+		"huge":     bytes.Repeat(compressed(strings.Repeat(strings.Repeat("a", 4093)+" 1\n", 256)), 65),
 	} {
 		if _, err := folded.Unfold(); err == nil || !strings.Contains(err.Error(), "damaged stacks") {
 			t.Errorf("%s: got %v", name, err)

@@ -62,10 +62,12 @@ func amountInWords(a summary.Amount, scale unit.Scale) (size, direction, interva
 // LargestParts returns the established parts, the largest first.
 func LargestParts(e summary.Explanation) []summary.Part {
 	parts := lists.Filter(e.Parts, func(p summary.Part) bool { return p.Established })
-	slices.SortStableFunc(parts, func(a, b summary.Part) int {
-		return cmp.Compare(math.Abs(b.Value), math.Abs(a.Value))
-	})
+	slices.SortStableFunc(parts, largestPartFirst)
 	return parts
+}
+
+func largestPartFirst(a, b summary.Part) int {
+	return cmp.Compare(math.Abs(b.Value), math.Abs(a.Value))
 }
 
 // explanationOf returns that of a result's own comparison.
@@ -169,8 +171,13 @@ func (v *View) explanationTable(all []summary.Explanation, mostRows int) Table {
 		Name: fmt.Sprintf("%s, in %s beyond %s's %s", first.Label, scale.Name,
 			v.Name(first.Against), Figure(first.Base, scale)),
 	}}}
-	// Each column's largest part comes before any column's second.
+	// Each column's largest part is shown even if it is not established, and comes before any column's second.
 	var shown []string
+	for _, e := range all {
+		if len(e.Parts) > 0 {
+			shown = append(shown, slices.MinFunc(e.Parts, largestPartFirst).Mechanism)
+		}
+	}
 	for rank := range mostRows {
 		for _, e := range all {
 			if parts := LargestParts(e); rank < len(parts) {

@@ -30,6 +30,11 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 	if len(s.sessions) < len(hosts) {
 		return findings
 	}
+	for _, session := range s.sessions {
+		found := findingOf(target.ProfileFinding+" on "+session.host.String(), session.current.TryProfile(ctx))
+		found.Essential = false
+		findings = append(findings, found)
+	}
 	if len(hosts) == 2 {
 		found := findingOf("network", s.tryNetwork(ctx))
 		if found.Status == vocab.Yes {
@@ -42,11 +47,6 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 			udp.Essential = false // Only some workloads send any.
 			findings = append(findings, udp)
 		}
-	}
-	for _, session := range s.sessions {
-		found := findingOf(target.ProfileFinding+" on "+session.host.String(), session.current.TryProfile(ctx))
-		found.Essential = false
-		findings = append(findings, found)
 	}
 	if dirKey.Of(req.Options) != "" {
 		found := findingOf("volume", s.tryVolume(ctx))
