@@ -98,6 +98,8 @@ func testBurst(t *testing.T, c testcluster.Cluster) {
 }
 
 func testTooLargeBurst(t *testing.T, c testcluster.Cluster) {
+	c.Kubectl(t, "cordon", "node5") // Five nodes would hold the largest burst.
+	undoLater(t, c, "uncordon", "node5")
 	tare(t, onControlPlane(c, "", "--allow", "disruptive", "--workload", "burst,apps=500")...).
 		exits(1, "needs room for 500 pods, and the nodes have room for 43", "4 limited by free pods")
 }
@@ -195,7 +197,7 @@ func testSchedule(t *testing.T, admin testcluster.Cluster) {
 		t.Errorf("the scheduler's own account:\n%s", bindings)
 	}
 	nodes := admin.Kubectl(t, "get", "nodes", "-o", "name")
-	if nodes != "node/node1\nnode/node2\nnode/node3\nnode/node4" {
+	if nodes != "node/node1\nnode/node2\nnode/node3\nnode/node4\nnode/node5" {
 		t.Errorf("the nodes afterwards:\n%s", nodes)
 	}
 	wantNoObjects(t, admin, namespace)
