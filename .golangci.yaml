@@ -33,18 +33,18 @@ linters:
             tare/internal/analysis$, tare/internal/analysis/pprof, tare/internal/importer, tare/internal/param,
             tare/internal/plan, tare/internal/record, tare/internal/report, tare/internal/run$,
             tare/internal/run/schedule, tare/internal/spell, tare/internal/summary$, tare/internal/target,
-            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab,
-            tare/internal/workload]
+            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab, tare/internal/workload]
         plan: # knows only the contracts
           files: ["**/internal/plan/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record,
+          allow: [$gostd, github.com/, golang.org/, tare/internal/lists, tare/internal/param, tare/internal/record,
             tare/internal/run/schedule, tare/internal/spell, tare/internal/target$, tare/internal/text,
             tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
         run: # knows only the contracts
           files: ["**/internal/run/**", "!$test"]
           allow: [$gostd, tare/internal/agent$, tare/internal/agent/machine, tare/internal/agent/probe$,
             tare/internal/agent/profile, tare/internal/agent/rpc, tare/internal/analysis$, tare/internal/lists,
-            tare/internal/param, tare/internal/plan, tare/internal/record, tare/internal/run/schedule,
+            tare/internal/local, tare/internal/param, tare/internal/plan, tare/internal/record,
+            tare/internal/run/schedule,
             tare/internal/target$, tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
         schedule: # does not know what a trial does
           files: ["**/internal/run/schedule/**", "!$test"]
@@ -56,48 +56,46 @@ linters:
             tare/internal/unit, tare/internal/vocab]
         lab: # knows no workload or other target
           files: ["**/internal/target/lab/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, golang.zx2c4.com/, tare/internal/agent$,
-            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/rpc,
-            tare/internal/agent/scratch, tare/internal/param, tare/internal/record, tare/internal/spell,
-            tare/internal/target$, tare/internal/target/lab, tare/internal/text, tare/internal/unit,
-            tare/internal/version, tare/internal/vocab]
+          allow: [$gostd, github.com/, golang.org/, golang.zx2c4.com/, tare/internal/agent$, tare/internal/agent/embed,
+            tare/internal/agent/machine, tare/internal/agent/rpc, tare/internal/agent/scratch, tare/internal/param,
+            tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/target/lab,
+            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab]
         remote: # knows no workload or other target
           files: ["**/internal/target/*/**", "!**/internal/target/lab/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
-            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/probe$,
-            tare/internal/agent/rpc, tare/internal/lists, tare/internal/param, tare/internal/pods,
-            tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/target/cluster,
-            tare/internal/target/kube/, tare/internal/text, tare/internal/unit, tare/internal/version,
-            tare/internal/vocab]
+            tare/internal/agent/embed, tare/internal/agent/machine, tare/internal/agent/probe$, tare/internal/agent/rpc,
+            tare/internal/lists, tare/internal/local, tare/internal/param, tare/internal/pods, tare/internal/record,
+            tare/internal/spell, tare/internal/target$, tare/internal/target/cluster, tare/internal/target/kube/,
+            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab]
         workloads: # do not know which target they are on
           files: ["**/internal/workload/*/**", "!**/internal/workload/kubeapi/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/machine,
-            tare/internal/agent/probe, tare/internal/agent/rpc, tare/internal/param, tare/internal/record,
-            tare/internal/spell, tare/internal/target$, tare/internal/text, tare/internal/tool, tare/internal/unit,
-            tare/internal/vocab, tare/internal/workload$, tare/internal/workload/requests,
-            tare/internal/workload/toolrun]
+            tare/internal/agent/probe, tare/internal/agent/rpc, tare/internal/lists, tare/internal/local,
+            tare/internal/param, tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/text,
+            tare/internal/tool, tare/internal/unit, tare/internal/vocab, tare/internal/workload$,
+            tare/internal/workload/requests, tare/internal/workload/toolrun]
         kubeapi: # reaches a cluster through the contract and the pod toolkit
           files: ["**/internal/workload/kubeapi/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
-            tare/internal/agent/probe$, tare/internal/param, tare/internal/pods, tare/internal/record,
-            tare/internal/target$, tare/internal/target/cluster, tare/internal/unit, tare/internal/vocab,
-            tare/internal/workload$]
+            tare/internal/agent/probe$, tare/internal/lists, tare/internal/param, tare/internal/pods,
+            tare/internal/record, tare/internal/target$, tare/internal/target/cluster, tare/internal/unit,
+            tare/internal/vocab, tare/internal/workload$]
         pods: # knows only Kubernetes
           files: ["**/internal/pods/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/pods/]
+          allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/lists, tare/internal/pods/]
         agent: # runs on the far machine, and knows nothing of what drives it
           files: ["**/internal/agent/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/agent, tare/internal/record, tare/internal/spell,
             tare/internal/unit, tare/internal/version, tare/internal/vocab]
         tool: # starts nothing; a fio job file describes a disk load
           files: ["**/internal/tool/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/agent/probe/disk, tare/internal/param,
-            tare/internal/record, tare/internal/spell, tare/internal/text, tare/internal/tool, tare/internal/unit,
-            tare/internal/vocab]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/agent/probe/disk, tare/internal/lists,
+            tare/internal/param, tare/internal/record, tare/internal/spell, tare/internal/text, tare/internal/tool,
+            tare/internal/unit, tare/internal/vocab]
         importer: # needs nothing live
           files: ["**/internal/importer/**", "!$test"]
-          allow: [$gostd, github.com/, golang.org/, tare/internal/param, tare/internal/record, tare/internal/spell,
-            tare/internal/text, tare/internal/tool, tare/internal/unit, tare/internal/vocab]
+          allow: [$gostd, github.com/, golang.org/, tare/internal/lists, tare/internal/param, tare/internal/record,
+            tare/internal/spell, tare/internal/text, tare/internal/tool, tare/internal/unit, tare/internal/vocab]
         formats: # know only the vocabulary
           files: ["**/internal/record/**", "**/internal/summary/**", "!**/summarytest/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/histogram, tare/internal/lists, tare/internal/param,

@@ -30,6 +30,8 @@ var (
 	Renew = rpc.NewOp[rpc.None, rpc.None](protocol, "renew")
 	// Describe reads the facts of the machine.
 	Describe = rpc.NewOp[rpc.None, record.Machine](protocol, "describe")
+	// Sysctls reads all of the kernel's settings that are numbers.
+	Sysctls = rpc.NewOp[rpc.None, []record.Sysctl](protocol, "sysctls")
 	// DescribeRoute reads the facts of the route to a peer, and sends nothing.
 	DescribeRoute = rpc.NewOp[machine.Route, record.Network](protocol, "describe-route")
 	// Addresses lists the addresses of one interface that a peer could reach.

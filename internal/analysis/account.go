@@ -39,7 +39,7 @@ func (d *data) method() summary.Method {
 		r := summary.Run{
 			Side: side, Version: run.Version, Started: run.Started, Seed: run.Seed, Command: run.Command,
 			Precision: run.Plan.Precision, PrecisionGiven: run.Plan.PrecisionGiven,
-			Trials: len(run.Trials), Private: privateValues(run),
+			Trials: len(run.Trials), Switches: len(run.Switches), Private: privateValues(run),
 		}
 		for _, t := range run.Trials {
 			if t.Error != "" {

@@ -61,7 +61,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	s := &summary.Summary{
 		Format: summary.Format, Title: first.Title, Description: first.Description, Baseline: d.Baseline,
 		Results: []summary.Result{}, Overheads: []summary.Result{}, Warnings: []summary.Warning{},
-		Subjects: lists.Map(d.subjects, (*subject).summary),
+		Subjects: lists.Map(d.subjects, d.summariseSubject),
 		Checks:   d.checks(), Skipped: append(d.skipped(), d.unexplained()...),
 		Causes: d.causes(), Explanations: d.explanations(),
 		Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),

@@ -23,6 +23,8 @@ type fact struct {
 	identifies param.Identity
 	form       summary.Form
 	read       reader
+	// isIncidental marks a fact that differs by chance between subjects that are set up alike.
+	isIncidental bool
 }
 
 // A reader returns "" where its fact does not apply.
@@ -40,6 +42,11 @@ func naming(identity param.Identity, name string, read reader) fact {
 
 func (f fact) in(form summary.Form) fact {
 	f.form = form
+	return f
+}
+
+func (f fact) incidental() fact {
+	f.isIncidental = true
 	return f
 }
 
@@ -161,10 +168,11 @@ var fixedFacts = []fact{
 		return strings.Join(s.MountOptions, " ")
 	})).in(summary.KeyValues),
 	about(param.Storage, "I/O scheduler", ofStorage("", func(s record.Storage) string { return s.Scheduler })),
-	shown("device", ofStorage(unknown, func(s record.Storage) string { return s.Device })).in(summary.MountSource),
+	shown("device", ofStorage(unknown, func(s record.Storage) string { return s.Device })).
+		in(summary.MountSource).incidental(),
 	shown("volume size", ofStorage("", func(s record.Storage) string { return quantity(unit.Byte, s.Size) })),
 	shown("claim to mounted",
-		ofStorage("", func(s record.Storage) string { return quantity(unit.Second, s.ClaimToMounted) })),
+		ofStorage("", func(s record.Storage) string { return quantity(unit.Second, s.ClaimToMounted) })).incidental(),
 	about(param.Placement, "zone", ofClusterNodes(func(n record.Node) string { return n.Zone })),
 	about(param.Hardware, "node type", func(e record.Environment) string {
 		if e.Cluster == nil {
@@ -226,7 +234,7 @@ func (d *data) allFacts() []fact {
 			return mitigation.State
 		})))
 	}
-	return facts
+	return append(facts, d.sysctlFacts(facts)...)
 }
 
 // of joins the distinct values that the subject's runs found.

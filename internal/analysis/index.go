@@ -43,10 +43,10 @@ type subject struct {
 	roundTrips map[vocab.Path]unit.Seconds
 }
 
-func (s *subject) summary() summary.Subject {
+func (d *data) summariseSubject(s *subject) summary.Subject {
 	return summary.Subject{
 		Side: s.side, Name: s.Name, Kind: s.Kind, Options: s.Options, Meanings: s.Meanings,
-		Bare: s.Bare, Lab: s.Lab, Note: s.Note, Network: s.network(),
+		Bare: s.Bare, Lab: s.Lab, Note: s.Note, Network: s.network(), Switched: d.switchedFacts(s),
 	}
 }
 

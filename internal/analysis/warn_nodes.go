@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"tare/internal/lists"
 	"tare/internal/record"
@@ -86,19 +85,10 @@ func warnUnequalNodes(d *data) []summary.Warning {
 		found = append(found, warning("unequal-nodes", x.scope(),
 			"trials on %s gave %s against a typical %s, but no second look has shown which node is at fault, if any; "+
 				"the subject's own figure is a mean that may fit no pair; try pairs=all with no --budget",
-			fewOf(lists.Distinct(lists.Map(own, func(e *nodeEffect) string { return e.node }))),
+			lists.FirstFew(lists.Distinct(lists.Map(own, func(e *nodeEffect) string { return e.node }))),
 			unit.Format(x.metric.Unit, math.Exp(worst.level)), unit.Format(x.metric.Unit, math.Exp(worst.typical))))
 	}
 	return found
-}
-
-// fewOf names the first of many nodes, and counts the rest.
-func fewOf(names []string) string {
-	const most = 4
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
 }
 
 // warnEvents tells of pods that were replaced and of moves between nodes.

@@ -20,6 +20,7 @@ var warnings = []func(*data) []summary.Warning{
 	warnUnequalNodes,
 	warnOnePair,
 	warnEvents,
+	warnSwitchUnseen,
 	warnEnvironment,
 	warnEncryptedBaseline,
 	warnBurstCredit,

@@ -11,7 +11,6 @@ import (
 	"tare/internal/spell"
 	"tare/internal/target"
 	"tare/internal/vocab"
-	"tare/internal/workload"
 )
 
 // A diagnosis is what doctor found for one subject.
@@ -65,9 +64,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			setUps, err := a.setUps(&f)
-			if allow != "" && allow != string(workload.Privileged) {
+			if allow != "" && allow != string(target.Privileged) {
 				err = errors.Join(err, usage(fmt.Errorf("--allow %q: doctor takes only %s",
-					allow, workload.Privileged)))
+					allow, target.Privileged)))
 			}
 			if err := errors.Join(err, checkPlainFormat(format)); err != nil {
 				return err

@@ -124,7 +124,7 @@ func planLines(p *plan.Plan, found []target.Preview) []string {
 			}
 		}
 	}
-	lines = append(lines, "Workloads, one subject at a time")
+	lines = append(append(lines, switchLines(p)...), "Workloads, one subject at a time")
 	for _, w := range p.Workloads {
 		slice := fmt.Sprintf("%v after %v of warm-up", w.Duration.Duration(), w.Warmup.Duration())
 		if w.Description.Untimed > 0 {
@@ -150,6 +150,25 @@ func planLines(p *plan.Plan, found []target.Preview) []string {
 	return lines
 }
 
+// switchLines say which of the user's programs tare will run.
+func switchLines(p *plan.Plan) []string {
+	var lines, final []string
+	for _, s := range p.Subjects {
+		if s.Switch.Program != nil {
+			lines = append(lines, fmt.Sprintf("  to %s: %q", s.Name, s.Switch.Program))
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	for _, s := range p.FinalSwitches() {
+		final = append(final, s.Name)
+	}
+	return append(append([]string{"Switches, run on this machine up to once a round"}, lines...),
+		"  The run ends with the switch to "+strings.Join(final, " and to ")+", also after Ctrl-C or a failure.",
+		"  A second Ctrl-C or kill -9 can leave the machines in either state.")
+}
+
 func rounded(d time.Duration) time.Duration {
 	if d < 10*time.Second {
 		return d.Round(100 * time.Millisecond)
@@ -162,6 +181,9 @@ func timeLines(p *plan.Plan, found []target.Preview) []string {
 	lines := plainTimeLines(p, found)
 	if profiled := p.ProfileTime(); profiled > 0 {
 		lines = append(lines, fmt.Sprintf("The profiled rounds follow, and take about %v more.", rounded(profiled)))
+	}
+	if p.FinalSwitches() != nil {
+		lines = append(lines, "The time of the switches' programs, and of any new pods, comes on top.")
 	}
 	return lines
 }

@@ -17,9 +17,9 @@ import (
 	"tare/internal/report"
 	"tare/internal/run"
 	"tare/internal/summary"
+	"tare/internal/target"
 	"tare/internal/version"
 	"tare/internal/vocab"
-	"tare/internal/workload"
 )
 
 // runFlags are those of the commands that measure.
@@ -34,7 +34,7 @@ type runFlags struct {
 func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	f.targetFlags.register(cmd, known)
 	f.addImage(cmd)
-	paths, permissions := words(vocab.Paths()), words(workload.Permissions())
+	paths, permissions := words(vocab.Paths()), words(target.Permissions())
 	var workloads, checks []string
 	for _, kind := range known.Workloads {
 		workloads = append(workloads, kind.Name)

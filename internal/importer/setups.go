@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/tool/output"
 )
@@ -69,7 +70,8 @@ func poolRenewed(samples []*sample, name string, values []string) bool {
 		return false
 	}
 	doubt(samples, "addresses-pooled", "runs with different %ss (%s) were taken as repeats, as of a pod that is "+
-		"made anew for each; if they are different things, give each as an argument of its own", name, listed(values))
+		"made anew for each; if they are different things, give each as an argument of its own",
+		name, lists.FirstFew(values))
 	for _, s := range samples {
 		if value := setupOf(s)[name]; value != "" {
 			s.keepPrivate(name, value)

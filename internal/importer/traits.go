@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/param"
 	"tare/internal/record"
 	"tare/internal/tool/output"
@@ -98,27 +98,15 @@ func traitNames(samples []*sample, traits traitsOf) []string {
 	return append(names, slices.Sorted(maps.Keys(varying))...)
 }
 
-// groupBy keeps the order in which the keys first occur.
-func groupBy[K comparable](samples []*sample, key func(*sample) K) [][]*sample {
-	var groups [][]*sample
-	index := map[K]int{}
-	for _, s := range samples {
-		k := key(s)
-		if _, known := index[k]; !known {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], s)
-	}
-	return groups
-}
-
 // repeats groups the samples that would be pooled or compared as they stand.
 func repeats(samples []*sample) [][]*sample {
-	return groupBy(samples, func(s *sample) string { return s.kind + " " + s.params.String() + " " + s.Cell.String() })
+	return lists.GroupBy(samples, func(s *sample) string {
+		return s.kind + " " + s.params.String() + " " + s.Cell.String()
+	})
 }
 
 func byInput(samples []*sample) [][]*sample {
-	return groupBy(samples, func(s *sample) int { return s.input })
+	return lists.GroupBy(samples, func(s *sample) int { return s.input })
 }
 
 // valuesOf lists a trait's known values in order of appearance.
@@ -128,7 +116,7 @@ func valuesOf(samples []*sample, traits traitsOf, name string) []string {
 
 func distinct(samples []*sample, value func(*sample) string) []string {
 	var values []string
-	for _, group := range groupBy(samples, value) {
+	for _, group := range lists.GroupBy(samples, value) {
 		if v := value(group[0]); v != "" {
 			values = append(values, v)
 		}
@@ -150,31 +138,24 @@ func doubt(samples []*sample, code, format string, args ...any) {
 	}
 }
 
-// listed names a few values in a message.
-func listed(values []string) string {
-	const most = 3
-	if len(values) > most {
-		return strings.Join(values[:most], ", ") + " and more"
-	}
-	return strings.Join(values, ", ")
-}
-
 // matchDefaultSizes makes one workload of those whose sizes only follow the MTU of each input and target.
 func matchDefaultSizes(samples []*sample) {
 	size := func(s *sample) string { return s.params["size"].String() }
 	following := slices.DeleteFunc(slices.Clone(samples), func(s *sample) bool { return !s.Tool.SizeFollowsMTU })
-	for _, group := range groupBy(following, func(s *sample) string {
+	for _, group := range lists.GroupBy(following, func(s *sample) string {
 		others := maps.Clone(s.params)
 		delete(others, "size")
 		return s.kind + " " + others.String()
 	}) {
-		places := groupBy(group, func(s *sample) string { return fmt.Sprint(s.input, " ", setupOf(s)[output.Target]) })
+		places := lists.GroupBy(group, func(s *sample) string {
+			return fmt.Sprint(s.input, " ", setupOf(s)[output.Target])
+		})
 		sizes := distinct(group, size)
 		if len(sizes) < 2 || slices.ContainsFunc(places, func(p []*sample) bool { return len(distinct(p, size)) > 1 }) {
 			continue
 		}
 		doubt(group, "size-differs", "the datagrams differ in size (%s), as the tool's default follows the MTU, and "+
-			"smaller ones cost more for each byte; give -l to compare at one size", listed(sizes))
+			"smaller ones cost more for each byte; give -l to compare at one size", lists.FirstFew(sizes))
 		for _, s := range group {
 			s.setParam("size", "mtu")
 		}

@@ -2,7 +2,11 @@
 // and that the standard library lacks. All keep the order, and none changes its input.
 package lists
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // GroupBy gathers items with equal keys, in the order of their first appearance.
 func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
@@ -45,4 +49,14 @@ func Map[T, U any](items []T, f func(T) U) []U {
 // Distinct returns the items without their repeats.
 func Distinct[T comparable](items []T) []T {
 	return Map(GroupBy(items, func(item T) T { return item }), func(same []T) T { return same[0] })
+}
+
+// FirstFew names the first few items for a message, and counts the rest.
+func FirstFew[T any](items []T) string {
+	const few = 5
+	names := strings.Join(Map(items[:min(len(items), few)], func(item T) string { return fmt.Sprint(item) }), ", ")
+	if len(items) > few {
+		return fmt.Sprintf("%s and %d more", names, len(items)-few)
+	}
+	return names
 }

@@ -23,6 +23,8 @@ type Decl struct {
 	About   Aspect
 	// IsFile marks a path on this machine, which a suite gives relative to itself.
 	IsFile bool
+	// IsProgram marks the words of a program on this machine. A suite gives its path relative to itself.
+	IsProgram bool
 	// Structure is the Go type of a list or object, whose text is JSON. A
 	// list under such a key is its value and no sweep.
 	Structure reflect.Type

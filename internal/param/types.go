@@ -139,3 +139,15 @@ func Structured[T any](name, help, example string) Key[T] {
 	key.decl.Structure = reflect.TypeFor[T]()
 	return key
 }
+
+// Program takes a program on this machine and its arguments, which no shell reads. Its words are public.
+func Program(name, help, example string) Key[[]string] {
+	key := Structured[[]string](name, help, example).Check(func(words []string) error {
+		if len(words) == 0 || words[0] == "" {
+			return errors.New("want a program and its arguments, such as " + example)
+		}
+		return nil
+	})
+	key.decl.Type, key.decl.IsProgram = "program", true
+	return key
+}

@@ -63,7 +63,9 @@ var (
 )
 
 // CommonOptions lists the options that every kind of subject takes.
-func CommonOptions() []param.Decl { return param.List(ratedLinkKey, ratedIOPSKey, ratedBandwidthKey) }
+func CommonOptions() []param.Decl {
+	return param.List(ratedLinkKey, ratedIOPSKey, ratedBandwidthKey, switchKey, settleKey, restartKey, switchTimeoutKey)
+}
 
 // CommonParams lists the parameters that every kind of workload takes.
 func CommonParams() []param.Decl { return param.List(workload.Duration, workload.Warmup) }

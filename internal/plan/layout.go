@@ -84,7 +84,7 @@ func (b *builder) firstReason(subject string) string {
 
 // obstacle says why something cannot run on a subject, or nothing. What the
 // user named and did not allow is a mistake.
-func (b *builder) obstacle(s Subject, needs target.Needs, permission workload.Permission, entry *node) string {
+func (b *builder) obstacle(s Subject, needs target.Needs, permission target.Permission, entry *node) string {
 	for _, c := range needs.Capabilities {
 		if !slices.Contains(s.Description.Offers, c) {
 			return fmt.Sprintf("the subject has no %s%s", c, c.Hint())

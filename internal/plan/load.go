@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"tare/internal/spell"
+	"tare/internal/target"
 	"tare/internal/text"
 	"tare/internal/unit"
 	"tare/internal/vocab"
-	"tare/internal/workload"
 )
 
 // Input is all that the user said about what to measure.
@@ -65,7 +65,7 @@ func Load(catalogue Catalogue, in Input) (*Plan, error) {
 func (b *builder) build(in Input) (*Plan, error) {
 	b.image = imageFlag(in.Flags)
 	for _, word := range in.Allow {
-		permission := oneOf("--allow", "permission", word, workload.Permissions(), &b.mistakes)
+		permission := oneOf("--allow", "permission", word, target.Permissions(), &b.mistakes)
 		b.plan.allowed = append(b.plan.allowed, permission)
 	}
 	b.readSubjects()
@@ -74,12 +74,14 @@ func (b *builder) build(in Input) (*Plan, error) {
 	b.readSettings()
 	paths := b.readPaths(b.root.get("paths"))
 	b.readChecks()
+	b.checkStates()
 	if len(b.mistakes) == 0 {
 		b.layOut(paths)
 	}
 	if len(b.mistakes) > 0 {
 		return nil, b.err()
 	}
+	b.watchNodes()
 	b.planProfiles()
 	b.finish()
 	return &b.plan, nil

@@ -6,7 +6,6 @@ import (
 
 	"tare/internal/run/schedule"
 	"tare/internal/target"
-	"tare/internal/workload"
 )
 
 // This file plans on how many nodes each subject is measured.
@@ -46,7 +45,7 @@ func (p *Plan) Tours() bool { return slices.ContainsFunc(p.Subjects, Subject.Tou
 
 // SideBySide reports whether several of a touring subject's pairs may be loaded at once.
 func (p *Plan) SideBySide(s Subject) bool {
-	return s.MaxLoad == 0 && slices.Contains(p.allowed, workload.Disruptive)
+	return s.MaxLoad == 0 && slices.Contains(p.allowed, target.Disruptive)
 }
 
 // Passes returns how often each node of these groups sends, and receives.

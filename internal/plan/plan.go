@@ -34,7 +34,7 @@ type Plan struct {
 	// budgetGiven is set where the user chose the Record's.
 	budgetGiven bool
 	// allowed holds what --allow gave.
-	allowed []workload.Permission
+	allowed []target.Permission
 	// Private is as in record.Header.
 	Private map[string]param.Identity
 }
@@ -49,6 +49,7 @@ type Subject struct {
 	Named       bool
 	// NamedPaths are the paths that the user asked for.
 	NamedPaths []vocab.Path
+	Switch     Switch
 }
 
 // A Workload is a planned workload.
@@ -107,7 +108,7 @@ func (p *Plan) RoundTime() (total time.Duration) {
 	for _, w := range p.Workloads {
 		total += w.RoundTime()
 	}
-	return total
+	return total + p.SwitchTime()
 }
 
 // Longest is how long the measuring is expected to take at most.

@@ -6,8 +6,8 @@ import (
 
 	"tare/internal/record"
 	"tare/internal/run/schedule"
+	"tare/internal/target"
 	"tare/internal/vocab"
-	"tare/internal/workload"
 )
 
 // This file plans the profiled rounds of --explain.
@@ -23,7 +23,7 @@ func (b *builder) planProfiles() {
 		})
 		switch {
 		case !b.plan.Record.Explain || !isLoaded:
-		case s.Cluster != "" && !slices.Contains(b.plan.allowed, workload.Privileged):
+		case s.Cluster != "" && !slices.Contains(b.plan.allowed, target.Privileged):
 			b.plan.Skips = append(b.plan.Skips, record.Skip{
 				Subject: s.Name, Profile: true,
 				Reason: "its pods sample the whole node as root, so it needs --allow privileged",
@@ -69,5 +69,6 @@ func (p *Plan) ProfileTime() time.Duration {
 	if round == 0 {
 		return 0
 	}
+	round += p.SwitchTime()
 	return time.Duration(p.ProfileRounds(round)) * round
 }

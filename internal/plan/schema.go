@@ -104,6 +104,8 @@ func objectOf(decls []param.Decl, sweeps bool) *schema {
 
 func valueOf(decl param.Decl) *schema {
 	switch {
+	case decl.IsProgram:
+		return &schema{Types: []string{"array", "string"}, Items: &schema{Types: scalars}}
 	case decl.Structure != nil:
 		return &schema{Types: []string{"array", "object"}}
 	case decl.Choices != nil:

@@ -1,11 +1,14 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"tare/internal/param"
 	"tare/internal/spell"
@@ -60,6 +63,13 @@ func (b *builder) notePrivate(entry *node, decls []param.Decl) {
 func readValues(decl param.Decl, n *node, sweeps bool, m *mistakes) []param.Value {
 	items := n.each()
 	switch {
+	case decl.IsProgram:
+		program, err := locateProgram(n)
+		if err != nil {
+			m.addf(n.at, "%s: %v", decl.Name, err)
+			return nil
+		}
+		items = []*node{{at: n.at, text: program.asJSON(decl.Structure)}}
 	case decl.Structure != nil:
 		items = []*node{{at: n.at, text: n.asJSON(decl.Structure)}}
 	case len(items) == 0, len(items) > 1 && !sweeps:
@@ -99,6 +109,26 @@ func readValue(decl param.Decl, n *node) (param.Value, error) {
 		}
 	}
 	return decl.Parse(text)
+}
+
+// locateProgram returns the words as a list, whose first names the program from the working folder.
+func locateProgram(n *node) (*node, error) {
+	words := slices.Clone(n.each())
+	if len(words) == 0 || slices.ContainsFunc(words, func(word *node) bool { return word.shape != scalar }) {
+		return nil, errors.New("want a program and its arguments as a list of plain words, such as [./set.sh, on]")
+	}
+	path := words[0].text
+	if dir := filepath.Clean(words[0].dir); dir != "." && strings.Contains(path, "/") && !filepath.IsAbs(path) {
+		path = dir + "/" + filepath.Clean(path)
+	}
+	if _, err := exec.LookPath(path); err != nil {
+		if strings.Contains(words[0].text, " ") {
+			return nil, fmt.Errorf("%w; no shell splits it, so write its words as a list: [./set.sh, on]", err)
+		}
+		return nil, err
+	}
+	words[0] = &node{text: path}
+	return &node{shape: list, items: words}, nil
 }
 
 // readSingle is readAxes where no sweep is allowed. It fills in the defaults.

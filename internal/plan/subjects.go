@@ -125,9 +125,9 @@ func (b *builder) readSubject(entry *node, name string) {
 		Subject: record.Subject{
 			Name: name, Kind: kind.Name, Options: options, Meanings: param.MeaningsOf(decls, options), MaxLoad: maxLoad,
 			Bare: description.Bare, Lab: !description.Remote, Cluster: description.Cluster,
-			Note: description.Note, Rated: rated,
+			Note: description.Note, Rated: rated, SwitchedBy: options[switchKey.Name()].String(),
 		},
-		Provider: kind, Description: description, Named: !entry.implied,
+		Provider: kind, Description: description, Named: !entry.implied, Switch: b.readSwitch(entry, options),
 	})
 }
 

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tare/internal/lists"
 )
 
 const (
@@ -111,7 +112,7 @@ func (c *Client) Sweep(ctx context.Context, q Query) (notes []string, err error)
 			pause = max(pause, RetryInterval)
 		}
 		if time.Since(answered) > outageTimeout || Sleep(ctx, pause) != nil {
-			return nil, cmp.Or(err, fmt.Errorf("still there: %s", FirstFew(left)))
+			return nil, cmp.Or(err, fmt.Errorf("still there: %s", lists.FirstFew(left)))
 		}
 	}
 }
@@ -160,17 +161,4 @@ func (c *Client) delete(ctx context.Context, o Object, force bool) error {
 		return fmt.Errorf("delete %v: %w", o, err)
 	}
 	return nil
-}
-
-// FirstFew names the first few items.
-func FirstFew[T any](items []T) string {
-	const few = 5
-	var names []string
-	for _, item := range items[:min(len(items), few)] {
-		names = append(names, fmt.Sprint(item))
-	}
-	if len(items) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-few)
-	}
-	return strings.Join(names, ", ")
 }

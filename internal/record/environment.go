@@ -15,6 +15,8 @@ type Environment struct {
 	Network *Network `json:"network,omitempty"`
 	Cluster *Cluster `json:"cluster,omitempty"`
 	Storage *Storage `json:"storage,omitempty"`
+	// Sysctls are those, of all that could be read, that differ between the states of a run that switches.
+	Sysctls []PlacedSysctl `json:"sysctls,omitempty"`
 }
 
 // A Node is one machine that the subject ran on.
@@ -67,6 +69,12 @@ type Machine struct {
 type Sysctl struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+}
+
+// A PlacedSysctl is a setting on the nodes or in the pods. Its value lists the different ones of the two ends.
+type PlacedSysctl struct {
+	Sysctl
+	InPods bool `json:"in-pods,omitempty"`
 }
 
 // A Mitigation is the kernel's word on one CPU vulnerability.

@@ -73,6 +73,8 @@ type Subject struct {
 	// Note must be shown with the subject, such as "user-space WireGuard".
 	Note  string `json:"note,omitempty"`
 	Rated Rating `json:"rated,omitzero"`
+	// SwitchedBy is the program that puts the machines into the subject's state, if it has one.
+	SwitchedBy string `json:"switched-by,omitempty"`
 }
 
 // A Rating holds the limits that a subject is said to have. Zero is unstated.

@@ -20,6 +20,7 @@ type Line struct {
 	Event       *Event         `json:"event,omitempty"`
 	RoundTrip   *PathRoundTrip `json:"round-trip,omitempty"`
 	Profile     *Profile       `json:"profile,omitempty"`
+	Switch      *Switch        `json:"switch,omitempty"`
 	End         *End           `json:"end,omitempty"`
 
 	histograms []namedHistogram // of the Trial, where Skim has decoded them
@@ -40,6 +41,7 @@ type Run struct {
 	Events          []Event
 	LeastRoundTrips []PathRoundTrip
 	Profiles        []Profile
+	Switches        []Switch
 	// End is nil where the run was killed, and in imported data.
 	End *End
 
@@ -72,6 +74,8 @@ func (r *Run) Add(line Line) {
 		r.LeastRoundTrips = append(r.LeastRoundTrips, *line.RoundTrip)
 	case line.Profile != nil:
 		r.Profiles = append(r.Profiles, *line.Profile)
+	case line.Switch != nil:
+		r.Switches = append(r.Switches, *line.Switch)
 	case line.CNI != nil:
 		r.CNI = append(r.CNI, *line.CNI)
 	case line.Header != nil:

@@ -168,9 +168,8 @@ type NodeUsage struct {
 	Memory unit.Size    `json:"memory,omitempty"` // in use, without buffers and cache
 	// FullestCore is the most that any one core was busy.
 	FullestCore unit.Seconds `json:"fullest-core,omitempty"`
-	// FullestSoftirq is the part of that which went to softirqs, and FullestUser to user space.
+	// FullestSoftirq is the part of that which went to softirqs.
 	FullestSoftirq unit.Seconds `json:"fullest-softirq,omitempty"`
-	FullestUser    unit.Seconds `json:"fullest-user,omitempty"`
 }
 
 // An Idle slice is the usage of a subject's nodes while nothing is loaded. It serves its batch and those after it.

@@ -9,6 +9,7 @@ import (
 
 	"tare/internal/agent"
 	"tare/internal/agent/rpc"
+	"tare/internal/lists"
 	"tare/internal/target"
 )
 
@@ -18,21 +19,24 @@ const renewTimeout = 3 * time.Minute
 // restartDivisor keeps the restarts of a workload's real servers to one part in so many of its time.
 const restartDivisor = 10
 
-// startBatch restarts the workers of every agent and the real servers that are
+// startBatch restarts the workers of every agent in the current state and the real servers that are
 // due, and now and then records what the nodes use with no load.
 func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	due := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return !j.serversAreDue() })
-	inUse := make([][]*target.Endpoint, len(r.subjects))
-	err := inParallel(r.subjects, func(i int, s *subject) (err error) {
+	if batch != r.batch {
+		r.batch, r.due = batch, lists.Filter(r.jobs, (*job).serversAreDue)
+	}
+	st := r.current
+	inUse := make([][]*target.Endpoint, len(st.subjects))
+	err := inParallel(st.subjects, func(i int, s *subject) (err error) {
 		s.batches++
 		turns := s.turnsIn(round, batch)
 		if inUse[i], err = r.renewSubject(ctx, s, turns); err != nil {
 			return s.wrap(err)
 		}
 		for _, c := range s.cells {
-			if c.goesOn() && c.hasServer() && s.tour == nil && slices.Contains(due, c.job) {
+			if c.goesOn() && c.hasServer() && s.tour == nil && slices.Contains(r.due, c.job) {
 				r.restartServers(ctx, c, turns[0].at)
 			}
 		}
@@ -41,9 +45,9 @@ func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	if err != nil {
 		return err
 	}
-	if length := r.idleLength(round, batch, inUse); length > 0 {
+	if length := st.idleLength(round, batch, inUse); length > 0 {
 		r.measureIdle(ctx, batch, length, inUse)
-		r.idleRound, r.idleEnd = round, time.Now()
+		st.idleRound, st.idleEnd = round, time.Now()
 	}
 	return r.saveErr
 }

@@ -24,11 +24,11 @@ const fewestRounds = 3
 
 // lookForBursts gives each stream and disk load one long trial on each subject that may have credit.
 // Where the rate steps down, the warm-ups of all that load the same link or disk grow to outlast the step.
-func (r *runner) lookForBursts(ctx context.Context) error {
+func (r *runner) lookForBursts(ctx context.Context, st *state) error {
 	if !looksForBursts(r.plan) {
 		return nil
 	}
-	for _, s := range r.subjects {
+	for _, s := range st.subjects {
 		for _, resource := range []vocab.Resource{vocab.Network, vocab.Storage} {
 			cells := slices.DeleteFunc(slices.Clone(s.cells), func(c *cell) bool { return !c.mayBurst(resource) })
 			for i, c := range cells {
@@ -42,6 +42,12 @@ func (r *runner) lookForBursts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *subject) mayBurst() bool {
+	return slices.ContainsFunc(s.cells, func(c *cell) bool {
+		return c.job.Description.ShowsBursts && c.mayBurst(c.job.Loads)
+	})
 }
 
 func (c *cell) mayBurst(resource vocab.Resource) bool {

@@ -19,13 +19,13 @@ const checkTimeout = 5 * time.Minute
 
 // runChecks takes one subject at a time, before any load. Checks that prove a
 // feature come first, since the others may build on their answers.
-func (r *runner) runChecks(ctx context.Context) error {
+func (r *runner) runChecks(ctx context.Context, st *state) error {
 	proofs := lists.Filter(r.plan.Checks, func(c plan.Check) bool { return c.Proves != "" })
 	others := lists.Filter(r.plan.Checks, func(c plan.Check) bool { return c.Proves == "" })
 	for _, check := range slices.Concat(proofs, others) {
 		for _, name := range check.Subjects {
 			s := r.subject(name)
-			if s == nil {
+			if s == nil || s.state != st {
 				continue
 			}
 			answers, err := r.runCheck(ctx, check, s)
@@ -70,6 +70,6 @@ func (r *runner) runCheck(ctx context.Context, check plan.Check, s *subject) ([]
 	if err != nil {
 		return nil, err
 	}
-	site.Network, site.Proven = s.network, s.proven
+	site.Network, site.Proven = s.environment.Network, s.proven
 	return check.Run(ctx, site)
 }

@@ -22,7 +22,7 @@ const (
 	cniTimeout = 10 * time.Second
 )
 
-func (s *subject) cniAtRest() target.CNIReading {
+func (s *subject) readCNIAtRest() target.CNIReading {
 	if meter, ok := s.live.(target.CNIMeter); ok {
 		return meter.CNIAtRest()
 	}
@@ -32,8 +32,8 @@ func (s *subject) cniAtRest() target.CNIReading {
 // sampleCNI does not try again where the CNI's pods could not be read at first.
 func (s *subject) sampleCNI(ctx context.Context) target.CNIReading {
 	meter, ok := s.live.(target.CNIMeter)
-	if !ok || len(meter.CNIAtRest().Pods) == 0 {
-		return s.cniAtRest()
+	if !ok || len(s.cniAtRest.Pods) == 0 {
+		return s.cniAtRest
 	}
 	ctx, cancel := context.WithTimeout(ctx, cniTimeout)
 	defer cancel()
@@ -61,14 +61,20 @@ func (r *runner) meterCNI(ctx context.Context) (stop func()) {
 			}})
 		}
 	}
+	sample := func(s *subject) target.CNIReading {
+		if r.plan.Alternates(s.Subject) && len(s.cniAtRest.Pods) > 0 {
+			return target.CNIReading{Reason: "the run switched the cluster between states, which that figure would mix"}
+		}
+		return s.sampleCNI(ctx)
+	}
 	before := make([]target.CNIReading, len(r.subjects))
 	for i, s := range r.subjects {
-		save(s, true, settled(s.cniAtRest()))
-		before[i] = s.sampleCNI(ctx)
+		save(s, true, settled(s.cniAtRest))
+		before[i] = sample(s)
 	}
 	return func() {
 		for i, s := range r.subjects {
-			save(s, false, since(before[i], s.sampleCNI(ctx)))
+			save(s, false, since(before[i], sample(s)))
 		}
 	}
 }

@@ -30,9 +30,9 @@ func IdleTime(nodes int, sideBySide bool) time.Duration {
 }
 
 // idleLength is 0 for a batch that takes no idle slice.
-func (r *runner) idleLength(round, batch int, inUse [][]*target.Endpoint) time.Duration {
+func (st *state) idleLength(round, batch int, inUse [][]*target.Endpoint) time.Duration {
 	hasNewNodes := false
-	for i, s := range r.subjects {
+	for i, s := range st.subjects {
 		for _, e := range inUse[i] {
 			hasNewNodes = hasNewNodes || s.Description.Remote && !s.seenIdle[e.Node]
 			s.seenIdle[e.Node] = true
@@ -43,18 +43,18 @@ func (r *runner) idleLength(round, batch int, inUse [][]*target.Endpoint) time.D
 		return firstIdle
 	case batch == 1:
 		return shortestIdle
-	case round < r.idleRound+idleRounds:
+	case round < st.idleRound+idleRounds:
 		return 0
 	}
-	return min(max(time.Since(r.idleEnd)/idleDivisor, shortestIdle), longestIdle)
+	return min(max(time.Since(st.idleEnd)/idleDivisor, shortestIdle), longestIdle)
 }
 
 // measureIdle saves what each subject's nodes use with no load. It reads each
 // kernel through one agent only: the work of asking all the agents on it would
 // pass for its idle use, and be taken off every trial.
 func (r *runner) measureIdle(ctx context.Context, batch int, length time.Duration, inUse [][]*target.Endpoint) {
-	seen := make([][]machine.Sample, len(r.subjects))
-	_ = inParallel(r.subjects, func(i int, s *subject) error {
+	seen := make([][]machine.Sample, len(r.current.subjects))
+	_ = inParallel(r.current.subjects, func(i int, s *subject) error {
 		if seen[i] = sample(ctx, inUse[i], false); seen[i] != nil {
 			s.learnKernels(inUse[i], seen[i])
 		}
@@ -78,7 +78,7 @@ func (r *runner) measureIdle(ctx context.Context, batch int, length time.Duratio
 	if before == nil || after == nil {
 		return
 	}
-	for i, s := range r.subjects {
+	for i, s := range r.current.subjects {
 		var from, to []machine.Sample
 		for _, own := range seen[i] {
 			kernel := slices.Index(boots, own.Boot)

@@ -90,7 +90,6 @@ func (s *subject) usage(before, after []machine.Sample) *record.Usage {
 			Node: k.node, Shared: k.shared, Cores: end.Cores, Memory: end.Memory,
 			Span: unit.SecondsOf(span), Busy: unit.SecondsOf(busy), Steal: unit.SecondsOf(steal),
 			FullestCore: unit.SecondsOf(fullest.Busy), FullestSoftirq: unit.SecondsOf(fullest.Softirq),
-			FullestUser: unit.SecondsOf(fullest.User),
 		})
 	}
 	return usage

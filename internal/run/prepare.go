@@ -11,22 +11,12 @@ import (
 	"tare/internal/vocab"
 )
 
-// prepareCells readies every cell before any load. It first finds all that is
+// prepareCells readies every cell of a state. It first finds all that is
 // missing, which is quick, and only then starts servers and lays out files.
-func (r *runner) prepareCells(ctx context.Context) error {
-	for _, w := range r.plan.Workloads {
-		j := &job{Workload: w}
-		for _, planned := range w.Cells {
-			if s := r.subject(planned.Subject); s != nil {
-				c := &cell{Cell: planned, job: j, subject: s}
-				j.cells, s.cells = append(j.cells, c), append(s.cells, c)
-			}
-		}
-		r.jobs = append(r.jobs, j)
-	}
+func (r *runner) prepareCells(ctx context.Context, st *state) error {
 	steps := []func(context.Context, *cell) error{r.inspectCell, r.measureRoundTrip, r.tryUDP, r.startCell}
 	for _, step := range steps {
-		if err := r.tryCells(ctx, step); err != nil {
+		if err := tryCells(ctx, st, step); err != nil {
 			return err
 		}
 		if err := r.skipUnsupported(); err != nil {
@@ -85,8 +75,8 @@ func (r *runner) startCell(ctx context.Context, c *cell) error {
 
 // tryCells applies a step to every cell, subjects side by side. It marks a cell
 // that is unsupported, unless the user named what it lacks, which is an error.
-func (r *runner) tryCells(ctx context.Context, step func(context.Context, *cell) error) error {
-	return inParallel(r.subjects, func(_ int, s *subject) error {
+func tryCells(ctx context.Context, st *state, step func(context.Context, *cell) error) error {
+	return inParallel(st.subjects, func(_ int, s *subject) error {
 		for _, c := range s.cells {
 			if c.unsupported != nil {
 				continue

@@ -22,16 +22,16 @@ import (
 // This file samples the kernels' stacks. It does so after the plain rounds, which it thus leaves undisturbed.
 
 // tryProfiles finds out before any load whose kernels let themselves be sampled. The run goes on without the others.
-func (r *runner) tryProfiles(ctx context.Context) error {
-	refusals := make([]error, len(r.subjects))
-	_ = inParallel(r.subjects, func(i int, s *subject) error {
+func (r *runner) tryProfiles(ctx context.Context, st *state) error {
+	refusals := make([]error, len(st.subjects))
+	_ = inParallel(st.subjects, func(i int, s *subject) error {
 		if s.Needs.Profile {
 			refusals[i] = r.tryProfile(ctx, s)
 			s.isProfiled = refusals[i] == nil
 		}
 		return nil
 	})
-	for i, s := range r.subjects {
+	for i, s := range st.subjects {
 		if errors.Is(refusals[i], target.ErrAbort) || ctx.Err() != nil {
 			return s.wrap(errors.Join(refusals[i], ctx.Err()))
 		}
@@ -131,7 +131,7 @@ func (c *cell) profiled(
 // profileRounds measures each cell that can be profiled, on its subject's first pair of nodes.
 func (r *runner) profileRounds(ctx context.Context) error {
 	var jobs []schedule.Job
-	var round time.Duration
+	round := r.switchTime()
 	for _, j := range r.jobs {
 		cells := lists.Filter(j.cells, func(c *cell) bool { return c.subject.isProfiled && c.canBeProfiled() })
 		if len(cells) == 0 {
@@ -140,7 +140,7 @@ func (r *runner) profileRounds(ctx context.Context) error {
 		expected := j.ProfileRoundTime() / time.Duration(len(j.Cells)) * time.Duration(len(cells))
 		round += expected
 		jobs = append(jobs, schedule.Job{
-			Name: j.ID + ", profiled", Cells: len(cells), Expected: expected,
+			Name: j.ID + ", profiled", Cells: len(cells), States: r.statesOf(cells), Expected: expected,
 			Measure: func(ctx context.Context, cell, round, batch int) error {
 				return r.profileTrial(ctx, cells[cell], round, batch)
 			},
@@ -162,7 +162,8 @@ func (r *runner) profileRounds(ctx context.Context) error {
 	}
 	before := time.Since(r.roundsStart)
 	_, err := schedule.Run(ctx, schedule.Config{
-		Rounds: r.plan.ProfileRounds(round), Seed: r.plan.Seed + 1, Now: time.Now, Renew: r.renewForProfiles,
+		Rounds: r.plan.ProfileRounds(round), Seed: r.plan.Seed + 1, Now: time.Now,
+		Switch: r.switchForRound, Renew: r.renewForProfiles,
 		Progress: func(p schedule.Progress) {
 			p.Elapsed += before
 			r.Progress(p)
@@ -173,7 +174,7 @@ func (r *runner) profileRounds(ctx context.Context) error {
 
 // renewForProfiles restarts the workers of all subjects at once, so that no trial's idle slice sees that.
 func (r *runner) renewForProfiles(ctx context.Context, _, _ int) error {
-	return inParallel(r.subjects, func(_ int, s *subject) error {
+	return inParallel(r.current.subjects, func(_ int, s *subject) error {
 		if !s.isProfiled {
 			return nil
 		}

@@ -45,6 +45,9 @@ func (r *runner) recheckSuspects(ctx context.Context) error {
 		if s.fleet == nil || c.givenUp || time.Now().After(end) {
 			continue
 		}
+		if err := r.enter(ctx, s.state); err != nil {
+			return err
+		}
 		matchups, err := r.readyMatchups(ctx, s, suspect)
 		if err == nil && len(matchups) > 0 {
 			r.Log(fmt.Sprintf("%s on %s: %s seems slow as a %s; measuring it again",

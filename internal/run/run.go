@@ -4,6 +4,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -24,7 +25,7 @@ import (
 	"tare/internal/vocab"
 )
 
-// cleanUpTimeout bounds the removal of all that a run made.
+// cleanUpTimeout bounds the removal of all that a subject has made.
 const cleanUpTimeout = 3 * time.Minute
 
 // Options are what a run needs beside its plan.
@@ -36,6 +37,8 @@ type Options struct {
 	// Log shows one line. It may be called from several goroutines.
 	Log      func(line string)
 	Progress func(schedule.Progress)
+	// RunProgram, if set, takes the place of local.Run for the switches.
+	RunProgram func(context.Context, []string) error
 }
 
 // NewID returns a run id.
@@ -59,23 +62,30 @@ func lifetime(p *plan.Plan) time.Duration {
 		longest = time.Duration(target.LargestGroup*max(p.Record.Rounds, schedule.Passes(target.LargestGroup))) *
 			p.RoundTime()
 	}
+	const roundsInABudget = 24
+	for _, s := range p.Subjects {
+		if s.Switch.Program != nil {
+			longest += time.Duration(cmp.Or(p.Record.Rounds, roundsInABudget)) * s.Switch.Timeout / 3
+		}
+	}
 	return 3*(longest+p.ProfileTime()) + 30*time.Minute
 }
 
 // A runner holds the state of one run.
 type runner struct {
 	Options
+	switchboard
 	plan     *plan.Plan
 	out      *record.Writer
 	token    probe.Token
 	start    time.Time
-	subjects []*subject // those that opened
+	subjects []*subject // all but those that are skipped
 	jobs     []*job
 	skips    []record.Skip
 	stopping *analysis.Stopping
-	// idleRound is the round before which the last idle slice was taken, and idleEnd when that ended.
-	idleRound int
-	idleEnd   time.Time
+	// batch is the last that was started, and due holds the jobs whose servers restart for it.
+	batch int
+	due   []*job
 	// roundsStart is when the first round began.
 	roundsStart time.Time
 	// On a tour, round is the first of those being measured side by side, and lastRound the last.
@@ -97,6 +107,7 @@ func Measure(ctx context.Context, p *plan.Plan, out *record.Writer, options Opti
 	case err != nil:
 		end.Stop, end.Error = vocab.StopFailed, err.Error()
 	}
+	err = errors.Join(err, r.switchBack(context.WithoutCancel(ctx)))
 	for _, s := range r.subjects {
 		r.saveEvents(s)
 	}
@@ -105,26 +116,20 @@ func Measure(ctx context.Context, p *plan.Plan, out *record.Writer, options Opti
 	if !errors.Is(err, r.saveErr) {
 		err = errors.Join(err, r.saveErr)
 	}
-	return errors.Join(err, r.cleanUp(context.WithoutCancel(ctx)))
+	return errors.Join(err, r.cleanUp(ctx))
 }
 
 func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	for _, skip := range r.plan.Skips {
 		r.skip(skip)
 	}
-	steps := []func(context.Context) error{
-		r.openSubjects, r.saveEnvironments, r.saveFleets, r.prepareCells, r.tryProfiles, r.fitToRoundTrips,
-		r.lookForBursts, r.runChecks,
-	}
-	for _, step := range steps {
-		if err := errors.Join(step(ctx), r.saveErr); err != nil {
-			return vocab.StopFailed, err
-		}
+	if err := r.prepare(ctx); err != nil {
+		return vocab.StopFailed, err
 	}
 	settings := r.plan.Record
 	config := schedule.Config{
 		Rounds: settings.Rounds, Budget: r.budget, Seed: r.plan.Seed,
-		Renew: r.startBatch, Progress: r.Progress, Now: time.Now,
+		Switch: r.switchForRound, Renew: r.startBatch, Progress: r.Progress, Now: time.Now,
 	}
 	for _, s := range r.subjects {
 		config.LeastBatches = max(config.LeastBatches, len(s.pairs()))
@@ -133,7 +138,7 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	var jobs []schedule.Job
 	for _, j := range r.jobs {
 		jobs = append(jobs, schedule.Job{
-			Name: j.ID, Cells: len(j.cells), Expected: j.RoundTime(),
+			Name: j.ID, Cells: len(j.cells), States: r.statesOf(j.cells), Expected: j.RoundTime(),
 			Measure: func(ctx context.Context, cell, round, batch int) error {
 				if config.Next != nil {
 					round, batch = r.round, r.round
@@ -156,6 +161,35 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	return stop, err
 }
 
+// prepare does all that comes before the rounds. Whatever can stop the run is found in every state before any load.
+func (r *runner) prepare(ctx context.Context) error {
+	r.layOut()
+	for _, st := range r.states {
+		if err := r.inState(ctx, st, r.readEnvironments, r.saveFleets, r.prepareCells, r.tryProfiles); err != nil {
+			return err
+		}
+	}
+	r.saveEnvironments()
+	r.fitToRoundTrips()
+	for _, st := range slices.Backward(r.states) {
+		if len(r.plan.Checks) > 0 || looksForBursts(r.plan) && slices.ContainsFunc(st.subjects, (*subject).mayBurst) {
+			if err := r.inState(ctx, st, r.lookForBursts, r.runChecks); err != nil {
+				return err
+			}
+		}
+	}
+	return r.saveErr
+}
+
+func (r *runner) inState(ctx context.Context, st *state, steps ...func(context.Context, *state) error) error {
+	for _, step := range slices.Insert(steps, 0, r.enter) {
+		if err := errors.Join(step(ctx, st), r.saveErr); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *runner) save(line record.Line) {
 	if r.saveErr == nil {
 		r.saveErr = r.out.Write(line)
@@ -170,16 +204,7 @@ func (r *runner) skip(s record.Skip) {
 }
 
 func (r *runner) cleanUp(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, cleanUpTimeout)
-	defer cancel()
-	err := inParallel(r.subjects, func(_ int, s *subject) error {
-		var errs []error
-		for _, c := range s.cells {
-			errs = append(errs, c.close(ctx))
-		}
-		return errors.Join(append(errs, s.wrap(s.live.Close(ctx)))...)
-	})
-	if err != nil {
+	if err := inParallel(r.subjects, func(_ int, s *subject) error { return s.close(ctx) }); err != nil {
 		return fmt.Errorf("clean up (`tare clean` removes what is left): %w", err)
 	}
 	return nil

@@ -124,7 +124,7 @@ func (f *fixture) measure() *fixture {
 			defer mu.Unlock()
 			f.log = append(f.log, line)
 		}
-		f.err = run.Measure(ctx, f.plan, out, run.Options{ID: "testrun1", Log: log,
+		f.err = run.Measure(ctx, f.plan, out, run.Options{ID: "testrun1", Log: log, RunProgram: f.RunProgram,
 			Progress: func(schedule.Progress) {}})
 	})
 	for what, n := range open {

@@ -26,6 +26,9 @@ func requestSite(path vocab.Path, needs target.Needs) siteRequest {
 func (r *runner) site(
 	ctx context.Context, s *subject, want siteRequest, at target.Placement,
 ) (site workload.Site, err error) {
+	if s.state != r.current {
+		return site, target.Abort("the machines are not in the state of %s", s.Name)
+	}
 	site = workload.Site{
 		Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Description.Remote, Token: r.token,
 		RoundTrip: s.roundTrips[want.path],

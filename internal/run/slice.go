@@ -61,7 +61,7 @@ func (r *runner) measureRoundTrip(ctx context.Context, c *cell) error {
 }
 
 // fitToRoundTrips saves them, and fits each workload's slice to its longest path.
-func (r *runner) fitToRoundTrips(context.Context) error {
+func (r *runner) fitToRoundTrips() {
 	for _, s := range r.subjects {
 		for _, path := range vocab.Paths() {
 			if least := unit.SecondsOf(s.roundTrips[path]); least > 0 {
@@ -74,7 +74,6 @@ func (r *runner) fitToRoundTrips(context.Context) error {
 		r.grow(j, j.Description.AtRoundTrip(farthest.roundTrip()).Good,
 			fmt.Sprintf("the round trip of %s is %s", farthest.Cell, inWords(farthest.roundTrip())))
 	}
-	return nil
 }
 
 func (c *cell) roundTrip() time.Duration { return c.subject.roundTrips[c.Path] }
@@ -159,9 +158,9 @@ func (c *cell) doubtSlice(t *record.Trial, slice probe.Slice) {
 	doubt(c.job.Description.AtLatency(latency), "a request takes %s, which is too long to measure", latency)
 }
 
-// budget grows with the slices, unless the user gave it.
+// budget grows with the slices and the switches, unless the user gave it.
 func (r *runner) budget() time.Duration {
-	var round time.Duration
+	round := r.switchTime()
 	for _, j := range r.jobs {
 		round += j.RoundTime()
 	}

@@ -8,19 +8,24 @@ import (
 	"time"
 
 	"tare/internal/agent/rpc"
+	"tare/internal/lists"
 	"tare/internal/plan"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/vocab"
 )
 
-// A subject is a planned subject that is set up.
+// A subject is a planned subject in a run.
 type subject struct {
 	plan.Subject
+	// live is nil before the subject's state is first entered, and outside that state if the subject restarts.
 	live  target.Subject
+	state *state
 	cells []*cell
-	// network is that of its environment.
-	network *record.Network
+	// wasOpened is set once it has been live, and isSwitchedOn while it keeps something on machines that it shares.
+	wasOpened, isSwitchedOn bool
+	environment             record.Environment
+	cniAtRest               target.CNIReading
 	// proven has the answers of its checks that prove a feature.
 	proven map[vocab.Feature]vocab.Status
 	// fleet is nil where the subject has only one pair to offer, and tour unless every node has its turn.
@@ -51,7 +56,7 @@ func (s *subject) wrap(err error) error {
 	return fmt.Errorf("%s: %w", s.Name, err)
 }
 
-// subject returns the open subject of that name, or nil.
+// subject returns the subject of that name, or nil if it is skipped.
 func (r *runner) subject(name string) *subject {
 	if i := slices.IndexFunc(r.subjects, func(s *subject) bool { return s.Name == name }); i >= 0 {
 		return r.subjects[i]
@@ -59,39 +64,57 @@ func (r *runner) subject(name string) *subject {
 	return nil
 }
 
-// openSubjects sets all subjects up side by side. The first that fails for
-// good stops the others.
-func (r *runner) openSubjects(ctx context.Context) error {
+// layOut gives each planned subject its state and its cells. It leaves out one for which all is skipped.
+func (r *runner) layOut() {
+	for _, s := range r.plan.Subjects {
+		if len(s.Needs.Capabilities) > 0 {
+			r.subjects = append(r.subjects, &subject{
+				Subject: s, seenIdle: map[string]bool{}, kernels: map[string]*kernel{},
+				roundTrips: map[vocab.Path]time.Duration{}, udp: map[vocab.Path]error{},
+			})
+		}
+	}
+	for _, together := range r.plan.States() {
+		st := &state{}
+		for _, planned := range together {
+			if s := r.subject(planned.Name); s != nil {
+				s.state, st.subjects = st, append(st.subjects, s)
+			}
+		}
+		r.states = append(r.states, st)
+	}
+	for _, w := range r.plan.Workloads {
+		j := &job{Workload: w}
+		for _, planned := range w.Cells {
+			c := &cell{Cell: planned, job: j, subject: r.subject(planned.Subject)}
+			j.cells, c.subject.cells = append(j.cells, c), append(c.subject.cells, c)
+		}
+		r.jobs = append(r.jobs, j)
+	}
+}
+
+// openSubjects sets those of a state up side by side, unless they are. The first that fails for good stops the others.
+func (r *runner) openSubjects(ctx context.Context, st *state) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	opened, unsupported := make([]target.Subject, len(r.plan.Subjects)), make([]error, len(r.plan.Subjects))
-	_ = inParallel(r.plan.Subjects, func(i int, s plan.Subject) error {
-		if len(s.Needs.Capabilities) == 0 {
-			return nil // All that was planned for it is skipped.
-		}
-		live, err := s.Provider.Open(ctx, r.Request(r.plan, i))
-		switch {
+	closed := lists.Filter(st.subjects, func(s *subject) bool { return s.live == nil })
+	unsupported := make([]error, len(closed))
+	_ = inParallel(closed, func(i int, s *subject) error {
+		index := slices.IndexFunc(r.plan.Subjects, func(planned plan.Subject) bool { return planned.Name == s.Name })
+		switch live, err := s.Provider.Open(ctx, r.Request(r.plan, index)); {
 		case err == nil:
-			opened[i] = live
-		case errors.Is(err, errors.ErrUnsupported) && !s.Named && s.Name != r.plan.Baseline():
+			s.live, s.wasOpened = live, true
+			s.fleet, _ = live.(target.Fleet)
+		case errors.Is(err, errors.ErrUnsupported) && !s.Named && s.Name != r.plan.Baseline() && !s.wasOpened:
 			unsupported[i] = err
 		default:
 			fail(fmt.Errorf("set up %s: %w", s.Name, err))
 		}
 		return nil
 	})
-	for i, s := range r.plan.Subjects {
-		if opened[i] != nil {
-			fleet, _ := opened[i].(target.Fleet)
-			r.subjects = append(r.subjects, &subject{
-				Subject: s, live: opened[i], fleet: fleet, seenIdle: map[string]bool{},
-				kernels: map[string]*kernel{}, roundTrips: map[vocab.Path]time.Duration{},
-				udp: map[vocab.Path]error{},
-			})
-		}
+	for i, s := range closed {
 		if unsupported[i] != nil {
-			r.skip(record.Skip{Subject: s.Name, Reason: unsupported[i].Error()})
-			r.Log(fmt.Sprintf("%s: skipped: %v", s.Name, unsupported[i]))
+			r.skipSubject(s, unsupported[i])
 		}
 	}
 	if ctx.Err() == nil && len(r.subjects) == 1 && errors.Join(unsupported...) != nil {
@@ -100,20 +123,28 @@ func (r *runner) openSubjects(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (r *runner) saveEnvironments(ctx context.Context) error {
-	environments := make([]record.Environment, len(r.subjects))
-	err := inParallel(r.subjects, func(i int, s *subject) (err error) {
-		if environments[i], err = s.live.Environment(ctx); err != nil {
-			return fmt.Errorf("read the environment of %s: %w", s.Name, err)
-		}
-		environments[i].Subject, s.network = s.Name, environments[i].Network
+func (r *runner) skipSubject(s *subject, reason error) {
+	r.skip(record.Skip{Subject: s.Name, Reason: reason.Error()})
+	r.Log(fmt.Sprintf("%s: skipped: %v", s.Name, reason))
+	isOther := func(other *subject) bool { return other != s }
+	r.subjects, s.state.subjects = lists.Filter(r.subjects, isOther), lists.Filter(s.state.subjects, isOther)
+	for _, j := range r.jobs {
+		j.cells = lists.Filter(j.cells, func(c *cell) bool { return isOther(c.subject) })
+	}
+}
+
+// close removes all that the subject has set up, if it is open.
+func (s *subject) close(ctx context.Context) error {
+	if s.live == nil {
 		return nil
-	})
-	if err != nil {
-		return err
 	}
-	for _, environment := range environments {
-		r.save(record.Line{Environment: &environment})
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	var errs []error
+	for _, c := range s.cells {
+		errs, c.instances = append(errs, c.close(ctx)), nil
 	}
-	return nil
+	errs = append(errs, s.wrap(s.live.Close(ctx)))
+	s.live, s.isSwitchedOn, s.renewed = nil, false, nil
+	return errors.Join(errs...)
 }

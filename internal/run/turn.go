@@ -91,8 +91,8 @@ func (r *runner) takeTurns(ctx context.Context, c *cell, round, batch int) error
 }
 
 // saveFleets notes the nodes of each subject that has more than a pair, and those that it leaves out.
-func (r *runner) saveFleets(context.Context) error {
-	for _, s := range r.subjects {
+func (r *runner) saveFleets(_ context.Context, st *state) error {
+	for _, s := range st.subjects {
 		if s.fleet == nil {
 			continue
 		}

@@ -92,6 +92,8 @@ type Subject struct {
 	Note string `json:"note,omitempty"`
 	// Network names a cluster's CNI, its backend and the proxy mode, for the measured interface.
 	Network string `json:"network,omitempty"`
+	// Switched names the facts of the Environment that its switch changed from the baseline's.
+	Switched []string `json:"switched,omitempty" text:"term"`
 }
 
 // Method says how the numbers came about.
@@ -118,6 +120,7 @@ type Run struct {
 	PrecisionGiven bool       `json:"precision-given,omitempty"`
 	Trials         int        `json:"trials"`
 	Failed         int        `json:"failed,omitempty"`
+	Switches       int        `json:"switches,omitempty"`
 	Stop           vocab.Stop `json:"stop,omitempty" text:"term"`
 	Error          string     `json:"error,omitempty"`
 	// Private holds the private values of the run's command and plan, with what each identifies.

@@ -85,6 +85,11 @@ type Description struct {
 	Note string
 	// Rated holds limits that follow from the options, such as a shaped link.
 	Rated record.Rating
+	// Switches is set where the subject is a Switcher, and SwitchTime is about how long it takes to switch on and off.
+	Switches   bool
+	SwitchTime time.Duration
+	// Allow is what a remote subject with these options needs.
+	Allow Permission
 }
 
 // Needs is what workloads and checks ask of a subject.

@@ -39,19 +39,6 @@ type Kind struct {
 	Start func(context.Context, Site, param.Values) (Instance, error)
 }
 
-// A Permission is a value of --allow. The lab needs none.
-type Permission string
-
-// The permissions.
-const (
-	Disruptive  Permission = "disruptive"
-	Privileged  Permission = "privileged"
-	ClusterWide Permission = "cluster-wide"
-)
-
-// Permissions lists them all.
-func Permissions() []Permission { return []Permission{Disruptive, Privileged, ClusterWide} }
-
 // A Description is what can be said of a workload before it runs.
 type Description struct {
 	Metrics []record.Metric
@@ -80,7 +67,7 @@ type Description struct {
 	// ClusterServes is set where a Kubernetes subject has the server already, so that none is started.
 	ClusterServes bool
 	// Allow is what it needs on a remote subject.
-	Allow Permission
+	Allow target.Permission
 	// Least is the shortest slice that gives a valid result. The subjects may ask for a longer one.
 	Least probe.Slice
 	// FillsPath marks load that runs at speed only once TCP has opened its window.
@@ -190,7 +177,7 @@ type Check struct {
 	// Needs decide what its Site holds. With target.HasNetwork that is the pod
 	// path, or the host path of a bare subject.
 	Needs target.Needs
-	Allow Permission
+	Allow target.Permission
 	// Takes is about how long it runs on one subject.
 	Takes time.Duration
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.

@@ -21,8 +21,8 @@ var (
 	namesAContext = regexp.MustCompile(`(?:--context |context=)(\w+)`)
 	// onlyPlanned matches a command that the tests do not run. It names a host, folder, image or class that only the
 	// reader has, would disturb other tests on a shared cluster, or is a whole study, which TestStudies runs.
-	onlyPlanned = regexp.MustCompile(`ssh,|url=|dir=|image=|-class=|-selector=|in-cluster|--namespace|\.ya?ml|[|;>$]` +
-		`|--allow \S*(disruptive|cluster-wide)|--dry-run|^tare run [a-z]`)
+	onlyPlanned = regexp.MustCompile(`ssh,|url=|switch=|dir=|image=|-class=|-selector=|in-cluster|--namespace` +
+		`|\.ya?ml|[|;>$]|--allow \S*(disruptive|cluster-wide)|--dry-run|^tare run [a-z]`)
 )
 
 // shell prepares a script in which "tare" is the program under test, with these flags after those of a measurement.

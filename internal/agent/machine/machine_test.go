@@ -98,9 +98,9 @@ func TestCPUsKnowTheirCoreAndTheirKind(t *testing.T) {
 }
 
 func TestFullestCoreIsTheLeastIdle(t *testing.T) {
-	start := Sample{PerCore: []CoreTimes{{100, 50, 50}, {5, 1, 2}}}
-	end := Sample{PerCore: []CoreTimes{{110, 60, 50}, {53, 9, 32}}}
-	if got, want := end.FullestCoreSince(start), (CoreTimes{48, 8, 30}); got != want {
+	start := Sample{PerCore: []CoreTimes{{100, 50}, {5, 2}}}
+	end := Sample{PerCore: []CoreTimes{{110, 50}, {53, 32}}}
+	if got, want := end.FullestCoreSince(start), (CoreTimes{48, 30}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

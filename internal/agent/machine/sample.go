@@ -36,8 +36,8 @@ type Sample struct {
 	Network *record.Counters
 }
 
-// CoreTimes are one core's. Busy is what idleness and steal leave, and holds the other two.
-type CoreTimes struct{ Busy, User, Softirq time.Duration }
+// CoreTimes are one core's. Busy is what idleness and steal leave, and holds Softirq.
+type CoreTimes struct{ Busy, Softirq time.Duration }
 
 // ThrottledSince returns the longest that any one limit has held the agent back.
 func (s Sample) ThrottledSince(start Sample) (longest time.Duration) {
@@ -51,7 +51,7 @@ func (s Sample) ThrottledSince(start Sample) (longest time.Duration) {
 func (s Sample) FullestCoreSince(start Sample) (fullest CoreTimes) {
 	for i := range min(len(s.PerCore), len(start.PerCore)) {
 		if now, then := s.PerCore[i], start.PerCore[i]; now.Busy-then.Busy > fullest.Busy {
-			fullest = CoreTimes{now.Busy - then.Busy, now.User - then.User, now.Softirq - then.Softirq}
+			fullest = CoreTimes{now.Busy - then.Busy, now.Softirq - then.Softirq}
 		}
 	}
 	return fullest
@@ -68,7 +68,7 @@ func Read(root string) (Sample, error) {
 	}
 	s := Sample{Clock: time.Since(started), Cores: len(times) - 1, Idle: times[0].idle, Steal: times[0].steal}
 	for _, core := range times[1:] {
-		s.PerCore = append(s.PerCore, CoreTimes{s.Clock - core.idle - core.steal, core.user, core.softirq})
+		s.PerCore = append(s.PerCore, CoreTimes{s.Clock - core.idle - core.steal, core.softirq})
 	}
 	s.Boot = text(root, "proc/sys/kernel/random/boot_id")
 	meminfo := text(root, "proc/meminfo")
@@ -80,7 +80,7 @@ func Read(root string) (Sample, error) {
 	return s, nil
 }
 
-type cpuTime struct{ user, idle, irq, softirq, steal time.Duration }
+type cpuTime struct{ idle, irq, softirq, steal time.Duration }
 
 // cpuTimes reads /proc/stat's line for all cores together, and then each core's.
 func cpuTimes(stat string) (times []cpuTime) {
@@ -94,7 +94,7 @@ func cpuTimes(stat string) (times []cpuTime) {
 				ticks[i] = time.Duration(n) * tick
 			}
 		}
-		times = append(times, cpuTime{ticks[1] + ticks[2], ticks[4] + ticks[5], ticks[6], ticks[7], ticks[8]})
+		times = append(times, cpuTime{ticks[4] + ticks[5], ticks[6], ticks[7], ticks[8]})
 	}
 	return times
 }

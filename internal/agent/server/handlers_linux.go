@@ -27,6 +27,9 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		agent.Describe.Handle(func(context.Context, rpc.None) (record.Machine, error) {
 			return machine.Describe("/"), nil
 		}),
+		agent.Sysctls.Handle(func(context.Context, rpc.None) ([]record.Sysctl, error) {
+			return machine.AllSysctls("/"), nil
+		}),
 		agent.LookPath.Handle(lookPath),
 		agent.DescribeVolume.Handle(disk.Describe),
 		agent.HoldFile.Handle(new(disk.Files).Hold),

@@ -26,7 +26,7 @@ func (v *View) Answer() []Cell {
 	case len(v.Results) > 0 && len(subjects) == 0 && len(v.nodeSentences()) == 0:
 		answer = v.nothingToCompare()
 	}
-	answer = slices.Concat(v.nodeSentences(), answer, v.shareSentences(), v.checkSentences())
+	answer = slices.Concat(v.nodeSentences(), answer, v.switchSentences(), v.shareSentences(), v.checkSentences())
 	if len(v.Headroom) > 0 {
 		most := slices.MaxFunc(v.Headroom, func(a, b summary.Headroom) int { return cmp.Compare(a.Free, b.Free) })
 		answer = append(answer, v.headroomSentence(most))

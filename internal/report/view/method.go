@@ -100,7 +100,11 @@ func (v *View) evidence() string {
 	case len(runs) > 1:
 		return fmt.Sprintf("%s from %d runs.", text, len(runs))
 	}
-	return join(", ", text+v.rounds()+elapsed(runs[0]), stopWords(runs[0])) + "."
+	switches := ""
+	if runs[0].Switches > 0 {
+		switches = fmt.Sprintf("with %d switches of state", runs[0].Switches)
+	}
+	return join(", ", text+v.rounds()+elapsed(runs[0]), switches, stopWords(runs[0])) + "."
 }
 
 func (v *View) rounds() string {

@@ -28,7 +28,11 @@ var mechanismWords = map[string]string{
 
 // timeScale is that of an explanation's amounts, without the unit of work.
 func timeScale(e summary.Explanation) unit.Scale {
-	scale := unit.ScaleFor(e.Unit, e.Base+max(e.Total.Value, 0))
+	return scaleOfTime(e.Unit, e.Base+max(e.Total.Value, 0))
+}
+
+func scaleOfTime(perWork unit.Unit, amount float64) unit.Scale {
+	scale := unit.ScaleFor(perWork, amount)
 	scale.Name, _, _ = strings.Cut(scale.Name, "/")
 	return scale
 }
@@ -144,8 +148,7 @@ func (v *View) explanationSentence(e summary.Explanation, r summary.Result) stri
 	}
 	text = join(": ", text, list(items)) + "."
 	if e.Waiting != nil {
-		scale := unit.ScaleFor(e.Unit, e.Waiting.Value)
-		scale.Name, _, _ = strings.Cut(scale.Name, "/")
+		scale := scaleOfTime(e.Unit, e.Waiting.Value)
 		size, direction, interval := amountInWords(*e.Waiting, scale)
 		text += fmt.Sprintf(" The rest of the change is waiting: %s %s for each %s %s.",
 			size, direction, e.Work, interval)

@@ -12,6 +12,7 @@ import (
 	"tare/internal/agent/machine"
 	"tare/internal/agent/probe"
 	"tare/internal/agent/rpc"
+	"tare/internal/record"
 	"tare/internal/target"
 )
 
@@ -53,6 +54,7 @@ func (w *World) startAgent(ctx context.Context, subject, node, purpose string) (
 		agent.RoundTrip.Handle(func(context.Context, probe.Attempt) (time.Duration, error) {
 			return w.RoundTrips[subject], nil
 		}),
+		agent.Sysctls.Handle(func(context.Context, rpc.None) ([]record.Sysctl, error) { return w.sysctls(), nil }),
 		agent.LookPath.Handle(func(_ context.Context, name string) (string, error) {
 			if name != "present" {
 				return "", target.Unsupported("not found")

@@ -34,6 +34,9 @@ const (
 	Trial         Step = "trial"
 	CloseInstance Step = "close-instance"
 	Close         Step = "close"
+	Program       Step = "program"
+	SwitchOn      Step = "switch-on"
+	SwitchOff     Step = "switch-off"
 )
 
 // An Event is one step. Fields that do not apply are empty.
@@ -63,6 +66,7 @@ type World struct {
 	Kernel string
 
 	mu      sync.Mutex
+	state   string
 	counts  map[Event]int
 	history map[string][]record.Event
 	events  []Event
@@ -74,6 +78,23 @@ func (w *World) Steps(steps ...Step) []Event {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(w.events), func(e Event) bool { return !slices.Contains(steps, e.Step) })
+}
+
+// RunProgram stands in for a switch. Its event has the last word as its Subject, which is then the state.
+func (w *World) RunProgram(ctx context.Context, words []string) error {
+	state := words[len(words)-1]
+	_, err := w.step(ctx, Event{Step: Program, Subject: state})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.state = state
+	return err
+}
+
+// sysctls has one that follows the state, and one that does not.
+func (w *World) sysctls() []record.Sysctl {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return []record.Sysctl{{Name: "vm.fixed", Value: "1"}, {Name: "vm.state", Value: w.state}}
 }
 
 func (w *World) step(ctx context.Context, e Event) (Event, error) {

@@ -19,6 +19,7 @@ var (
 	clientsKey = param.Int("clients", "in each group", 1, 10).Default(1)
 	nodesKey   = param.Int("nodes", "in its fleet", 2, 1000).Default(2)
 	clusterKey = param.String("cluster", "tells its nodes from another subject's").Default("one")
+	crowdKey   = param.Switch("crowd", "fills the machines that it shares while it is measured")
 )
 
 // TunnelCPU is what each path reports for each trial.
@@ -26,11 +27,13 @@ const TunnelCPU = 60 * time.Millisecond
 
 func (w *World) kind(name string, remote bool) target.Kind {
 	return target.Kind{
-		Name: name, Options: param.List(speedKey, clientsKey, nodesKey, clusterKey, target.Pairs, target.MaxLoad),
+		Name: name, Options: param.List(speedKey, clientsKey, nodesKey, clusterKey,
+			crowdKey, target.Pairs, target.MaxLoad),
 		Describe: func(options param.Values) (target.Description, error) {
 			return target.Description{
 				Offers: []target.Capability{target.HasNetwork, target.HasCompute, target.HasStorage},
 				Paths:  workload.DirectPaths(), Remote: remote, Cluster: clusterKey.Of(options),
+				Switches: crowdKey.Of(options),
 			}, nil
 		},
 		Open: func(ctx context.Context, request target.Request) (target.Subject, error) {
@@ -101,6 +104,16 @@ func (s *subject) Volume(ctx context.Context, at target.Placement) (*target.Volu
 
 func (s *subject) Environment(context.Context) (record.Environment, error) {
 	return record.Environment{Nodes: []record.Node{{Role: "client", Name: s.Name + "-node"}}}, nil
+}
+
+func (s *subject) SwitchOn(ctx context.Context) error {
+	_, err := s.world.step(ctx, Event{Step: SwitchOn, Subject: s.Name})
+	return err
+}
+
+func (s *subject) SwitchOff(ctx context.Context) error {
+	_, err := s.world.step(ctx, Event{Step: SwitchOff, Subject: s.Name})
+	return err
 }
 
 func (s *subject) Close(ctx context.Context) error {

@@ -36,6 +36,8 @@ func NextLook(rounds int) int { return int(math.Round(1.22 * float64(rounds))) }
 type Job struct {
 	Name  string
 	Cells int
+	// States has the state of the machines that each cell needs, counted from 0. Nil is 0 for all.
+	States []int
 	// Expected is the time of a round, until one has been timed.
 	Expected time.Duration
 	// Measure runs one trial. Its error ends the run, so a trial that merely
@@ -54,7 +56,9 @@ type Config struct {
 	// LeastBatches puts the looks off until there have been so many.
 	LeastBatches int
 	Seed         uint64
-	// Renew is called before the first round of each batch.
+	// Switch, if set, is called in each round before the trials of each state.
+	Switch func(ctx context.Context, state int, isNewBatch bool) error
+	// Renew is called after that, where they are the state's first of a batch.
 	Renew func(ctx context.Context, round, batch int) error
 	// Next, if set, takes the place of Renew and of all rules for stopping, and Rounds is only an estimate.
 	// It is called before each round, and ends the run by giving a reason.
@@ -80,6 +84,7 @@ type jobState struct {
 	Job
 	cells          []int // those that do not rest
 	rounds, trials int
+	done           int // trials of the present round
 	spent          time.Duration
 }
 
@@ -96,13 +101,23 @@ type scheduler struct {
 	random *rand.Rand
 	start  time.Time
 	batch  int
+	// state is the last that had trials, and renewed has the last batch of each.
+	state   int
+	renewed map[int]int
+	// switches is set where the cells need more than one state.
+	switches bool
 }
 
 // Run measures the jobs, each at least once, and says why it stopped.
 func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
 	s := &scheduler{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), start: config.Now()}
+	s.renewed = map[int]int{}
 	for _, job := range jobs {
 		j := &jobState{Job: job}
+		if j.States == nil {
+			j.States = make([]int, j.Cells)
+		}
+		s.switches = s.switches || slices.ContainsFunc(j.States, func(state int) bool { return state != 0 })
 		for cell := range job.Cells {
 			j.cells = append(j.cells, cell)
 		}
@@ -129,10 +144,12 @@ func (s *scheduler) all(ctx context.Context) (vocab.Stop, error) {
 		stop = vocab.StopRounds
 	}
 	for round, look := 1, FirstLook; len(s.jobs) > 0; round++ {
-		for _, j := range s.jobs {
-			if !s.fits(j) {
-				stop, j.cells = vocab.StopBudget, nil
-			} else if err := s.round(ctx, j); err != nil {
+		for _, jobs := range s.together() {
+			fitting := s.keepFitting(jobs)
+			if len(fitting) < len(jobs) {
+				stop = vocab.StopBudget
+			}
+			if err := s.round(ctx, fitting); err != nil {
 				return vocab.StopFailed, err
 			}
 		}
@@ -153,8 +170,8 @@ func (s *scheduler) follow(ctx context.Context) (vocab.Stop, error) {
 		if stop, err := s.Next(ctx); stop != "" || err != nil {
 			return stop, err
 		}
-		for _, j := range s.jobs {
-			if err := s.round(ctx, j); err != nil {
+		for _, jobs := range s.together() {
+			if err := s.round(ctx, jobs); err != nil {
 				return vocab.StopFailed, err
 			}
 		}
@@ -171,32 +188,20 @@ func (s *scheduler) look() {
 
 func (s *scheduler) elapsed() time.Duration { return s.Now().Sub(s.start) }
 
-func (s *scheduler) fits(j *jobState) bool {
-	return s.Rounds > 0 || j.rounds == 0 || s.elapsed()+j.roundTime() <= s.Budget()
-}
-
-func (s *scheduler) round(ctx context.Context, j *jobState) error {
-	began, round := s.Now(), j.rounds+1
-	if batch := BatchOf(round); batch != s.batch && s.Next == nil {
-		s.batch = batch
-		if err := s.Renew(ctx, round, batch); err != nil {
-			return err
+// keepFitting ends the jobs for whose next round the budget has no room, and returns the others.
+func (s *scheduler) keepFitting(jobs []*jobState) (fitting []*jobState) {
+	end := s.elapsed()
+	for _, j := range jobs {
+		if s.Rounds > 0 || j.rounds == 0 || end+j.roundTime() <= s.Budget() {
+			fitting, end = append(fitting, j), end+j.roundTime()
+		} else {
+			j.cells = nil
 		}
 	}
-	for done, i := range s.random.Perm(len(j.cells)) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		s.Progress(s.progress(j, done))
-		if err := j.Measure(ctx, j.cells[i], round, s.batch); err != nil {
-			return err
-		}
-	}
-	j.rounds, j.trials, j.spent = round, j.trials+len(j.cells), j.spent+s.Now().Sub(began)
-	return nil
+	return fitting
 }
 
-func (s *scheduler) progress(current *jobState, trialsDone int) Progress {
+func (s *scheduler) progress(current *jobState) Progress {
 	p := Progress{Job: current.Name, Round: current.rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0}
 	if !p.Exact {
 		p.Left = max(s.Budget()-p.Elapsed, 0)
@@ -204,8 +209,8 @@ func (s *scheduler) progress(current *jobState, trialsDone int) Progress {
 	}
 	for _, j := range s.jobs {
 		p.Left += time.Duration(s.Rounds-j.rounds) * j.roundTime()
+		p.Left -= j.roundTime() * time.Duration(j.done) / time.Duration(j.Cells)
 	}
-	p.Left -= current.roundTime() * time.Duration(trialsDone) / time.Duration(current.Cells)
 	p.Left = max(p.Left, 0)
 	return p
 }

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/target"
 )
@@ -94,6 +95,6 @@ func (s *subject) meetNewNodes(ctx context.Context) (err error) {
 			return fmt.Errorf("the scheduler chose %s, which is a virtual node; exclude it with node-selector", name)
 		}
 	}
-	s.Log("the scheduler chose " + pods.FirstFew(s.usedNodes()))
+	s.Log("the scheduler chose " + lists.FirstFew(s.usedNodes()))
 	return nil
 }

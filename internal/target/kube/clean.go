@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/target"
 )
@@ -60,13 +61,13 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 	var sweeps sync.WaitGroup
 	for i, o := range owners {
 		if alive[o] {
-			lines[i] = []string{fmt.Sprintf("spared run %s, which is alive: %s", o.run, pods.FirstFew(left[o]))}
+			lines[i] = []string{fmt.Sprintf("spared run %s, which is alive: %s", o.run, lists.FirstFew(left[o]))}
 			continue
 		}
 		sweeps.Go(func() {
 			lines[i], failures[i] = c.Sweep(ctx, pods.Everything(namespace, o.labels().String()))
 			if failures[i] == nil {
-				removed := fmt.Sprintf("removed what run %s left: %s", o.run, pods.FirstFew(left[o]))
+				removed := fmt.Sprintf("removed what run %s left: %s", o.run, lists.FirstFew(left[o]))
 				lines[i] = slices.Insert(lines[i], 0, removed)
 			}
 		})

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/target"
 )
@@ -141,7 +142,7 @@ func (s *subject) settleAdmission(ctx context.Context) error {
 		case s.survey.shortage != nil:
 			s.Log(s.shortageNotice(s.survey.shortage))
 		default:
-			s.Log("admission in the namespace changes the choice of nodes to " + pods.FirstFew(s.usedNodes()))
+			s.Log("admission in the namespace changes the choice of nodes to " + lists.FirstFew(s.usedNodes()))
 		}
 	}
 	return s.coverPodAddresses(ctx, pod)

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"tare/internal/pods"
+	"tare/internal/lists"
 	"tare/internal/target"
 )
 
@@ -121,11 +121,11 @@ func (b *builder) tourNotice() []string {
 	lines := []string{"loads every eligible node in turn, starting with these:"}
 	if nodes := slices.Concat(b.groups...); nodes != nil {
 		lines[0] = fmt.Sprintf("loads %d nodes in turn (%s), with pods on at most %d at a time, starting with these:",
-			len(nodes), pods.FirstFew(nodes), min(len(nodes), target.LargestGroup))
+			len(nodes), lists.FirstFew(nodes), min(len(nodes), target.LargestGroup))
 	}
 	for _, absent := range b.ineligible {
 		lines = slices.Insert(lines, len(lines)-1,
-			fmt.Sprintf("leaves out %s: %s", pods.FirstFew(absent.Nodes), absent.Reason))
+			fmt.Sprintf("leaves out %s: %s", lists.FirstFew(absent.Nodes), absent.Reason))
 	}
 	return lines
 }
@@ -168,7 +168,7 @@ func (b *builder) nodeNotice(name string, s *survey) string {
 			namespaces[pod.Namespace] = true
 		}
 		others = fmt.Sprintf("other pods: %d, in %s",
-			len(otherPods), pods.FirstFew(slices.Sorted(maps.Keys(namespaces))))
+			len(otherPods), lists.FirstFew(slices.Sorted(maps.Keys(namespaces))))
 	}
 	return fmt.Sprintf("node %s (%s; %s)", name, strings.Join(facts, ", "), others)
 }

@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/target"
 	"tare/internal/vocab"
@@ -104,7 +105,7 @@ func (s *subject) likelyCause(ctx context.Context, p *pairPath) string {
 	ingress, _ := s.api.PoliciesSelecting(ctx, p.server.pod, networkingv1.PolicyTypeIngress, "")
 	if names := sets.List(sets.New(egress...).Insert(ingress...)); len(names) > 0 {
 		return fmt.Sprintf("the likely cause is NetworkPolicy %s, which selects tare's pods: "+
-			"allow %s between pods labelled %s=%s", pods.FirstFew(names), ports, managedByLabel, manager)
+			"allow %s between pods labelled %s=%s", lists.FirstFew(names), ports, managedByLabel, manager)
 	}
 	if names := sidecars(p.server.pod); len(names) > 0 {
 		return fmt.Sprintf("the likely cause is the sidecar %s: "+

@@ -176,7 +176,7 @@ func tryStart(ctx context.Context, req target.Request) []target.Finding {
 	if err != nil {
 		return []target.Finding{finding(name, "", err, "", true)}
 	}
-	findings := []target.Finding{finding(name, "on "+pods.FirstFew(s.usedNodes()), nil, "", true)}
+	findings := []target.Finding{finding(name, "on "+lists.FirstFew(s.usedNodes()), nil, "", true)}
 	for _, path := range s.ownPaths() {
 		group, err := s.Group(ctx, path, target.Placement{})
 		findings = append(findings, finding(fmt.Sprintf("TCP on the %s path", path), "", err, "", false))

@@ -12,6 +12,7 @@ import (
 	"tare/internal/agent"
 	"tare/internal/agent/embed"
 	"tare/internal/agent/rpc"
+	"tare/internal/local"
 	"tare/internal/param"
 	"tare/internal/target"
 )
@@ -68,7 +69,7 @@ func (h *host) command(ctx context.Context, remote ...string) *exec.Cmd {
 		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	cmd := exec.CommandContext(ctx, "ssh", append(args, "--", h.destination, "exec "+strings.Join(quoted, " "))...)
-	cmd.SysProcAttr, cmd.WaitDelay = ownSession(), time.Second
+	cmd.SysProcAttr, cmd.WaitDelay = local.OwnSession(), time.Second
 	return cmd
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/unit"
 )
@@ -48,18 +49,10 @@ func together(processes []Measurement) []Measurement {
 	if len(processes) == 1 {
 		return processes
 	}
-	var loads []string
-	byLoad := map[string][]Measurement{}
-	for _, m := range processes {
-		load := fmt.Sprint(m.WorkloadID(), m.Load)
-		if byLoad[load] == nil {
-			loads = append(loads, load)
-		}
-		byLoad[load] = append(byLoad[load], m)
-	}
+	loads := lists.GroupBy(processes, func(m Measurement) string { return fmt.Sprint(m.WorkloadID(), m.Load) })
 	var sums []Measurement
-	for _, load := range loads {
-		joined, apart := byLoad[load], len(loads) > 1
+	for _, joined := range loads {
+		apart := len(loads) > 1
 		if sum := sumOf(joined); len(sum.Values) > 0 {
 			joined = []Measurement{sum}
 		} else {

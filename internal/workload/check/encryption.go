@@ -25,7 +25,7 @@ var encryptionCheck = workload.Check{
 	Proves:  vocab.Encryption,
 	Summary: "is what pods send each other unreadable on their nodes' uplinks?",
 	Needs:   target.Needs{Capabilities: []target.Capability{target.HasNetwork, target.HasNodes}, Capture: true},
-	Allow:   workload.Privileged,
+	Allow:   target.Privileged,
 	Takes:   2 * time.Second,
 	Run:     checkEncryption,
 }

@@ -73,7 +73,7 @@ func describe(l load) (workload.Description, error) {
 		p.Metrics = append(p.Metrics, record.Loss.Metric())
 	}
 	if !p.Paced {
-		p.Allow = workload.Disruptive
+		p.Allow = target.Disruptive
 	}
 	// The CPU time of CoreDNS, and of dnsmasq's children, comes in steps of 10 ms.
 	p.Least.Duration = 500 * time.Millisecond

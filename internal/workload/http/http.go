@@ -66,7 +66,7 @@ func describe(l load) (workload.Description, error) {
 		p.Needs.Programs, p.ServerPorts = []target.Program{nginxProgram}, 1
 	}
 	if !l.keepAlive && !p.Paced {
-		p.Allow = workload.Disruptive
+		p.Allow = target.Disruptive
 	}
 	// Where a reply takes milliseconds, a slice must still hold many on each connection.
 	p.Least = probe.Slice{Duration: 200 * time.Millisecond}

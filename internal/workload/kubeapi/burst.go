@@ -51,7 +51,7 @@ func burstKind() workload.Kind {
 			return workload.Description{
 				Metrics: withServerMetrics(append(metrics, latencyMetrics(listing, listObjective, "")...)...),
 				Needs:   needsAPI(),
-				Allow:   workload.Disruptive,
+				Allow:   target.Disruptive,
 				Untimed: 5*time.Second + apps*500*time.Millisecond,
 				Timeout: 2*pods.WatchTimeout + apps*10*time.Second,
 			}, nil

@@ -12,6 +12,7 @@ import (
 
 	"tare/internal/param"
 	"tare/internal/record"
+	"tare/internal/target"
 	"tare/internal/vocab"
 	"tare/internal/workload"
 )
@@ -41,7 +42,7 @@ func TestDescriptions(t *testing.T) {
 	for _, c := range []struct {
 		workload, primary string
 		objective         float64
-		allow             workload.Permission
+		allow             target.Permission
 	}{
 		{"api,verb=get", "latency-p50", 1, ""},
 		{"api,verb=list", "latency-p50", 30, ""},
@@ -50,8 +51,8 @@ func TestDescriptions(t *testing.T) {
 		{"authz,offered=10/s", "latency-p50", 0, ""},
 		{"api-proxy", "latency-p50 rate", 0, ""},
 		{"pod-start", "ready", 5, ""},
-		{"burst", "ready-half ready-all", 30, workload.Disruptive},
-		{"schedule", "rate latency-p50", 0, workload.ClusterWide},
+		{"burst", "ready-half ready-all", 30, target.Disruptive},
+		{"schedule", "rate latency-p50", 0, target.ClusterWide},
 	} {
 		description, err := describe(t, c.workload)
 		var primary []string

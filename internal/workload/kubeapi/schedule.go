@@ -75,7 +75,7 @@ func (s schedule) description() (workload.Description, error) {
 	return workload.Description{
 		Metrics: withServerMetrics(metrics...),
 		Needs:   needsAPI(),
-		Allow:   workload.ClusterWide,
+		Allow:   target.ClusterWide,
 		Untimed: 5*time.Second + objects*30*time.Millisecond,
 		Timeout: 2*pods.WatchTimeout + objects*time.Second,
 	}, nil

@@ -9,6 +9,7 @@ import (
 	"tare/internal/agent/probe"
 	"tare/internal/param"
 	"tare/internal/record"
+	"tare/internal/target"
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
@@ -133,7 +134,7 @@ func describe(l load) (workload.Description, error) {
 	// A message beyond TCP's first window of ten segments goes faster as the connection ages.
 	p.FillsPath = l.mode == probe.TCPStream || l.mode == probe.TCPRR && l.size > 14*unit.KiB
 	if l.mode == probe.TCPCRR || l.mode == probe.UDPStream && !p.Paced {
-		p.Allow = workload.Disruptive
+		p.Allow = target.Disruptive
 	}
 	return p, nil
 }

@@ -1,0 +1,85 @@
+package schedule
+
+import (
+	"context"
+	"slices"
+)
+
+// This file orders the trials within a round.
+
+// together groups the jobs whose trials share the visits to each state. With one
+// state each job stands alone, which keeps the trials that are compared close in time.
+func (s *scheduler) together() [][]*jobState {
+	if s.switches {
+		return [][]*jobState{s.jobs}
+	}
+	return slices.Collect(slices.Chunk(s.jobs, 1))
+}
+
+// round gives the jobs their next round, and visits each state once for it.
+func (s *scheduler) round(ctx context.Context, jobs []*jobState) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	round := jobs[0].rounds + 1
+	startsBatch := BatchOf(round) != s.batch && s.Next == nil
+	if startsBatch {
+		s.batch = BatchOf(round)
+	}
+	for _, state := range s.order(jobs, startsBatch) {
+		began := s.Now()
+		if err := s.visit(ctx, state, round); err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			cells := slices.DeleteFunc(slices.Clone(j.cells), func(cell int) bool { return j.States[cell] != state })
+			for _, i := range s.random.Perm(len(cells)) {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				s.Progress(s.progress(j))
+				if err := j.Measure(ctx, cells[i], round, s.batch); err != nil {
+					return err
+				}
+				j.done++
+			}
+			j.trials, j.spent, began = j.trials+len(cells), j.spent+s.Now().Sub(began), s.Now()
+		}
+	}
+	for _, j := range jobs {
+		j.rounds, j.done = round, 0
+	}
+	return nil
+}
+
+// order shuffles the states that the jobs need. Only batches count as independent,
+// so within one a round saves a switch by starting where the last one ended.
+func (s *scheduler) order(jobs []*jobState, startsBatch bool) []int {
+	var states []int
+	for _, j := range jobs {
+		for _, cell := range j.cells {
+			if !slices.Contains(states, j.States[cell]) {
+				states = append(states, j.States[cell])
+			}
+		}
+	}
+	s.random.Shuffle(len(states), func(a, b int) { states[a], states[b] = states[b], states[a] })
+	if i := slices.Index(states, s.state); i > 0 && !startsBatch {
+		states[0], states[i] = states[i], states[0]
+	}
+	return states
+}
+
+func (s *scheduler) visit(ctx context.Context, state, round int) error {
+	isNewBatch := s.renewed[state] != s.batch
+	s.state, s.renewed[state] = state, s.batch
+	if s.Switch != nil {
+		if err := s.Switch(ctx, state, isNewBatch); err != nil {
+			return err
+		}
+	}
+	if !isNewBatch {
+		return nil
+	}
+	return s.Renew(ctx, round, s.batch)
+}
