@@ -78,7 +78,8 @@ func warnSwitchUnseen(d *data) []summary.Warning {
 	for _, s := range d.subjects {
 		if other := d.switchedAgainst(s); other != nil && d.switchedFacts(s) == nil && !d.checksDiffer(s, other) {
 			found = append(found, warning("switch-unseen", s.scope(),
-				"nothing that tare reads of the machines differs between %s and %s, so the switch may have had no effect; "+
+				"nothing that tare reads of the machines differs between %s and %s, "+
+					"so the switch may have had no effect; "+
 					"check the program, and give settle= or restart=on if the setting needs time or new pods",
 				s.Name, other.Name))
 		}
