@@ -141,6 +141,8 @@ func (w *workload) unitOfWork() (per unit.Unit, noun string) {
 	switch {
 	case per == unit.SecondsPerByte:
 		return per, "byte"
+	case slices.ContainsFunc(w.Metrics, func(m record.Metric) bool { return m.PerRun }):
+		return per, summary.WholeProgram
 	case w.Loads == vocab.Network && slices.ContainsFunc(w.Metrics, func(m record.Metric) bool {
 		return m.Role == record.RequestRate
 	}):

@@ -28,7 +28,8 @@ func (d *data) result(x *series, c *comparison) summary.Result {
 		IsCPUCost: x.metric.Name == x.workload.cpuCost,
 		Wording: summary.Wording{
 			Noun: x.workload.Noun, Params: x.workload.briefParams,
-			Words: x.metric.Words, Help: x.metric.Help, IsAmount: x.metric.IsAmount, Sender: x.workload.Sender,
+			Words: x.metric.Words, Help: x.metric.Help, IsAmount: x.metric.IsAmount, PerRun: x.metric.PerRun,
+			Sender: x.workload.Sender,
 		},
 	}
 	if r.Low != nil && !slices.ContainsFunc(x.samples, func(s sample) bool { return s.value < 0 }) {

@@ -150,7 +150,9 @@ func (p *Plan) InferMeanings() {
 		w.Noun, w.Loads, w.Shown = kind.noun, kind.loads, shownIn(*w)
 		w.Meanings = meaningsIn(format1Params, kind.defaults, w.Params)
 		for j := range w.Metrics {
-			w.inferMetric(&w.Metrics[j])
+			m := &w.Metrics[j]
+			w.inferMetric(m)
+			m.PerRun = w.Kind == "command" && (m.Role == ProcessCPU || m.Role == SystemCPU)
 		}
 	}
 }

@@ -50,6 +50,8 @@ type Metric struct {
 	Histogram string `json:"histogram,omitempty"`
 	// PerRequest marks a mean over a trial's requests. Trials then weigh as much as they had requests.
 	PerRequest bool `json:"per-request,omitempty"`
+	// PerRun marks a CPU time whose operation is one whole run of a program.
+	PerRun bool `json:"per-run,omitempty"`
 	// Step is how coarsely a tool gives the metric; 0 is finely enough.
 	Step float64 `json:"step,omitempty"`
 	// Objective is a published limit to show beside the result; 0 is none.

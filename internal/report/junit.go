@@ -11,7 +11,6 @@ import (
 	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
-	"tare/internal/unit"
 	"tare/internal/vocab"
 )
 
@@ -139,7 +138,7 @@ func runCase(v *view.View, failOn []gate.Condition) junitCase {
 }
 
 func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCase {
-	scale := unit.ScaleFor(r.Unit, r.Value)
+	scale := r.Scale(r.Value)
 	c := junitCase{Class: r.Label, Name: r.Place.String() + " " + r.Metric, Output: scale.Format(r.Value)}
 	c.mark(gate.Result(r, v.Method.Margin, failOn))
 	if change := r.Comparison(); change != nil {

@@ -45,3 +45,15 @@ type Cause struct {
 	Scope
 	Message string `json:"message"`
 }
+
+// WholeProgram is the Work of a program that does not count its own.
+const WholeProgram = "run"
+
+// Scale returns the one in which to print these amounts.
+func (e Explanation) Scale(amounts ...float64) unit.Scale {
+	scale := unit.ScaleFor(e.Unit, amounts...)
+	if e.Work == WholeProgram {
+		return scale.PerRun()
+	}
+	return scale
+}

@@ -58,13 +58,22 @@ type Result struct {
 
 // Wording is how a sentence speaks of a result.
 type Wording struct {
-	// Noun is as in record.Workload. Words, Help and IsAmount are as in record.Metric.
+	// Noun is as in record.Workload. Words, Help, IsAmount and PerRun are as in record.Metric.
 	Noun, Words, Help string `text:"term"`
-	IsAmount          bool
+	IsAmount, PerRun  bool
 	// Sender is as in record.Workload.
 	Sender vocab.Role `text:"term"`
 	// Params are those that a sentence must name, such as "streams=4".
 	Params string
+}
+
+// Scale returns the one in which to print these values of the result's metric.
+func (r Result) Scale(values ...float64) unit.Scale {
+	scale := unit.ScaleFor(r.Unit, values...)
+	if r.Wording.PerRun {
+		return scale.PerRun()
+	}
+	return scale
 }
 
 // Comparison returns the result's Change or Difference, or nil.

@@ -46,6 +46,12 @@ func ScaleFor(u Unit, values ...float64) Scale {
 	return scale
 }
 
+// PerRun returns the scale of a time for each operation, where that is one whole run of a program.
+func (s Scale) PerRun() Scale {
+	s.Name = strings.Replace(s.Name, "/op", "/run", 1)
+	return s
+}
+
 // Number prints v in this scale to three significant digits, without the unit.
 func (s Scale) Number(v float64) string {
 	v /= s.Factor

@@ -40,6 +40,41 @@ workloads:
 	}
 }
 
+// The set-up writes the program, which does as much work each time and claims the amount that it is told to.
+func TestCommandIsSetUpOnceAndItsCPUIsDividedByItsWork(t *testing.T) {
+	t.Parallel()
+	needLab(t)
+	calls := filepath.Join(t.TempDir(), "calls")
+	suite := writeFile(t, "suite.yaml", fmt.Sprintf(`
+subjects: [host]
+rounds: 3
+workloads:
+  - &whole
+    kind: command
+    name: whole
+    setup: [sh, -c, 'echo >>%s; echo "head -c 20000000 /dev/zero | cksum; echo did \$1" >"$0"', "{dir}/work"]
+    args: [sh, "{dir}/work", 1000]
+  - {<<: *whole, name: counted, work: done, metrics: [{name: done, pattern: 'did (\d+)', unit: count, better: higher}]}
+  - {<<: *whole, name: sized, work: 20MB}
+`, calls))
+	r := measure(t, suite)
+	perRun := r.result("host", "command,name=whole", "cpu-process").Value
+	for label, work := range map[string]float64{
+		"command,name=counted,work=done": 1000, "command,name=sized,work=20MB": 2e7,
+	} {
+		if ratio := r.result("host", label, "cpu-process").Value * work / perRun; ratio < 0.2 || ratio > 5 {
+			t.Errorf("%s takes %.3g times the CPU of the same command", label, ratio)
+		}
+	}
+	if n := len(readFile(t, calls)); n != 3 {
+		t.Errorf("three commands were set up %d times", n)
+	}
+	tare(t, "report", r.c.runFile()).exits(0).prints("s/run", "s/op", "s/B")
+	tare(t, "run", "--subject", "host", "--workload", `command,args=["true"],setup=[sh,-c,"echo no table; exit 1"]`).
+		exits(1, "setup: sh", "no table")
+	tare(t, "run", "--workload", `command,args=["true"],work=rows`).exits(2, "work: want the name")
+}
+
 func TestCommandThatHangsIsKilled(t *testing.T) {
 	t.Parallel()
 	needLab(t)

@@ -4,7 +4,6 @@ import (
 	"tare/internal/lists"
 	"tare/internal/report/view"
 	"tare/internal/summary"
-	"tare/internal/unit"
 )
 
 // Waterfalls draws each explanation as steps from the baseline's CPU for each unit of work to the subject's.
@@ -15,7 +14,7 @@ func Waterfalls(v *view.View) []Chart {
 func waterfall(v *view.View, e summary.Explanation) Chart {
 	const mostParts = 10
 	end := e.Base + e.Total.Value
-	scale := unit.ScaleFor(e.Unit, e.Base, end)
+	scale := e.Scale(e.Base, end)
 	chart := rowChart{
 		title: e.Label + ": " + v.Name(e.Place()), subtitle: "CPU in " + scale.Name + ", by mechanism", rowHeight: 20,
 	}

@@ -169,7 +169,7 @@ func (v *View) ExplanationTables(mostRows int) []Table {
 
 func (v *View) explanationTable(all []summary.Explanation, mostRows int) Table {
 	first := all[0]
-	scale := unit.ScaleFor(first.Unit, first.Base)
+	scale := first.Scale(first.Base)
 	t := Table{Columns: []Column{{
 		Name: fmt.Sprintf("%s, in %s beyond %s's %s", first.Label, scale.Name,
 			v.Name(first.Against), Figure(first.Base, scale)),

@@ -79,7 +79,7 @@ func (m Metric) Scale() unit.Scale {
 	for i, r := range m.Results {
 		values[i] = r.Value
 	}
-	return unit.ScaleFor(m.Results[0].Unit, values...)
+	return m.Results[0].Scale(values...)
 }
 
 // Change prints how a result differs from its baseline, and the interval of

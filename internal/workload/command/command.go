@@ -42,6 +42,11 @@ var (
 		`[pgbench, -h, "{address}", -p, "{port}"]`).Required()
 	serverKey = argumentsKey("server", "a server that stays in the foreground and listens on {address} and {port}",
 		`[my-server, --listen, "{endpoint}"]`)
+	setupKey = argumentsKey("setup",
+		"a program that runs once beside the client, before the trials and after the server starts",
+		`[pgbench, --initialize, -h, "{address}", -p, "{port}"]`)
+	workKey = param.String("work",
+		"what one run does, by which CPU time is divided: a metric that counts it, a count or a size").Public()
 	udpKey = param.Switch("udp", "the server listens for UDP and not TCP")
 	envKey = param.Structured[map[string]word]("env", "variables to set; they are recorded",
 		`{OMP_NUM_THREADS: 4}`)
@@ -52,7 +57,7 @@ var (
 		"values to take from the output; without them the metric is the elapsed time",
 		`[{name: rate, pattern: 'tps = (\S+)', unit: 1/s, better: higher}]`)
 	imageKey   = param.String("image", "the container image to run in, on a cluster").Private(param.ImageName)
-	timeoutKey = param.Duration("timeout", "when a run, or a server that does not listen, is killed",
+	timeoutKey = param.Duration("timeout", "when a run, the setup, or a server that does not listen, is killed",
 		time.Millisecond, 24*time.Hour).Default(time.Minute)
 	takesKey = param.Duration("takes", "about how long one run takes, for planning (1s if left out)",
 		time.Millisecond, 24*time.Hour)
@@ -64,8 +69,8 @@ func Kinds() []workload.Kind { return []workload.Kind{kind} }
 var kind = workload.Kind{
 	Name:    "command",
 	Summary: "your own benchmark, with or without a server",
-	Params: param.List(nameKey, argsKey, serverKey, udpKey, envKey, secretsKey,
-		metricsKey, imageKey, timeoutKey, takesKey),
+	Params: param.List(nameKey, argsKey, serverKey, setupKey, udpKey, envKey, secretsKey,
+		metricsKey, workKey, imageKey, timeoutKey, takesKey),
 	Describe: func(v param.Values) (workload.Description, error) {
 		c, err := readCommand(v)
 		if err != nil {
@@ -87,11 +92,12 @@ var kind = workload.Kind{
 
 // A userCommand is the command workload's parameters, with its secrets looked up.
 type userCommand struct {
-	args, server []word
-	udp          bool
-	env, secrets []string
-	readers      []metricReader
-	timeout      time.Duration
+	args, server, setup []word
+	work                workCount
+	udp                 bool
+	env, secrets        []string
+	readers             []metricReader
+	timeout             time.Duration
 }
 
 var (
@@ -100,7 +106,10 @@ var (
 )
 
 func readCommand(v param.Values) (*userCommand, error) {
-	c := &userCommand{args: argsKey.Of(v), server: serverKey.Of(v), udp: udpKey.Of(v), timeout: timeoutKey.Of(v)}
+	c := &userCommand{
+		args: argsKey.Of(v), server: serverKey.Of(v), setup: setupKey.Of(v),
+		udp: udpKey.Of(v), timeout: timeoutKey.Of(v),
+	}
 	var errs []error
 	set := func(name, value string) {
 		if !variableName.MatchString(name) {
@@ -121,11 +130,13 @@ func readCommand(v param.Values) (*userCommand, error) {
 		}
 		c.secrets = append(c.secrets, value)
 	}
-	if found := serverPlaceholders.FindString(fmt.Sprint(c.args, env)); found != "" && c.server == nil {
+	if found := serverPlaceholders.FindString(fmt.Sprint(c.args, c.setup, env)); found != "" && c.server == nil {
 		errs = append(errs, fmt.Errorf("%s stands for the server, and there is none; add server", found))
 	}
 	var err error
-	c.readers, err = metricReaders(metricsKey.Of(v))
+	if c.readers, err = metricReaders(metricsKey.Of(v)); err == nil {
+		c.work, err = readWork(workKey.Of(v), c.readers)
+	}
 	return c, errors.Join(append(errs, err)...)
 }
 
@@ -140,19 +151,23 @@ func (c *userCommand) description(v param.Values) workload.Description {
 	p.Metrics = append(p.Metrics, record.Metric{
 		Name: elapsedMetric, Unit: unit.Second, Better: vocab.Lower, Primary: len(c.readers) == 0,
 	})
-	p.Metrics = append(p.Metrics, workload.CPUMetrics(unit.SecondsPerOp)...)
+	p.Metrics = append(p.Metrics, c.work.cpuMetrics()...)
 	p.Needs.Image = imageKey.Of(v)
+	if c.setup != nil {
+		p.Needs.Programs = []target.Program{{Name: string(c.setup[0]), Only: vocab.Client}}
+	}
+	// The set-up may make the program in the private folder.
+	if !strings.Contains(string(c.args[0]), "{dir}") {
+		p.Needs.Programs = append(p.Needs.Programs, target.Program{Name: string(c.args[0]), Only: vocab.Client})
+	}
 	if c.server == nil {
 		p.Needs.Capabilities = []target.Capability{target.HasCompute}
-		p.Needs.Programs = []target.Program{{Name: string(c.args[0])}}
 		return p
 	}
 	p.Paths = workload.DirectPaths()
 	p.ServerPorts, p.KeepsServer = 1, true
 	p.KeepsTo = workload.CannotPace("a command")
-	p.Needs.Programs = []target.Program{
-		{Name: string(c.args[0]), Only: vocab.Client}, {Name: string(c.server[0]), Only: vocab.Server},
-	}
+	p.Needs.Programs = append(p.Needs.Programs, target.Program{Name: string(c.server[0]), Only: vocab.Server})
 	return p
 }
 
@@ -182,11 +197,13 @@ func (c *userCommand) startAlone(ctx context.Context, at *target.Endpoint) (work
 	if err != nil {
 		return nil, err
 	}
+	if err := c.setUp(ctx, at, w.Dir, netip.AddrPort{}); err != nil {
+		return nil, errors.Join(err, w.Close(context.WithoutCancel(ctx)))
+	}
 	return commandInstance{w, func(ctx context.Context, _ probe.Slice) (workload.Outcome, error) {
 		o, exit, err := c.run(ctx, at, c.program(c.args, w.Dir, netip.AddrPort{}))
-		if err == nil {
-			o.Work = 1
-			o.Set(record.CPUProcess, exit.CPU.Seconds())
+		if o.Work = c.work.in(o.Values); err == nil && o.Work > 0 {
+			o.Set(record.CPUProcess, exit.CPU.Seconds()/o.Work)
 		}
 		return o, err
 	}}, nil
@@ -203,6 +220,9 @@ func (c *userCommand) startPair(ctx context.Context, site workload.Site) (worklo
 			Program: c.program(c.server, pair.ServerSpace.Dir, pair.ServerSpace.Listen(0)),
 			UDP:     c.udp, ListenTimeout: c.timeout, Secrets: c.secrets,
 		})
+		if err == nil {
+			err = c.setUp(ctx, pair.Client(), pair.ClientSpace.Dir, pair.DialAddr())
+		}
 		return func(ctx context.Context, _ probe.Slice) (workload.Outcome, error) {
 			return c.pairTrial(ctx, pair)
 		}, err
@@ -219,10 +239,24 @@ func (c *userCommand) pairTrial(ctx context.Context, pair *toolrun.Pair) (o work
 		return toolrun.Failure(o.Tool, err)
 	}
 	// The command's threads are unknown, and so is how busy they were.
-	o.SetWork(1, exit.CPU, serverCPU, 0)
+	o.SetWork(c.work.in(o.Values), exit.CPU, serverCPU, 0)
 	// Its traffic is unknown too, but a client that sent nothing measured no path.
 	o.Traffic = target.Traffic{Sent: 1, Connections: 1, Datagrams: c.udp}
 	return o, nil
+}
+
+// setUp runs the set-up step, if there is one. It is no part of any trial.
+func (c *userCommand) setUp(ctx context.Context, at *target.Endpoint, dir string, server netip.AddrPort) error {
+	if c.setup == nil {
+		return nil
+	}
+	p := c.program(c.setup, dir, server)
+	p.Timeout = c.timeout
+	exit, err := agent.Run.Call(ctx, at.Conn, p)
+	if err = errors.Join(err, exit.Without(c.secrets).Err(path.Base(p.Args[0]))); err != nil {
+		return fmt.Errorf("setup: %w", err)
+	}
+	return nil
 }
 
 // run runs the command once. Values come from the output as it was, as hiding
