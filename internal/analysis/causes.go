@@ -169,6 +169,9 @@ func (w *workload) isBulk() bool {
 func (c contrast) setting() string {
 	const most = 3
 	slow, fast := c.slow.subject, c.fast.subject
+	if c.switchedAgainst(slow) == fast || c.switchedAgainst(fast) == slow {
+		return "" // The user has made them differ, and the answer says in what.
+	}
 	var differences []string
 	for _, f := range c.allFacts() {
 		applies := slices.ContainsFunc(tunables, func(t tunable) bool {

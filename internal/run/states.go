@@ -23,9 +23,8 @@ type state struct {
 	// idleRound is the round before which its last idle slice was taken, and idleEnd when that ended.
 	idleRound int
 	idleEnd   time.Time
-	// entries counts the switches into it, and spent is the time that they took.
-	entries int
-	spent   time.Duration
+	// lastEntry is how long the last switch into it took.
+	lastEntry time.Duration
 }
 
 // A switchboard knows how the machines are set.
@@ -38,11 +37,11 @@ type switchboard struct {
 	hasRunAny   bool
 }
 
-// switchTime is how long the switches of a round take at most, going by those so far.
+// switchTime is how long the switches of a round take at most, going by the last ones.
 func (b *switchboard) switchTime() (total time.Duration) {
 	for _, st := range b.states {
-		if st.entries > 0 && len(b.states) > 1 {
-			total += st.spent / time.Duration(st.entries)
+		if len(b.states) > 1 {
+			total += st.lastEntry
 		}
 	}
 	return total
@@ -87,10 +86,10 @@ func (r *runner) enter(ctx context.Context, st *state) error {
 	if err := inParallel(st.subjects, func(_ int, s *subject) error { return s.switchOn(ctx) }); err != nil {
 		return err
 	}
-	r.current, st.entries, st.spent = st, st.entries+1, st.spent+time.Since(began)
+	r.current, st.lastEntry = st, time.Since(began)
 	if len(r.states) > 1 {
 		r.save(record.Line{Switch: &record.Switch{
-			Subject: first.Name, Start: unit.SecondsOf(began.Sub(r.start)), Elapsed: unit.SecondsOf(time.Since(began)),
+			Subject: first.Name, Start: unit.SecondsOf(began.Sub(r.start)), Elapsed: unit.SecondsOf(st.lastEntry),
 		}})
 	}
 	return r.saveErr
