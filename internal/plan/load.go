@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/spell"
 	"tare/internal/target"
 	"tare/internal/text"
@@ -166,6 +167,7 @@ func (b *builder) profile(name string) *node {
 func (b *builder) checkLayer(layer *node) {
 	if b.fieldsOf(layer) != nil {
 		readAxes(layer, Settings(), sections, false, &b.mistakes)
+		b.everySubject(layer)
 	}
 }
 
@@ -211,6 +213,9 @@ func (b *builder) readBaseline(n *node) string {
 	}
 	if slices.Contains(names, n.text) {
 		return n.text
+	}
+	if first, found := lists.Find(b.plan.Subjects, func(s Subject) bool { return s.Sweep.Of == n.text }); found {
+		return first.Name
 	}
 	return oneOf(n.at, what, n.text, names, &b.mistakes)
 }

@@ -18,7 +18,7 @@ func Schema(catalogue Catalogue) *jsonschema.Schema {
 	var subjects, workloads []*schema
 	var subjectNames, workloadNames, checks []string
 	for _, kind := range catalogue.Subjects {
-		entry := objectOf(slices.Concat(kind.Options, CommonOptions()), false)
+		entry := objectOf(slices.Concat(kind.Options, CommonOptions()), true)
 		entry.Properties["name"] = &schema{Types: scalars, Description: "the name in reports; the kind if left out"}
 		subjects, subjectNames = append(subjects, whenKind(kind.Name, entry)), append(subjectNames, kind.Name)
 	}
@@ -42,7 +42,11 @@ func Schema(catalogue Catalogue) *jsonschema.Schema {
 	top.Defs = map[string]*schema{
 		"paths": {Type: "array", Items: enum(paths), Description: "how clients reach servers"},
 	}
-	top.Properties["subjects"] = entriesOf(subjectNames, subjects, "the set-ups to compare; the first is the baseline")
+	top.Properties["subjects"] = entriesOf(subjectNames, subjects,
+		"the set-ups to compare; the first is the baseline, and a list as a value is a sweep")
+	top.Properties[everySubjectName] = &schema{
+		Type: "object", Description: "options for each subject whose kind has them, and that does not set them itself",
+	}
 	top.Properties["workloads"] = entriesOf(workloadNames, workloads, "the loads; a list as a value is a sweep")
 	top.Properties["paths"] = &schema{Ref: "#/$defs/paths"}
 	top.Properties["checks"] = &schema{Type: "array", Items: enum(checks), Description: "live tests of each subject"}

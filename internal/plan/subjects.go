@@ -36,17 +36,19 @@ func (b *builder) readSubjects() {
 		names[i] = nameOf(entry, entries)
 	}
 	b.applyImage(entries)
+	b.applyEverySubject(entries)
 	for i, entry := range entries {
-		name := names[i]
-		switch {
-		case name == "" || strings.ContainsFunc(name, unicode.IsControl):
-			b.addf(entry.at, "name %q: want printable text", name)
-		case slices.Contains(b.names, name):
-			b.addf(entry.at, "duplicate subject name %q: give each a name of its own, as in NAME=%s",
-				name, entry.get("kind").text)
+		if names[i] == "" || strings.ContainsFunc(names[i], unicode.IsControl) {
+			b.addf(entry.at, "name %q: want printable text", names[i])
 		}
-		b.names = append(b.names, name)
-		b.readSubject(entry, name)
+		for _, c := range b.combinations(entry, names[i]) {
+			if slices.Contains(b.names, c.name) {
+				b.addf(entry.at, "duplicate subject name %q: give each a name of its own, as in NAME=%s",
+					c.name, entry.get("kind").text)
+			}
+			b.names = append(b.names, c.name)
+			b.readSubject(c.entry, c.name, c.sweep)
+		}
 	}
 }
 
@@ -93,7 +95,7 @@ func nameOf(entry *node, all []*node) string {
 	return strings.TrimSuffix(kind+","+options.String(), ",")
 }
 
-func (b *builder) readSubject(entry *node, name string) {
+func (b *builder) readSubject(entry *node, name string, sweep record.Sweep) {
 	kindName := func(k target.Kind) string { return k.Name }
 	kind, ok := pick(entry.get("kind"), "subject kind", b.Subjects, kindName, &b.mistakes)
 	if !ok {
@@ -125,7 +127,7 @@ func (b *builder) readSubject(entry *node, name string) {
 		Subject: record.Subject{
 			Name: name, Kind: kind.Name, Options: options, Meanings: param.MeaningsOf(decls, options), MaxLoad: maxLoad,
 			Bare: description.Bare, Lab: !description.Remote, Cluster: description.Cluster,
-			Note: description.Note, Rated: rated, SwitchedBy: options[switchKey.Name()].String(),
+			Note: description.Note, Rated: rated, Sweep: sweep, SwitchedBy: options[switchKey.Name()].String(),
 		},
 		Provider: kind, Description: description, Named: !entry.implied, Switch: b.readSwitch(entry, options),
 	})

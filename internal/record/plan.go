@@ -75,6 +75,16 @@ type Subject struct {
 	Rated Rating `json:"rated,omitzero"`
 	// SwitchedBy is the program that puts the machines into the subject's state, if it has one.
 	SwitchedBy string `json:"switched-by,omitempty"`
+	// Sweep is set for one of the subjects that were made of one entry.
+	Sweep Sweep `json:"sweep,omitzero"`
+}
+
+// A Sweep is an entry that gave some options several values.
+type Sweep struct {
+	// Of is the entry's name, with which those of its subjects start.
+	Of string `json:"of"`
+	// Over names the options, in the order in which they were written.
+	Over []string `json:"over"`
 }
 
 // A Rating holds the limits that a subject is said to have. Zero is unstated.
