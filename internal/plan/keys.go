@@ -52,7 +52,9 @@ func Settings() []param.Decl {
 }
 
 // sections are the other keys at the top of a suite.
-var sections = []string{"subjects", everySubjectName, "paths", "workloads", "checks", "expect", "profiles", "on-clusters"}
+var sections = []string{
+	"subjects", everySubjectName, "paths", "workloads", "checks", "expect", "profiles", "on-clusters",
+}
 
 // The options that every subject takes.
 var (
