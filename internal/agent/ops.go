@@ -61,6 +61,10 @@ var (
 	ServeHTTP = rpc.NewJob[httpload.ServerRequest, uint16, rpc.None](protocol, "serve-http")
 	// RunHTTP is the HTTP client of one trial.
 	RunHTTP = rpc.NewHeld[httpload.ClientRequest, ask.Tally](protocol, "run-http")
+	// TryURL resolves the name of the user's own server, and sends it one request.
+	TryURL = rpc.NewOp[httpload.Attempt, httpload.Answer](protocol, "try-url")
+	// RunURL is the client of one trial against that server.
+	RunURL = rpc.NewHeld[httpload.TargetRequest, ask.Tally](protocol, "run-url")
 	// RunDNS is the DNS client of one trial.
 	RunDNS = rpc.NewHeld[dnsload.Request, ask.Tally](protocol, "run-dns")
 )

@@ -77,7 +77,7 @@ func (e Exit) Output() string {
 
 // Without returns a copy whose output holds none of the secrets.
 func (e Exit) Without(secrets []string) Exit {
-	e.Stdout, e.Stderr = scrub(e.Stdout, secrets), scrub(e.Stderr, secrets)
+	e.Stdout, e.Stderr = Scrub(e.Stdout, secrets), Scrub(e.Stderr, secrets)
 	return e
 }
 

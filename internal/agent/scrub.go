@@ -79,8 +79,8 @@ func (r reading) mark(masked []bool, words []string, depth int) {
 	}
 }
 
-// scrub replaces each secret, whole, line by line and in Base64, however JSON or a URL has escaped it.
-func scrub(text string, secrets []string) string {
+// Scrub replaces each secret, whole, line by line and in Base64, however JSON or a URL has escaped it.
+func Scrub(text string, secrets []string) string {
 	if len(secrets) == 0 {
 		return text
 	}

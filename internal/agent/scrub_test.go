@@ -23,7 +23,7 @@ func TestScrub(t *testing.T) {
 		`"{\"k\": \"p@ss \\\"1\\\"\"}"`:        `"{\"k\": \"[secret]\"}"`,
 		"nothing here":                         "nothing here",
 	} {
-		if got := scrub(text, secrets); got != want {
+		if got := Scrub(text, secrets); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}
@@ -38,7 +38,7 @@ func FuzzScrub(f *testing.F) {
 		}
 		quoted, _ := json.Marshal(secret)
 		for _, form := range []string{secret, string(quoted[1 : len(quoted)-1]), url.QueryEscape(secret)} {
-			if got := scrub(other+" "+form, []string{secret}); !strings.HasSuffix(got, "[secret]") {
+			if got := Scrub(other+" "+form, []string{secret}); !strings.HasSuffix(got, "[secret]") {
 				t.Errorf("%q as %q became %q", secret, form, got)
 			}
 		}

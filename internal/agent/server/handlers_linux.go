@@ -44,6 +44,7 @@ func ownHandlers(workers *workers) []rpc.Handler {
 		}),
 		agent.ReachUDP.Handle(probe.ReachUDP),
 		agent.RoundTrip.Handle(probe.RoundTrip),
+		agent.TryURL.Handle(httpload.Try),
 		agent.DescribeRoute.Handle(machine.DescribeRoute),
 		agent.Addresses.Handle(machine.Addresses),
 		agent.Beacon.Handle(func(ctx context.Context, at probe.Listen, ready func(rpc.None)) (rpc.None, error) {
@@ -78,6 +79,7 @@ func workerHandlers() []rpc.Handler {
 		agent.RunNetwork.Handle(probe.Run),
 		agent.ServeHTTP.Handle(serveHTTP),
 		agent.RunHTTP.Handle(httpload.Run),
+		agent.RunURL.Handle(httpload.RunTarget),
 		agent.RunDNS.Handle(dnsload.Run),
 		agent.LoadDisk.Handle(disk.Run),
 		agent.Compute.Handle(compute.Run),

@@ -60,6 +60,8 @@ type Tally struct {
 	Latency     probe.Latency
 	// Late sums up how long after they were due requests were sent.
 	Late time.Duration
+	// Resent counts those that were sent again because a kept connection had closed.
+	Resent int64
 
 	// The rest is of the whole trial, warm-up included.
 	AllGood, AllAnswered int64
@@ -90,6 +92,7 @@ func Sum(all []Tally) (Tally, error) {
 		sum.Timeline.Merge(t.Timeline)
 		answered, sum.Span = answered+t.Rate*t.Span.Seconds(), sum.Span+t.Span/time.Duration(len(all))
 		sum.Asked, sum.Good, sum.Late = sum.Asked+t.Asked, sum.Good+t.Good, sum.Late+t.Late
+		sum.Resent += t.Resent
 		sum.AllGood, sum.AllAnswered = sum.AllGood+t.AllGood, sum.AllAnswered+t.AllAnswered
 		sum.Sent, sum.Received, sum.Flows = sum.Sent+t.Sent, sum.Received+t.Received, sum.Flows+t.Flows
 		sum.Elapsed, sum.PutOff, sum.CPU = max(sum.Elapsed, t.Elapsed), max(sum.PutOff, t.PutOff), sum.CPU+t.CPU

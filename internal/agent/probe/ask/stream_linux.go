@@ -84,6 +84,12 @@ func (s *Stream) Finish() {
 	s.Close()
 }
 
+// discard closes a stream that nothing more is wanted of. Bytes left unread would turn that into a reset.
+func (s *Stream) discard(buffer []byte) {
+	_, _ = receive(s.FD, buffer)
+	s.Close()
+}
+
 // Close releases the socket.
 func (s *Stream) Close() {
 	if s.tlsState != nil {

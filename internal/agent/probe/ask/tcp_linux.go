@@ -22,13 +22,22 @@ type Codec interface {
 	Feed(p []byte) (r Reply, whole bool, err error)
 }
 
+// An EndedByClose is a Codec whose replies may last until the server closes.
+type EndedByClose interface {
+	// Closed says whether that has made the reply whole.
+	Closed() (r Reply, whole bool)
+}
+
 // A Protocol says how to talk over TCP.
 type Protocol struct {
 	NewCodec func() Codec
 	TLS      *tls.Config
-	// Resend repeats a request whose connection closed after earlier replies,
-	// where the protocol allows servers to close at any time.
+	// Resend repeats a request whose connection closed after earlier replies and
+	// before any of its own, where the protocol allows servers to close at any time.
 	Resend bool
+	// AnyServer bears with what servers other than tare's do: they may wait for
+	// the client to close first, and speak on an idle connection before they close it.
+	AnyServer bool
 }
 
 // RunTCP runs one trial over TCP, as Run does. Each connection first carries
@@ -40,7 +49,7 @@ func RunTCP(ctx context.Context, spec Spec, protocol Protocol, hold func() error
 			slots: make([]slot, spec.Connections), free: make([]*slot, spec.Connections),
 		}
 		for i := range c.slots {
-			c.slots[i] = slot{number: i, Stream: Stream{FD: -1}, codec: protocol.NewCodec()}
+			c.slots[i] = slot{number: i, Stream: Stream{FD: -1}, spent: Stream{FD: -1}, codec: protocol.NewCodec()}
 			c.release(&c.slots[i])
 		}
 		return c
@@ -57,6 +66,9 @@ type slot struct {
 	due     time.Duration
 	size    int  // of its request
 	replied bool // on this connection
+	heard   bool // since its request
+	// spent is its last connection, where that is left open for the server to close first.
+	spent Stream
 }
 
 type slotState int
@@ -125,7 +137,7 @@ func (c *tcpClient) sendRequest(s *slot) error {
 		}
 	}
 	request := s.codec.Request()
-	s.size = len(request)
+	s.size, s.heard = len(request), false
 	s.Queue(request)
 	return c.check(s, s.Flush())
 }
@@ -147,10 +159,14 @@ func (c *tcpClient) Handle(event unix.EpollEvent) error {
 		if err != nil {
 			return c.check(s, err)
 		}
+		if s.state == idle && c.AnyServer {
+			s.Close()
+			return nil
+		}
 		if s.state == idle {
 			return fmt.Errorf("%s sent a reply to no request", c.To)
 		}
-		c.Received += int64(n)
+		c.Received, s.heard = c.Received+int64(n), true
 		reply, whole, err := s.codec.Feed(c.buffer[:n])
 		if err != nil {
 			return fmt.Errorf("read the reply from %s: %w", c.To, err)
@@ -170,12 +186,25 @@ func (c *tcpClient) answered(s *slot, reply Reply, hungUp bool) {
 		c.Flows++
 	}
 	s.due, s.replied = now, true
-	if reply.Last || hungUp {
+	switch {
+	case !reply.Last && !hungUp:
+		c.release(s)
+	case c.AnyServer:
+		c.setAside(s)
+		c.release(s)
+	default:
 		s.state = closing
 		c.awaitClose(s)
-		return
 	}
-	c.release(s)
+}
+
+// setAside gives the server until the slot's next connection ends to close this one first, and holds no request up.
+func (c *tcpClient) setAside(s *slot) {
+	if s.spent.FD >= 0 {
+		s.spent.discard(c.buffer)
+	}
+	c.poller.Forget(s.FD)
+	s.spent, s.Stream = s.Stream, Stream{FD: -1}
 }
 
 func (c *tcpClient) awaitClose(s *slot) {
@@ -197,10 +226,19 @@ func (c *tcpClient) check(s *slot, err error) error {
 	if !isBroken(err) {
 		return fmt.Errorf("talk to %s: %w", c.To, err)
 	}
+	if codec, ok := s.codec.(EndedByClose); ok && s.state == busy && errors.Is(err, io.EOF) {
+		if reply, whole := codec.Closed(); whole {
+			c.answered(s, reply, true)
+			return nil
+		}
+	}
 	s.Close()
 	switch {
 	case s.state == idle:
-	case c.Resend && s.replied:
+	case c.Resend && s.replied && !s.heard:
+		if c.within(s.due) {
+			c.Resent++
+		}
 		return c.sendRequest(s)
 	default:
 		now := c.Now()
@@ -218,8 +256,12 @@ func isBroken(err error) bool {
 
 func (c *tcpClient) Close() {
 	for i := range c.slots {
-		if s := &c.slots[i]; s.FD >= 0 {
+		s := &c.slots[i]
+		if s.FD >= 0 {
 			s.Finish()
+		}
+		if s.spent.FD >= 0 {
+			s.spent.discard(c.buffer)
 		}
 	}
 }

@@ -8,12 +8,6 @@ import (
 	"tare/internal/agent/probe/ask"
 )
 
-const (
-	statusOK          = 200
-	statusNoContent   = 204
-	statusNotModified = 304
-)
-
 // Run is the client of one trial. It calls hold once its connections are open.
 // A reply is good if it has the status 200 and a body of the right size, all
 // of which is copied out of the socket.

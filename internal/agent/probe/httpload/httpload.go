@@ -1,5 +1,6 @@
 // Package httpload is the built-in HTTP/1.1 client and server. The client asks
-// for one file again and again, whose name is the run's token.
+// for one file again and again, whose name is the run's token, or sends the
+// user's own request to a Target.
 package httpload
 
 import (

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tare/internal/agent/probe/ask"
 )
 
 // A Target is a request to the user's own server, and what counts as a good reply to it.
@@ -34,6 +36,15 @@ type Target struct {
 	SystemCA bool
 	// ServerName is the name to ask for and to verify in TLS. Empty is that of the Host header.
 	ServerName string
+}
+
+// A TargetRequest is one trial of the client against a Target.
+type TargetRequest struct {
+	ask.Spec
+	Target    Target
+	KeepAlive bool
+	// ReplyBytes is how long replies may be on average. Longer ones end the trial at once; 0 is no limit.
+	ReplyBytes int64
 }
 
 // A Header is one line of a request's head.

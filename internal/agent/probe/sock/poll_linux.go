@@ -49,6 +49,11 @@ func (p *Poller) Watch(fd FD, events uint32, number int) error {
 	return unix.EpollCtl(int(p.epoll), unix.EPOLL_CTL_ADD, int(fd), &unix.EpollEvent{Events: events, Fd: int32(number)})
 }
 
+// Forget ends the events of a socket that stays open.
+func (p *Poller) Forget(fd FD) {
+	_ = unix.EpollCtl(int(p.epoll), unix.EPOLL_CTL_DEL, int(fd), nil) // It fails only for one that was not watched.
+}
+
 // SetAlarm ends a Wait after d, in place of any earlier alarm. Unlike epoll's
 // own time-out it is not rounded. It may be called from any goroutine.
 func (p *Poller) SetAlarm(d time.Duration) {

@@ -9,6 +9,13 @@ import (
 // maxHead bounds the start line and headers of a message.
 const maxHead = 16 << 10
 
+const (
+	statusSwitching   = 101
+	statusOK          = 200
+	statusNoContent   = 204
+	statusNotModified = 304
+)
+
 var (
 	lineEnd = []byte("\r\n")
 	headEnd = []byte("\r\n\r\n")
