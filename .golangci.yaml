@@ -77,9 +77,9 @@ linters:
         kubeapi: # reaches a cluster through the contract and the pod toolkit
           files: ["**/internal/workload/kubeapi/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
-            tare/internal/agent/probe$, tare/internal/lists, tare/internal/param, tare/internal/pods,
-            tare/internal/record, tare/internal/target$, tare/internal/target/cluster, tare/internal/unit,
-            tare/internal/vocab, tare/internal/workload$]
+            tare/internal/agent/probe$, tare/internal/agent/probe/outage, tare/internal/lists, tare/internal/param,
+            tare/internal/pods, tare/internal/record, tare/internal/target$, tare/internal/target/cluster,
+            tare/internal/unit, tare/internal/vocab, tare/internal/workload$, tare/internal/workload/requests]
         pods: # knows only Kubernetes
           files: ["**/internal/pods/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/lists, tare/internal/pods/]

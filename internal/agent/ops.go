@@ -11,6 +11,7 @@ import (
 	"tare/internal/agent/probe/disk"
 	"tare/internal/agent/probe/dnsload"
 	"tare/internal/agent/probe/httpload"
+	"tare/internal/agent/probe/outage"
 	"tare/internal/agent/probe/packet"
 	"tare/internal/agent/profile"
 	"tare/internal/agent/rpc"
@@ -84,6 +85,14 @@ var (
 	Beacon = rpc.NewJob[probe.Listen, rpc.None, rpc.None](protocol, "beacon")
 	// PollBeacon polls a beacon until it answers, or until it no longer does.
 	PollBeacon = rpc.NewOp[probe.Poll, probe.PollResult](protocol, "poll-beacon")
+)
+
+// The operations that measure what a change costs a Service's callers.
+var (
+	// WatchChange sends requests. It is ready when the change may begin, and is released when that has ended.
+	WatchChange = rpc.NewHeld[outage.Request, outage.Tally](protocol, "watch-change")
+	// ServeBackend answers them until it is stopped or the agent gets SIGTERM, and then drains.
+	ServeBackend = rpc.NewJob[outage.BackendRequest, rpc.None, rpc.None](protocol, "serve-backend")
 )
 
 // The probes of the checks that look at packets.

@@ -33,7 +33,7 @@ type Options struct {
 	Margin   float64
 	// DriftAllowance is how far a machine is taken to drift between two runs.
 	DriftAllowance float64
-	// Distributions adds the latency distributions, which only charts show.
+	// Distributions adds the latency distributions and the timelines of changes, which only charts show.
 	Distributions bool
 }
 
@@ -82,6 +82,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 			s.Overheads = append(s.Overheads, d.result(x, x.overhead))
 		}
 	}
+	s.Disruptions, s.Thresholds = d.disruptions(), d.thresholds()
 	// Each workload with variants has a baseline of its own. The first stands for them all.
 	if i := slices.IndexFunc(s.Results, func(r summary.Result) bool { return r.Ratio != nil }); i >= 0 {
 		s.Baseline = s.Results[i].Change.Against.Subject

@@ -50,6 +50,9 @@ const (
 	Engine Aspect = "engine"
 )
 
+// Grace is the aspect of a workload's pause that is there to keep requests from failing.
+const Grace Aspect = "grace"
+
 // Private says what the key's values identify. Keys of free text and of files
 // are private until they are declared Public.
 func (k Key[T]) Private(identity Identity) Key[T] {

@@ -28,6 +28,8 @@ type Watch[T metav1.Object] struct {
 	IdleTimeout time.Duration
 	// Reopened, if not nil, is set when the watch had to be opened again, which makes some times late.
 	Reopened *atomic.Bool
+	// ExpectsDeletion hands the last state of a deleted object to OnChange. Without it a deletion is an error.
+	ExpectsDeletion bool
 	// OnChange says when enough has been seen. It may get one state twice.
 	OnChange func(object T, at time.Time) (done bool, err error)
 }
@@ -91,7 +93,7 @@ func (w Watch[T]) follow(ctx context.Context, stream watch.Interface, idle *time
 			if !ok { // The stream has ended, or holds an error's status.
 				return errBroken
 			}
-			if event.Type == watch.Deleted {
+			if event.Type == watch.Deleted && !w.ExpectsDeletion {
 				return fmt.Errorf("something else deleted %s", object.GetName())
 			}
 			if done, err := w.OnChange(object, at); done || err != nil {

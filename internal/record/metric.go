@@ -82,6 +82,9 @@ const (
 	// PathLoss is the share of what was sent that never came, and ProbeLoss what the receiver had no room for.
 	PathLoss  Role = "path-loss"
 	ProbeLoss Role = "probe-loss"
+	// FailedRequests and LongestGap are those of a trial that has a Disruption.
+	FailedRequests Role = "failed-requests"
+	LongestGap     Role = "longest-gap"
 	// BareLatency is that of a request that does no work.
 	BareLatency Role = "bare-latency"
 	ProcessCPU  Role = "process-cpu"

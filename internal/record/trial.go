@@ -67,6 +67,8 @@ type Outcome struct {
 	Latencies map[string]string `json:"latencies,omitempty"`
 	// Timeline is absent where the engine gives only totals.
 	Timeline *Timeline `json:"timeline,omitempty"`
+	// Disruption is that of a load that goes on while something changes.
+	Disruption *Disruption `json:"disruption,omitempty"`
 	// Flows is absent where there is only one.
 	Flows []Flow `json:"flows,omitempty"`
 	// Sender is that of a built-in TCP stream. Of two directions it is the one from the client.

@@ -37,6 +37,9 @@ type Summary struct {
 	// Causes are what counters show of the established changes, and Explanations what profiles show.
 	Causes       []Cause       `json:"causes,omitempty"`
 	Explanations []Explanation `json:"explanations,omitempty"`
+	// Disruptions add up the requests that failed during a change, and Thresholds say which pause spared them all.
+	Disruptions []Disruption `json:"disruptions,omitempty"`
+	Thresholds  []Threshold  `json:"thresholds,omitempty"`
 	// Picks, Grades and Headroom follow from the Results and the Checks.
 	Picks    []Pick     `json:"picks"`
 	Grades   []Grade    `json:"grades"`

@@ -13,6 +13,7 @@ import (
 	"tare/internal/agent/probe/disk"
 	"tare/internal/agent/probe/dnsload"
 	"tare/internal/agent/probe/httpload"
+	"tare/internal/agent/probe/outage"
 	"tare/internal/agent/probe/packet"
 	"tare/internal/agent/profile"
 	"tare/internal/agent/rpc"
@@ -51,6 +52,7 @@ func ownHandlers(workers *workers) []rpc.Handler {
 			return rpc.None{}, probe.Beacon(ctx, at, func() { ready(rpc.None{}) })
 		}),
 		agent.PollBeacon.Handle(probe.PollBeacon),
+		agent.ServeBackend.Handle(serveBackend),
 		agent.Mirror.Handle(func(ctx context.Context, l probe.Listen, ready func(uint16)) (rpc.None, error) {
 			return rpc.None{}, packet.Mirror(ctx, l, ready)
 		}),
@@ -81,6 +83,7 @@ func workerHandlers() []rpc.Handler {
 		agent.RunHTTP.Handle(httpload.Run),
 		agent.RunURL.Handle(httpload.RunTarget),
 		agent.RunDNS.Handle(dnsload.Run),
+		agent.WatchChange.Handle(outage.Run),
 		agent.LoadDisk.Handle(disk.Run),
 		agent.Compute.Handle(compute.Run),
 		agent.StoreBypass.Handle(storeBypass),
@@ -102,6 +105,10 @@ func sample(_ context.Context, measured netip.Addr) (machine.Sample, error) {
 
 func takeProfile(ctx context.Context, r profile.Request, ready func(rpc.None)) (record.KernelProfile, error) {
 	return profile.Take(ctx, r, func() { ready(rpc.None{}) })
+}
+
+func serveBackend(ctx context.Context, r outage.BackendRequest, ready func(rpc.None)) (rpc.None, error) {
+	return rpc.None{}, outage.ServeBackend(ctx, r, func() { ready(rpc.None{}) })
 }
 
 func watchUplink(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Captured, error) {

@@ -17,7 +17,7 @@ import (
 // Workload draws all that there is to see of one workload: bars, latency
 // distributions, and the rounds in order.
 func Workload(v *view.View, w view.Workload) []Chart {
-	var charts []Chart
+	charts := timelines(v, w)
 	for _, m := range w.Leading() {
 		charts = append(charts, bars(v, m.Title(), m))
 	}

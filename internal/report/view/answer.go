@@ -23,10 +23,11 @@ func (v *View) Answer() []Cell {
 		answer = v.ratioSentences()
 	case len(v.Results) == 0 && len(v.Checks) == 0:
 		answer = cells("Nothing was measured.")
-	case len(v.Results) > 0 && len(subjects) == 0 && len(v.nodeSentences()) == 0:
+	case len(v.Results) > 0 && len(subjects) == 0 && len(v.nodeSentences()) == 0 && v.Disruptions == nil:
 		answer = v.nothingToCompare()
 	}
 	answer = slices.Concat(v.nodeSentences(), answer, v.switchSentences(), v.shareSentences(), v.checkSentences())
+	answer = append(v.disruptionSentences(), answer...)
 	if len(v.Headroom) > 0 {
 		most := slices.MaxFunc(v.Headroom, func(a, b summary.Headroom) int { return cmp.Compare(a.Free, b.Free) })
 		answer = append(answer, v.headroomSentence(most))

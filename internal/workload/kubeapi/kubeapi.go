@@ -13,7 +13,9 @@ import (
 
 // Kinds lists the workloads that drive the Kubernetes API.
 func Kinds() []workload.Kind {
-	return []workload.Kind{apiKind(), authzKind(), apiProxyKind(), podStartKind(), burstKind(), scheduleKind()}
+	return []workload.Kind{
+		apiKind(), authzKind(), apiProxyKind(), podStartKind(), burstKind(), scheduleKind(), rolloutKind(),
+	}
 }
 
 // Checks lists the checks that drive the Kubernetes API.
