@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -73,6 +74,11 @@ func (d *backendSet) backendPod() *corev1.Pod {
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(math.Ceil(grace.Seconds())))
 
 	container, onTerm := &pod.Spec.Containers[0], exitOnTerm
+	// With the share of a pod that only sleeps, a backend would wait for the CPU whenever another pod starts.
+	resources, share := container.Resources, resource.MustParse("100m")
+	if resources.Limits.Cpu().IsZero() && resources.Requests.Cpu().Cmp(share) < 0 {
+		resources.Requests[corev1.ResourceCPU] = share
+	}
 	if d.drains {
 		onTerm = drainOnTerm
 	}

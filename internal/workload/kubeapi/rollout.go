@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,9 @@ var (
 const (
 	// rolloutTimeout is how long a request may take. A lost SYN is sent again no sooner.
 	rolloutTimeout = time.Second
+	// retransmitWait is the least that a lost packet costs a kept connection. A
+	// shorter wait is more likely that of tare's own backend for a CPU, and no gap.
+	retransmitWait = 200 * time.Millisecond
 	// keptPerBackend is enough connections for every backend to get some.
 	keptPerBackend = 8
 	// rolloutBytes is the most that a request or its reply takes on the wire, with the packets of its connection.
@@ -119,7 +123,7 @@ func startRollout(ctx context.Context, site workload.Site, values param.Values) 
 		from: site.Group.Client(),
 		request: outage.Request{
 			Target: outage.BackendTarget(site.Token), From: site.Group.Client().Addr, Pace: probe.Pace(offered),
-			Congestion: site.Group.Congestion, Timeout: rolloutTimeout,
+			Congestion: site.Group.Congestion, Timeout: rolloutTimeout, LeastWait: retransmitWait,
 		},
 	}
 	r.request.Before, r.request.After = requests.CalmsFor(workload.GivenSlice(values), offered)
@@ -238,6 +242,8 @@ func timeBackends(out *workload.Outcome, change requests.Change, old, added []*b
 		}
 		out.Disruption.Backends = append(out.Disruption.Backends, shown)
 	}
+	byTime := func(a, b record.Backend) int { return cmp.Compare(a.Changed, b.Changed) }
+	slices.SortStableFunc(out.Disruption.Backends, byTime)
 }
 
 // Close implements workload.Instance.

@@ -27,8 +27,9 @@ const (
 type history struct {
 	attempts []attempt
 	// start is that of the change.
-	start             time.Duration
-	interval, timeout time.Duration
+	start time.Duration
+	// The others are as in the Request.
+	interval, timeout, leastWait time.Duration
 }
 
 func (h history) tally() (t Tally, err error) {
@@ -120,7 +121,8 @@ func (h history) longestGap() (longest Gap) {
 			seenUntil = min(end, last.sent+h.interval)
 		}
 		length := seenUntil - a.sent - (last.paused - a.paused)
-		isHold := length >= max(shortestHold, holdLatencies*usual) && beyond-i >= fewestHeld
+		isHold := length >= max(shortestHold, holdLatencies*usual) && beyond-i >= fewestHeld &&
+			a.done-a.sent >= h.leastWait
 		if (nextFailure < beyond || isHold) && length >= longest.Length {
 			longest = Gap{a.sent - h.start, length}
 		}

@@ -22,6 +22,8 @@ type Request struct {
 	Congestion string
 	// Timeout is how long a request may take, with its connection.
 	Timeout time.Duration
+	// LeastWait is how long a request must be held up to begin a gap in which none fails.
+	LeastWait time.Duration
 	// Before and After are what the load waits for before the change may begin, and once it has ended.
 	Before, After Calm
 }

@@ -86,7 +86,7 @@ func Run(ctx context.Context, r Request, hold func() error) (Tally, error) {
 	if err != nil {
 		return Tally{}, err
 	}
-	t, err := history{l.attempts, start, r.Pace.Due(1), r.Timeout}.tally()
+	t, err := history{l.attempts, start, r.Pace.Due(1), r.Timeout, r.LeastWait}.tally()
 	t.WasCalm, t.IsCalm, t.Sent, t.Received = wasCalm, isCalm, c.sent.Load(), c.received.Load()
 	return t, err
 }
