@@ -135,6 +135,11 @@ func planLines(p *plan.Plan, found []target.Preview) []string {
 			cells[i] = c.String()
 		}
 		lines = append(lines, "  "+w.ID+": "+slice, "    on "+strings.Join(cells, ", "))
+		for _, c := range w.Cells {
+			if aim, ok := w.AimOf(c.Subject); ok {
+				lines = append(lines, "    "+c.Subject+" sends "+aim.Sends)
+			}
+		}
 	}
 	if len(p.Checks) > 0 {
 		lines = append(lines, "Checks: "+strings.Join(p.Record.Checks, ", "))

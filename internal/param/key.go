@@ -17,6 +17,8 @@ type Decl struct {
 	Words []string
 	// Defaults holds no value, one, or the several of a sweep.
 	Defaults []Value
+	// Unless names a key that leaves this one without its Defaults.
+	Unless   string
 	Required bool
 	// Private and About are as in Meaning.
 	Private Identity
@@ -58,11 +60,13 @@ type Key[T any] struct {
 	decl   Decl
 	parse  func(string) (T, error)
 	encode func(T) Value
+	// isConfidential keeps a refused value out of the error.
+	isConfidential bool
 }
 
 // New makes a key of a type of its own. parse must read what encode writes.
 func New[T any](name, typeName, help string, parse func(string) (T, error), encode func(T) Value) Key[T] {
-	return Key[T]{Decl{Name: name, Type: typeName, Help: help}, parse, encode}
+	return Key[T]{decl: Decl{Name: name, Type: typeName, Help: help}, parse: parse, encode: encode}
 }
 
 // Name returns the key as users write it.
@@ -73,6 +77,9 @@ func (k Key[T]) Decl() Decl {
 	decl := k.decl
 	decl.Parse = func(text string) (Value, error) {
 		v, err := k.parse(text)
+		if err != nil && k.isConfidential {
+			return Value{}, fmt.Errorf("%s: %w", k.decl.Name, err)
+		}
 		if err != nil {
 			return Value{}, fmt.Errorf("%s %q: %w", k.decl.Name, text, err)
 		}
@@ -87,6 +94,18 @@ func (k Key[T]) Default(values ...T) Key[T] {
 	for _, v := range values {
 		k.decl.Defaults = append(k.decl.Defaults, k.encode(v))
 	}
+	return k
+}
+
+// Unless leaves the key without a default where another is given, beside which it has no meaning.
+func (k Key[T]) Unless(other Declared) Key[T] {
+	k.decl.Unless = other.Decl().Name
+	return k
+}
+
+// Confidential keeps a value that is refused out of the message, as it may hold a secret.
+func (k Key[T]) Confidential() Key[T] {
+	k.isConfidential = true
 	return k
 }
 

@@ -24,6 +24,8 @@ const (
 	FilePath      Identity = "file"
 	ImageName     Identity = "image"  // whose repository is private
 	Labels        Identity = "labels" // key=value pairs, whose values are private
+	URL           Identity = "url"    // whose host, user and query are private
+	Headers       Identity = "header" // "Name: value" lines, whose values are private
 	OtherName     Identity = "name"
 )
 

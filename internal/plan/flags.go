@@ -34,7 +34,7 @@ func flagsNode(flags []Flag) *node {
 		if flag.Name == imageName {
 			continue
 		}
-		from := source{name: "--" + flag.Name + " " + flag.Value, flag: true}
+		from := source{name: "--" + flag.Name + " " + withoutSecrets(flag.Value), flag: true}
 		key, repeats := listFlags[flag.Name]
 		if !repeats {
 			root.set(field{flag.Name, "--" + flag.Name, &node{at: "--" + flag.Name, text: flag.Value}})
@@ -98,6 +98,8 @@ func asEntry(n *node, m *mistakes) *node {
 	for _, part := range parts[1:] {
 		if key, value, ok := strings.Cut(part, "="); ok {
 			add(key, value)
+		} else if withoutSecrets(n.text) != n.text {
+			m.addf(n.at, "want key=value after each comma; write a comma in a URL as %%2C, and headers in brackets")
 		} else {
 			m.addf(n.at, "%q: want key=value", part)
 		}

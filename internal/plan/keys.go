@@ -66,7 +66,8 @@ var (
 
 // CommonOptions lists the options that every kind of subject takes.
 func CommonOptions() []param.Decl {
-	return param.List(ratedLinkKey, ratedIOPSKey, ratedBandwidthKey, switchKey, settleKey, restartKey, switchTimeoutKey)
+	return param.List(ratedLinkKey, ratedIOPSKey, ratedBandwidthKey, switchKey, settleKey, restartKey, switchTimeoutKey,
+		workload.SubjectURLKey)
 }
 
 // CommonParams lists the parameters that every kind of workload takes.

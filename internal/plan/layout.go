@@ -112,11 +112,12 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 	if w.Description.Paths != nil {
 		needs = needs.Plus(target.Needs{Capabilities: []target.Capability{target.HasNetwork}})
 	}
-	if why := b.obstacle(*s, needs, w.Description.Allow, from.entry); why != "" {
+	there, why := b.aim(w, from, *s)
+	if why = cmp.Or(why, b.obstacle(*s, needs, w.Description.Allow, from.entry)); why != "" {
 		skip(vocab.NoPath, why)
 		return reason
 	}
-	if err := checkMaxLoad(*w, s.MaxLoad); err != nil {
+	if err := checkMaxLoad(there, s.MaxLoad); err != nil {
 		if w.Named && s.Named {
 			b.addf(from.at, "%s on %s: %v", w.ID, s.Name, err)
 		}

@@ -13,7 +13,7 @@ import (
 // checkMaxLoad says why a workload may not run under a subject's cap, if it may not.
 func checkMaxLoad(w Workload, maxLoad unit.BitRate) error {
 	switch {
-	case maxLoad == 0 || w.Description.Paths == nil:
+	case maxLoad == 0 || w.Description.Paths == nil && w.Description.Sends == "":
 		return nil
 	case w.Description.KeepsTo == nil:
 		return workload.CannotPace(w.Kind)(maxLoad)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"tare/internal/lists"
+	"tare/internal/param"
 	"tare/internal/spell"
 	"tare/internal/target"
 	"tare/internal/text"
@@ -39,6 +40,8 @@ type builder struct {
 	names []string
 	// image is the flag of that name, or nil.
 	image *node
+	// sharedURL is the workloads' whole URL, where that is for the subjects that have none of their own.
+	sharedURL param.Value
 	// calibrating marks a plan that compares engines, and not subjects or paths.
 	calibrating bool
 }
@@ -72,6 +75,7 @@ func (b *builder) build(in Input) (*Plan, error) {
 	b.readSubjects()
 	b.spreadOverNodes()
 	b.readWorkloads()
+	b.checkURLs()
 	b.readSettings()
 	paths := b.readPaths(b.root.get("paths"))
 	b.readChecks()

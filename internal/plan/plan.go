@@ -58,15 +58,19 @@ type Workload struct {
 	Provider    workload.Kind
 	Description workload.Description
 	Named       bool
+	Aims        []Aim
 }
 
-// ParamsIn returns the workload's parameters with those that the cell's variant overrides.
+// ParamsIn returns the workload's parameters with those that the cell's variant or subject overrides.
 func (w Workload) ParamsIn(c record.Cell) param.Values {
 	params := maps.Clone(w.Params)
 	for _, variant := range w.Variants {
 		if variant.Name == c.Variant {
 			maps.Copy(params, variant.Params)
 		}
+	}
+	if aim, ok := w.AimOf(c.Subject); ok {
+		workload.URLKey.Set(params, aim.URL)
 	}
 	return params
 }

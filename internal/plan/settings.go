@@ -55,6 +55,11 @@ func (b *builder) notePrivate(entry *node, decls []param.Decl) {
 			if decl.Private != "" && item.text != "" {
 				b.plan.Private[item.text] = decl.Private
 			}
+			for _, f := range item.fields {
+				if decl.Private == param.Headers {
+					b.plan.Private[f.key+": "+f.value.text] = decl.Private
+				}
+			}
 		}
 	}
 }
@@ -151,7 +156,8 @@ func readSingle(entry *node, decls []param.Decl, reserved []string, m *mistakes)
 func defaults(decls []param.Decl, given param.Values) []axis {
 	var axes []axis
 	for _, decl := range decls {
-		if _, set := given[decl.Name]; !set && len(decl.Defaults) > 0 {
+		_, isMoot := given[decl.Unless]
+		if _, set := given[decl.Name]; !set && !isMoot && len(decl.Defaults) > 0 {
 			axes = append(axes, axis{decl.Name, decl.Defaults})
 		}
 	}

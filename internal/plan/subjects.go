@@ -10,6 +10,7 @@ import (
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/unit"
+	"tare/internal/workload"
 )
 
 // entries returns the subjects or workloads as objects that have a kind.
@@ -90,6 +91,12 @@ func nameOf(entry *node, all []*node) string {
 	for _, f := range entry.fields {
 		if f.key != "kind" && f.value.shape == scalar {
 			options[f.key] = param.Text(f.value.text)
+		}
+		// Messages repeat the name, and a URL may be refused for the secret in it.
+		if url := workload.SubjectURLKey.Decl(); f.key == url.Name {
+			if _, err := url.Parse(f.value.text); err != nil {
+				options[f.key] = param.Text("...")
+			}
 		}
 	}
 	return strings.TrimSuffix(kind+","+options.String(), ",")

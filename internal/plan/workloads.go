@@ -24,7 +24,7 @@ func (b *builder) readWorkloads() {
 		decls := slices.Concat(kind.Params, CommonParams())
 		b.notePrivate(entry, decls)
 		if axes, ok := readAxes(entry, decls, []string{"kind", "paths", "primary"}, true, &b.mistakes); ok {
-			b.sweep(from, kind, decls, axes)
+			b.sweep(from, kind, decls, b.shareURL(entry, decls, axes))
 		}
 	}
 }

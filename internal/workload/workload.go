@@ -66,6 +66,9 @@ type Description struct {
 	KeepsServer bool
 	// ClusterServes is set where a Kubernetes subject has the server already, so that none is started.
 	ClusterServes bool
+	// Sends is set where the load goes to a server that is not tare's, and tells the user what goes where.
+	// Such a workload has no Paths, and yet must say what it KeepsTo.
+	Sends string
 	// Allow is what it needs on a remote subject.
 	Allow target.Permission
 	// Least is the shortest slice that gives a valid result. The subjects may ask for a longer one.

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"net"
 	"regexp"
@@ -84,6 +85,10 @@ func (r *redactor) learn(identity param.Identity, value string) {
 		r.learnName(registry, value[:max(strings.LastIndex(value, "/"), 0)])
 	case identity == param.HostName:
 		r.learnHost(value)
+	case identity == param.URL:
+		r.learnURL(value)
+	case identity == param.Headers:
+		r.learnHeader(value)
 	default:
 		r.learnName(identity, value)
 	}
@@ -98,6 +103,38 @@ func (r *redactor) learnHost(destination string) {
 	}
 	bare, _, _ := net.SplitHostPort(name) // It is empty where there is no port.
 	r.learnName(param.HostName, strings.Trim(cmp.Or(bare, name), "[]"))
+}
+
+var urlParts = regexp.MustCompile(`^(?:\w+://(?:([^:/?#]*)(?::[^/?#]*)?@)?([^/?#]+))?[^?#]*([?#].*)?`)
+
+// learnURL leaves the path, which says what was measured. A query goes whole, as its values may be ordinary words.
+func (r *redactor) learnURL(url string) {
+	parts := urlParts.FindStringSubmatch(url)
+	r.learnName(user, parts[1])
+	r.learnHost(parts[2])
+	r.learnHost(strings.ToLower(parts[2]))
+	if query := parts[3]; len(query) > 1 && r.aliases[query] == "" {
+		alias := "?" + r.next(queryText)
+		r.replaceWith(query, alias)
+		if saved, _, hasFragment := strings.Cut(query, "#"); hasFragment && len(saved) > 1 {
+			r.replaceWith(saved, alias)
+		}
+	}
+}
+
+// learnHeader leaves the values that only say what form a message has, and those too short to name anything.
+func (r *redactor) learnHeader(line string) {
+	const shortest = 3
+	name, value, _ := strings.Cut(line, ":")
+	name, value = strings.ToLower(name), strings.TrimSpace(value)
+	switch {
+	case name == "host":
+		r.learnHost(value)
+	case len(value) >= shortest && !strings.HasPrefix(name, "accept") && !strings.HasPrefix(name, "content-"):
+		quoted, _ := json.Marshal(value) // The parameter holds it so. A string always encodes.
+		alias := r.alias(param.Headers, value)
+		r.replaceWith(string(quoted[1:len(quoted)-1]), alias)
+	}
 }
 
 func (r *redactor) learnName(identity param.Identity, name string) {

@@ -41,8 +41,9 @@ func Summary(s *summary.Summary) {
 
 // An alias is an identity and a number. These identify parts of other values.
 const (
-	user     param.Identity = "user"
-	registry param.Identity = "registry"
+	user      param.Identity = "user"
+	registry  param.Identity = "registry"
+	queryText param.Identity = "query"
 )
 
 type redactor struct {

@@ -1,5 +1,5 @@
 // Package http holds the workload http: the built-in client or wrk, against the
-// built-in server or nginx, directly or through HAProxy.
+// built-in server or nginx, directly or through HAProxy; or the built-in client against the user's own URL.
 package http
 
 import (
@@ -25,19 +25,21 @@ var (
 			Default(16)
 	offeredKey   = requests.OfferedKey.Default(requests.Max)
 	keepAliveKey = param.Switch("keep-alive", "reuse connections; off opens one for each request").Default(true)
-	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false)
-	sizeKey      = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB)
-	serverKey    = param.Choice("server", "what answers", workload.Builtin, nginxProgram.Name).Default(workload.Builtin)
+	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false).Unless(workload.URLKey)
+	sizeKey      = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB).Unless(workload.URLKey)
+	serverKey    = param.Choice("server", "what answers", workload.Builtin, nginxProgram.Name).Default(workload.Builtin).
+			Unless(workload.URLKey)
 )
+
+var engines = workload.Engines[load]{builtinEngine, wrkEngine}
 
 // Kinds lists the http workload.
 func Kinds() []workload.Kind {
-	engines := workload.Engines[load]{builtinEngine, wrkEngine}
-	return []workload.Kind{engines.Kind(workload.Kind{
-		Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct or through a service or HAProxy",
+	return []workload.Kind{withURL(engines.Kind(workload.Kind{
+		Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct, through a service or HAProxy, or to your own URL",
 		Params: param.List(connectionsKey, requests.ThreadsKey, offeredKey, keepAliveKey, tlsKey, sizeKey, serverKey,
 			engines.Key()),
-	}, readLoad, describe)}
+	}, readLoad, describe))}
 }
 
 // A load is the workload's parameters, which every engine takes.

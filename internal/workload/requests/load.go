@@ -26,8 +26,11 @@ const (
 	CPUProxy  record.MetricName = "cpu-proxy"
 )
 
+// Errors is the fraction of requests that got no good reply.
+const Errors record.MetricName = "errors"
+
 var errorsMetric = record.Metric{
-	Name: "errors", Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true,
+	Name: Errors, Unit: unit.Ratio, Better: vocab.Lower, CanBeZero: true,
 	Help: "The fraction of requests whose reply was an error, wrong or cut short. " +
 		"They add to neither rate nor latency.",
 }
