@@ -139,6 +139,29 @@ func (h *Host) Run(t testing.TB, argv ...string) string {
 	return run(t, append([]string{"nsenter", "-t", fmt.Sprint(h.pid), "-n"}, argv...)...)
 }
 
+// Serve starts a server as root in the host's namespaces, with which it ends, and waits until it listens on a port.
+func (h *Host) Serve(t testing.TB, port uint16, argv ...string) {
+	t.Helper()
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	defer log.Close()
+	namespaces := fmt.Sprintf("/proc/%d/ns/", h.pid)
+	cmd := exec.Command("nsenter",
+		append([]string{"--net=" + namespaces + "net", "--pid=" + namespaces + "pid_for_children"}, argv...)...)
+	cmd.Stdout, cmd.Stderr = log, log
+	must(t, cmd.Start())
+	go func() { _ = cmd.Wait() }() // It is killed with the host.
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if h.Run(t, "ss", "-Hltn", fmt.Sprint("sport = ", port)) != "" {
+			return
+		}
+		if time.Now().After(deadline) {
+			said, _ := os.ReadFile(log.Name())
+			t.Fatalf("%s did not start: %s", argv[0], said)
+		}
+	}
+}
+
 // LinkBytes returns what the host has sent and received on its link so far. The ssh sessions do not cross that link.
 func (h *Host) LinkBytes(t testing.TB) (sent, received uint64) {
 	t.Helper()
