@@ -17,9 +17,10 @@ type Decl struct {
 	Words []string
 	// Defaults holds no value, one, or the several of a sweep.
 	Defaults []Value
-	// Unless names a key that leaves this one without its Defaults.
-	Unless   string
-	Required bool
+	// Beside names a key that, where it is given, replaces the Defaults with DefaultsBeside.
+	Beside         string
+	DefaultsBeside []Value
+	Required       bool
 	// Private and About are as in Meaning.
 	Private Identity
 	About   Aspect
@@ -32,6 +33,14 @@ type Decl struct {
 	Structure reflect.Type
 	// Parse checks what a user typed and makes it canonical.
 	Parse func(text string) (Value, error)
+}
+
+// DefaultsAmong returns the defaults that hold among these values.
+func (d Decl) DefaultsAmong(values Values) []Value {
+	if _, given := values[d.Beside]; given {
+		return d.DefaultsBeside
+	}
+	return d.Defaults
 }
 
 // Declared is any Key.
@@ -97,9 +106,9 @@ func (k Key[T]) Default(values ...T) Key[T] {
 	return k
 }
 
-// Unless leaves the key without a default where another is given, beside which it has no meaning.
-func (k Key[T]) Unless(other Declared) Key[T] {
-	k.decl.Unless = other.Decl().Name
+// DefaultBeside sets the default for where another key is given. With no value there is then none.
+func (k Key[T]) DefaultBeside(other Declared, values ...T) Key[T] {
+	k.decl.Beside, k.decl.DefaultsBeside = other.Decl().Name, k.Default(values...).decl.Defaults
 	return k
 }
 

@@ -81,7 +81,8 @@ func MeaningsOf(decls []Decl, values Values) Meanings {
 	meanings := Meanings{}
 	for _, decl := range decls {
 		value, given := values[decl.Name]
-		isDefault := len(decl.Defaults) > 0 && value == decl.Defaults[0]
+		defaults := decl.DefaultsAmong(values)
+		isDefault := len(defaults) > 0 && value == defaults[0]
 		meaning := Meaning{Private: decl.Private, About: decl.About, IsDefault: isDefault}
 		if given && meaning != (Meaning{}) {
 			meanings[decl.Name] = meaning

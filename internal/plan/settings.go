@@ -156,9 +156,9 @@ func readSingle(entry *node, decls []param.Decl, reserved []string, m *mistakes)
 func defaults(decls []param.Decl, given param.Values) []axis {
 	var axes []axis
 	for _, decl := range decls {
-		_, isMoot := given[decl.Unless]
-		if _, set := given[decl.Name]; !set && !isMoot && len(decl.Defaults) > 0 {
-			axes = append(axes, axis{decl.Name, decl.Defaults})
+		values := decl.DefaultsAmong(given)
+		if _, set := given[decl.Name]; !set && len(values) > 0 {
+			axes = append(axes, axis{decl.Name, values})
 		}
 	}
 	return axes
@@ -200,7 +200,8 @@ func notable(decls []param.Decl, values param.Values, swept []string) param.Valu
 	kept := maps.Clone(values)
 	maps.DeleteFunc(kept, func(name string, v param.Value) bool {
 		decl, _ := param.Find(decls, name)
-		return len(decl.Defaults) == 1 && decl.Defaults[0] == v && !slices.Contains(swept, name)
+		defaults := decl.DefaultsAmong(values)
+		return len(defaults) == 1 && defaults[0] == v && !slices.Contains(swept, name)
 	})
 	return kept
 }

@@ -78,7 +78,8 @@ func (b *builder) aim(w *Workload, from origin, s Subject) (there Workload, obst
 		return *w, "the lab's namespaces have no route out, so no URL can be reached from them; " +
 			"send from a cluster with --context, or from a host with --subject ssh,client=HOST"
 	case !given.IsWhole() && !hasOwn:
-		b.addf(from.at, "%s has no url= for %s to load; give each subject one, or the workload a whole URL", s.Name, w.ID)
+		b.addf(from.at, "%s has no url= for %s to load; give each subject one, or the workload a whole URL",
+			s.Name, w.ID)
 		return *w, ""
 	case from.paths != nil && !from.entry.implied:
 		b.addf(from.at, "paths= lead to tare's own servers; with url= the URL decides the way")

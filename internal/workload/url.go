@@ -67,7 +67,8 @@ func (u URL) String() string {
 // Server returns the name or address, and the port.
 func (u URL) Server() (host string, port uint16) {
 	parts := &url.URL{Host: u.Host}
-	number, _ := strconv.ParseUint(cmp.Or(parts.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]), 10, 17)
+	number, _ := strconv.ParseUint(cmp.Or(parts.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]),
+		10, 17)
 	if number > 65535 {
 		number = 0
 	}

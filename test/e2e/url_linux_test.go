@@ -18,7 +18,8 @@ import (
 
 const shopSecret = "s3cr3t-of-the-shop"
 
-// shopNginx answers only to the name tare.test. DIR stands for the folder of its files.
+// shopNginx answers only to the name tare.test, and on its port 8090 holds each request for 20 ms.
+// DIR stands for the folder of its files.
 const shopNginx = `daemon off; master_process off; user root; pid /tmp/nginx.pid; error_log stderr;
 events {}
 http {
@@ -26,6 +27,11 @@ http {
 	client_body_temp_path /tmp; proxy_temp_path /tmp; fastcgi_temp_path /tmp; uwsgi_temp_path /tmp; scgi_temp_path /tmp;
 	ssl_certificate DIR/identity.pem; ssl_certificate_key DIR/identity.pem; ssl_protocols TLSv1.3;
 	server { listen 8080 default_server; listen 8443 ssl default_server; return 404; }
+	server {
+		listen 127.0.0.1:8090;
+		location / { auth_basic late; auth_basic_user_file /dev/null; auth_delay 20ms; error_page 401 = @late; }
+		location @late { return 200 "late"; }
+	}
 	server {
 		listen 8080; listen 8443 ssl; server_name tare.test;
 		location / { add_trailer Sum 1; return 200 "in chunks"; }
@@ -38,7 +44,7 @@ http {
 }
 `
 
-// shopHAProxy is in front of nginx. One port holds each request for 20 ms, one answers every fourth with 503,
+// shopHAProxy is in front of nginx. One port leads to its slow server, one answers every fourth with 503,
 // and one speaks only TLS 1.2.
 const shopHAProxy = `global
 	nbthread 1
@@ -54,11 +60,9 @@ frontend plain
 	bind :8081
 	bind :8444 ssl crt DIR/identity.pem ssl-max-ver TLSv1.2
 	default_backend shop
-frontend slow
+listen slow
 	bind :8082
-	tcp-request inspect-delay 20ms
-	tcp-request content accept if WAIT_END
-	default_backend shop
+	server nginx 127.0.0.1:8090
 frontend flaky
 	bind :8083
 	stick-table type integer size 1 store http_req_cnt
@@ -150,9 +154,9 @@ func TestURLFindsAPlantedDelay(t *testing.T) {
 		s.workload(toShop+",duration=300ms,warmup=50ms")))
 	plain, slow := r.result("plain", "http", "latency-p50"), r.result("slow", "http", "latency-p50")
 	t.Logf("%.2f ms against %.2f ms", 1e3*slow.Value, 1e3*plain.Value)
-	// HAProxy counts in whole milliseconds.
+	// nginx counts in whole milliseconds.
 	if math.Abs(slow.Value-plain.Value-0.020) > 0.002 || slow.Change.Verdict != summary.Worse {
-		t.Errorf("a delay of 20 ms reads as %+v against %+v", slow, plain)
+		t.Errorf("a delay of 20 ms reads as %v s against %v s, %+v", slow.Value, plain.Value, slow.Change)
 	}
 }
 
@@ -207,7 +211,8 @@ func TestURLThatCannotWorkSaysWhyBeforeAnyLoad(t *testing.T) {
 		"url=http://SHOP:8443/":                               "wants https://",
 		"url=https://SHOP:8443/," + toShop:                    "give that CA's file as ca=",
 	} {
-		if c := runWithSecret(t, s.subject("host", ""), s.workload(params)).exits(1, want).hides(shopSecret); c.runFile() != "" {
+		if c := runWithSecret(t, s.subject("host", ""), s.workload(params)).exits(1,
+			want).hides(shopSecret); c.runFile() != "" {
 			t.Errorf("it measured all the same: %s", c)
 		}
 	}
@@ -257,7 +262,9 @@ spec:
 `
 
 const shopService = `---
-{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: shop}, ports: [{port: %d, targetPort: %d}]}}
+{
+	apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: shop}, ports: [{port: %d, targetPort: %d}]},
+}
 `
 
 func TestURLsOfAClusterAreCompared(t *testing.T) {
@@ -285,17 +292,18 @@ func TestURLsOfAClusterAreCompared(t *testing.T) {
 		return runWithSecret(t, args...).hides(shopSecret)
 	}
 
-	c := run("https://front", "http://tardy", "http://shaky").exits(3, "slow sends GET http://tardy.").leavesNothing(cluster)
+	c := run("https://front", "http://tardy", "http://shaky").exits(3,
+		"slow sends GET http://tardy.").leavesNothing(cluster)
 	r := c.summary()
 	if strings.Contains(c.stderr.String(), "pods server") {
 		t.Errorf("it made a server pod: %s", c)
 	}
 	if slow := r.result("slow", "http", "latency-p50"); slow.Value < 0.019 || slow.Change == nil {
-		t.Errorf("a delay of 20 ms reads as %+v", slow)
+		t.Errorf("a delay of 20 ms reads as %v s, %+v", slow.Value, slow.Change)
 	}
 	if flaky := r.result("flaky", "http", "errors"); math.Abs(flaky.Value-0.25) > 0.03 ||
-		flaky.Change.Verdict != summary.Worse || r.result("slow", "http", "errors").Value != 0 {
-		t.Errorf("every fourth reply is a 503, which reads as %+v", flaky)
+		flaky.Difference.Verdict != summary.Worse || r.result("slow", "http", "errors").Value != 0 {
+		t.Errorf("every fourth reply is a 503, which reads as %v, %+v", flaky.Value, flaky.Difference)
 	}
 	for _, format := range []string{"text", "json", "html", "markdown", "csv", "junit"} {
 		tare(t, "report", "--redact", "--format", format, c.runFile()).exits(0).
@@ -303,7 +311,7 @@ func TestURLsOfAClusterAreCompared(t *testing.T) {
 	}
 
 	// The subject "good" now has another URL, and still meets its earlier self.
-	later := run("http://tardy").exits(0)
+	later := run("http://tardy").exits(3, "no verdict was possible")
 	compared := tare(t, "compare", "--format", "json", c.runFile(), later.runFile()).exits(0).summary()
 	if !slices.ContainsFunc(compared.Results, func(x summary.Result) bool {
 		return x.Subject == "good" && x.Metric == "latency-p50" && x.Change != nil

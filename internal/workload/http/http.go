@@ -23,12 +23,14 @@ var (
 var (
 	connectionsKey = param.Int("connections", "parallel connections, each with one request at a time", 1, 1000).
 			Default(16)
-	offeredKey   = requests.OfferedKey.Default(requests.Max)
+	offeredKey   = requests.OfferedKey.Default(requests.Max).DefaultBeside(workload.URLKey, modestRate)
 	keepAliveKey = param.Switch("keep-alive", "reuse connections; off opens one for each request").Default(true)
-	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false).Unless(workload.URLKey)
-	sizeKey      = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB).Unless(workload.URLKey)
-	serverKey    = param.Choice("server", "what answers", workload.Builtin, nginxProgram.Name).Default(workload.Builtin).
-			Unless(workload.URLKey)
+	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false).DefaultBeside(workload.URLKey)
+	sizeKey      = param.Size("size", "bytes in each reply's body", 0,
+		8*unit.MiB).Default(unit.KiB).DefaultBeside(workload.URLKey)
+	serverKey = param.Choice("server", "what answers", workload.Builtin,
+		nginxProgram.Name).Default(workload.Builtin).
+		DefaultBeside(workload.URLKey)
 )
 
 var engines = workload.Engines[load]{builtinEngine, wrkEngine}

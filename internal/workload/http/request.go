@@ -32,7 +32,8 @@ var (
 		Check(headers.check).Private(param.Headers).Confidential()
 	bodyKey     = param.String("body", "with url: the request's body, which is recorded").Confidential()
 	bodyFileKey = param.File("body-file", "with url: a file that holds the body")
-	statusKey   = param.New("status", "text", "with url: the status of a good reply, as 204, 3xx or 200+404 (2xx if left out)",
+	statusKey   = param.New("status", "text",
+		"with url: the status of a good reply, as 204, 3xx or 200+404 (2xx if left out)",
 		parseStatuses, func(s statuses) param.Value { return param.Text(s.String()) })
 	caKey  = param.File("ca", "with url: the certificates to trust, in place of the system's")
 	sniKey = param.String("sni", "with url: the name in TLS; if left out, the Host header's or the URL's").

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -32,7 +31,7 @@ const (
 func withURL(kind workload.Kind) workload.Kind {
 	describeOwn, startOwn := kind.Describe, kind.Start
 	kind.Params = slices.Concat(kind.Params, param.List(workload.URLKey), requestKeys())
-	kind.Expand = expandURL
+	kind.Expand = refuseIgnored
 	kind.Describe = func(v param.Values) (workload.Description, error) {
 		if !hasURL(v) {
 			return describeOwn(v)
@@ -61,8 +60,8 @@ func hasURL(v param.Values) bool {
 	return has
 }
 
-// expandURL refuses parameters that would be ignored, and gives a URL its modest rate.
-func expandURL(given param.Values) ([]param.Values, error) {
+// refuseIgnored refuses the parameters that would have no effect.
+func refuseIgnored(given param.Values) ([]param.Values, error) {
 	isGiven := func(decl param.Decl) bool {
 		_, has := given[decl.Name]
 		return has
@@ -78,10 +77,6 @@ func expandURL(given param.Values) ([]param.Values, error) {
 	}
 	if engine, chosen := engines.Key().Lookup(given); chosen && engine != workload.Builtin {
 		return nil, fmt.Errorf("only the built-in client takes url=, and not %s", engine)
-	}
-	given = maps.Clone(given)
-	if !isGiven(offeredKey.Decl()) {
-		offeredKey.Set(given, modestRate)
 	}
 	return []param.Values{given}, nil
 }

@@ -152,7 +152,8 @@ func (r *ReplyReader) readStatus(line []byte) error {
 		return errors.New("it has no status code")
 	}
 	r.progress = progress{
-		Reply: Reply{Status: int(status)}, part: headerLines, framingBytes: r.framingBytes, isOld: line[version-2] == '0',
+		Reply: Reply{Status: int(status)}, part: headerLines, framingBytes: r.framingBytes,
+		isOld: line[version-2] == '0',
 	}
 	return nil
 }

@@ -35,13 +35,16 @@ var replies = []struct {
 	{okHead + "Content-Length: 0\r\nConnection: x, Close\r\n\r\n", isWhole, Reply{200, true}},
 	{"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n", isWhole, Reply{200, true}},
 	{"HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 0\r\n\r\n", isWhole, Reply{Status: 200}},
-	{chunkedHead + "2;a=b\r\nhi\r\n00A \r\n0\r\n\r\n12345\r\n0\r\nSum: 1\r\nMore: 2\r\n\r\n", isWhole, Reply{Status: 200}},
+	{
+		chunkedHead + "2;a=b\r\nhi\r\n00A \r\n0\r\n\r\n12345\r\n0\r\nSum: 1\r\nMore: 2\r\n\r\n", isWhole, Reply{Status: 200},
+	},
 	{okHead + "Content-Length: 1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n", isWhole, Reply{Status: 200}},
 	{"HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 103 Hints\r\nContent-Length: 9\r\n\r\nHTTP/1.1 204 None\r\n\r\n",
 		isWhole, Reply{Status: 204}},
 	{"HTTP/1.1 304 Same\r\nContent-Length: 99\r\n\r\n", isWhole, Reply{Status: 304}},
 	{"HTTP/1.1 101 Switching\r\n\r\n", isWhole, Reply{101, true}},
-	{okHead + "Set-Cookie: " + strings.Repeat("x", 40_000) + "\r\nContent-Length: 0\r\n\r\n", isWhole, Reply{Status: 200}},
+	{okHead + "Set-Cookie: " + strings.Repeat("x", 40_000) +
+		"\r\nContent-Length: 0\r\n\r\n", isWhole, Reply{Status: 200}},
 	{okHead + "\r\nall the rest", endsByClose, Reply{200, true}},
 	{okHead + "Transfer-Encoding: gzip\r\nContent-Length: 1\r\n\r\nxyz", endsByClose, Reply{200, true}},
 	{okHead + "Content-Length: 3\r\n\r\nhi", isCutShort, Reply{}},

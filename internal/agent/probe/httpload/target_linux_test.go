@@ -123,7 +123,8 @@ func TestWordOnAnIdleConnectionIsNoReply(t *testing.T) {
 func secureServer(t *testing.T, version uint16, handler http.HandlerFunc) Target {
 	t.Helper()
 	server := httptest.NewUnstartedServer(handler)
-	server.TLS, server.Config.ErrorLog = &tls.Config{MinVersion: version, MaxVersion: version}, log.New(io.Discard, "", 0)
+	server.TLS, server.Config.ErrorLog = &tls.Config{MinVersion: version, MaxVersion: version},
+		log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	target := targetAt(server.Listener)

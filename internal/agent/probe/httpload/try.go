@@ -134,7 +134,8 @@ func (a Attempt) read(conn net.Conn, answer *Answer) error {
 		}
 		switch {
 		case err != nil:
-			return fmt.Errorf("read the reply from %s: %w; check the port, and http:// against https://", answer.To, err)
+			return fmt.Errorf("read the reply from %s: %w; check the port, and http:// against https://",
+				answer.To, err)
 		case whole:
 			answer.Reply, answer.Location = reply, reader.Location()
 			return nil
@@ -144,7 +145,8 @@ func (a Attempt) read(conn net.Conn, answer *Answer) error {
 		case errors.Is(readErr, os.ErrDeadlineExceeded):
 			return fmt.Errorf("%s took the connection, and sent no whole reply within %v (%d bytes came)",
 				answer.To, a.Timeout, answer.Exchange.Received)
-		case errors.Is(readErr, io.EOF), errors.Is(readErr, io.ErrUnexpectedEOF), errors.Is(readErr, syscall.ECONNRESET):
+		case errors.Is(readErr, io.EOF), errors.Is(readErr, io.ErrUnexpectedEOF),
+			errors.Is(readErr, syscall.ECONNRESET):
 			return nil
 		case readErr != nil:
 			return fmt.Errorf("read the reply from %s: %w", answer.To, readErr)
