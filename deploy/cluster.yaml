@@ -37,6 +37,13 @@ rules:
   - apiGroups: [k8s.cni.cncf.io]
     resources: [network-attachment-definitions]
     verbs: [get]
+  # To record the number of Services, and to see whether the service range can hold services=.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs, ipaddresses]
+    verbs: [list]
   # To see whether an autoscaler may add nodes.
   - apiGroups: [""]
     resources: [configmaps]

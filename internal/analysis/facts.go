@@ -138,6 +138,7 @@ var fixedFacts = []fact{
 	about(param.Network, "CNI backend", ofCluster(unknown, func(c record.Cluster) string { return c.Backend })),
 	about(param.Network, "Multus", ofCluster("", func(c record.Cluster) string { return c.Multus })),
 	about(param.Network, "proxy mode", ofCluster(unknown, func(c record.Cluster) string { return c.ProxyMode })),
+	shown("Services", ofCluster("", func(c record.Cluster) string { return number(c.Services) })).incidental(),
 	shown("DNS", ofCluster("", func(c record.Cluster) string { return c.DNS })),
 	about(param.Network, "network encryption",
 		ofNetwork(unknown, func(n record.Network) string { return n.Encryption })),

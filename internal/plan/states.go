@@ -53,13 +53,14 @@ func (s Subject) SharesMachines(other Subject) bool {
 		(s.Cluster != "" || s.Description.NodeChoice == other.Description.NodeChoice)
 }
 
-// state is the same for subjects that can be measured with no switch between them.
-func (s Subject) state() [2]string {
-	state := [2]string{strings.Join(s.Switch.Program, "\x00")}
-	if s.Description.Switches {
-		state[1] = s.Name
-	}
-	return state
+// A state is the same for subjects that can be measured with no switch between them.
+type state struct {
+	program string
+	crowd   target.Crowd
+}
+
+func (s Subject) state() state {
+	return state{strings.Join(s.Switch.Program, "\x00"), s.Description.Crowd}
 }
 
 // States gathers the subjects that can be measured with no switch between them. The baseline's are first.
@@ -98,7 +99,7 @@ func (p *Plan) SwitchTime() (total time.Duration) {
 	for _, subjects := range p.States() {
 		var longest time.Duration
 		for _, s := range lists.Filter(subjects, p.Alternates) {
-			longest = max(longest, s.Switch.Settle+s.Description.SwitchTime)
+			longest = max(longest, s.Switch.Settle+s.Description.Crowd.Time)
 		}
 		total += longest
 	}
@@ -116,14 +117,28 @@ func (b *builder) checkStates() {
 			b.addf(at, "%s shares its machines with %s, and would be measured in whichever state came last; "+
 				"give it a switch= too", s.Name, switched.Name)
 		}
-		if s.Tours() && len(b.plan.States()) > 1 {
+		crowded, sharesCrowd := b.plan.crowdedBeside(s)
+		if sharesCrowd && !slices.Contains(s.Description.Paths, vocab.Service) {
+			b.addf(at, "%s has no service path, by which tare sees when its nodes have gained or lost the %s of %s",
+				s.Name, crowded.Description.Crowd.Noun, crowded.Name)
+		}
+		if s.Tours() && s.Description.Crowd.Count > 0 {
+			b.addf(at, "pairs=all cannot go with idle %s; give a number of pairs", s.Description.Crowd.Noun)
+		} else if s.Tours() && len(b.plan.States()) > 1 {
 			b.addf(at, "pairs=all cannot be in a run that switches between states; give a number of pairs")
 		}
-		b.demand(s, at, s.Description.Allow, "its options can affect others")
+		b.demand(s, at, s.Description.Allow, "its options change what all tenants share")
 		if s.Switch.Program != nil {
 			b.demand(s, at, target.Disruptive, "a switch changes machines that others use")
 		}
 	}
+}
+
+// crowdedBeside returns a subject that has a crowd on the machines of s, which may be s itself.
+func (p *Plan) crowdedBeside(s Subject) (Subject, bool) {
+	return lists.Find(p.Subjects, func(other Subject) bool {
+		return other.Description.Crowd.Count > 0 && other.SharesMachines(s)
+	})
 }
 
 func (b *builder) demand(s Subject, at string, permission target.Permission, reason string) {
@@ -133,9 +148,11 @@ func (b *builder) demand(s Subject, at string, permission target.Permission, rea
 }
 
 // watchNodes gives a switched subject agents in its nodes' own network, where the pods' cannot see what has changed.
+// Beside a crowd, a subject must see it come and go.
 func (b *builder) watchNodes() {
 	for i := range b.plan.Subjects {
 		s := &b.plan.Subjects[i]
+		_, s.Needs.Crowds = b.plan.crowdedBeside(*s)
 		if s.Switch.Program != nil && s.Description.Remote && s.Needs.Has(target.HasNetwork) {
 			s.Needs = s.Needs.Plus(target.Needs{Paths: []vocab.Path{vocab.Host}})
 		}

@@ -10,6 +10,7 @@ import (
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
+	discovery "k8s.io/client-go/kubernetes/typed/discovery/v1"
 	networking "k8s.io/client-go/kubernetes/typed/networking/v1"
 	node "k8s.io/client-go/kubernetes/typed/node/v1"
 	scheduling "k8s.io/client-go/kubernetes/typed/scheduling/v1"
@@ -26,6 +27,7 @@ type Client struct {
 	Core          core.CoreV1Interface
 	Apps          apps.AppsV1Interface
 	Coordination  coordination.CoordinationV1Interface
+	Discovery     discovery.DiscoveryV1Interface
 	Networking    networking.NetworkingV1Interface
 	Node          node.NodeV1Interface
 	Scheduling    scheduling.SchedulingV1Interface
@@ -37,7 +39,7 @@ type Client struct {
 // NewClient returns a client that sends all its calls through shared.
 func NewClient(config *rest.Config, shared *http.Client) (*Client, error) {
 	var c Client
-	var errs [9]error
+	var errs [10]error
 	c.Core, errs[0] = core.NewForConfigAndClient(config, shared)
 	c.Apps, errs[1] = apps.NewForConfigAndClient(config, shared)
 	c.Coordination, errs[2] = coordination.NewForConfigAndClient(config, shared)
@@ -47,5 +49,6 @@ func NewClient(config *rest.Config, shared *http.Client) (*Client, error) {
 	c.Storage, errs[6] = storage.NewForConfigAndClient(config, shared)
 	c.authorization, errs[7] = authorization.NewForConfigAndClient(config, shared)
 	c.metadata, errs[8] = metadata.NewForConfigAndClient(config, shared)
+	c.Discovery, errs[9] = discovery.NewForConfigAndClient(config, shared)
 	return &c, errors.Join(errs[:]...)
 }

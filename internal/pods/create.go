@@ -54,6 +54,18 @@ func Create[T metav1.Object](ctx context.Context, api API[T], object T) (T, erro
 	})
 }
 
+// Delete removes an object by the Delete method of its typed client, and retries after a transient failure.
+// One that has gone already is no error.
+func Delete(ctx context.Context, remove func(context.Context, string, metav1.DeleteOptions) error, name string) error {
+	_, err := Retry(ctx, IsTransient, func() (struct{}, error) {
+		return struct{}{}, remove(ctx, name, metav1.DeleteOptions{})
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
 // DryRun returns a pod as admission would change it, and creates nothing.
 // Admission learns of new objects late, so DryRun retries the refusals that are
 // usual in a new namespace, and those that contain one of the texts in lagging.

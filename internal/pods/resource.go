@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	authzv1 "k8s.io/api/authorization/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -17,6 +18,8 @@ type Resource struct {
 	// noun names one such object in a message.
 	noun        string
 	subresource string
+	// only is a selector that narrows every Query.
+	only string
 	// ClusterWide is set for objects that have no namespace, and for those of all namespaces.
 	ClusterWide bool
 }
@@ -42,10 +45,20 @@ var (
 	DaemonSets      = NewResource("apps", "daemonsets", "daemon set").Everywhere()
 	Leases          = NewResource("coordination.k8s.io", "leases", "lease")
 	NetworkPolicies = NewResource("networking.k8s.io", "networkpolicies", "network policy")
+	ServiceCIDRs    = NewResource("networking.k8s.io", "servicecidrs", "service range").Everywhere()
+	IPAddresses     = NewResource("networking.k8s.io", "ipaddresses", "address").Everywhere()
 	PriorityClasses = NewResource("scheduling.k8s.io", "priorityclasses", "priority class").Everywhere()
 	RuntimeClasses  = NewResource("node.k8s.io", "runtimeclasses", "runtime class").Everywhere()
 	StorageClasses  = NewResource("storage.k8s.io", "storageclasses", "storage class").Everywhere()
 )
+
+// EndpointSlices are those that tare writes itself. A controller's have their Service's labels too,
+// but go with it, and most users may not delete them.
+var EndpointSlices = func() Resource {
+	r := NewResource("discovery.k8s.io", "endpointslices", "endpoint slice")
+	r.only = discoveryv1.LabelManagedBy + "=tare"
+	return r
+}()
 
 // Everywhere returns the resource in the whole cluster.
 func (r Resource) Everywhere() Resource {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,8 +27,16 @@ func IsTransient(err error) bool {
 	if !errors.As(err, &status) {
 		return err != nil
 	}
+	if IsRangeFull(err) {
+		return false
+	}
 	code := status.Status().Code
 	return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || apierrors.IsConflict(err)
+}
+
+// IsRangeFull reports whether a Service found no free address or node port, which the server calls an error of its own.
+func IsRangeFull(err error) bool {
+	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "range is full")
 }
 
 // IsRefusal reports whether the server understood a call and will not do it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,7 +40,8 @@ type Query struct {
 // Everything returns the query for all that a run may have created.
 func Everything(namespace, selector string) Query {
 	return Query{Namespace: namespace, Selector: selector, Force: true, SkipForbidden: true, Resources: []Resource{
-		Deployments, ReplicaSets, Namespaces, Pods, Services, Claims, NetworkPolicies, Nodes, PriorityClasses, Leases,
+		Deployments, ReplicaSets, Namespaces, Pods, Services, EndpointSlices, Claims, NetworkPolicies, Nodes,
+		PriorityClasses, Leases,
 	}}
 }
 
@@ -58,7 +60,7 @@ func (c *Client) Find(ctx context.Context, q Query) ([]Object, error) {
 	for i, r := range q.Resources {
 		lists.Go(func() error {
 			api := c.metadata.Resource(r.GroupVersionResource).Namespace(r.scope(q.Namespace))
-			options := metav1.ListOptions{LabelSelector: q.Selector}
+			options := metav1.ListOptions{LabelSelector: strings.Trim(q.Selector+","+r.only, ",")}
 			err := Each(ctx, api.List, options, func(o *metav1.PartialObjectMetadata) {
 				o.ManagedFields, o.Annotations = nil, nil // They are most of an object's size.
 				found[i] = append(found[i], Object{r, o.ObjectMeta})

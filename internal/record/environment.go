@@ -130,6 +130,8 @@ type Cluster struct {
 	Sidecars     []string `json:"sidecars,omitempty"`
 	DNS          string   `json:"dns,omitempty"`       // the domain and ndots of the pods' resolv.conf
 	CPULimit     string   `json:"cpu-limit,omitempty"` // as admitted, or "none"
+	// Services counts all of the cluster's in the subject's state, but for those that the run measures through.
+	Services int `json:"services,omitempty"`
 }
 
 // A Datapath is what carries the traffic of the pods' measured interface.

@@ -64,6 +64,8 @@ func lifetime(p *plan.Plan) time.Duration {
 	}
 	const roundsInABudget = 24
 	for _, s := range p.Subjects {
+		// A busy cluster may be several times slower than expected, and every state is entered before the rounds.
+		longest += time.Duration(cmp.Or(p.Record.Rounds, roundsInABudget)+2) * s.Description.Crowd.Time
 		if s.Switch.Program != nil {
 			longest += time.Duration(cmp.Or(p.Record.Rounds, roundsInABudget)) * s.Switch.Timeout / 3
 		}

@@ -11,7 +11,6 @@ import (
 	"tare/internal/local"
 	"tare/internal/plan"
 	"tare/internal/record"
-	"tare/internal/target"
 	"tare/internal/unit"
 )
 
@@ -60,6 +59,9 @@ func (r *runner) switchForRound(ctx context.Context, index int, isNewBatch bool)
 	if isNewBatch && st == r.current && slices.ContainsFunc(st.subjects, hasServed) {
 		r.current = nil
 	}
+	if st == r.current {
+		return redrawCrowds(ctx, st)
+	}
 	return r.enter(ctx, st)
 }
 
@@ -83,49 +85,32 @@ func (r *runner) enter(ctx context.Context, st *state) error {
 	if err := r.openSubjects(ctx, st); err != nil {
 		return err
 	}
-	if err := inParallel(st.subjects, func(_ int, s *subject) error { return s.switchOn(ctx) }); err != nil {
+	crowds, err := r.setCrowds(ctx, st)
+	if err != nil {
 		return err
 	}
 	r.current, st.lastEntry = st, time.Since(began)
-	if len(r.states) > 1 {
+	if len(r.states) > 1 || len(crowds) > 0 {
 		r.save(record.Line{Switch: &record.Switch{
 			Subject: first.Name, Start: unit.SecondsOf(began.Sub(r.start)), Elapsed: unit.SecondsOf(st.lastEntry),
+			Crowds: crowds,
 		}})
 	}
 	return r.saveErr
 }
 
-// makeWayFor closes the subjects whose pods must not live through a switch, and takes
-// away what subjects of other states keep on the machines.
+// makeWayFor closes the subjects whose pods must not live through a switch.
 func (r *runner) makeWayFor(ctx context.Context, st *state) error {
 	for _, s := range r.subjects {
 		r.saveEvents(s)
 	}
 	return inParallel(r.subjects, func(_ int, s *subject) error {
 		isInTheWay := func(next *subject) bool { return next.SharesMachines(s.Subject) }
-		switch {
-		case s.live == nil || !slices.ContainsFunc(st.subjects, isInTheWay):
-			return nil
-		case s.Switch.Restart:
+		if s.Switch.Restart && slices.ContainsFunc(st.subjects, isInTheWay) {
 			return s.close(ctx)
-		case s.isSwitchedOn && s.state != st:
-			s.isSwitchedOn = false
-			return s.wrap(s.live.(target.Switcher).SwitchOff(ctx))
 		}
 		return nil
 	})
-}
-
-func (s *subject) switchOn(ctx context.Context) error {
-	if !s.Description.Switches || s.isSwitchedOn {
-		return nil
-	}
-	switcher, ok := s.live.(target.Switcher)
-	if !ok {
-		return fmt.Errorf("kind %s does not implement Switcher, which it offers", s.Kind)
-	}
-	s.isSwitchedOn = true
-	return s.wrap(switcher.SwitchOn(ctx))
 }
 
 func (r *runner) runSwitch(ctx context.Context, s plan.Subject) error {

@@ -157,17 +157,35 @@ func TestTheBaselinesProgramRunsLast(t *testing.T) {
 }
 
 func TestACrowdIsThereOnlyForItsOwnTrials(t *testing.T) {
-	f := planned(t, "rounds=8", "subject=a=fake", "subject=b=fake,crowd=on", "subject=c=fake,crowd=on",
-		"subject=far=fake,crowd=on,cluster=two").measure().ends(vocab.StopRounds, "")
-	on := map[string]bool{}
-	for _, e := range f.Steps(runtest.SwitchOn, runtest.SwitchOff, runtest.Trial) {
+	f := planned(t, "rounds=8", "subject=a=fake", "subject=b=fake,crowd=10", "subject=c=fake,crowd=50",
+		"subject=far=fake,crowd=7,cluster=two").measure().ends(vocab.StopRounds, "")
+	want := map[string]int{"a": 0, "b": 10, "c": 50}
+	held, isSettled := map[string]int{}, map[string]bool{}
+	total, written, needed, last := func() int { return held["a"] + held["b"] + held["c"] }, 0, 0, 0
+	for _, e := range f.Steps(runtest.Hold, runtest.Settle, runtest.Trial) {
 		switch {
-		case e.Step != runtest.Trial && e.Subject == "far" && (e.Step == runtest.SwitchOff || e.Count > 1):
-			t.Errorf("%+v, though nobody shares its cluster", e)
-		case e.Step != runtest.Trial:
-			on[e.Subject] = e.Step == runtest.SwitchOn
-		case !on["far"] || e.Subject != "far" && (on["b"] != (e.Subject == "b") || on["c"] != (e.Subject == "c")):
-			t.Errorf("a trial of %s ran with %v", e.Subject, on)
+		case e.Step == runtest.Hold && e.Subject == "far":
+			if e.Held != 7 || e.Count > 1 {
+				t.Errorf("%+v, though nobody shares its cluster", e)
+			}
+		case e.Step == runtest.Hold:
+			written += max(e.Held-held[e.Subject], held[e.Subject]-e.Held)
+			held[e.Subject], isSettled = e.Held, map[string]bool{}
+		case e.Step == runtest.Settle:
+			isSettled[e.Subject] = true
+			needed, last = needed+max(total()-last, last-total()), total()
+		case !isSettled[e.Subject] || e.Subject != "far" && total() != want[e.Subject]:
+			t.Errorf("a trial of %s ran with %v, and with %v settled", e.Subject, held, isSettled)
 		}
+	}
+	if written != needed {
+		t.Errorf("%d things were made or removed, where %d would have done", written, needed)
+	}
+}
+
+func TestALoneCrowdIsPutInANewOrderForEachRound(t *testing.T) {
+	f := planned(t, "rounds=8", "subject=fake,crowd=10").measure().ends(vocab.StopRounds, "")
+	if holds, settles := len(f.Steps(runtest.Hold)), len(f.Steps(runtest.Settle)); holds != 1 || settles != 1+8 {
+		t.Errorf("got %d holds and %d settlings, want 1 and 9", holds, settles)
 	}
 }

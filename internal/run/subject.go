@@ -22,10 +22,12 @@ type subject struct {
 	live  target.Subject
 	state *state
 	cells []*cell
-	// wasOpened is set once it has been live, and isSwitchedOn while it keeps something on machines that it shares.
-	wasOpened, isSwitchedOn bool
-	environment             record.Environment
-	cniAtRest               target.CNIReading
+	// wasOpened is set once it has been live.
+	wasOpened bool
+	// held is its part of the crowd that its cluster has now.
+	held        int
+	environment record.Environment
+	cniAtRest   target.CNIReading
 	// proven has the answers of its checks that prove a feature.
 	proven map[vocab.Feature]vocab.Status
 	// fleet is nil where the subject has only one pair to offer, and tour unless every node has its turn.
@@ -145,6 +147,6 @@ func (s *subject) close(ctx context.Context) error {
 		errs, c.instances = append(errs, c.close(ctx)), nil
 	}
 	errs = append(errs, s.wrap(s.live.Close(ctx)))
-	s.live, s.isSwitchedOn, s.renewed = nil, false, nil
+	s.live, s.held, s.renewed = nil, 0, nil
 	return errors.Join(errs...)
 }

@@ -67,14 +67,6 @@ type Profiler interface {
 	Profiler(ctx context.Context, node string) (*Endpoint, error)
 }
 
-// A Switcher is a subject that changes the machines which it shares, and so is switched off for the
-// trials of the others on them. It opens switched off, and Close removes what SwitchOn has made.
-type Switcher interface {
-	// SwitchOn and SwitchOff return once the change is in effect. Their errors end the run.
-	SwitchOn(context.Context) error
-	SwitchOff(context.Context) error
-}
-
 // A Doubter is a subject that can itself see what weakens a trial. It is asked after each.
 type Doubter interface{ Doubts() []record.Doubt }
 

@@ -85,9 +85,8 @@ type Description struct {
 	Note string
 	// Rated holds limits that follow from the options, such as a shaped link.
 	Rated record.Rating
-	// Switches is set where the subject is a Switcher, and SwitchTime is about how long it takes to switch on and off.
-	Switches   bool
-	SwitchTime time.Duration
+	// Crowd is what exists on its cluster during its trials alone.
+	Crowd Crowd
 	// Allow is what a remote subject with these options needs.
 	Allow Permission
 }
@@ -105,6 +104,8 @@ type Needs struct {
 	Capture bool
 	// Profile asks for a Profiler.
 	Profile bool
+	// Crowds asks for a Crowder. The plan sets it where any subject of the cluster has a Crowd.
+	Crowds bool
 	// Programs must be installed beside the agents.
 	Programs []Program
 	// Image is a container image that the workload must run in.
@@ -129,6 +130,7 @@ func (n Needs) Plus(other Needs) Needs {
 	n.Volume += other.Volume - min(n.Shared, other.Shared)
 	n.Shared = max(n.Shared, other.Shared)
 	n.Capture, n.Profile = n.Capture || other.Capture, n.Profile || other.Profile
+	n.Crowds = n.Crowds || other.Crowds
 	if n.Image == "" {
 		n.Image = other.Image
 	}

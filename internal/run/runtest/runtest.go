@@ -35,12 +35,14 @@ const (
 	CloseInstance Step = "close-instance"
 	Close         Step = "close"
 	Program       Step = "program"
-	SwitchOn      Step = "switch-on"
-	SwitchOff     Step = "switch-off"
+	Hold          Step = "hold"
+	Settle        Step = "settle"
 )
 
 // An Event is one step. Fields that do not apply are empty.
 type Event struct {
+	// Held is what a Hold asked for.
+	Held    int
 	Step    Step
 	Subject string
 	Path    vocab.Path

@@ -19,7 +19,7 @@ var (
 	clientsKey = param.Int("clients", "in each group", 1, 10).Default(1)
 	nodesKey   = param.Int("nodes", "in its fleet", 2, 1000).Default(2)
 	clusterKey = param.String("cluster", "tells its nodes from another subject's").Default("one")
-	crowdKey   = param.Switch("crowd", "fills the machines that it shares while it is measured")
+	crowdKey   = param.Int("crowd", "things on its cluster while it is measured", 0, 1e6)
 )
 
 // TunnelCPU is what each path reports for each trial.
@@ -33,7 +33,7 @@ func (w *World) kind(name string, remote bool) target.Kind {
 			return target.Description{
 				Offers: []target.Capability{target.HasNetwork, target.HasCompute, target.HasStorage},
 				Paths:  workload.DirectPaths(), Remote: remote, Cluster: clusterKey.Of(options),
-				Switches: crowdKey.Of(options),
+				Crowd: target.Crowd{Count: crowdKey.Of(options), Noun: "things"},
 			}, nil
 		},
 		Open: func(ctx context.Context, request target.Request) (target.Subject, error) {
@@ -106,13 +106,13 @@ func (s *subject) Environment(context.Context) (record.Environment, error) {
 	return record.Environment{Nodes: []record.Node{{Role: "client", Name: s.Name + "-node"}}}, nil
 }
 
-func (s *subject) SwitchOn(ctx context.Context) error {
-	_, err := s.world.step(ctx, Event{Step: SwitchOn, Subject: s.Name})
+func (s *subject) Hold(ctx context.Context, count int) error {
+	_, err := s.world.step(ctx, Event{Step: Hold, Subject: s.Name, Held: count})
 	return err
 }
 
-func (s *subject) SwitchOff(ctx context.Context) error {
-	_, err := s.world.step(ctx, Event{Step: SwitchOff, Subject: s.Name})
+func (s *subject) Settle(ctx context.Context) error {
+	_, err := s.world.step(ctx, Event{Step: Settle, Subject: s.Name})
 	return err
 }
 

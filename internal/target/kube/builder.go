@@ -61,6 +61,7 @@ func newBuilder(req target.Request) (*builder, error) {
 		return nil, err
 	}
 	req.Lifetime = cmp.Or(req.Lifetime, time.Hour) + 2*nodeWaitKey.Of(req.Options)
+	req.Needs.Crowds = req.Needs.Crowds || servicesKey.Of(req.Options) > 0
 	if req.Log == nil {
 		req.Log = func(string) {}
 	}
@@ -169,13 +170,13 @@ func (b *builder) service(server *endpoint, f family) *corev1.Service {
 			Selector: b.selector(server), Ports: b.servicePorts(corev1.ProtocolTCP, corev1.ProtocolUDP),
 		},
 	}
-	switch f {
-	case ipv4:
-		service.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}
-	case ipv6:
-		service.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol}
-	}
+	service.Spec.IPFamilies = f.inSpec()
 	return service
+}
+
+// inSpec returns nil for the pods' first family.
+func (f family) inSpec() []corev1.IPFamily {
+	return map[family][]corev1.IPFamily{ipv4: {corev1.IPv4Protocol}, ipv6: {corev1.IPv6Protocol}}[f]
 }
 
 // services returns those that the pairs start with.

@@ -17,8 +17,10 @@ import (
 	"tare/internal/target"
 )
 
-// sweepTimeout bounds the removal of what a subject has created.
-const sweepTimeout = 3 * time.Minute
+// sweepTimeout bounds the removal of what a subject has created, with that many objects beside the usual few.
+func sweepTimeout(objects int) time.Duration {
+	return 3*time.Minute + time.Duration(objects)*50*time.Millisecond
+}
 
 // anyRun selects what any run has made, and nothing that merely names tare as its manager.
 const anyRun = managedByLabel + "=" + manager + "," + runLabel + "," + subjectLabel
@@ -55,7 +57,7 @@ func clean(ctx context.Context, req target.Request) ([]string, error) {
 		return nil, fmt.Errorf("tell live runs from dead ones: %w", err)
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout(len(found)))
 	defer cancel()
 	lines, failures := make([][]string, len(owners)), make([]error, len(owners))
 	var sweeps sync.WaitGroup

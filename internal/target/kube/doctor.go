@@ -35,6 +35,8 @@ var grants = []grant{
 	{purpose: "describe the cluster", rights: slices.Concat(
 		pods.DaemonSets.Rights("list"), pods.StorageClasses.Rights("list"),
 		pods.Volumes.Rights("get"), pods.RuntimeClasses.Rights("get"), attachments.Rights("get"))},
+	{purpose: "count Services and their free addresses", rights: slices.Concat(
+		pods.Services.Everywhere().Rights("list"), pods.ServiceCIDRs.Rights("list"), pods.IPAddresses.Rights("list"))},
 }
 
 var (
@@ -69,6 +71,10 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 	}
 	s, placement := c.checkNodes(ctx, b)
 	findings = slices.Concat(findings, placement, c.rehearse(ctx, b, s), c.findMeshes(ctx, b))
+	if b.Needs.Crowds {
+		room, err := c.checkCrowd(ctx, b)
+		findings = append(findings, crowdFinding(room, err))
+	}
 	if slices.ContainsFunc(findings, func(f target.Finding) bool { return f.Essential && f.Status != vocab.Yes }) {
 		return findings
 	}

@@ -37,6 +37,7 @@ func (s *subject) Environment(ctx context.Context) (record.Environment, error) {
 	if len(live) > 0 {
 		s.describePod(ctx, live[0].pod, env.Cluster)
 	}
+	s.describeServices(ctx, env.Cluster)
 	var err error
 	if env.Nodes, err = s.describeNodes(ctx, live); err != nil {
 		return env, err

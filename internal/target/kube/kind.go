@@ -25,7 +25,7 @@ func Kinds() []target.Kind {
 			nodeSelectorKey, clientSelectorKey, serverSelectorKey, zoneKey, placementKey, nodeWaitKey, target.Pairs,
 			imageKey, runtimeClassKey,
 			familyKey, interfaceKey, hostInterfaceKey, target.Ports, templateKey, target.MaxLoad, storageClassKey,
-			volumeSizeKey, target.SSBD),
+			volumeSizeKey, target.SSBD, servicesKey),
 		Describe: describe,
 		Preview:  preview,
 		Open:     open,
@@ -59,5 +59,6 @@ func describe(options param.Values) (target.Description, error) {
 	if interfaceKey.Of(options) != "" { // A Service leads only to a pod's first network.
 		description.Paths = []vocab.Path{vocab.Host, vocab.Pod, vocab.SameNode}
 	}
+	describeCrowd(options, &description)
 	return description, nil
 }

@@ -140,7 +140,7 @@ func (l *layout) furnish(slots ...*nodeSlot) {
 				l.ends(path, pair{s, s})
 			}
 		}
-		if sends && l.needs.Has(target.HasCompute) {
+		if l.needs.Crowds && (sends || len(l.needs.Paths) > 0) || sends && l.needs.Has(target.HasCompute) {
 			l.agentIn(s, podNetwork)
 		}
 		if sends && l.needs.Has(target.HasStorage) {

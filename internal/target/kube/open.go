@@ -60,6 +60,11 @@ func (s *subject) setUp(ctx context.Context) error {
 	if err := s.settleAdmission(ctx); err != nil {
 		return err
 	}
+	if s.ownNamespace && servicesKey.Of(s.Options) > 0 { // A policy may have given the new namespace a quota.
+		if _, err := s.api.checkServiceQuota(ctx, s.builder); err != nil {
+			return err
+		}
+	}
 	s.noteCNIAtRest(ctx)
 	if err := s.startPairs(ctx); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -42,9 +43,13 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		for _, mesh := range c.findMeshes(ctx, b) {
 			p.Notice = append(p.Notice, meshNotice(mesh))
 		}
-		p.Groups = b.groups
+		room, err := c.checkCrowd(ctx, b)
+		if err != nil {
+			return p, err
+		}
+		p.Notice, p.Groups = append(p.Notice, room...), b.groups
 	}
-	p.SetUp = b.setUpTime()
+	p.SetUp = b.setUpTime() + time.Duration(servicesKey.Of(b.Options))*serviceWriteTime
 	p.Manifests, err = b.manifests()
 	return p, err
 }
@@ -114,7 +119,7 @@ func (b *builder) notice(s *survey) []string {
 	if b.storage != nil {
 		lines = append(lines, b.volumeNotice(s))
 	}
-	return lines
+	return append(lines, b.crowdNotice()...)
 }
 
 func (b *builder) tourNotice() []string {
@@ -206,6 +211,10 @@ func (b *builder) manifests() (string, error) {
 	}
 	for _, service := range b.services() {
 		objects = append(objects, service)
+	}
+	if servicesKey.Of(b.Options) > 0 { // The first stands for them all.
+		first := b.idleService(0, cmp.Or(familyKey.Of(b.Options), ipv4))
+		objects = append(objects, first.slices[0], first.service)
 	}
 	var text strings.Builder
 	for _, o := range objects {

@@ -34,6 +34,9 @@ type subject struct {
 	placed sync.Mutex
 	// refusesHostNetwork is set where the first pair could not have it.
 	refusesHostNetwork bool
+	// held counts its idle Services. marker is the last of the markers that it has made.
+	held, markers int
+	marker        handmade
 	// events are those that the run has not yet asked for.
 	events []record.Event
 }
@@ -46,6 +49,7 @@ var _ interface {
 	target.Profiler
 	target.Fleet
 	target.Historian
+	target.Crowder
 	target.ClusterDNS
 	target.CNIMeter
 	cluster.Access
@@ -160,7 +164,7 @@ func (s *subject) usedNodes() []string {
 
 // Close implements target.Subject. It takes its own time, even if ctx has ended.
 func (s *subject) Close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout(2*s.held))
 	defer cancel()
 	closeAgents(s.endpoints)
 	if s.monitor != nil {
