@@ -42,7 +42,10 @@ rules:
     resources: [services]
     verbs: [list]
   - apiGroups: [networking.k8s.io]
-    resources: [servicecidrs, ipaddresses]
+    resources: [servicecidrs]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [ipaddresses]
     verbs: [list]
   # To see whether an autoscaler may add nodes.
   - apiGroups: [""]

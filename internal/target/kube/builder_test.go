@@ -95,7 +95,7 @@ func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
 		"image": {Private: param.ImageName}, "pod-template": {Private: param.FilePath},
 		"client-node": node, "server-node": node, "zone": placement, "placement": placement, "pairs": placement,
 		"node-selector": selector, "client-selector": selector, "server-selector": selector,
-		"ip-family": network, "interface": network, "host-interface": network,
+		"ip-family": network, "interface": network, "host-interface": network, "services": network,
 		"storage-class": {About: param.Storage}, "volume-size": {About: param.Storage},
 		"runtime-class": {About: param.Runtime}, "ssbd": {About: param.Kernel}, "max-load": {}, "ports": {},
 		"node-wait": {}, "namespace-labels": {Private: param.Labels, About: param.Network},
