@@ -76,6 +76,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	for _, w := range d.workloads {
 		w.cpuCost, w.briefParams = d.cpuCost(w), d.briefParams(w)
 	}
+	s.Curves, s.Crowds = lists.Map(d.curves, d.summariseCurve), d.crowds()
 	for _, x := range d.series {
 		s.Results = append(s.Results, x.workload.asVariant(d.result(x, x.change)))
 		if x.overhead != nil {
@@ -105,7 +106,9 @@ func (d *data) compareAll() []*share {
 	for _, s := range shares {
 		all = append(all, &s.comparison)
 	}
-	testAll(all)
+	var alongCurves []*comparison
+	d.curves, alongCurves = d.findCurves()
+	testAll(append(all, alongCurves...))
 	return shares
 }
 

@@ -21,6 +21,7 @@ type data struct {
 	cells     []*cell
 	// series come by workload, then metric, then side, subject and path.
 	series      []*series
+	curves      []curve
 	nodeEffects []*nodeEffect
 	classifier  mechanism.Classifier
 }

@@ -122,7 +122,8 @@ func (b *builder) readSubject(entry *node, name string, sweep record.Sweep) {
 	}
 	maxLoad := target.MaxLoad.Of(options)
 	if maxLoad > 0 {
-		description.Note, description.Rated.Link = "network load capped at "+maxLoad.String(), maxLoad
+		description.Note = strings.TrimPrefix(description.Note+"; network load capped at "+maxLoad.String(), "; ")
+		description.Rated.Link = maxLoad
 	}
 	rated := record.Rating{
 		Link:      cmp.Or(ratedLinkKey.Of(options), description.Rated.Link),

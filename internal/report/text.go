@@ -23,6 +23,8 @@ func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		title string
 		table view.Table
 	}{
+		{"Along each sweep", v.CurveTable()},
+		{"How long the nodes took to follow", v.CrowdTable()},
 		{"Overheads within each subject", v.OverheadTable()},
 		{"Each layer's own share", v.ShareTable()},
 		{"Checks", v.CheckTable()},

@@ -32,6 +32,10 @@ type Summary struct {
 	Overheads []Result `json:"overheads"`
 	// Shares say how each overhead differs between the sides, or between subjects on different nodes.
 	Shares []Share `json:"shares,omitempty"`
+	// Curves follow the primary results along each swept option of the subjects.
+	Curves []Curve `json:"curves,omitempty"`
+	// Crowds say how long the nodes took to gain and lose idle objects, from the largest number down.
+	Crowds []Crowd `json:"crowds,omitempty"`
 	// Nodes set each node against the typical one, where a subject has several in a role.
 	Nodes []Node `json:"nodes,omitempty"`
 	// Causes are what counters show of the established changes, and Explanations what profiles show.

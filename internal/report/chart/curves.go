@@ -145,9 +145,9 @@ func distributions(v *view.View, m view.Metric) []Chart {
 	return chart.draw()
 }
 
-// Sweeps draws each swept workload's leading metrics against the parameter.
+// Sweeps draws each swept workload's leading metrics against the parameter, after the sweeps of subjects' options.
 func Sweeps(v *view.View) []Chart {
-	var charts []Chart
+	charts := optionSweeps(v)
 	for _, sweep := range v.Sweeps() {
 		for _, m := range sweep.Steps[0].Workload.Leading() {
 			charts = append(charts, sweepChart(v, sweep, m.Name).draw()...)

@@ -17,7 +17,8 @@ import (
 // baselines, then the layers' own shares, the checks and the CPU headroom.
 func (v *View) Answer() []Cell {
 	subjects := lists.GroupBy(v.Compared(), summary.Result.WithoutPath)
-	answer := v.subjectSentences(subjects)
+	apart := lists.Filter(subjects, func(results []summary.Result) bool { return !v.toldByCurve(results[0]) })
+	answer := append(v.curveSentences(), v.subjectSentences(apart)...)
 	switch {
 	case v.HasRatios():
 		answer = v.ratioSentences()
@@ -28,6 +29,7 @@ func (v *View) Answer() []Cell {
 	}
 	answer = slices.Concat(v.nodeSentences(), answer, v.switchSentences(), v.shareSentences(), v.checkSentences())
 	answer = append(v.disruptionSentences(), answer...)
+	answer = append(answer, v.crowdSentences()...)
 	if len(v.Headroom) > 0 {
 		most := slices.MaxFunc(v.Headroom, func(a, b summary.Headroom) int { return cmp.Compare(a.Free, b.Free) })
 		answer = append(answer, v.headroomSentence(most))

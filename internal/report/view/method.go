@@ -101,7 +101,7 @@ func (v *View) evidence() string {
 		return fmt.Sprintf("%s from %d runs.", text, len(runs))
 	}
 	switches := ""
-	if runs[0].Switches > 0 {
+	if runs[0].Switches > 1 {
 		switches = fmt.Sprintf("with %d switches of state", runs[0].Switches)
 	}
 	return join(", ", text+v.rounds()+elapsed(runs[0]), switches, stopWords(runs[0])) + "."

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	"tare/internal/lists"
 	"tare/internal/param"
-	"tare/internal/unit"
 )
 
 // A Sweep is a series of workloads that differ in one quantity alone.
@@ -59,9 +57,9 @@ func sweepsOver(name string, family []Workload) []Sweep {
 		})
 		sweep := Sweep{Kind: series[0].kind(), Param: name, Fixed: fixed.String()}
 		for _, w := range series {
-			text := w.params()[name].String()
-			if q, ok := quantity(text); ok {
-				sweep.Steps = append(sweep.Steps, Step{text, w, q})
+			value := w.params()[name]
+			if q, ok := value.Quantity(); ok {
+				sweep.Steps = append(sweep.Steps, Step{value.String(), w, q})
 			}
 		}
 		slices.SortStableFunc(sweep.Steps, func(a, b Step) int { return cmp.Compare(a.quantity, b.quantity) })
@@ -70,25 +68,4 @@ func sweepsOver(name string, family []Workload) []Sweep {
 		}
 	}
 	return sweeps
-}
-
-// quantity reads a parameter that has a size, to put its values in order.
-func quantity(text string) (float64, bool) {
-	if n, err := strconv.ParseFloat(text, 64); err == nil {
-		return n, true
-	}
-	if n, err := unit.ParseSize(text); err == nil {
-		return float64(n), true
-	}
-	if n, err := unit.ParseRate(text); err == nil {
-		return float64(n), true
-	}
-	if n, err := unit.ParseBitRate(text); err == nil {
-		return float64(n), true
-	}
-	if n, err := unit.ParseDuration(text); err == nil {
-		return n.Seconds(), true
-	}
-	n, err := unit.ParseFraction(text)
-	return n, err == nil
 }

@@ -44,6 +44,7 @@ var nowhere = map[family]netip.Prefix{
 func describeCrowd(options param.Values, d *target.Description) {
 	if count := servicesKey.Of(options); count > 0 {
 		d.Allow = target.ClusterWide
+		d.Note = "under iptables the measured Service's place among the idle ones is drawn anew each round"
 		d.Crowd = target.Crowd{
 			Count: count, Noun: "Services", Form: "Services " + string(familyKey.Of(options)),
 			Time: time.Duration(count)*serviceWriteTime + 2*settleTime,
