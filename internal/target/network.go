@@ -51,6 +51,7 @@ type Traffic struct {
 	Sent, Returned int64 // payload bytes from the clients and to them
 	Connections    int64 // TCP connections or UDP flows
 	Datagrams      bool  // the payload went by UDP
+	Background     int64 // bytes that a TCP stream from the client carried beside all that
 }
 
 // A PathReport is what a subject's own counters show of a trial.

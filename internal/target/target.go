@@ -106,6 +106,8 @@ type Needs struct {
 	Profile bool
 	// Crowds asks for a Crowder. The plan sets it where any subject of the cluster has a Crowd.
 	Crowds bool
+	// Clients is the most that load one server together. More than one asks for a FanIn.
+	Clients int
 	// Programs must be installed beside the agents.
 	Programs []Program
 	// Image is a container image that the workload must run in.
@@ -128,7 +130,7 @@ func (n Needs) Plus(other Needs) Needs {
 	n.Paths = union(n.Paths, other.Paths)
 	n.Programs = union(n.Programs, other.Programs)
 	n.Volume += other.Volume - min(n.Shared, other.Shared)
-	n.Shared = max(n.Shared, other.Shared)
+	n.Shared, n.Clients = max(n.Shared, other.Shared), max(n.Clients, other.Clients)
 	n.Capture, n.Profile = n.Capture || other.Capture, n.Profile || other.Profile
 	n.Crowds = n.Crowds || other.Crowds
 	if n.Image == "" {

@@ -76,8 +76,13 @@ func (r *redactor) learnKeyValues(text string, private func(key, value string) b
 
 // learn takes in the private part of a value. A value with no identity is public.
 func (r *redactor) learn(identity param.Identity, value string) {
+	var list []string
 	switch {
 	case identity == "":
+	case (identity == param.HostName || identity == param.Address) && json.Unmarshal([]byte(value), &list) == nil:
+		for _, item := range list {
+			r.learn(identity, item)
+		}
 	case identity == param.Labels && strings.Contains(value, "="):
 		r.learnKeyValues(value, func(_, _ string) bool { return true })
 	case identity == param.ImageName:

@@ -76,7 +76,8 @@ func (s *subject) takeNode(slot *nodeSlot, node string) error {
 	s.placed.Lock()
 	defer s.placed.Unlock()
 	for _, other := range s.slots() {
-		if slot.apart != nil && other.apart != nil && other.node == node {
+		mayShare := (slot.sharesNode || other.sharesNode) && other != slot.apart
+		if slot.apart != nil && other.apart != nil && other.node == node && !mayShare {
 			return fmt.Errorf("the scheduler put the %s on %s, beside the %s; name the nodes with client-node and "+
 				"server-node", slot.role, node, other.role)
 		}

@@ -23,6 +23,8 @@ type layout struct {
 	pairs []pair
 	// hasSparePairs is set where the user asked for no more than the first.
 	hasSparePairs bool
+	// moreClients load the first pair's server together with its client.
+	moreClients []*nodeSlot
 	// Under pairs=all, peers are the nodes that are occupied now, and peerCount is how many ever were.
 	peers     []*nodeSlot
 	peerCount int
@@ -63,6 +65,7 @@ func newLayout(req target.Request) layout {
 			l.path(path, p)
 		}
 	}
+	l.addMoreClients()
 	first := l.pairs[0]
 	if l.needs.Has(target.HasStorage) {
 		l.storage = l.disk(first.client)
@@ -296,6 +299,9 @@ func (l *layout) chosenNodes() []string {
 	names := slices.Concat(l.groups...)
 	for _, p := range l.pairs {
 		names = append(names, p.client.node, p.server.node)
+	}
+	for _, s := range l.moreClients {
+		names = append(names, s.node)
 	}
 	return names
 }

@@ -178,7 +178,7 @@ func (s *subject) makeNamespace(ctx context.Context) error {
 
 // startPairs starts what the user asked for, and only then what tare would like beside that.
 func (s *subject) startPairs(ctx context.Context) error {
-	asked := s.pairs[0].slots()
+	asked := append(s.pairs[0].slots(), s.moreClients...)
 	if !s.hasSparePairs {
 		for _, p := range s.pairs[1:] {
 			asked = append(asked, p.slots()...)
@@ -210,6 +210,9 @@ func (s *subject) startEndpoints(ctx context.Context, endpoints []*endpoint) err
 	tasks.Go(func() error {
 		for _, e := range endpoints {
 			e.refused = e.slot.noNode
+			if e.slot.sharesNode {
+				e.refused = e.slot.apart.noNode // That may be known only since the scheduler found none.
+			}
 			if e.refused != nil {
 				continue
 			}

@@ -19,6 +19,14 @@ func (c *chooser) choose() error {
 	if c.tours() {
 		return c.chooseGroups()
 	}
+	if err := c.choosePairs(); err != nil {
+		return err
+	}
+	c.spreadClients()
+	return nil
+}
+
+func (c *chooser) choosePairs() error {
 	var taken []string
 	for i, pair := range c.pairs {
 		if len(c.inSlot(pair.client)) == 0 && !c.Needs.Has(target.HasStorage) {

@@ -178,6 +178,8 @@ func (b *builder) place(pod *corev1.Pod, s *nodeSlot) {
 		terms := &pods.Ensure(&pods.Affinity(pod).NodeAffinity).PreferredDuringSchedulingIgnoredDuringExecution
 		preference := pods.NodeName(corev1.NodeSelectorOpIn, s.near.node)
 		*terms = append(*terms, corev1.PreferredSchedulingTerm{Weight: 100, Preference: preference})
+	case s.sharesNode:
+		b.placeAmongClients(pod, s)
 	case s.apart != nil:
 		b.placeApart(pod, s)
 	}

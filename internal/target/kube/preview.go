@@ -89,10 +89,11 @@ func (b *builder) notice(s *survey) []string {
 		lines = append(lines, b.tourNotice()...)
 	}
 	for _, slot := range b.slots() {
-		if line := b.slotNotice(slot, s); !slices.Contains(lines, line) {
+		if line := b.slotNotice(slot, s); !slices.Contains(lines, line) && !slot.sharesNode {
 			lines = append(lines, line)
 		}
 	}
+	lines = append(lines, b.clientsNotice(s)...)
 	if b.ownNamespace && b.imposed.narrowsNodes() {
 		lines = append(lines,
 			"that follows what admission does in an existing namespace; the new one may get other nodes")
@@ -102,11 +103,8 @@ func (b *builder) notice(s *survey) []string {
 	} else if s != nil && len(b.endpoints) > 0 && s.chooser == nil {
 		lines = append(lines, "you may not read nodes, so tare cannot stop when one turns NotReady or reports pressure")
 	}
-	if s != nil {
-		client, server := s.node(b.pairs[0].client.node), s.node(b.pairs[0].server.node)
-		if client != nil && server != nil && crossZone.holds(client, server) {
-			lines = append(lines, "the nodes are in different zones, and clouds charge for such traffic")
-		}
+	if s != nil && b.crossesZones(s) {
+		lines = append(lines, "the nodes are in different zones, and clouds charge for such traffic")
 	}
 	if len(b.paths) > 0 {
 		load := "workloads send at full speed; max-load= caps them"

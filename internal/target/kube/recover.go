@@ -131,6 +131,9 @@ func (s *subject) relocate(ctx context.Context, slot *nodeSlot) error {
 		return err
 	}
 	taken := slices.DeleteFunc(s.usedNodes(), func(name string) bool { return name == slot.node })
+	if slot.sharesNode {
+		taken = []string{slot.apart.node}
+	}
 	fit, err := now.candidates(slot, taken)
 	if err != nil {
 		return err

@@ -18,6 +18,8 @@ type nodeSlot struct {
 	// isPeer is set where the node is client and server by turns.
 	isPeer   bool
 	selector labels.Set
+	// sharesNode is set for a further client, which must avoid only the server's node.
+	sharesNode bool
 	// node is empty until the user, tare or else the scheduler has chosen it.
 	node string
 	// earlier are the nodes that it has moved from.

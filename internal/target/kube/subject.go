@@ -37,12 +37,15 @@ type subject struct {
 	// held counts its idle Services. marker is the last of the markers that it has made.
 	held, markers int
 	marker        handmade
+	// reached holds the routes by which further clients have got through.
+	reached []route
 	// events are those that the run has not yet asked for.
 	events []record.Event
 }
 
 var _ interface {
 	target.Network
+	target.FanIn
 	target.Compute
 	target.Storage
 	target.Nodes

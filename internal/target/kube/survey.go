@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tare/internal/lists"
 	"tare/internal/pods"
 	"tare/internal/pods/capacity"
 	"tare/internal/spell"
@@ -136,9 +137,10 @@ func (c *client) storageClass(ctx context.Context, name string) (*storagev1.Stor
 // haveRoom lists the other pods on the chosen nodes, and marks the nodes that cannot take the pods.
 func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 	room := true
-	for _, slot := range s.chooser.slots() {
-		node := s.chooser.node(slot.node)
-		if node == nil || slot.noNode != nil {
+	placed := lists.Filter(s.chooser.endpoints, func(e *endpoint) bool { return e.slot.noNode == nil })
+	for _, together := range lists.GroupBy(placed, func(e *endpoint) string { return e.slot.node }) {
+		node := s.chooser.node(together[0].slot.node)
+		if node == nil {
 			continue
 		}
 		others, err := pods.All[corev1.Pod](ctx, c.Core.Pods("").List, metav1.ListOptions{
@@ -150,7 +152,7 @@ func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 		}
 		s.otherPods[node.Name] = others
 		all := slices.Clone(others)
-		for _, e := range s.chooser.inSlot(slot) {
+		for _, e := range together {
 			all = append(all, *s.chooser.unplacedPod(e))
 		}
 		if name := capacity.Shortage(node, all); name != "" {

@@ -35,7 +35,7 @@ func (l *lab) attach(ctx context.Context, _ rpc.None) (a target.Attachment, err 
 	}
 	defer st.Close()
 	p := &pod{stack: st, node: l.client.node}
-	sandbox, err := l.sandbox(p, int(l.neighbour.host())+1)
+	sandbox, err := l.sandbox(p, int(p.node.pods[len(p.node.pods)-1].host())+1)
 	if err != nil {
 		return a, err
 	}

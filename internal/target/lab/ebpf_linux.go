@@ -11,6 +11,7 @@ import (
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 
+	"tare/internal/lists"
 	"tare/internal/target"
 	"tare/internal/target/lab/bpf"
 	"tare/internal/target/lab/cgroup"
@@ -29,25 +30,32 @@ func joinRedirected(_ context.Context, l *lab) error {
 	}
 	into := func(p *pod) bpf.Route { return bpf.Route{To: p.addr, Device: p.port, IntoPeer: true} }
 	towards := func(p *pod) bpf.Route { return bpf.Route{To: p.addr, Device: p.node.peer.carrier} }
-	client, server, neighbour := l.client, l.server, l.neighbour
+	server, neighbour := l.server, l.neighbour
 
-	fromClient, err1 := l.bpf.Redirect(client.port, towards(server), into(neighbour))
-	toServer, err2 := l.bpf.Redirect(server.node.carrier, into(server))
-	fromServer, err3 := l.bpf.Redirect(server.port, towards(client))
-	toClient, err4 := l.bpf.Redirect(client.node.carrier, into(client))
-	fromNeighbour, err5 := l.bpf.Redirect(neighbour.port, into(client))
-	if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
+	toServer, err1 := l.bpf.Redirect(server.node.carrier, into(server))
+	fromServer, err2 := l.bpf.Redirect(server.port, lists.Map(l.clients, towards)...)
+	toClients, err3 := l.bpf.Redirect(l.client.node.carrier, lists.Map(l.clients, into)...)
+	fromNeighbour, err4 := l.bpf.Redirect(neighbour.port, lists.Map(l.clients, into)...)
+	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return missingBPF(err)
 	}
-	moved := func(helper string, p *pod, c bpf.Counter, least trafficPart) expectation {
-		return atLeast(counter{fmt.Sprintf("%s bytes to the %s", helper, p.Name), c.Read}, least)
+	var forServer, forNeighbour []bpf.Counter
+	for _, client := range l.clients {
+		fromClient, err := l.bpf.Redirect(client.port, towards(server), into(neighbour))
+		if err != nil {
+			return missingBPF(err)
+		}
+		forServer, forNeighbour = append(forServer, fromClient[0]), append(forNeighbour, fromClient[1])
+	}
+	moved := func(helper string, p *pod, routes []bpf.Counter, least trafficPart) expectation {
+		name := fmt.Sprintf("%s bytes to the %s", helper, p.Name)
+		return atLeast(sumOf(lists.Map(routes, func(c bpf.Counter) counter { return counter{name, c.Read} })), least)
 	}
 	l.expect(crossPodPaths,
-		moved("redirect_neigh", server, fromClient[0], sent), moved("redirect_peer", server, toServer[0], sent),
-		moved("redirect_neigh", client, fromServer[0], returned), moved("redirect_peer", client, toClient[0], returned))
+		moved("redirect_neigh", server, forServer, sent), moved("redirect_peer", server, toServer, sent),
+		moved("redirect_neigh", l.client, fromServer, returned), moved("redirect_peer", l.client, toClients, returned))
 	l.expect(onlySameNode,
-		moved("redirect_peer", neighbour, fromClient[1], sent),
-		moved("redirect_peer", client, fromNeighbour[0], returned))
+		moved("redirect_peer", neighbour, forNeighbour, sent), moved("redirect_peer", l.client, fromNeighbour, returned))
 	return nil
 }
 

@@ -69,6 +69,8 @@ type lab struct {
 	relay      *relay.Relay // nil where the kernel does that itself
 	// The pods are nil on a bare lab.
 	client, server, neighbour *pod
+	// clients starts with client, and has more where several load the server together.
+	clients []*pod
 	// onWire is set where pods sit on the wire, past their node's IP stack.
 	onWire bool
 
@@ -235,11 +237,13 @@ func addPods(ctx context.Context, l *lab) error {
 		*p.pod = &pod{stack: st, node: p.node}
 		l.stacks[p.name], p.node.pods = st, append(p.node.pods, *p.pod)
 	}
+	if err := l.addMoreClients(); err != nil {
+		return err
+	}
 	if err := datapaths[l.Kind](ctx, l); err != nil {
 		return err
 	}
-	l.layout.Paths[vocab.Pod] = direct(l.client.endpoint(), l.server.endpoint())
-	l.layout.Paths[vocab.SameNode] = direct(l.client.endpoint(), l.neighbour.endpoint())
+	l.layout.Paths[vocab.Pod], l.layout.Paths[vocab.SameNode] = l.fromClients(l.server), l.fromClients(l.neighbour)
 	return nil
 }
 

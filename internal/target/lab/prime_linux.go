@@ -26,6 +26,10 @@ func primePaths(ctx context.Context, l *lab) error {
 			continue
 		}
 		err := exchange(ctx, l.stacks[c.Client.Stack], l.stacks[c.Server.Stack], c)
+		for i := 0; err == nil && i < len(c.MoreClients); i++ {
+			c.Client = c.MoreClients[i]
+			err = exchange(ctx, l.stacks[c.Client.Stack], l.stacks[c.Server.Stack], c)
+		}
 		if err != nil && l.is(cniKind) {
 			err = fmt.Errorf("%w; the configuration must give pods a default route through their node, "+
 				"or put all of them in one subnet on ${UPLINK}", err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tare/internal/agent/rpc"
+	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/target"
 	"tare/internal/target/lab/netns"
@@ -33,9 +34,16 @@ type expectation struct {
 // A trafficPart is the part of a trial's traffic that a counter must have seen.
 type trafficPart func(target.Traffic) int64
 
-func sent(t target.Traffic) int64     { return t.Sent }
+// sent leaves a background stream out where the load is datagrams, as the two may go different ways.
+func sent(t target.Traffic) int64 {
+	if t.Datagrams {
+		return t.Sent
+	}
+	return t.Sent + t.Background
+}
+
 func returned(t target.Traffic) int64 { return t.Returned }
-func bothWays(t target.Traffic) int64 { return t.Sent + t.Returned }
+func bothWays(t target.Traffic) int64 { return sent(t) + t.Returned }
 
 func atLeast(c counter, least trafficPart) expectation {
 	return expectation{[]counter{c}, func(moved []int64, t target.Traffic) (record.Proof, bool) {
@@ -85,12 +93,13 @@ func (l *lab) expect(paths []vocab.Path, e ...expectation) {
 
 // expectPodDevices demands that traffic arrives by the pods' own interfaces.
 func (l *lab) expectPodDevices() {
-	l.expect(onlyPod, between(l.client.dev, l.server.dev)...)
+	answered := atLeast(sumOf(lists.Map(l.clients, func(p *pod) counter { return received(p.dev) })), returned)
+	l.expect(onlyPod, atLeast(received(l.server.dev), sent), answered)
 	// A service's answers may come by another interface, which its layer knows.
 	byOwnDevice := func(target.Traffic) bool { return !l.onWire || l.balancer() == ebpfBalancer }
 	l.expect(onlyService, atLeast(received(l.server.dev), sent))
-	l.expect(onlyService, atLeast(received(l.client.dev), returned).when(byOwnDevice))
-	l.expect(onlySameNode, between(l.client.dev, l.neighbour.dev)...)
+	l.expect(onlyService, answered.when(byOwnDevice))
+	l.expect(onlySameNode, atLeast(received(l.neighbour.dev), sent), answered)
 }
 
 // A snapshot holds the counters of one path at one moment.

@@ -56,6 +56,8 @@ type pair struct {
 	Client, Server endpoint
 	Dial           netip.Addr
 	InFlight       unit.Size
+	// MoreClients are the client pods beyond the first.
+	MoreClients []endpoint
 }
 
 // An endpoint is an address of a stack, on which an agent runs.

@@ -33,7 +33,7 @@ func addService(_ context.Context, l *lab) error {
 	case nftablesBalancer, chainBalancer:
 	}
 	if l.onWire {
-		if err := l.addSideVeth(); err != nil {
+		if err := l.addSideVeths(); err != nil {
 			return err
 		}
 	}

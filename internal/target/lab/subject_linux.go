@@ -33,6 +33,7 @@ type subject struct {
 
 var (
 	_ target.Network  = (*subject)(nil)
+	_ target.FanIn    = (*subject)(nil)
 	_ target.Compute  = (*subject)(nil)
 	_ target.Nodes    = (*subject)(nil)
 	_ target.Profiler = (*subject)(nil)

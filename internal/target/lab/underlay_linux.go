@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/vishvananda/netlink"
 
@@ -30,23 +31,31 @@ func joinUnderlay(_ context.Context, l *lab) (err error) {
 	return nil
 }
 
-// addSideVeth leads the client's traffic for services to its node, which a pod
+// addSideVeths lead the clients' traffic for services to their node, which a pod
 // on the wire cannot reach through the device that they share.
-func (l *lab) addSideVeth() error {
-	p := l.client
-	port, side, err := netns.Veth(p.node.Namespace, "side0", p.Namespace, "side0", l.podMTU())
-	if err != nil {
-		return err
-	}
+func (l *lab) addSideVeths() error {
+	n := l.client.node
 	if l.is(cniKind) {
 		// The plugins' addresses need not lie in the nodes' subnet.
-		err := errors.Join(p.node.dev.Route(netns.Single(l.server.addr), onLink),
-			l.server.dev.Route(netns.Single(p.node.addr), onLink))
+		err := errors.Join(n.dev.Route(netns.Single(l.server.addr), onLink),
+			l.server.dev.Route(netns.Single(n.addr), onLink))
 		if err != nil {
 			return err
 		}
 	}
-	l.expect(onlyService, between(side, port)...)
-	return errors.Join(port.Up(), side.Up(), port.Route(netns.Single(p.addr), onLink),
-		side.Route(serviceRange, p.node.addr))
+	var atNode, atPods []counter
+	for i, p := range l.clients {
+		port, side, err := netns.Veth(n.Namespace, fmt.Sprint("side", i), p.Namespace, "side0", l.podMTU())
+		if err != nil {
+			return err
+		}
+		err = errors.Join(port.Up(), side.Up(), port.Route(netns.Single(p.addr), onLink),
+			side.Route(serviceRange, n.addr))
+		if err != nil {
+			return err
+		}
+		atNode, atPods = append(atNode, received(port)), append(atPods, received(side))
+	}
+	l.expect(onlyService, atLeast(sumOf(atNode), sent), atLeast(sumOf(atPods), returned))
+	return nil
 }

@@ -35,7 +35,7 @@ func doctor(ctx context.Context, req target.Request) []target.Finding {
 		found.Essential = false
 		findings = append(findings, found)
 	}
-	if len(hosts) == 2 {
+	if len(hosts) > 1 {
 		found := findingOf("network", s.tryNetwork(ctx))
 		if found.Status == vocab.Yes {
 			found.Detail = fmt.Sprintf("%v reaches %v by TCP over %s, MTU %d",

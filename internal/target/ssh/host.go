@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,30 +25,37 @@ const loginTimeout = time.Minute
 type host struct {
 	role, destination string
 	options           param.Values
-	addressKey        param.Key[netip.Addr]
+	// stated is the address that the option addressOption gives, if it does.
+	stated        netip.Addr
+	addressOption string
 
 	// These are set by readFacts.
 	facts facts
 	addr  netip.Addr
 }
 
-// hostsOf returns the client, and the server if there is one.
+// hostsOf returns the client, and then any server and further clients.
 func hostsOf(options param.Values) []*host {
-	client := &host{role: "client", destination: clientKey.Of(options), options: options, addressKey: clientAddressKey}
-	server := &host{role: "server", destination: serverKey.Of(options), options: options, addressKey: serverAddressKey}
+	named := func(role string, destination param.Key[string], address param.Key[netip.Addr]) *host {
+		return &host{
+			role: role, destination: destination.Of(options), options: options,
+			stated: address.Of(options), addressOption: address.Name(),
+		}
+	}
+	client, server := named("client", clientKey, clientAddressKey), named("server", serverKey, serverAddressKey)
 	if server.destination == "" {
 		return []*host{client}
 	}
-	return []*host{client, server}
+	return append([]*host{client, server}, moreClientsOf(options)...)
 }
 
-// hostsFor leaves the server alone unless the request has a use for it.
+// hostsFor leaves the server and the further clients alone unless the request has a use for them.
 func hostsFor(req target.Request) []*host {
 	hosts := hostsOf(req.Options)
 	if !req.Needs.Has(target.HasNetwork) && !req.Needs.Has(target.HasNodes) && len(req.Needs.Paths) == 0 {
 		return hosts[:1]
 	}
-	return hosts
+	return hosts[:min(len(hosts), max(req.Needs.Clients, 1)+1)]
 }
 
 func (h *host) String() string { return h.role + " " + h.destination }
@@ -101,9 +109,7 @@ func (h *host) readFacts(ctx context.Context) error {
 	if h.facts.system != "Linux" {
 		return target.Unsupported("%v runs %q, and the agent needs Linux", h, h.facts.system)
 	}
-	if h.addr, ok = h.addressKey.Lookup(h.options); !ok {
-		h.addr = h.facts.reached
-	}
+	h.addr = cmp.Or(h.stated, h.facts.reached)
 	return nil
 }
 
@@ -153,19 +159,18 @@ func parseFacts(output string) (facts, bool) {
 // checkAddresses refuses a pair whose traffic would not go from one to the other.
 func checkAddresses(client, server *host) error {
 	for _, h := range []*host{client, server} {
-		_, stated := h.addressKey.Lookup(h.options)
-		if !stated && !h.addr.IsGlobalUnicast() {
+		if !h.stated.IsValid() && !h.addr.IsGlobalUnicast() {
 			return fmt.Errorf("ssh reaches %v at an address that its peer cannot use (%v), as through a tunnel; "+
-				"give %s=", h, h.addr, h.addressKey.Name())
+				"give %s=", h, h.addr, h.addressOption)
 		}
 	}
 	if client.addr.Is4() != server.addr.Is4() {
 		return fmt.Errorf("the client's address %v and the server's %v are of different families; give %s= and %s=",
-			client.addr, server.addr, clientAddressKey.Name(), serverAddressKey.Name())
+			client.addr, server.addr, client.addressOption, server.addressOption)
 	}
 	if client.addr == server.addr && client.destination != server.destination {
 		return fmt.Errorf("%v and %v both have the address %v, so the load would not leave the client; "+
-			"give %s= and %s=", client, server, client.addr, clientAddressKey.Name(), serverAddressKey.Name())
+			"give %s= and %s=", client, server, client.addr, client.addressOption, server.addressOption)
 	}
 	return nil
 }

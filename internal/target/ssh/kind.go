@@ -31,9 +31,9 @@ var (
 // Kinds lists the one kind of this package.
 func Kinds() []target.Kind {
 	return []target.Kind{{
-		Name: "ssh", Summary: "one or two real hosts, reached with your own ssh program",
-		Options: param.List(clientKey, serverKey, clientAddressKey, serverAddressKey, configKey, dirKey,
-			target.Ports, target.MaxLoad, target.SSBD),
+		Name: "ssh", Summary: "real hosts, reached with your own ssh program",
+		Options: param.List(clientKey, serverKey, clientAddressKey, serverAddressKey, moreClientsKey,
+			moreAddressesKey, configKey, dirKey, target.Ports, target.MaxLoad, target.SSBD),
 		Describe: describe, Preview: preview, Open: open, Doctor: doctor, Clean: clean,
 	}}
 }
@@ -51,18 +51,19 @@ func checkDestination(text string) error {
 	return nil
 }
 
-func addressKey(role string) param.Key[netip.Addr] {
-	parse := func(text string) (netip.Addr, error) {
-		addr, err := netip.ParseAddr(text)
-		addr = addr.Unmap()
-		if err != nil || !addr.IsGlobalUnicast() && !addr.IsLoopback() || addr.Zone() != "" {
-			return addr, errors.New("want one of the host's own IP addresses, such as 192.0.2.7, and no link-local one")
-		}
-		return addr, nil
+func parseAddress(text string) (netip.Addr, error) {
+	addr, err := netip.ParseAddr(text)
+	addr = addr.Unmap()
+	if err != nil || !addr.IsGlobalUnicast() && !addr.IsLoopback() || addr.Zone() != "" {
+		return addr, errors.New("want one of the host's own IP addresses, such as 192.0.2.7, and no link-local one")
 	}
+	return addr, nil
+}
+
+func addressKey(role string) param.Key[netip.Addr] {
 	return param.New(role+"-address", "address",
 		"the "+role+"'s address on the network to measure; if left out, the one that ssh reaches",
-		parse, func(addr netip.Addr) param.Value { return param.Text(addr.String()) }).Private(param.Address)
+		parseAddress, func(addr netip.Addr) param.Value { return param.Text(addr.String()) }).Private(param.Address)
 }
 
 func describe(options param.Values) (target.Description, error) {
@@ -79,5 +80,5 @@ func describe(options param.Values) (target.Description, error) {
 	} else if serverAddressKey.Of(options).IsValid() {
 		return p, errors.New("server-address= needs server=")
 	}
-	return p, nil
+	return p, checkMoreClients(options)
 }

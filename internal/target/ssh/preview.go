@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,9 +35,13 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		}
 		notice = append(notice, fmt.Sprintf("%v: %v", h, h.facts))
 	}
-	if len(hosts) == 2 {
-		if err := checkAddresses(hosts[0], hosts[1]); err != nil {
-			return target.Preview{}, err
+	if len(hosts) > 1 {
+		var from []string
+		for _, client := range slices.Concat(hosts[:1], hosts[2:]) {
+			if err := checkAddresses(client, hosts[1]); err != nil {
+				return target.Preview{}, err
+			}
+			from = append(from, client.addr.String())
 		}
 		limit := "workloads fill the link unless max-load= caps them"
 		if most := target.MaxLoad.Of(req.Options); most > 0 {
@@ -43,7 +49,10 @@ func preview(ctx context.Context, req target.Request) (target.Preview, error) {
 		}
 		ports := target.PortsOf(req.Options)
 		notice = append(notice, fmt.Sprintf("traffic from %v to %v, ports %d to %d; %s",
-			hosts[0].addr, hosts[1].addr, ports.First, ports.Last, limit))
+			strings.Join(from, ", "), hosts[1].addr, ports.First, ports.Last, limit))
+		if req.Needs.Clients > 1 {
+			notice = append(notice, clientsNotice(req.Needs.Clients, len(from)))
+		}
 	}
 	if req.Needs.Has(target.HasStorage) {
 		notice = append(notice, fmt.Sprintf("%v of temporary data in %s on %s, whose disk gets all the load it takes",

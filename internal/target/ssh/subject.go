@@ -33,13 +33,14 @@ type subject struct {
 
 	mu       sync.Mutex
 	closed   bool
-	sessions []*session // the client's, and any server's
+	sessions []*session // in the order of hostsOf
 	pair     *target.Group
 	volume   *target.Volume
 }
 
 var (
 	_ target.Network  = (*subject)(nil)
+	_ target.FanIn    = (*subject)(nil)
 	_ target.Compute  = (*subject)(nil)
 	_ target.Storage  = (*subject)(nil)
 	_ target.Profiler = (*subject)(nil)
@@ -51,7 +52,7 @@ func open(ctx context.Context, req target.Request) (target.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(s.sessions) == 2 {
+	if len(s.sessions) > 1 {
 		err = s.tryNetwork(ctx)
 	}
 	if err == nil && req.Needs.Has(target.HasStorage) {
@@ -79,9 +80,18 @@ func connectAll(ctx context.Context, hosts []*host, req target.Request) (*subjec
 	return s, nil
 }
 
-// tryNetwork describes the route from the client to the server, and makes one connection on it.
+// tryNetwork tries the route of each client. The first comes last, so its route is the one that is described.
 func (s *subject) tryNetwork(ctx context.Context) error {
-	client, server := s.sessions[0], s.sessions[1]
+	for _, client := range slices.Concat(s.sessions[2:], s.sessions[:1]) {
+		if err := s.tryRoute(ctx, client, s.sessions[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tryRoute describes the route from a client to the server, and makes one connection on it.
+func (s *subject) tryRoute(ctx context.Context, client, server *session) error {
 	if err := checkAddresses(client.host, server.host); err != nil {
 		return err
 	}
@@ -91,7 +101,7 @@ func (s *subject) tryNetwork(ctx context.Context) error {
 		route := machine.Route{From: from.addr, To: pair[1].addr}
 		network, err := agent.DescribeRoute.Call(ctx, from.current.Conn, route)
 		if err != nil {
-			return fmt.Errorf("%v: %w; check %s=", from.host, err, from.addressKey.Name())
+			return fmt.Errorf("%v: %w; check %s=", from.host, err, from.addressOption)
 		}
 		network.NodeMTU = network.MTU
 		s.network = &network
@@ -156,7 +166,7 @@ func (s *subject) Nodes(ctx context.Context) (client, server *target.Endpoint, e
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, session := range s.sessions {
+	for _, session := range s.sessions[:2] {
 		if s.capture && session.facts.user != "0" {
 			return nil, nil, target.Unsupported("reading packets on %v needs a login as root", session.host)
 		}
