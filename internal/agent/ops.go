@@ -56,6 +56,12 @@ var (
 var (
 	// ServeNetwork is the server of one trial, and ends with it.
 	ServeNetwork = rpc.NewJob[probe.ServerRequest, uint16, probe.Tally](protocol, "serve-network")
+	// ServeGroup is that of several clients, and is ready with a port for each.
+	ServeGroup = rpc.NewJob[probe.GroupRequest, []uint16, []probe.Tally](protocol, "serve-group")
+	// FillBackground sends a stream to DrainBackground. It is ready, with its round trip, once it is at speed.
+	// Both run until they are stopped.
+	FillBackground  = rpc.NewJob[probe.BackgroundRequest, time.Duration, rpc.None](protocol, "fill-background")
+	DrainBackground = rpc.NewJob[probe.ServerRequest, uint16, probe.Drained](protocol, "drain-background")
 	// RunNetwork is the client of one trial.
 	RunNetwork = rpc.NewHeld[probe.ClientRequest, probe.Tally](protocol, "run-network")
 	// ServeHTTP is the HTTP server, and runs until it is stopped.

@@ -65,6 +65,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		Checks:   d.checks(), Skipped: append(d.skipped(), d.unexplained()...),
 		Causes: d.causes(), Explanations: d.explanations(),
 		Missing: d.missing(), Shares: lists.Map(shares, d.summariseShare),
+		Backgrounds: d.backgrounds(), FanIns: d.fanIns(),
 		Nodes:     lists.Map(d.nodeEffects, d.summariseNode),
 		Resources: d.resources(), MissingResources: d.missingResources(), Environment: d.facts(), Method: d.method(),
 	}
@@ -81,6 +82,9 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		s.Results = append(s.Results, x.workload.asVariant(d.result(x, x.change)))
 		if x.overhead != nil {
 			s.Overheads = append(s.Overheads, d.result(x, x.overhead))
+		}
+		if x.underLoad != nil {
+			s.Overheads = append(s.Overheads, d.againstIdle(x))
 		}
 	}
 	s.Disruptions, s.Thresholds = d.disruptions(), d.thresholds()

@@ -125,7 +125,7 @@ func (c *cell) fullCore() (softirq float64, isFull bool) {
 func (c contrast) oneCore() string {
 	slow, isFull := c.slow.fullCore()
 	fast, isAlsoFull := c.fast.fullCore()
-	if c.slow.subject.Lab || c.slow.workload.Loads == vocab.Compute || !isFull ||
+	if c.slow.subject.Lab || c.slow.workload.Loads == vocab.Compute || c.slow.workload.hasBackground() || !isFull ||
 		!slices.ContainsFunc(c.fast.trials, func(t trial) bool { return t.Usage != nil }) {
 		return ""
 	}
@@ -156,7 +156,7 @@ var tunables = []tunable{
 		"congestion control", "net.core.rmem", "net.core.wmem",
 		"net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem", "net.ipv4.tcp_window_scaling", "net.ipv4.tcp_sack",
 		"net.ipv4.tcp_moderate_rcvbuf", "net.ipv4.tcp_limit_output_bytes", "net.ipv4.tcp_notsent_lowat",
-	}, (*workload).isBulk},
+	}, func(w *workload) bool { return w.isBulk() || w.hasBackground() }},
 }
 
 // isBulk reports whether the workload streams data across the network.

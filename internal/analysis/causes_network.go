@@ -12,8 +12,11 @@ import (
 	"tare/internal/vocab"
 )
 
-// counters sums those of the cell's trials, and reports whether it has any.
+// counters sums those of the cell's trials, and reports whether it has any that are its own load's.
 func (c *cell) counters() (sum record.Counters, known bool) {
+	if c.workload.hasBackground() {
+		return sum, false
+	}
 	for _, t := range c.trials {
 		if t.Usage != nil && t.Usage.Network != nil {
 			sum, known = sum.Plus(1, *t.Usage.Network), true

@@ -41,9 +41,9 @@ type comparison struct {
 // allowsForDrift reports whether the interval was widened by the allowance for drift between runs.
 func (c *comparison) allowsForDrift() bool { return c.pairing == unpaired && c.DegreesOfFreedom > 0 }
 
-// comparisons lists the series' change and its overhead, as far as it has them, and each once.
+// comparisons lists the series' change and its overheads, as far as it has them, and each once.
 func (x *series) comparisons() []*comparison {
-	all := slices.Compact([]*comparison{x.change, x.overhead})
+	all := slices.Compact([]*comparison{x.change, x.overhead, x.underLoad})
 	return slices.DeleteFunc(all, func(c *comparison) bool { return c == nil })
 }
 
@@ -51,7 +51,7 @@ func (x *series) comparisons() []*comparison {
 func (d *data) compareSeries(x *series) {
 	reference, beneath := d.reference(x.cell), x.beneath()
 	x.change = d.compare(x, reference)
-	x.overhead = x.change
+	x.overhead, x.underLoad = x.change, d.compare(x, x.whenIdle())
 	if beneath != reference {
 		x.overhead = d.compare(x, beneath)
 	}

@@ -57,6 +57,8 @@ type workload struct {
 	label, briefParams string
 	cpuCost            record.MetricName
 	cells              []*cell
+	// idle is the same workload without its second load, if it has one.
+	idle *workload
 	// imported is set where some of its trials are imported data.
 	imported bool
 	// lastRun is the latest run that has it. Two workloads of one run are never the same.
@@ -210,6 +212,11 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 				c.planned = true
 				c.addBlocks(number, run.Latencies, planned, place)
 			}
+		}
+	}
+	for _, planned := range run.Plan.Workloads {
+		if w := byID[planned.ID]; planned.Idle != "" && w.idle == nil {
+			w.idle = byID[planned.Idle]
 		}
 	}
 	for _, long := range run.LongTrials {

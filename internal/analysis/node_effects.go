@@ -50,8 +50,9 @@ func (x *series) worseBy(change float64) float64 {
 func (e *nodeEffect) isSlow() bool { return e.isRechecked && e.significant && e.loss() > e.threshold }
 
 // peersOf returns the clients and then the servers, as far as a primary series has several.
+// What several clients did together is no one node's doing.
 func (d *data) peersOf(x *series) []*peers {
-	if !x.metric.Primary || x.scale == linear || !x.hasNodes() {
+	if !x.metric.Primary || x.scale == linear || !x.hasNodes() || x.workload.Clients > 1 {
 		return nil
 	}
 	var all []*peers

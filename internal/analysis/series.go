@@ -30,6 +30,8 @@ type series struct {
 	level  pooledEstimate // on the scale
 	// change is against the baseline, and overhead against another path. They may be one.
 	change, overhead *comparison
+	// underLoad is against the same cell without its second load.
+	underLoad *comparison
 }
 
 // An origin says when a sample was taken. Its numbers are those of its trial.

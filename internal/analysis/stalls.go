@@ -120,12 +120,16 @@ func medianIndex(counts []int) int {
 func warnStalls(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, c := range d.cells {
+		advice := "look for loss, throttling or a busy node, or give a slow operation a longer duration="
+		if c.workload.hasBackground() {
+			advice = "beside a background the likely cause is a request that the full queue dropped, " +
+				"which is part of what that load costs"
+		}
 		if c.hasStalls() {
 			found = append(found, warning("stalls", c.scope(),
 				"%d of %d trials stalled%s; a stall counts in the results unless it began in the warm-up, "+
-					"but the interval may be too narrow where stalls are rare; "+
-					"look for loss, throttling or a busy node, or give a slow operation a longer duration=",
-				len(c.stalls), len(c.trials), howLong(c.stalls)))
+					"but the interval may be too narrow where stalls are rare; %s",
+				len(c.stalls), len(c.trials), howLong(c.stalls), advice))
 		}
 	}
 	return found

@@ -42,6 +42,11 @@ func NewStopping(plan record.Plan) *Stopping {
 	for _, w := range plan.Workloads {
 		s.workloads[w.ID] = &workload{Workload: w}
 	}
+	for _, w := range s.workloads {
+		if w.hasBackground() {
+			w.idle = s.workloads[w.Idle]
+		}
+	}
 	return s
 }
 
@@ -73,22 +78,25 @@ func (s *Stopping) Add(t *record.Trial) error {
 // nothing is compared, it lists those whose own values are not yet precise.
 func (s *Stopping) Needed(workloadID string) []record.Cell {
 	w := s.workloads[workloadID]
+	var needed []*cell
+	for _, planned := range s.plan.Workloads {
+		if other := s.workloads[planned.ID]; other == w || other.idle == w {
+			for _, m := range other.primaryMetrics() {
+				needed = append(needed, s.neededFor(other, m)...)
+			}
+		}
+	}
+	needed = lists.Filter(lists.Distinct(needed), func(c *cell) bool { return c.workload == w })
+	return lists.Map(needed, func(c *cell) record.Cell { return s.planned[c] })
+}
+
+// measured brings a metric's series up to date, and returns those that have values and go on.
+func (s *Stopping) measured(w *workload, m record.Metric) (measured []*series) {
 	w.sortCells()
 	for _, c := range w.cells {
 		clear(c.blocks)
 		c.addBlocks(0, s.latencies, w.Workload, s.planned[c])
-	}
-	var needed []*cell
-	for _, m := range w.primaryMetrics() {
-		needed = append(needed, s.neededFor(w, m)...)
-	}
-	return lists.Map(lists.Distinct(needed), func(c *cell) record.Cell { return s.planned[c] })
-}
-
-func (s *Stopping) neededFor(w *workload, m record.Metric) []*cell {
-	var measured []*series
-	for _, c := range w.cells {
-		if x := c.series[m.Name]; len(x.samples) > 0 && !c.givenUp {
+		if x := c.series[m.Name]; x != nil && len(x.samples) > 0 && !c.givenUp {
 			x.requests, measured = nil, append(measured, x)
 		}
 	}
@@ -96,11 +104,20 @@ func (s *Stopping) neededFor(w *workload, m record.Metric) []*cell {
 	for _, x := range measured {
 		x.level = x.rounds().pool()
 	}
+	return measured
+}
+
+func (s *Stopping) neededFor(w *workload, m record.Metric) []*cell {
+	measured := s.measured(w, m)
+	usable := measured
+	if w.idle != nil {
+		usable = slices.Concat(measured, s.measured(w.idle, m))
+	}
 	var needed []*cell
 	compared := false
 	for _, x := range measured {
 		for _, other := range s.comparedWith(x.cell) {
-			if slices.Contains(measured, other.series[m.Name]) {
+			if slices.Contains(usable, other.series[m.Name]) {
 				compared = true
 				if !s.isDone(s.d.compare(x, other)) {
 					needed = append(needed, x.cell, other)
@@ -109,15 +126,20 @@ func (s *Stopping) neededFor(w *workload, m record.Metric) []*cell {
 		}
 	}
 	for _, x := range measured {
-		if !compared && !s.isPrecise(x.level.Estimate, s.precision(x.scale, x.value())) {
+		if !compared && !s.isIdleTwin(w) && !s.isPrecise(x.level.Estimate, s.precision(x.scale, x.value())) {
 			needed = append(needed, x.cell)
 		}
 	}
 	return needed
 }
 
+// isIdleTwin reports whether a workload with a second load is compared with w.
+func (s *Stopping) isIdleTwin(w *workload) bool {
+	return slices.ContainsFunc(s.plan.Workloads, func(other record.Workload) bool { return other.Idle == w.ID })
+}
+
 func (s *Stopping) comparedWith(c *cell) []*cell {
-	others := slices.Compact([]*cell{s.d.reference(c), c.beneath()})
+	others := slices.Compact([]*cell{s.d.reference(c), c.beneath(), c.whenIdle()})
 	return slices.DeleteFunc(others, func(other *cell) bool { return other == nil })
 }
 

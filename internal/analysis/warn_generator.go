@@ -44,7 +44,7 @@ func (d *data) generatorLimit(c *cell) string {
 	case recurs(count(func(t trial) bool { return t.Usage.Throttled > throttledFraction*t.Elapsed }), len(c.trials)):
 		return "a CPU limit on the probes or on a cgroup above them throttled the load in many trials, " +
 			"so this measures the limit; on a cluster a LimitRange often adds one, so raise it with pod-template="
-	case atCeiling:
+	case atCeiling, c.workload.hasBackground(): // The nodes' time is then mostly the second load's.
 	case c.workload.Loads == vocab.Storage && inMost(threadsAreBusy):
 		return "the load kept its threads fully busy, so this may measure a CPU and not the disk; try more jobs="
 	case crossesLink && inMost(threadsAreBusy):

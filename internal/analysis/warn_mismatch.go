@@ -63,5 +63,6 @@ func sameLoad(a, b *workload) bool {
 			return false
 		}
 	}
-	return a.Kind == b.Kind && a.Concurrency == b.Concurrency
+	return a.Kind == b.Kind && a.Concurrency == b.Concurrency && a.Clients == b.Clients &&
+		a.hasBackground() == b.hasBackground()
 }

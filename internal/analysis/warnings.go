@@ -16,6 +16,7 @@ var warnings = []func(*data) []summary.Warning{
 	warnStalls,
 	warnFrozen,
 	warnDoubts,
+	warnWeakBackground,
 	warnSlowNodes,
 	warnUnequalNodes,
 	warnOnePair,

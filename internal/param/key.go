@@ -20,7 +20,9 @@ type Decl struct {
 	// Beside names a key that, where it is given, replaces the Defaults with DefaultsBeside.
 	Beside         string
 	DefaultsBeside []Value
-	Required       bool
+	// Implied is what leaving the key out comes to, where it has no default and so stays out of the values.
+	Implied  Value
+	Required bool
 	// Private and About are as in Meaning.
 	Private Identity
 	About   Aspect
@@ -115,6 +117,12 @@ func (k Key[T]) DefaultBeside(other Declared, values ...T) Key[T] {
 // Confidential keeps a value that is refused out of the message, as it may hold a secret.
 func (k Key[T]) Confidential() Key[T] {
 	k.isConfidential = true
+	return k
+}
+
+// Implies declares the Implied value.
+func (k Key[T]) Implies(v T) Key[T] {
+	k.decl.Implied = k.encode(v)
 	return k
 }
 

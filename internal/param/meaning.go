@@ -55,6 +55,9 @@ const (
 // Grace is the aspect of a workload's pause that is there to keep requests from failing.
 const Grace Aspect = "grace"
 
+// Background is the aspect of a workload's second load. Its key's Implied value is none.
+const Background Aspect = "background"
+
 // Private says what the key's values identify. Keys of free text and of files
 // are private until they are declared Public.
 func (k Key[T]) Private(identity Identity) Key[T] {
@@ -82,7 +85,7 @@ func MeaningsOf(decls []Decl, values Values) Meanings {
 	for _, decl := range decls {
 		value, given := values[decl.Name]
 		defaults := decl.DefaultsAmong(values)
-		isDefault := len(defaults) > 0 && value == defaults[0]
+		isDefault := len(defaults) > 0 && value == defaults[0] || value == decl.Implied
 		meaning := Meaning{Private: decl.Private, About: decl.About, IsDefault: isDefault}
 		if given && meaning != (Meaning{}) {
 			meanings[decl.Name] = meaning

@@ -45,6 +45,7 @@ func (b *builder) layOut(paths []vocab.Path) {
 	if len(b.mistakes) == 0 {
 		b.checkCoverage(paths)
 		b.checkPorts()
+		b.checkIdleTwins()
 	}
 }
 
@@ -117,7 +118,7 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 		skip(vocab.NoPath, why)
 		return reason
 	}
-	if err := checkMaxLoad(there, s.MaxLoad); err != nil {
+	if err := cmp.Or(checkMaxLoad(there, s.MaxLoad), checkClients(*w, *s)); err != nil {
 		if w.Named && s.Named {
 			b.addf(from.at, "%s on %s: %v", w.ID, s.Name, err)
 		}

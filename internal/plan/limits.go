@@ -21,6 +21,19 @@ func checkMaxLoad(w Workload, maxLoad unit.BitRate) error {
 	return w.Description.KeepsTo(maxLoad)
 }
 
+// checkClients says why several clients cannot load a subject's server, if they cannot.
+func checkClients(w Workload, s Subject) error {
+	ports := target.PortsOf(s.Options).Count()
+	switch {
+	case w.Clients > 1 && s.Tours():
+		return target.Unsupported("several clients need one server that stays, and pairs=all moves it")
+	case w.Clients >= ports: // The service path starts at the second port.
+		return target.Unsupported("each client takes a port of the server, and its %d serve at most %d; "+
+			"on a cluster or on hosts, ports= gives more", ports, ports-1)
+	}
+	return nil
+}
+
 // serverOf returns the first of the paths that lead to the same server as p.
 func serverOf(p vocab.Path) vocab.Path {
 	if p == vocab.Service {
@@ -42,11 +55,12 @@ func (b *builder) checkPorts() {
 				servers = append(servers, server)
 			}
 			held[server] += w.Description.PortsOn(b.plan.Subject(c.Subject).Description, c.Path)
+			borrows, ports := w.Description.ServerPorts == 0 || w.Description.HasBackground, max(w.Clients, 1)
 			switch {
-			case w.Description.ServerPorts == 0 && c.Path == vocab.Service:
-				borrowed[server] = 2 // The service path starts at the second port.
-			case w.Description.ServerPorts == 0 || len(b.plan.Checks) > 0:
-				borrowed[server] = max(borrowed[server], 1)
+			case borrows && c.Path == vocab.Service:
+				borrowed[server] = max(borrowed[server], ports+1) // The service path starts at the second port.
+			case borrows || len(b.plan.Checks) > 0:
+				borrowed[server] = max(borrowed[server], ports)
 			}
 		}
 	}

@@ -14,10 +14,17 @@ import (
 
 // planProfiles skips a cluster that may not be profiled, since its counters still explain some things.
 func (b *builder) planProfiles() {
+	for _, w := range b.plan.Workloads {
+		if b.plan.Record.Explain && w.Description.HasBackground {
+			b.plan.Skips = append(b.plan.Skips, record.Skip{
+				Workload: w.ID, Kind: w.Kind, Profile: true, Reason: "it would show the background's work",
+			})
+		}
+	}
 	for i := range b.plan.Subjects {
 		s := &b.plan.Subjects[i]
 		isLoaded := slices.ContainsFunc(b.plan.Workloads, func(w Workload) bool {
-			return w.HasEndpoints() && slices.ContainsFunc(w.Cells, func(c record.Cell) bool {
+			return w.CanBeProfiled() && slices.ContainsFunc(w.Cells, func(c record.Cell) bool {
 				return c.Subject == s.Name
 			})
 		})
@@ -62,7 +69,7 @@ func (p *Plan) ProfileTime() time.Duration {
 	var round time.Duration
 	for _, w := range p.Workloads {
 		w.Cells = slices.DeleteFunc(slices.Clone(w.Cells), func(c record.Cell) bool {
-			return !w.HasEndpoints() || !p.Subject(c.Subject).Needs.Profile
+			return !w.CanBeProfiled() || !p.Subject(c.Subject).Needs.Profile
 		})
 		round += w.ProfileRoundTime()
 	}

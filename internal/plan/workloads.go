@@ -27,6 +27,7 @@ func (b *builder) readWorkloads() {
 			b.sweep(from, kind, decls, b.shareURL(entry, decls, axes))
 		}
 	}
+	b.addIdleTwins()
 }
 
 // sweep adds a workload for each combination that the kind takes.
@@ -47,23 +48,12 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 		if !hasRequired(from.at, decls, params, &b.mistakes) {
 			return
 		}
-		id, shown := b.identify(kind.Name, decls, params, swept)
-		switch description, err := kind.Describe(params); {
+		switch err := b.addCombination(from, kind, decls, params, swept); {
 		case errors.Is(err, errors.ErrUnsupported):
+			id, _ := b.identify(kind.Name, decls, params, swept)
 			refused = append(refused, record.Skip{Workload: id, Kind: kind.Name, Reason: err.Error()})
 		case err != nil:
 			b.add(from.at, err)
-		default:
-			b.addWorkload(from, Workload{
-				Workload: record.Workload{
-					ID: id, Kind: kind.Name, Params: params, Shown: shown, Meanings: param.MeaningsOf(decls, params),
-					Noun: kind.Noun, Loads: description.Resource(),
-					Metrics: description.Metrics, Concurrency: description.Concurrency, Paced: description.Paced,
-					Sender:   description.Sender,
-					InFlight: description.InFlight,
-				},
-				Provider: kind, Description: description, Named: !from.entry.implied,
-			})
 		}
 	}
 	switch {
@@ -73,6 +63,28 @@ func (b *builder) sweep(from origin, kind workload.Kind, decls []param.Decl, axe
 		// Nobody asked for a combination that only a sweep of defaults made.
 		b.plan.Skips = append(b.plan.Skips, refused...)
 	}
+}
+
+// addCombination returns the error by which the kind refuses it.
+func (b *builder) addCombination(
+	from origin, kind workload.Kind, decls []param.Decl, params param.Values, swept []string,
+) error {
+	description, err := kind.Describe(params)
+	if err != nil {
+		return err
+	}
+	id, shown := b.identify(kind.Name, decls, params, swept)
+	b.addWorkload(from, Workload{
+		Workload: record.Workload{
+			ID: id, Kind: kind.Name, Params: params, Shown: shown, Meanings: param.MeaningsOf(decls, params),
+			Noun: kind.Noun, Loads: description.Resource(),
+			Metrics: description.Metrics, Concurrency: description.Concurrency, Paced: description.Paced,
+			Sender:   description.Sender,
+			InFlight: description.InFlight, Clients: description.Needs.Clients,
+		},
+		Provider: kind, Description: description, Named: !from.entry.implied,
+	})
+	return nil
 }
 
 // expand lets the kind multiply what was given, and fills in the defaults.

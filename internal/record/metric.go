@@ -27,6 +27,8 @@ const (
 	LatencyP999 MetricName = "latency-p99.9"
 	// RoundTrip is the median time of a call that an API server answers from memory.
 	RoundTrip MetricName = "round-trip"
+	// BackgroundThroughput is that of a second load beside the measured one.
+	BackgroundThroughput MetricName = "background-throughput"
 	// CPUProcess is the endpoints' and tunnels' own CPU time for each unit of
 	// work. It misses kernel threads, so it is a lower bound.
 	CPUProcess MetricName = "cpu-process"
@@ -90,6 +92,11 @@ const (
 	ProcessCPU  Role = "process-cpu"
 	// SystemCPU is computed from Usage and Idle, where the trials have them.
 	SystemCPU Role = "system-cpu"
+	// BackgroundRate is that of a second load.
+	BackgroundRate Role = "background-rate"
+	// SlowestClient and Fairness say how several clients shared the workload's first metric.
+	SlowestClient Role = "slowest-client"
+	Fairness      Role = "fairness"
 )
 
 // A Limit is a kind of ceiling, which a subject's Rating may put a figure to.
@@ -156,6 +163,10 @@ var shared = map[MetricName]Metric{
 	LatencyP99:  {Unit: unit.Second, Better: vocab.Lower, Quantile: 0.99, Words: "p99 * latency"},
 	LatencyP999: {Unit: unit.Second, Better: vocab.Lower, Quantile: 0.999, Words: "p99.9 * latency"},
 	RoundTrip:   {Unit: unit.Second, Better: vocab.Lower, Role: BareLatency},
+	BackgroundThroughput: {
+		Unit: unit.BitsPerSecond, Better: vocab.Higher, Role: BackgroundRate, IsAmount: true,
+		Words: "throughput beside the * load", Help: "What the second load delivered while the requests ran.",
+	},
 	CPUProcess: {
 		Better: vocab.Lower, Role: ProcessCPU,
 		Help: "The CPU time of the endpoints and tunnels for each unit of work. " +

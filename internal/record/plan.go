@@ -124,6 +124,10 @@ type Workload struct {
 	Sender vocab.Role `json:"sender,omitempty"`
 	// Paced marks load that is offered at a fixed rate.
 	Paced bool `json:"paced,omitempty"`
+	// Clients is set where several load one server together.
+	Clients int `json:"clients,omitempty"`
+	// Idle is set where a second load runs beside it, and is the ID of the same workload without that.
+	Idle string `json:"idle,omitempty"`
 	// Variants are the ways in which it runs on each subject and path, if there
 	// are several. The others are compared with the first. A plan with variants has one subject.
 	Variants []Variant `json:"variants,omitempty"`

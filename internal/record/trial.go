@@ -71,6 +71,11 @@ type Outcome struct {
 	Disruption *Disruption `json:"disruption,omitempty"`
 	// Flows is absent where there is only one.
 	Flows []Flow `json:"flows,omitempty"`
+	// Clients holds each client's part of the workload's first metric, in the order of the trial's Nodes.
+	// It is absent where there is only one.
+	Clients []float64 `json:"clients,omitempty"`
+	// LoadedRoundTrip is the longest that TCP saw while a second load came up to speed.
+	LoadedRoundTrip unit.Seconds `json:"loaded-round-trip,omitempty"`
 	// Sender is that of a built-in TCP stream. Of two directions it is the one from the client.
 	Sender *Sender  `json:"sender,omitempty"`
 	Tool   *ToolRun `json:"tool,omitempty"`

@@ -68,7 +68,7 @@ func (r *runner) tryProfile(ctx context.Context, s *subject) error {
 }
 
 func (c *cell) canBeProfiled() bool {
-	return c.unsupported == nil && !c.givenUp && c.job.HasEndpoints()
+	return c.unsupported == nil && !c.givenUp && c.job.CanBeProfiled()
 }
 
 // profilers returns an agent for each kernel of a site's nodes.

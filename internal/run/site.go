@@ -16,10 +16,11 @@ import (
 type siteRequest struct {
 	path             vocab.Path
 	compute, storage bool
+	clients          int
 }
 
 func requestSite(path vocab.Path, needs target.Needs) siteRequest {
-	return siteRequest{path, needs.Has(target.HasCompute), needs.Has(target.HasStorage)}
+	return siteRequest{path, needs.Has(target.HasCompute), needs.Has(target.HasStorage), needs.Clients}
 }
 
 // site gathers the endpoints that the subject has on some nodes.
@@ -33,7 +34,11 @@ func (r *runner) site(
 		Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Description.Remote, Token: r.token,
 		RoundTrip: s.roundTrips[want.path],
 	}
-	if want.path != vocab.NoPath {
+	if want.clients > 1 {
+		site.Group, err = use(s, func(f target.FanIn) (*target.Group, error) {
+			return f.GroupOf(ctx, want.path, want.clients)
+		})
+	} else if want.path != vocab.NoPath {
 		site.Group, err = use(s, func(n target.Network) (*target.Group, error) {
 			return n.Group(ctx, plan.Carrier(want.path), at)
 		})

@@ -103,9 +103,15 @@ func (r *runner) roundTripOf(ctx context.Context, s *subject, path vocab.Path) t
 	return roundTrip
 }
 
-// latencyIn returns how long a closed loop's requests took, by Little's law, or 0 if the trial does not
-// say. A lone request that took most of the slice may have been a stall, and says nothing of the others.
+// latencyIn returns how long a closed loop's requests took, or 0 if the trial does not say.
+// Beside a second load, a request takes at least the round trip that this has seen.
 func (j *job) latencyIn(t *record.Trial) time.Duration {
+	return max(j.latencyByRate(t), t.LoadedRoundTrip.Duration())
+}
+
+// latencyByRate goes by Little's law. A lone request that took most of the slice
+// may have been a stall, and says nothing of the others.
+func (j *job) latencyByRate(t *record.Trial) time.Duration {
 	i := slices.IndexFunc(j.Metrics, func(m record.Metric) bool {
 		return m.Role == record.RequestRate || m.Role == record.DiskRate
 	})

@@ -204,7 +204,7 @@ var errOverMaxLoad = errors.New("it gets no more trials")
 // it keeps to the cap. It allows for the burst with which a paced load starts.
 func checkMaxLoad(maxLoad unit.BitRate, traffic target.Traffic, elapsed time.Duration) error {
 	const tolerance, burst = 1.25, 256 * unit.KiB
-	moved := max(traffic.Sent, traffic.Returned)
+	moved := max(traffic.Sent+traffic.Background, traffic.Returned)
 	if maxLoad == 0 || float64(moved-int64(burst)) <= tolerance*float64(maxLoad)/8*elapsed.Seconds() {
 		return nil
 	}

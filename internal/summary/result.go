@@ -125,8 +125,10 @@ const (
 
 // A Change compares a result with another.
 type Change struct {
-	Against Place   `json:"against"`
-	Value   float64 `json:"value"`
+	Against Place `json:"against"`
+	// AgainstLabel is set where the other result is of another workload: the same without its second load.
+	AgainstLabel string  `json:"against-label,omitempty"`
+	Value        float64 `json:"value"`
 	Interval
 	Verdict Verdict `json:"verdict" text:"term"`
 	// LossRuledOut is set where neither the interval nor failed trials leave room for a loss beyond the margin.

@@ -28,7 +28,7 @@ type Summary struct {
 	Subjects []Subject `json:"subjects"`
 	// Results come by workload, then metric, then side, subject and path.
 	Results []Result `json:"results"`
-	// Overheads compare each subject's paths with each other.
+	// Overheads compare each subject's paths with each other, and a workload under a second load with itself when idle.
 	Overheads []Result `json:"overheads"`
 	// Shares say how each overhead differs between the sides, or between subjects on different nodes.
 	Shares []Share `json:"shares,omitempty"`
@@ -36,6 +36,9 @@ type Summary struct {
 	Curves []Curve `json:"curves,omitempty"`
 	// Crowds say how long the nodes took to gain and lose idle objects, from the largest number down.
 	Crowds []Crowd `json:"crowds,omitempty"`
+	// Backgrounds and FanIns sum up the workloads that have a second load, and those that have several clients.
+	Backgrounds []Background `json:"backgrounds,omitempty"`
+	FanIns      []FanIn      `json:"fan-ins,omitempty"`
 	// Nodes set each node against the typical one, where a subject has several in a role.
 	Nodes []Node `json:"nodes,omitempty"`
 	// Causes are what counters show of the established changes, and Explanations what profiles show.

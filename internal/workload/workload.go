@@ -75,6 +75,8 @@ type Description struct {
 	Least probe.Slice
 	// FillsPath marks load that runs at speed only once TCP has opened its window.
 	FillsPath bool
+	// HasBackground is set where a second load runs beside it, which a key about param.Background asks for.
+	HasBackground bool
 	// IsCoarse marks a tool that counts whole requests or has no warm-up, and so needs a far longer slice to be right.
 	IsCoarse bool
 	// InFlight is how many requests a closed loop keeps under way, where its slice must fit their latency.

@@ -84,6 +84,7 @@ func TestOnAPrivateCluster(t *testing.T) {
 	}{
 		{"pairs take turns", testPairsTakeTurns},
 		{"the slow node is named", testTheSlowNodeIsNamed},
+		{"clients and a background", testContentionOnShapedNodes},
 		{"clean finds a run's own namespace", testCleanFindsANamespace},
 		{"a locked-down pool", testALockedDownPool},
 		{"an autoscaler", testAnAutoscaler},

@@ -30,6 +30,16 @@ func (s Spec) datagrams() bool { return s.Mode == UDPStream || s.Mode == UDPRR }
 
 // Serve is the server of one trial. It listens only until its client has come.
 func Serve(ctx context.Context, req ServerRequest, ready func(port uint16)) (Tally, error) {
+	s, err := accept(ctx, req, ready)
+	if err != nil {
+		return Tally{}, err
+	}
+	defer s.close()
+	return s.run(ctx, nil)
+}
+
+// accept returns the server's side once its client has connected. The caller closes it.
+func accept(ctx context.Context, req ServerRequest, ready func(port uint16)) (*side, error) {
 	var listener *net.TCPListener
 	var udp *net.UDPConn
 	port, err := req.Bind(func(at netip.AddrPort) (err error) {
@@ -47,15 +57,15 @@ func Serve(ctx context.Context, req ServerRequest, ready func(port uint16)) (Tal
 		return err
 	})
 	if err != nil {
-		return Tally{}, err
+		return nil, err
 	}
 	s := &side{Spec: req.Spec, token: req.Token}
-	defer s.close()
 	ready(port)
 	if err := s.acceptClient(ctx, listener, udp); err != nil {
-		return Tally{}, fmt.Errorf("wait for the client: %w", err)
+		s.close()
+		return nil, fmt.Errorf("wait for the client: %w", err)
 	}
-	return s.run(ctx, nil)
+	return s, nil
 }
 
 // acceptClient takes over the listener and the UDP socket, which may be nil.

@@ -42,6 +42,8 @@ type Spec struct {
 	Buffer int
 	// RoundTrip is that of the idle path, and 0 where it is not known.
 	RoundTrip time.Duration
+	// InGroup is set where several clients share the server, which then starts and stops them together.
+	InGroup bool
 }
 
 // RequestPatience is how long after the slice the window's last request may take to end. It covers a lost SYN

@@ -49,6 +49,8 @@ type Runner struct {
 	CountThreads bool
 	// Begin is called while the loops run, and the slice begins when it returns.
 	Begin func() error
+	// Since, in place of Begin, is when the slice began by the receivers' meters. It lies just in the past.
+	Since time.Time
 	// BeforeClose is called when the slice is over, and keeps the window open until it returns.
 	BeforeClose func(context.Context) error
 	// AtEdge is called as the window opens and as it closes.
@@ -69,6 +71,8 @@ func (r Runner) Run(ctx context.Context, slice Slice) (Window, error) {
 	clock := &Clock{start: time.Now()}
 	if r.Begin != nil {
 		clock.began.Store(math.MaxInt64 / 2)
+	} else if !r.Since.IsZero() {
+		clock.began.Store(int64(r.Since.Sub(clock.start)))
 	}
 	var started, running sync.WaitGroup
 	started.Add(len(r.Loops))

@@ -26,6 +26,7 @@ type side struct {
 	dial    *Dial // nil at the server
 	control *net.TCPConn
 	data    []sock.FD
+	group   *group // only at a server that has several clients
 }
 
 var errPeerClosed = errors.New("the peer closed the connection")
@@ -127,9 +128,13 @@ func (s *side) run(ctx context.Context, hold func() error) (Tally, error) {
 	if err == nil {
 		err = s.handshake()
 	}
-	if err == nil && s.dial != nil {
+	switch {
+	case err != nil:
+	case s.dial != nil:
 		err = s.startClient(r, hold)
-	} else if err == nil {
+	case s.group != nil:
+		err = s.startInGroup(ctx, r)
+	default:
 		err = s.startServer(r)
 	}
 	if err != nil {
@@ -157,7 +162,7 @@ func (s *side) run(ctx context.Context, hold func() error) (Tally, error) {
 // startClient gives the signal to start, and arranges the end. A receiver's slice begins with
 // the sender's signal, which travels with the first data, so its window follows the data on any path.
 func (s *side) startClient(r *role, hold func() error) error {
-	if s.Reverse > 0 {
+	if s.Reverse > 0 && !s.InGroup {
 		r.Begin = func() error { return s.await(peerTimeout) }
 	}
 	if !s.Mode.IsStream() {
@@ -178,7 +183,10 @@ func (s *side) startClient(r *role, hold func() error) error {
 	if err := hold(); err != nil {
 		return err
 	}
-	return s.signal()
+	if err := s.signal(); err != nil || !s.InGroup {
+		return err
+	}
+	return s.await(2 * peerTimeout) // The server waits for the other clients.
 }
 
 // startServer is the server's part of what startClient does. Its window of requests lasts as long as the client's.

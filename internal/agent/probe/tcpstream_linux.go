@@ -95,15 +95,22 @@ func (s *side) sendStream(clock *Clock, fd sock.FD, message []byte, lag int64) e
 }
 
 func (s *side) receiveStream(clock *Clock, fd sock.FD, r *receiver) error {
+	return s.readStream(clock, fd, func(bytes int) {
+		r.arrived(clock.Measuring(), bytes, 0)
+		r.add(clock, clock.Now(), bytes, false)
+	})
+}
+
+// readStream passes on how much each read brought.
+func (s *side) readStream(clock *Clock, fd sock.FD, arrived func(bytes int)) error {
 	buffer := make([]byte, max(s.Size, minRead))
-	for freed := int64(0); ; {
+	for held := int64(0); ; {
 		n, err := receiveSome(clock, fd, buffer)
 		if err != nil {
 			return err
 		}
-		r.arrived(clock.Measuring(), n, 0)
-		r.add(clock, clock.Now(), n, false)
-		for ; s.InFlight > 0 && r.AllBytes-freed >= s.credit(); freed += s.credit() {
+		arrived(n)
+		for held += int64(n); s.InFlight > 0 && held >= s.credit(); held -= s.credit() {
 			if err := sendAll(clock, fd, buffer[:1]); err != nil {
 				return err
 			}

@@ -78,6 +78,9 @@ func ownHandlers(workers *workers) []rpc.Handler {
 func workerHandlers() []rpc.Handler {
 	return []rpc.Handler{
 		agent.ServeNetwork.Handle(probe.Serve),
+		agent.ServeGroup.Handle(probe.ServeGroup),
+		agent.FillBackground.Handle(fillBackground),
+		agent.DrainBackground.Handle(probe.Drain),
 		agent.RunNetwork.Handle(probe.Run),
 		agent.ServeHTTP.Handle(serveHTTP),
 		agent.RunHTTP.Handle(httpload.Run),
@@ -113,6 +116,10 @@ func serveBackend(ctx context.Context, r outage.BackendRequest, ready func(rpc.N
 
 func watchUplink(ctx context.Context, w packet.Watch, ready func(rpc.None)) (packet.Captured, error) {
 	return packet.Capture(ctx, w, func() { ready(rpc.None{}) })
+}
+
+func fillBackground(ctx context.Context, r probe.BackgroundRequest, ready func(time.Duration)) (rpc.None, error) {
+	return rpc.None{}, probe.Fill(ctx, r, ready)
 }
 
 func serveHTTP(ctx context.Context, r httpload.ServerRequest, ready func(uint16)) (rpc.None, error) {

@@ -24,9 +24,11 @@ func (v *View) Answer() []Cell {
 		answer = v.ratioSentences()
 	case len(v.Results) == 0 && len(v.Checks) == 0:
 		answer = cells("Nothing was measured.")
-	case len(v.Results) > 0 && len(subjects) == 0 && len(v.nodeSentences()) == 0 && v.Disruptions == nil:
+	case len(v.Results) > 0 && len(subjects) == 0 && len(v.nodeSentences()) == 0 && v.Disruptions == nil &&
+		len(v.Backgrounds)+len(v.FanIns) == 0:
 		answer = v.nothingToCompare()
 	}
+	answer = append(answer, v.contentionSentences()...)
 	answer = slices.Concat(v.nodeSentences(), answer, v.switchSentences(), v.shareSentences(), v.checkSentences())
 	answer = append(v.disruptionSentences(), answer...)
 	answer = append(answer, v.crowdSentences()...)

@@ -128,14 +128,20 @@ func (v *View) OtherTable(w Workload) Table {
 	return t.trimmed()
 }
 
-// OverheadTable compares each subject's paths with each other. It leaves out
-// what the results already show, as they do for a single subject.
+// OverheadTable compares each subject's paths with each other, and a load with its idle self.
+// It leaves out what the results already show, as they do for a single subject.
 func (v *View) OverheadTable() Table {
 	t := Table{Columns: []Column{
 		{Name: "path"}, {Name: "over"}, {Name: "result"}, numeric("change"), numeric("95% interval"), {Name: "verdict"},
 	}}
 	for _, r := range v.Overheads {
 		c, twin := r.Comparison(), v.results[resultKey{r.Place, r.Label, r.Metric}].Comparison()
+		if c != nil && c.AgainstLabel != "" {
+			if row := v.idleRow(r); row != nil {
+				t.Rows = append(t.Rows, row)
+			}
+			continue
+		}
 		if !r.Primary || c == nil || twin != nil && twin.Against == c.Against {
 			continue
 		}

@@ -3,6 +3,9 @@ package schedule
 import (
 	"context"
 	"slices"
+	"time"
+
+	"tare/internal/lists"
 )
 
 // This file orders the trials within a round.
@@ -13,7 +16,49 @@ func (s *scheduler) together() [][]*jobState {
 	if s.switches {
 		return [][]*jobState{s.jobs}
 	}
-	return slices.Collect(slices.Chunk(s.jobs, 1))
+	return comparedAmong(s.jobs)
+}
+
+// comparedAmong groups each job with those that are Beside it.
+func comparedAmong(jobs []*jobState) [][]*jobState {
+	return lists.GroupBy(jobs, func(j *jobState) *jobState {
+		if other, found := lists.Find(jobs, func(other *jobState) bool { return other.Name == j.Beside }); found &&
+			j.Beside != "" {
+			return other
+		}
+		return j
+	})
+}
+
+// shuffled measures the jobs' cells of one state. It bills them for the time since began, and returns when they ended.
+func (s *scheduler) shuffled(
+	ctx context.Context, jobs []*jobState, state, round int, began time.Time,
+) (time.Time, error) {
+	type trial struct {
+		*jobState
+		cell int
+	}
+	var trials []trial
+	for _, j := range jobs {
+		for _, cell := range j.cells {
+			if j.States[cell] == state {
+				trials = append(trials, trial{j, cell})
+			}
+		}
+	}
+	for _, i := range s.random.Perm(len(trials)) {
+		if err := ctx.Err(); err != nil {
+			return began, err
+		}
+		t := trials[i]
+		s.Progress(s.progress(t.jobState))
+		if err := t.Measure(ctx, t.cell, round, s.batch); err != nil {
+			return began, err
+		}
+		t.done++
+		t.trials, t.spent, began = t.trials+1, t.spent+s.Now().Sub(began), s.Now()
+	}
+	return began, nil
 }
 
 // round gives the jobs their next round, and visits each state once for it.
@@ -31,19 +76,11 @@ func (s *scheduler) round(ctx context.Context, jobs []*jobState) error {
 		if err := s.visit(ctx, state, round); err != nil {
 			return err
 		}
-		for _, j := range jobs {
-			cells := slices.DeleteFunc(slices.Clone(j.cells), func(cell int) bool { return j.States[cell] != state })
-			for _, i := range s.random.Perm(len(cells)) {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				s.Progress(s.progress(j))
-				if err := j.Measure(ctx, cells[i], round, s.batch); err != nil {
-					return err
-				}
-				j.done++
+		for _, compared := range comparedAmong(jobs) {
+			var err error
+			if began, err = s.shuffled(ctx, compared, state, round, began); err != nil {
+				return err
 			}
-			j.trials, j.spent, began = j.trials+len(cells), j.spent+s.Now().Sub(began), s.Now()
 		}
 	}
 	for _, j := range jobs {

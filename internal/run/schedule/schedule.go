@@ -34,8 +34,10 @@ func NextLook(rounds int) int { return int(math.Round(1.22 * float64(rounds))) }
 
 // A Job is one workload in all its cells.
 type Job struct {
-	Name  string
-	Cells int
+	Name string
+	// Beside names a job that it is compared with. The trials of the two are shuffled together.
+	Beside string
+	Cells  int
 	// States has the state of the machines that each cell needs, counted from 0. Nil is 0 for all.
 	States []int
 	// Expected is the time of a round, until one has been timed.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -113,3 +114,23 @@ func TestErrorAndInterruptEndTheRun(t *testing.T) {
 }
 
 func budgetOf(d time.Duration) func() time.Duration { return func() time.Duration { return d } }
+
+func TestAJobIsShuffledWithTheOneThatItIsBeside(t *testing.T) {
+	var order string
+	job := func(name, beside string) Job {
+		return Job{Name: name, Beside: beside, Cells: 1, Measure: func(context.Context, int, int, int) error {
+			order += name
+			return nil
+		}}
+	}
+	config := Config{
+		Rounds: 20, Now: time.Now, Progress: func(Progress) {},
+		Renew: func(context.Context, int, int) error { return nil },
+	}
+	if _, err := Run(t.Context(), config, []Job{job("a", ""), job("x", ""), job("b", "a")}); err != nil {
+		t.Fatal(err)
+	}
+	if ab, ba := strings.Count(order, "abx"), strings.Count(order, "bax"); ab == 0 || ba == 0 || ab+ba != 20 {
+		t.Errorf("the order was %s", order)
+	}
+}

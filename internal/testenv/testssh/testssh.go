@@ -96,15 +96,31 @@ func Start(t testing.TB) Hosts {
 		host.Run(t, "ip", "address", "add", host.Addr+"/24", "dev", "eth0")
 		host.Run(t, "ip", "link", "set", "eth0", "up")
 	}
-	entry := func(name string, host *Host, addr string) string {
-		return fmt.Sprintf("Host %s\n ProxyCommand nsenter -t %d -n socat - TCP:%s:22\n", name, host.pid, addr)
-	}
 	write(t, h.Config, entry("one", h.One, h.One.Addr)+entry("two", h.Two, h.Two.Addr)+
 		entry("tunnelled", h.Two, "127.0.0.1")+
 		entry("stranger", h.Two, h.Two.Addr)+" User stranger\n"+
 		entry("root-one", h.One, h.One.Addr)+" User root\n"+entry("root-two", h.Two, h.Two.Addr)+" User root\n"+
 		fmt.Sprintf(clientDefaults, dir))
 	return h
+}
+
+func entry(name string, host *Host, addr string) string {
+	return fmt.Sprintf("Host %s\n ProxyCommand nsenter -t %d -n socat - TCP:%s:22\n", name, host.pid, addr)
+}
+
+// AddThird starts the host "three", which has a link of its own to Two.
+func (h Hosts) AddThird(t testing.TB) *Host {
+	t.Helper()
+	three := startHost(t, testenv.Program(t, "sshd"), filepath.Dir(h.Config), "192.0.2.3", "exec")
+	three.Run(t, "ip", "link", "add", "eth0", "type", "veth", "peer", "eth1", "netns", fmt.Sprint(h.Two.pid))
+	three.Run(t, "ip", "address", "add", three.Addr+"/24", "dev", "eth0")
+	three.Run(t, "ip", "link", "set", "eth0", "up")
+	h.Two.Run(t, "ip", "link", "set", "eth1", "up")
+	h.Two.Run(t, "ip", "route", "add", three.Addr, "dev", "eth1")
+	config, err := os.ReadFile(h.Config)
+	must(t, err)
+	write(t, h.Config, entry("three", three, three.Addr)+string(config))
+	return three
 }
 
 func startHost(t testing.TB, sshd, dir, addr, mountOption string) *Host {

@@ -17,6 +17,7 @@ import (
 	"tare/internal/target"
 	"tare/internal/vocab"
 	"tare/internal/workload"
+	"tare/internal/workload/background"
 	"tare/internal/workload/requests"
 	"tare/internal/workload/toolrun"
 )
@@ -36,7 +37,8 @@ func Kinds() []workload.Kind {
 	engines := workload.Engines[load]{builtinEngine, dnsperfEngine}
 	return []workload.Kind{engines.Kind(workload.Kind{
 		Name: "dns", Noun: "DNS", Summary: "queries to the cluster's DNS, or in the lab to dnsmasq",
-		Params: param.List(offeredKey, transportKey, namesKey, connectionsKey, requests.ThreadsKey, engines.Key()),
+		Params: param.List(offeredKey, transportKey, namesKey, connectionsKey, requests.ThreadsKey,
+			background.Key, engines.Key()),
 		Expand: func(given param.Values) ([]param.Values, error) {
 			if _, set := offeredKey.Lookup(given); !set && engines.Key().Of(given) == dnsperfEngine.Name {
 				given = maps.Clone(given)
@@ -57,7 +59,7 @@ func readLoad(v param.Values) load {
 	return load{
 		Load: requests.Load{
 			Connections: connectionsKey.Of(v), Threads: requests.ThreadsKey.Of(v),
-			Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
+			Offered: offeredKey.Of(v), Given: workload.GivenSlice(v), Background: background.Key.Of(v),
 		},
 		tcp: transportKey.Of(v) == "tcp", miss: namesKey.Of(v) == "miss",
 	}
@@ -126,10 +128,19 @@ func start(
 		if err != nil {
 			return nil, err
 		}
-		return func(ctx context.Context, slice probe.Slice) (o workload.Outcome, err error) {
-			err = c.server.meter(ctx, &o, func() (int64, error) { return run(ctx, slice, &o) })
+		return l.Beside(site, func(ctx context.Context, slice probe.Slice) (o workload.Outcome, err error) {
+			if !l.Background.Runs() {
+				err = c.server.meter(ctx, &o, func() (int64, error) { return run(ctx, slice, &o) })
+				return o, err
+			}
+			if onCluster {
+				o.AddDoubt(background.Weak, "the background goes to tare's server pod and the queries to the "+
+					"cluster's DNS, so the two share only the client's link, and not even that if the DNS answers "+
+					"on the client's node; compare tcp-rr or udp-rr")
+			}
+			_, err = run(ctx, slice, &o)
 			return o, err
-		}, c.awaitAnswer(ctx)
+		}), c.awaitAnswer(ctx)
 	})
 }
 

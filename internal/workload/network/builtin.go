@@ -26,49 +26,68 @@ var builtinEngine = workload.Engine[load]{
 			p.WeighByRequests()
 			p.Timeout = 30*time.Second + probe.RequestPatience(int(l.size))
 		}
-		return nil
+		l.background.Describe(p)
+		return l.describeClients(p)
 	},
 	Start: func(_ context.Context, site workload.Site, l load) (workload.Instance, error) {
-		return workload.TrialFunc(func(ctx context.Context, slice probe.Slice) (workload.Outcome, error) {
-			spec := probe.Spec{
-				Mode: l.mode, Slice: slice, Size: int(l.size), Pace: l.pace(site),
-				Congestion: site.Group.Congestion, InFlight: int(site.Group.InFlight),
-				Buffer: int(l.buffer), RoundTrip: site.RoundTrip,
-			}
-			spec.Forward, spec.Reverse = l.streamCounts()
-			clients, servers, err := runProbes(ctx, site, spec)
-			if err != nil {
-				return workload.Outcome{}, err
-			}
-			o, err := probeOutcome(spec, clients, servers)
-			l.doubtCap(&o, site.MaxLoad)
-			return o, err
-		}), nil
+		return l.background.Beside(site, l.runBuiltin, record.CPUProcess), nil
 	},
 }
 
-// runProbes starts a server for each client, and then all the clients together.
-// Probes that run in one agent get a worker each, so that no CPU time counts twice.
+func (l load) runBuiltin(ctx context.Context, site workload.Site, slice probe.Slice) (workload.Outcome, error) {
+	spec := probe.Spec{
+		Mode: l.mode, Slice: slice, Size: int(l.size), Pace: l.pace(site),
+		Congestion: site.Group.Congestion, InFlight: int(site.Group.InFlight),
+		Buffer: int(l.buffer), RoundTrip: site.RoundTrip, InGroup: len(site.Group.Clients) > 1,
+	}
+	spec.Forward, spec.Reverse = l.streamCounts()
+	clients, servers, err := runProbes(ctx, site, spec)
+	if err != nil {
+		return workload.Outcome{}, err
+	}
+	o, err := probeOutcome(spec, clients, servers)
+	l.doubtCap(&o, site.MaxLoad)
+	return o, err
+}
+
+// A server is that of one trial, with a port for each client.
+type server struct {
+	ports  []uint16
+	cancel func()
+	wait   func(context.Context) ([]probe.Tally, error)
+}
+
+func startServer(ctx context.Context, site workload.Site, spec probe.Spec) (server, error) {
+	conn, request := site.Group.Server().Conn, probe.ServerRequest{Listen: site.Listen(), Spec: spec}
+	if spec.InGroup {
+		ports, running, err := agent.ServeGroup.Start(ctx, conn,
+			probe.GroupRequest{ServerRequest: request, Clients: len(site.Group.Clients)})
+		return server{ports, running.Cancel, running.Wait}, err
+	}
+	port, running, err := agent.ServeNetwork.Start(ctx, conn, request)
+	return server{[]uint16{port}, running.Cancel, func(ctx context.Context) ([]probe.Tally, error) {
+		tally, err := running.Wait(ctx)
+		return []probe.Tally{tally}, err
+	}}, err
+}
+
+// runProbes starts the server, and then all the clients together. Clients in one agent get a worker each.
 func runProbes(ctx context.Context, site workload.Site, spec probe.Spec) (clients, servers tallies, err error) {
-	group := site.Group
-	clients, servers = make(tallies, len(group.Clients)), make(tallies, len(group.Clients))
-	var serving []*rpc.Running[probe.Tally]
+	serving, err := startServer(ctx, site, spec)
+	if err != nil {
+		return nil, nil, fmt.Errorf("server: %w", err)
+	}
+	defer serving.cancel()
+	clients = make(tallies, len(site.Group.Clients))
 	var loads []agent.Load
 	workers := map[*rpc.Conn]int{}
-	for i, client := range group.Clients {
-		port, server, err := agent.ServeNetwork.Start(ctx, group.Server().Worker(i),
-			probe.ServerRequest{Listen: site.Listen(), Spec: spec})
-		if err != nil {
-			return nil, nil, fmt.Errorf("server: %w", err)
-		}
-		defer server.Cancel()
+	for i, client := range site.Group.Clients {
 		name := "client"
-		if len(group.Clients) > 1 {
+		if spec.InGroup {
 			name = fmt.Sprintf("client %d on %s", i+1, client.Node)
 		}
-		serving = append(serving, server)
 		loads = append(loads, agent.NewLoad(name, agent.RunNetwork, client.Worker(workers[client.Conn]),
-			probe.ClientRequest{Dial: site.Dial(client, port), Spec: spec}, &clients[i]))
+			probe.ClientRequest{Dial: site.Dial(client, serving.ports[i]), Spec: spec}, &clients[i]))
 		workers[client.Conn]++
 	}
 	ready, err := agent.Prepare(ctx, loads...)
@@ -76,24 +95,20 @@ func runProbes(ctx context.Context, site workload.Site, spec probe.Spec) (client
 		err = ready.Run(ctx)
 	}
 	if err != nil {
-		return nil, nil, withServerError(ctx, err, serving)
+		return nil, nil, serving.explain(ctx, err)
 	}
-	for i, server := range serving {
-		if servers[i], err = server.Wait(ctx); err != nil {
-			return nil, nil, fmt.Errorf("server: %w", err)
-		}
+	if servers, err = serving.wait(ctx); err != nil {
+		return nil, nil, fmt.Errorf("server: %w", err)
 	}
 	return clients, servers, nil
 }
 
-// withServerError adds to a client's error that of a server that has failed too, which may be the cause.
-func withServerError(ctx context.Context, err error, serving []*rpc.Running[probe.Tally]) error {
+// explain adds to a client's error that of a server that has failed too, which may be the cause.
+func (s server) explain(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
 	defer cancel()
-	for _, server := range serving {
-		if _, cause := server.Wait(ctx); cause != nil && ctx.Err() == nil {
-			return fmt.Errorf("%w; server: %w", err, cause)
-		}
+	if _, cause := s.wait(ctx); cause != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w; server: %w", err, cause)
 	}
 	return err
 }

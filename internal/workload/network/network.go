@@ -13,6 +13,7 @@ import (
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
+	"tare/internal/workload/background"
 )
 
 // A direction is the way that a TCP stream's data flows.
@@ -73,19 +74,19 @@ func (o offer) value() param.Value {
 
 // Kinds lists the network workloads.
 func Kinds() []workload.Kind {
-	streams := workload.Engines[load]{builtinEngine, iperf3Engine, netperfEngine}
-	requests := workload.Engines[load]{builtinEngine, netperfEngine, sockperfEngine}
-	connections := workload.Engines[load]{builtinEngine, netperfEngine}
+	streams := workload.Engines[load]{builtinEngine, alone(iperf3Engine), alone(netperfEngine)}
+	requests := workload.Engines[load]{builtinEngine, alone(netperfEngine), alone(sockperfEngine)}
+	connections := workload.Engines[load]{builtinEngine, alone(netperfEngine)}
 	return []workload.Kind{
 		kindOf(probe.TCPStream, "TCP", "bulk TCP throughput", streams, writeKey, streamsKey, directionKey, bufferKey),
 		kindOf(probe.UDPStream, "UDP", "UDP throughput, packet rate, loss and jitter",
 			streams, datagramKey, flowsKey, offerKey, bufferKey),
 		kindOf(probe.TCPRR, "TCP request", "request and response on an open TCP connection",
-			requests, requestKey(1, 16*unit.MiB), flowsKey),
+			requests, requestKey(1, 16*unit.MiB), flowsKey, background.Key),
 		kindOf(probe.UDPRR, "UDP request", "request and response over UDP",
-			requests, requestKey(probe.MinMessage, maxDatagram), flowsKey),
+			requests, requestKey(probe.MinMessage, maxDatagram), flowsKey, background.Key),
 		kindOf(probe.TCPCRR, "TCP connection", "connect, request, response and close",
-			connections, requestKey(probe.MinMessage, unit.MiB), flowsKey),
+			connections, requestKey(probe.MinMessage, unit.MiB), flowsKey, background.Key),
 		attach,
 	}
 }
@@ -100,31 +101,33 @@ func kindOf(
 			mode: mode, size: size, streams: max(streamsKey.Of(v), 1),
 			direction: directionKey.Of(v), buffer: bufferKey.Of(v),
 			offered: offered.datagrams + unit.Rate(float64(offered.bits)/8/float64(size)),
-			given:   workload.GivenSlice(v),
+			given:   workload.GivenSlice(v), clients: max(clientsKey.Of(v), 1), background: background.Key.Of(v),
 		}
 	}
 	return engines.Kind(workload.Kind{
 		Name: string(mode), Noun: noun, Summary: summary,
-		Params: slices.Concat(param.List(sizeKey), param.List(keys...), param.List(engines.Key())),
+		Params: slices.Concat(param.List(sizeKey), param.List(keys...), param.List(clientsKey, engines.Key())),
 	}, read, describe)
 }
 
 // A load is a network workload's parameters, which every engine takes.
 type load struct {
-	mode      probe.Mode
-	size      unit.Size
-	streams   int       // for each client
-	buffer    unit.Size // streams only; 0 is the kernel's choice
-	direction direction // tcp-stream only
-	offered   unit.Rate // datagrams a second from all clients together; 0 is unthrottled
-	given     probe.Slice
+	mode       probe.Mode
+	size       unit.Size
+	streams    int       // for each client
+	buffer     unit.Size // streams only; 0 is the kernel's choice
+	direction  direction // tcp-stream only
+	offered    unit.Rate // datagrams a second from all clients together; 0 is unthrottled
+	given      probe.Slice
+	clients    int
+	background background.Load // requests only
 }
 
 func describe(l load) (workload.Description, error) {
 	p := workload.Description{Paths: workload.DirectPaths(), Metrics: l.metrics(), Paced: l.offered > 0}
 	switch {
 	case !l.isStream():
-		p.Concurrency, p.InFlight = l.streams, l.streams
+		p.Concurrency, p.InFlight = l.clients*l.streams, l.clients*l.streams
 	case l.direction == reverse:
 		p.Sender = vocab.Server
 	case l.direction != both:

@@ -83,6 +83,7 @@ func probeOutcome(spec probe.Spec, clients, servers tallies) (workload.Outcome, 
 		o.Set(record.CPUProcess,
 			client.CPU.Seconds()/float64(client.Messages)+server.CPU.Seconds()/float64(server.Messages))
 	}
+	setShares(&o, spec, clients, servers)
 	server.Merge(client.Tally)
 	o.SetTimeline(server.Timeline)
 	for i := 0; len(server.Flows) > 1 && i < len(server.Flows); i++ {

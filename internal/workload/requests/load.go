@@ -3,6 +3,7 @@
 package requests
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
+	"tare/internal/workload/background"
 	"tare/internal/workload/toolrun"
 )
 
@@ -85,6 +87,7 @@ type Load struct {
 	Connections, Threads int
 	Offered              unit.Rate
 	Given                probe.Slice
+	Background           background.Load
 }
 
 // Check refuses a thread that would have no connection.
@@ -131,11 +134,23 @@ func (l Load) DescribeBuiltin(p *workload.Description) error {
 	}
 	enough := min(probe.Pace(l.Offered).Due(pacedRequests), longestPacedSlice).Round(time.Millisecond)
 	p.Least.Duration = max(p.Least.Duration, enough)
+	l.Background.Describe(p)
 	return nil
+}
+
+// Beside returns the trial with the load's background around it, if it has one.
+func (l Load) Beside(site workload.Site, trial workload.TrialFunc) workload.TrialFunc {
+	atSite := func(ctx context.Context, _ workload.Site, slice probe.Slice) (workload.Outcome, error) {
+		return trial(ctx, slice)
+	}
+	return l.Background.Beside(site, atSite, record.CPUProcess, CPUClient, CPUServer, CPUProxy)
 }
 
 // DescribeTool fits the description to a reference tool, which runs a closed loop and gives no latency.
 func (l Load) DescribeTool(name string, p *workload.Description) error {
+	if err := l.Background.RefuseTool(name); err != nil {
+		return err
+	}
 	if p.Paced {
 		return target.Unsupported("%s does not time a request from when it was due, so it takes only offered=max", name)
 	}

@@ -1,0 +1,107 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"tare/internal/lists"
+	"tare/internal/summary"
+	"tare/internal/unit"
+)
+
+// This file words what a second load, or several clients, did to a workload.
+
+// mostContention bounds the sentences of each of the two kinds. The tables have the rest.
+const mostContention = 4
+
+func (v *View) contentionSentences() []Cell {
+	backgrounds := gravest(v.Backgrounds, func(b summary.Background) float64 { return -b.Loaded / b.Idle })
+	fanIns := gravest(v.FanIns, func(f summary.FanIn) float64 { return f.Fairness })
+	return slices.Concat(lists.Map(backgrounds, v.backgroundSentence), lists.Map(fanIns, v.fanInSentence))
+}
+
+// gravest keeps a few items in their order, and of many those that rank lowest.
+func gravest[T any](items []T, rank func(T) float64) []T {
+	if len(items) <= mostContention {
+		return items
+	}
+	byRank := func(a, b T) int { return cmp.Compare(rank(a), rank(b)) }
+	return slices.SortedStableFunc(slices.Values(items), byRank)[:mostContention]
+}
+
+// againstIdle returns the overhead that a Background names.
+func (v *View) againstIdle(b summary.Background) (summary.Result, bool) {
+	return lists.Find(v.Overheads, func(r summary.Result) bool {
+		return r.Scope() == b.Scope && r.Change != nil && r.Change.AgainstLabel != ""
+	})
+}
+
+func (v *View) backgroundSentence(b summary.Background) Cell {
+	r, _ := v.againstIdle(b)
+	text := fmt.Sprintf("has a %s of %s, against %s when idle", v.noun(r),
+		unit.Format(unit.Second, b.Loaded), unit.Format(unit.Second, b.Idle))
+	switch c := r.Change; {
+	case c == nil:
+	case c.Verdict == summary.Same:
+		text += ", which is the same within ±" + unit.Percent(v.Method.Margin)
+	case isFactor(r):
+		size, interval := factor(*c)
+		text += fmt.Sprintf(": %s times as long (%s)", size, interval)
+	default:
+		text += ": " + join(" ", percent(c.Value)+"%", direction(r, c.Value), magnitudes(*c))
+	}
+	if r.Change != nil && r.Change.Verdict == summary.Inconclusive {
+		text += ", which is not settled"
+	}
+	text += fmt.Sprintf(". The background carried %s.", unit.Format(unit.BitsPerSecond, b.Throughput))
+	return Cell{Lead: subjectName(b.Place()), Text: text, Notes: v.NotesOn(r)}
+}
+
+// isFactor reports whether a change is so large that a factor reads better than a percentage.
+func isFactor(r summary.Result) bool { return r.Change != nil && r.Change.Value >= 1 }
+
+// factor prints a change as one, with its interval.
+func factor(c summary.Change) (size, interval string) {
+	number := func(change float64) string {
+		switch {
+		case change > 1e6:
+			return "∞"
+		case change < 8.95:
+			return strconv.FormatFloat(1+change, 'f', 1, 64)
+		}
+		return strconv.FormatFloat(1+change, 'f', 0, 64)
+	}
+	low, high, ok := c.Bounds()
+	if !ok {
+		return number(c.Value), "no interval"
+	}
+	return number(c.Value), number(low) + " to " + number(high)
+}
+
+// idleRow is a row of the OverheadTable, or nil. It shows the primary results and the median latency.
+func (v *View) idleRow(r summary.Result) []Cell {
+	if !r.Primary && !slices.ContainsFunc(v.Backgrounds, func(b summary.Background) bool { return b.Scope == r.Scope() }) {
+		return nil
+	}
+	row := cells(r.Place.String(), "idle", r.Label+" "+r.Metric)
+	row = append(row, changeCells(r, unit.ScaleFor(r.Unit, r.Value))...)
+	if isFactor(r) {
+		size, interval := factor(*r.Change)
+		row[3].Text, row[4].Text = "×"+size, interval
+	}
+	row[5].Notes = v.NotesOn(r)
+	return row
+}
+
+func (v *View) fanInSentence(f summary.FanIn) Cell {
+	r := v.result(f.Scope)
+	text := fmt.Sprintf("has a total %s of %s. The slowest client gets %s, where an equal share is %s, "+
+		"and their fairness is %s.", v.noun(r), unit.Format(r.Unit, f.Total), unit.Format(r.Unit, f.Slowest),
+		unit.Format(r.Unit, f.Total/float64(f.Clients)), unit.Format(unit.Ratio, f.Fairness))
+	if l := f.Laggard; l != nil {
+		text += fmt.Sprintf(" In %d of %d trials the slowest was client %d, on %s.", l.Times, l.Trials, l.Client, l.Node)
+	}
+	return Cell{Lead: subjectName(f.Place()), Text: text, Notes: v.NotesOn(r)}
+}
