@@ -40,8 +40,8 @@ func (v *View) againstIdle(b summary.Background) (summary.Result, bool) {
 
 func (v *View) backgroundSentence(b summary.Background) Cell {
 	r, _ := v.againstIdle(b)
-	text := fmt.Sprintf("has a %s of %s, against %s when idle", v.noun(r),
-		unit.Format(unit.Second, b.Loaded), unit.Format(unit.Second, b.Idle))
+	text := fmt.Sprintf("has %s %s, against %s when idle",
+		unit.Format(unit.Second, b.Loaded), v.noun(r), unit.Format(unit.Second, b.Idle))
 	switch c := r.Change; {
 	case c == nil:
 	case c.Verdict == summary.Same:
@@ -97,8 +97,8 @@ func (v *View) idleRow(r summary.Result) []Cell {
 
 func (v *View) fanInSentence(f summary.FanIn) Cell {
 	r := v.result(f.Scope)
-	text := fmt.Sprintf("has a total %s of %s. The slowest client gets %s, where an equal share is %s, "+
-		"and their fairness is %s.", v.noun(r), unit.Format(r.Unit, f.Total), unit.Format(r.Unit, f.Slowest),
+	text := fmt.Sprintf("has %s total %s. The slowest client gets %s, where an equal share is %s, "+
+		"and their fairness is %s.", unit.Format(r.Unit, f.Total), v.noun(r), unit.Format(r.Unit, f.Slowest),
 		unit.Format(r.Unit, f.Total/float64(f.Clients)), unit.Format(unit.Ratio, f.Fairness))
 	if l := f.Laggard; l != nil {
 		text += fmt.Sprintf(" In %d of %d trials the slowest was client %d, on %s.", l.Times, l.Trials, l.Client, l.Node)
