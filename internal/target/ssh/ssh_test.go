@@ -36,15 +36,17 @@ func TestDestinations(t *testing.T) {
 
 func TestEveryOptionDeclaresItsMeaning(t *testing.T) {
 	want := param.Meanings{
-		"client":         {Private: param.HostName},
-		"server":         {Private: param.HostName},
-		"client-address": {Private: param.Address},
-		"server-address": {Private: param.Address},
-		"config":         {Private: param.FilePath},
-		"dir":            {Private: param.FilePath, About: param.Storage},
-		"ssbd":           {About: param.Kernel},
-		"ports":          {},
-		"max-load":       {About: target.MaxLoad.Decl().About},
+		"client":                {Private: param.HostName},
+		"server":                {Private: param.HostName},
+		"client-address":        {Private: param.Address},
+		"server-address":        {Private: param.Address},
+		"config":                {Private: param.FilePath},
+		"more-clients":          {Private: param.HostName},
+		"more-client-addresses": {Private: param.Address},
+		"dir":                   {Private: param.FilePath, About: param.Storage},
+		"ssbd":                  {About: param.Kernel},
+		"ports":                 {},
+		"max-load":              {About: target.MaxLoad.Decl().About},
 	}
 	for _, decl := range Kinds()[0].Options {
 		got := param.Meaning{Private: decl.Private, About: decl.About}

@@ -41,8 +41,10 @@ func (l load) describeClients(p *workload.Description) error {
 		Name: fairness, Unit: unit.Ratio, Better: vocab.Higher, Role: record.Fairness, Words: "fairness among * clients",
 		Help: "Jain's index of the clients' rates: 100% where all get the same, and 1/N where one of N gets all.",
 	})
-	// TCP streams take a while to settle on their shares.
 	p.Least = probe.Slice{Warmup: 100 * time.Millisecond, Duration: 500 * time.Millisecond}
+	if l.mode == probe.TCPStream { // One that loses its first packets may wait out a shorter slice.
+		p.Least = probe.Slice{Warmup: 500 * time.Millisecond, Duration: 2 * time.Second}
+	}
 	return nil
 }
 
