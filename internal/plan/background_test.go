@@ -48,11 +48,12 @@ func TestNoBackgroundAndOneClientMatchARunWithoutTheKeys(t *testing.T) {
 
 func TestContentionThatCannotBeMeasuredIsRefused(t *testing.T) {
 	for workloads, want := range map[string]string{
-		"tcp-rr,background=tcp-stream,engine=sockperf": "background= needs engine=builtin",
-		"dns,background=tcp-stream,engine=dnsperf":     "background= needs engine=builtin",
-		"tcp-stream,clients=2,engine=iperf3":           "clients= needs engine=builtin",
-		"tcp-rr,clients=2,background=tcp-stream":       "just one of the clients",
-		"tcp-stream,clients=33":                        "its 32 serve at most 31",
+		"tcp-rr,background=tcp-stream,engine=sockperf":       "background= needs engine=builtin",
+		"dns,background=tcp-stream,engine=dnsperf":           "background= needs engine=builtin",
+		"http,background=tcp-stream,url=http://127.0.0.1:1/": "url= has none",
+		"tcp-stream,clients=2,engine=iperf3":                 "clients= needs engine=builtin",
+		"tcp-rr,clients=2,background=tcp-stream":             "just one of the clients",
+		"tcp-stream,clients=33":                              "its 32 serve at most 31",
 		"tcp-rr,background=tcp-stream,paths=service tcp-rr,paths=pod": "tcp-rr is the baseline of " +
 			"tcp-rr,background=tcp-stream, and does not run on vxlan/service",
 	} {

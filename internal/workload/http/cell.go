@@ -69,7 +69,7 @@ func start(
 		if err == nil {
 			c.client, err = newClient(c)
 		}
-		return c.trial, err
+		return l.Beside(site, c.trial), err
 	})
 }
 

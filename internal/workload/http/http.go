@@ -12,6 +12,7 @@ import (
 	"tare/internal/unit"
 	"tare/internal/vocab"
 	"tare/internal/workload"
+	"tare/internal/workload/background"
 	"tare/internal/workload/requests"
 )
 
@@ -40,7 +41,7 @@ func Kinds() []workload.Kind {
 	return []workload.Kind{withURL(engines.Kind(workload.Kind{
 		Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct, through a service or HAProxy, or to your own URL",
 		Params: param.List(connectionsKey, requests.ThreadsKey, offeredKey, keepAliveKey, tlsKey, sizeKey, serverKey,
-			engines.Key()),
+			background.Key, engines.Key()),
 	}, readLoad, describe))}
 }
 
@@ -55,7 +56,7 @@ func readLoad(v param.Values) load {
 	return load{
 		Load: requests.Load{
 			Connections: connectionsKey.Of(v), Threads: requests.ThreadsKey.Of(v),
-			Offered: offeredKey.Of(v), Given: workload.GivenSlice(v),
+			Offered: offeredKey.Of(v), Given: workload.GivenSlice(v), Background: background.Key.Of(v),
 		},
 		keepAlive: keepAliveKey.Of(v), tls: tlsKey.Of(v), nginx: serverKey.Of(v) == nginxProgram.Name,
 		size: sizeKey.Of(v),

@@ -90,6 +90,9 @@ type urlLoad struct {
 
 func readURLLoad(v param.Values) (urlLoad, error) {
 	l := readLoad(v)
+	if l.Background.Runs() {
+		return urlLoad{}, target.Unsupported("background= fills the path to tare's own server, and url= has none")
+	}
 	r, err := readRequest(v)
 	return urlLoad{l.Load, l.keepAlive, r}, err
 }
