@@ -135,6 +135,10 @@ func planLines(p *plan.Plan, found []target.Preview) []string {
 			cells[i] = c.String()
 		}
 		lines = append(lines, "  "+w.ID+": "+slice, "    on "+strings.Join(cells, ", "))
+		if program := w.Description.Runs; program != nil {
+			lines = append(lines, fmt.Sprintf("    runs %q on this machine in each trial, whose time comes on top",
+				program))
+		}
 		for _, c := range w.Cells {
 			if aim, ok := w.AimOf(c.Subject); ok {
 				lines = append(lines, "    "+c.Subject+" sends "+aim.Sends)

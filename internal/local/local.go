@@ -21,7 +21,10 @@ const (
 
 // Run runs a program to its end, with no shell and no input. When ctx ends, so do the program and its children,
 // and the error gives the cause. Any error ends with the program's output.
-func Run(ctx context.Context, args []string) error {
+func Run(ctx context.Context, args []string) error { return RunWith(ctx, args, nil) }
+
+// RunWith is Run with more variables, each NAME=VALUE, beside those of tare's environment.
+func RunWith(ctx context.Context, args, env []string) error {
 	// A pipe would have to outlive any daemon that the program starts.
 	output, err := os.CreateTemp("", "tare-output-")
 	if err != nil {
@@ -31,6 +34,7 @@ func Run(ctx context.Context, args []string) error {
 	defer output.Close()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = output, output, OwnSession(), grace
+	cmd.Env = append(os.Environ(), env...)
 	cmd.Cancel = func() error { return signalAll(cmd.Process, syscall.SIGTERM) }
 	if err = cmd.Run(); err == nil {
 		return nil

@@ -108,11 +108,12 @@ func expand(kind workload.Kind, decls []param.Decl, given []param.Values) ([]par
 	return all, nil
 }
 
-// identify makes a workload's ID, and names the parameters in it. Structures are too long for one.
+// identify makes a workload's ID, and names the parameters in it. Structures are too long for one,
+// but a program tells its load from the plain one.
 func (b *builder) identify(kind string, decls []param.Decl, params param.Values, swept []string) (string, []string) {
 	id, shown := kind, []string(nil)
 	for _, name := range notable(decls, params, swept).Names() {
-		if decl, _ := param.Find(decls, name); decl.Structure != nil {
+		if decl, _ := param.Find(decls, name); decl.Structure != nil && !decl.IsProgram {
 			continue
 		}
 		value := params[name]

@@ -32,7 +32,7 @@ func (r *runner) site(
 	}
 	site = workload.Site{
 		Subject: s.live, Path: want.path, MaxLoad: s.MaxLoad, Remote: s.Description.Remote, Token: r.token,
-		RoundTrip: s.roundTrips[want.path],
+		RoundTrip: s.roundTrips[want.path], Name: s.Name,
 	}
 	if want.clients > 1 {
 		site.Group, err = use(s, func(f target.FanIn) (*target.Group, error) {

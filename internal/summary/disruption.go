@@ -61,7 +61,8 @@ type Span struct {
 	To   unit.Seconds `json:"to"`
 }
 
-// A Threshold says how long a pause had to be for no request to fail, in one place. It comes from a sweep of that pause.
+// A Threshold says how long a pause had to be for no request to fail, in one place. It
+// comes from a sweep of that pause.
 type Threshold struct {
 	// Scope has the place and the kind of workload.
 	Scope

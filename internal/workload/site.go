@@ -14,7 +14,9 @@ import (
 // A Site is where a workload or check runs. It holds what was asked for.
 type Site struct {
 	Subject target.Subject
-	Path    vocab.Path
+	// Name is the subject's, for the user's own programs.
+	Name string
+	Path vocab.Path
 	// Group is set with a Path. For vocab.Proxy it is the pod path's, and the
 	// workload puts the proxy in front of its server.
 	Group    *target.Group

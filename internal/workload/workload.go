@@ -69,6 +69,8 @@ type Description struct {
 	// Sends is set where the load goes to a server that is not tare's, and tells the user what goes where.
 	// Such a workload has no Paths, and yet must say what it KeepsTo.
 	Sends string
+	// Runs is the user's program that each trial runs on tare's own machine. Untimed leaves out its time.
+	Runs []string
 	// Allow is what it needs on a remote subject.
 	Allow target.Permission
 	// Least is the shortest slice that gives a valid result. The subjects may ask for a longer one.

@@ -103,7 +103,8 @@ func TestKeptConnectionsOutlastThePauseAndDrain(t *testing.T) {
 		t.Fatal(trial.Error)
 	}
 	// A loaded machine can make tare's watch late, and a request time out.
-	if trial.Values["endpoint-removed"] < 3 || trial.Disruption.Failures["reset"]+trial.Disruption.Failures["refused"] > 0 {
+	if trial.Values["endpoint-removed"] < 3 ||
+		trial.Disruption.Failures["reset"]+trial.Disruption.Failures["refused"] > 0 {
 		t.Errorf("got %v, and the failures %v", trial.Values, trial.Disruption.Failures)
 	}
 

@@ -263,7 +263,8 @@ spec:
 
 const shopService = `---
 {
-	apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: shop}, ports: [{port: %d, targetPort: %d}]},
+	apiVersion: v1, kind: Service, metadata: {name: %s},
+		spec: {selector: {app: shop}, ports: [{port: %d, targetPort: %d}]},
 }
 `
 

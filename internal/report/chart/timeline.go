@@ -43,7 +43,8 @@ func timeline(title string, t summary.ChangeTimeline) Chart {
 					to++
 				}
 				if counts[from] > 0 {
-					left, right := x(float64(t.Start+t.Step*unit.Seconds(from))), x(float64(t.Start+t.Step*unit.Seconds(to)))
+					left, right := x(float64(t.Start+t.Step*unit.Seconds(from))),
+						x(float64(t.Start+t.Step*unit.Seconds(to)))
 					height := max(tallest*float64(counts[from])/float64(most), least)
 					c.rect(left, y+tallest/2-height, right-left+0.3, height, class)
 				}

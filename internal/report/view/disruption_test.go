@@ -72,7 +72,9 @@ func TestTheAnswerClaimsOnlyThePauseThatTheDataSupport(t *testing.T) {
 	for want, steps := range map[string][]step{
 		"no request failed, in 12,000 over 8 trials, and there was no gap.":                  {{"a", "2s", clean}},
 		"30 of 4,500 requests failed, in 2 of 3 trials (refused 30). The longest gap was 50": {{"a", "0s", bad}},
-		"Nothing is known of 1 more trial":                                                   {{"a", "2s", []int{0, endedInError}}},
+		"Nothing is known of 1 more trial": {{
+			"a", "2s", []int{0, endedInError},
+		}},
 		"nap was tried at 0.5 s, 2 s and 10 s; with 2 s or more no request failed, in 24,000 over 16 trials; " +
 			"with 0.5 s, 30 of 4,500 requests failed": {{"a", "10s", clean}, {"a", "2s", clean}, {"a", "500ms", bad}},
 		"with 5 s or more no request failed, in 12,000":  {{"a", "1s", clean}, {"a", "2s", bad}, {"a", "5s", clean}},
@@ -89,7 +91,8 @@ func TestTheAnswerClaimsOnlyThePauseThatTheDataSupport(t *testing.T) {
 func TestNoFailuresAreAValueThatGates(t *testing.T) {
 	clean := make([]int, 8)
 	for want, failed := range map[summary.GateStatus][]int{
-		summary.Passed: clean, summary.Tripped: {20, 25, 22, 30, 24, 21, 26, 23}, summary.Undecided: {0, 0, 0, 3, 0, 0, 0, 0},
+		summary.Passed: clean, summary.Tripped: {20, 25, 22, 30, 24, 21, 26, 23},
+		summary.Undecided: {0, 0, 0, 3, 0, 0, 0, 0},
 	} {
 		s := changes(t, step{"a", "2s", clean}, step{"b", "2s", failed})
 		if got := gate.Judge(s, []gate.Condition{gate.Worse}); got.Status != want {

@@ -38,11 +38,11 @@ var engines = workload.Engines[load]{builtinEngine, wrkEngine}
 
 // Kinds lists the http workload.
 func Kinds() []workload.Kind {
-	return []workload.Kind{withURL(engines.Kind(workload.Kind{
+	return []workload.Kind{withDuring(withURL(engines.Kind(workload.Kind{
 		Name: "http", Noun: "HTTP", Summary: "HTTP requests, direct, through a service or HAProxy, or to your own URL",
 		Params: param.List(connectionsKey, requests.ThreadsKey, offeredKey, keepAliveKey, tlsKey, sizeKey, serverKey,
 			background.Key, engines.Key()),
-	}, readLoad, describe))}
+	}, readLoad, describe)))}
 }
 
 // A load is the workload's parameters, which every engine takes.

@@ -25,11 +25,19 @@ type urlCell struct {
 	found httpload.Answer
 }
 
-// start makes sure that the server gives the reply that is expected, before any load.
-func (l urlLoad) start(ctx context.Context, site workload.Site) (workload.Instance, error) {
+// open makes sure that the server gives the reply that is expected, before any load.
+func (l urlLoad) open(ctx context.Context, site workload.Site) (*urlCell, error) {
 	c := &urlCell{urlLoad: l, site: site}
 	if err := c.findServer(ctx); err != nil {
 		return nil, l.request.scrub(fmt.Errorf("%s %v: %w", l.request.Method, l.request.url, err))
+	}
+	return c, nil
+}
+
+func (l urlLoad) start(ctx context.Context, site workload.Site) (workload.Instance, error) {
+	c, err := l.open(ctx, site)
+	if err != nil {
+		return nil, err
 	}
 	return workload.TrialFunc(func(ctx context.Context, slice probe.Slice) (workload.Outcome, error) {
 		o, err := c.trial(ctx, slice)
@@ -155,16 +163,20 @@ func (c *urlCell) trial(ctx context.Context, slice probe.Slice) (o workload.Outc
 
 // doubt notes where the load was not quite what its parameters say.
 func (c *urlCell) doubt(o *workload.Outcome, tally ask.Tally) {
-	if c.found.Others > 0 {
-		o.AddDoubt("one-address", fmt.Sprintf(
-			"%s has %d addresses, and all requests went to %s; to measure another, put it in the URL "+
-				"and the name in a Host header", c.request.Host, c.found.Others+1, c.found.To.Addr()))
-	}
+	c.doubtAddress(o)
 	// Servers close a connection after some hundred requests, and a tenth is far more than that.
 	if reopened := tally.Flows - int64(c.Connections); c.keepAlive && 10*reopened > tally.AllAnswered {
 		o.AddDoubt("connections-closed", fmt.Sprintf(
 			"the server closed kept connections, so %d of %d requests in a trial opened a new one, "+
 				"and their latency includes that; give keep-alive=off to compare like with like, "+
 				"or fewer connections= if they idle too long", reopened, tally.AllAnswered))
+	}
+}
+
+func (c *urlCell) doubtAddress(o *workload.Outcome) {
+	if c.found.Others > 0 {
+		o.AddDoubt("one-address", fmt.Sprintf(
+			"%s has %d addresses, and all requests went to %s; to measure another, put it in the URL "+
+				"and the name in a Host header", c.request.Host, c.found.Others+1, c.found.To.Addr()))
 	}
 }

@@ -245,7 +245,9 @@ func (d *backendSet) remove(ctx context.Context) error {
 		return err
 	}
 	hurried := metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}
-	left, _ := d.Find(ctx, pods.Query{Resources: []pods.Resource{pods.Pods}, Namespace: d.namespace, Selector: d.selector()})
+	left, _ := d.Find(ctx, pods.Query{
+		Resources: []pods.Resource{pods.Pods}, Namespace: d.namespace, Selector: d.selector(),
+	})
 	for _, pod := range left {
 		_ = d.Core.Pods(d.namespace).Delete(ctx, pod.Name, hurried) // The sweep reports what stays.
 	}

@@ -88,7 +88,8 @@ func describeRollout(values param.Values) (workload.Description, error) {
 		Needs: needsAPI(), Paths: []vocab.Path{vocab.Service}, Allow: target.Disruptive, Paced: true,
 		KeepsTo: func(maxLoad unit.BitRate) error {
 			if 8*rolloutBytes*float64(offered) > float64(maxLoad) {
-				return target.Unsupported("rollout keeps to the subject's cap of %v only with a lower offered=", maxLoad)
+				return target.Unsupported("rollout keeps to the subject's cap of %v only with a lower offered=",
+					maxLoad)
 			}
 			return nil
 		},

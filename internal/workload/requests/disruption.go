@@ -98,7 +98,7 @@ func (c Change) Outcome() (o workload.Outcome) {
 	o.Set(FailedRequests.Name, float64(c.Failed()))
 	o.Set(LongestGap.Name, c.Gap.Length.Seconds())
 	o.SetLatency(c.Latency)
-	o.Asked, o.Traffic = c.Asked, target.Traffic{Sent: c.Sent, Returned: c.Received}
+	o.Asked, o.Traffic = c.Asked, target.Traffic{Sent: c.Sent, Returned: c.Received, Connections: 1}
 	o.Count("requests", c.Asked)
 	o.Count("good", c.Latency.Count)
 	o.Count("paused-ns", int64(c.Paused))
@@ -128,6 +128,7 @@ func (c Change) doubt(o *workload.Outcome) {
 	}
 	if slightPause*c.Paused > c.Elapsed {
 		o.AddDoubt("generator-bound", fmt.Sprintf("the client did not run for %s of a trial, and saw no failure or "+
-			"gap of that time; give it more CPU, or try a lower offered=", unit.Format(unit.Second, c.Paused.Seconds())))
+			"gap of that time; give it more CPU, or try a lower offered=",
+			unit.Format(unit.Second, c.Paused.Seconds())))
 	}
 }

@@ -36,7 +36,8 @@ var replies = []struct {
 	{"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n", isWhole, Reply{200, true}},
 	{"HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 0\r\n\r\n", isWhole, Reply{Status: 200}},
 	{
-		chunkedHead + "2;a=b\r\nhi\r\n00A \r\n0\r\n\r\n12345\r\n0\r\nSum: 1\r\nMore: 2\r\n\r\n", isWhole, Reply{Status: 200},
+		chunkedHead + "2;a=b\r\nhi\r\n00A \r\n0\r\n\r\n12345\r\n0\r\nSum: 1\r\nMore: 2\r\n\r\n",
+		isWhole, Reply{Status: 200},
 	},
 	{okHead + "Content-Length: 1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n", isWhole, Reply{Status: 200}},
 	{"HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 103 Hints\r\nContent-Length: 9\r\n\r\nHTTP/1.1 204 None\r\n\r\n",

@@ -157,6 +157,7 @@ func (c *client) exchange(conn *connection, deadline time.Time) (*http.Response,
 	if <-conn.readable; conn.readErr != nil {
 		return nil, conn.readErr
 	}
+	c.sent.Add(int64(len(c.message)))
 	for {
 		response, err := http.ReadResponse(conn.reader, &http.Request{Method: c.Target.Method})
 		if err == nil {
@@ -171,7 +172,7 @@ func (c *client) exchange(conn *connection, deadline time.Time) (*http.Response,
 	}
 }
 
-// counted adds a connection's bytes to its client's.
+// counted adds the bytes that a connection reads to its client's.
 type counted struct {
 	net.Conn
 	client *client
@@ -180,12 +181,6 @@ type counted struct {
 func (c counted) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	c.client.received.Add(int64(n))
-	return n, err
-}
-
-func (c counted) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
-	c.client.sent.Add(int64(n))
 	return n, err
 }
 

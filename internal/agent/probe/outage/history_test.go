@@ -51,18 +51,24 @@ func TestGapsAndFailures(t *testing.T) {
 		failed    int64
 		gap       Gap
 	}{
-		"clean":                       {plant: func(*attempt) {}},
-		"refused":                     {plant: fail(700, 750, Refused, ms), failed: 50, gap: Gap{200 * ms, 50 * ms}},
-		"dated from the send":         {plant: fail(700, 750, TimedOut, 400*ms), failed: 50, gap: Gap{200 * ms, 50 * ms}},
-		"one failure":                 {plant: fail(700, 701, Reset, ms), failed: 1, gap: Gap{200 * ms, ms}},
-		"before the change":           {plant: fail(100, 150, Refused, ms)},
-		"to the end":                  {plant: fail(1900, 2000, Refused, ms), failed: 100, gap: Gap{1400 * ms, 100 * ms}},
+		"clean":   {plant: func(*attempt) {}},
+		"refused": {plant: fail(700, 750, Refused, ms), failed: 50, gap: Gap{200 * ms, 50 * ms}},
+		"dated from the send": {
+			plant: fail(700, 750, TimedOut, 400*ms), failed: 50, gap: Gap{200 * ms, 50 * ms},
+		},
+		"one failure":       {plant: fail(700, 701, Reset, ms), failed: 1, gap: Gap{200 * ms, ms}},
+		"before the change": {plant: fail(100, 150, Refused, ms)},
+		"to the end": {
+			plant: fail(1900, 2000, Refused, ms), failed: 100, gap: Gap{1400 * ms, 100 * ms},
+		},
 		"stalled":                     {plant: stall, gap: Gap{200 * ms, 50 * ms}},
 		"stalled for under LeastWait": {plant: stall, leastWait: 200 * ms},
-		"sent again by TCP":           {plant: fail(700, 750, "", 210*ms), leastWait: 200 * ms, gap: Gap{200 * ms, 50 * ms}},
-		"one slow reply":              {plant: fail(700, 701, "", 300*ms)},
-		"a frozen client":             {plant: freeze(700, 1000, fail(695, 700, "", 305*ms))},
-		"timed out by a freeze":       {plant: freeze(700, 1200, fail(698, 700, TimedOut, 502*ms))},
+		"sent again by TCP": {
+			plant: fail(700, 750, "", 210*ms), leastWait: 200 * ms, gap: Gap{200 * ms, 50 * ms},
+		},
+		"one slow reply":        {plant: fail(700, 701, "", 300*ms)},
+		"a frozen client":       {plant: freeze(700, 1000, fail(695, 700, "", 305*ms))},
+		"timed out by a freeze": {plant: freeze(700, 1200, fail(698, 700, TimedOut, 502*ms))},
 		"frozen after a failure": {
 			plant: freeze(700, 1000, fail(699, 700, Reset, ms)), failed: 1, gap: Gap{199 * ms, ms},
 		},
@@ -77,8 +83,10 @@ func TestGapsAndFailures(t *testing.T) {
 		for _, n := range got.Timeline.Failed[-got.Timeline.Start/got.Timeline.Step:] {
 			drawn += n
 		}
-		if failed := got.Asked - got.Latency.Count; err != nil || failed != c.failed || drawn != failed || got.Gap != c.gap {
-			t.Errorf("%s: %d failed, %d drawn, gap %v, %v; want %d and %v", name, failed, drawn, got.Gap, err, c.failed, c.gap)
+		if failed := got.Asked - got.Latency.Count; err != nil || failed != c.failed ||
+			drawn != failed || got.Gap != c.gap {
+			t.Errorf("%s: %d failed, %d drawn, gap %v, %v; want %d and %v", name,
+				failed, drawn, got.Gap, err, c.failed, c.gap)
 		}
 	}
 }

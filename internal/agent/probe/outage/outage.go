@@ -63,7 +63,7 @@ type Tally struct {
 	WasCalm, IsCalm bool
 	Backends        []Backend
 	Timeline        Timeline
-	// Sent and Received are bytes, and cover the whole load.
+	// Sent and Received are the bytes that are known to have arrived, in the whole load.
 	Sent, Received int64
 }
 

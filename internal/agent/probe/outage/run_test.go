@@ -107,8 +107,11 @@ func TestABackendThatDrainsBreaksNoKeptConnection(t *testing.T) {
 	defer stop()
 	ready, ended := make(chan error, 1), make(chan error, 1)
 	go func() {
-		listen := probe.Listen{Addr: r.To.Addr(), Ports: probe.PortRange{First: r.To.Port(), Last: r.To.Port()}, Token: token}
-		ended <- ServeBackend(ctx, BackendRequest{listen, "one", filepath.Join(t.TempDir(), "pid")}, func() { close(ready) })
+		listen := probe.Listen{
+			Addr: r.To.Addr(), Ports: probe.PortRange{First: r.To.Port(), Last: r.To.Port()}, Token: token,
+		}
+		ended <- ServeBackend(ctx, BackendRequest{listen, "one", filepath.Join(t.TempDir(), "pid")},
+			func() { close(ready) })
 	}()
 	select {
 	case <-ready:
