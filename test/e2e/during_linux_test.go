@@ -45,20 +45,26 @@ func TestFailuresDuringAProgramAtTheUsersURLTripTheGate(t *testing.T) {
 	change := during(t, `[ "$TARE_SUBJECT" = calm ] || { mv `+file+" "+file+".away; sleep 1; mv "+file+".away "+file+"; }")
 	args := []string{"run", "--yes", "--agent", testenv.Agent(t), s.subject("calm", ""), s.subject("broken", ""),
 		s.workload("url=https://SHOP:8443/large,ca=DIR/ca.crt,headers=[Host: tare.test],offered=50/s," +
-			"reply-timeout=30s,warmup=50ms,duration=50ms," + change), "--rounds", "2", "--fail-on", "unproven"}
+			"reply-timeout=30s,warmup=50ms,duration=400ms," + change), "--rounds", "2", "--fail-on", "unproven"}
 	tare(t, args...).exits(2, "--allow disruptive")
-	tare(t, append(args, "--allow", "disruptive")...).exits(3, `change.sh"] on this machine in each trial`).
-		prints("on calm: no request failed", "status-404")
+	c := tare(t, append(args, "--allow", "disruptive", "--format", "json")...)
+	seen := c.exits(3, `change.sh"] on this machine in each trial`).summary().Disruptions
+	if len(seen) != 2 || seen[0].Failed != 0 || seen[1].Affected != 2 || seen[1].Failures[0].Kind != "status-404" {
+		t.Errorf("want failures only where the file was away: %s", c)
+	}
 }
 
 func TestAProgramRunsOnceInEachTrialOfTheLab(t *testing.T) {
 	t.Parallel()
 	needTools(t, "nginx", "haproxy")
 	log := filepath.Join(t.TempDir(), "log")
-	load := "http,reply-timeout=30s,offered=100/s,warmup=50ms,duration=50ms," + during(t, `echo "$TARE_SUBJECT" >>`+log)
+	load := "http,reply-timeout=30s,offered=100/s,warmup=50ms,duration=400ms," + during(t, `echo "$TARE_SUBJECT" >>`+log)
 	c := tare(t, "run", "--format", "json", "--subject", "vxlan", "--path", "service,proxy", "--rounds", "1",
 		"--workload", load, "--workload", load+",tls=on,server=nginx")
 	r := everyTrialWorked(c)
+	if r.warns("stalls", "vxlan") {
+		t.Errorf("a trial with no slice is said to overrun it: %s", c)
+	}
 	if runs := strings.Count(readFile(t, log), "vxlan\n"); runs != len(c.saved().Trials) || runs != len(r.Disruptions) {
 		t.Errorf("the program ran %d times: %s", runs, c)
 	}

@@ -19,10 +19,11 @@ const outageRules = `table inet outage {
 	}
 }`
 
-// Each trial of a rollout uses one of the first two ports.
+// Each trial of a rollout uses one of the first two ports. The kernel counts whole
+// ticks, of which the first has begun, so with ticks of 4 ms the outage lasts 48 to 52 ms.
 const (
 	outagePorts = "ports=27300-27331"
-	plantOutage = "add element inet outage down { 27300 timeout 50ms, 27301 timeout 50ms }"
+	plantOutage = "add element inet outage down { 27300 timeout 52ms, 27301 timeout 52ms }"
 )
 
 // findsTheOutage fails the test unless a trial at 500/s shows plantOutage, and nothing else.

@@ -127,7 +127,8 @@ func (d during) describe(p workload.Description) (workload.Description, error) {
 	}
 	metrics := []record.Metric{requests.FailedRequests.AsPrimary(), requests.LongestGap.AsPrimary()}
 	for _, m := range p.Metrics {
-		if m.Unit != unit.SecondsPerOp { // The machines' CPU time would be that of the change too.
+		// The rate is the one that was offered, and the machines' CPU time would be that of the change too.
+		if !m.IsRate() && m.Unit != unit.SecondsPerOp {
 			m.Primary = false
 			metrics = append(metrics, m)
 		}
@@ -190,9 +191,7 @@ func (d during) trial(
 	change, err := requests.Watch(ctx, from, r, func(ctx context.Context) error { return d.run(ctx, site, from) })
 	o := change.Outcome()
 	if o.Asked > 0 {
-		o.Set(record.Rate, float64(change.Latency.Count)/change.Elapsed.Seconds())
 		o.Set(requests.Errors, float64(change.Failed())/float64(o.Asked))
-		o.SetWindow(change.Elapsed, 0)
 	}
 	return o, err
 }

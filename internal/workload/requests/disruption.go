@@ -20,12 +20,12 @@ import (
 var (
 	FailedRequests = record.Metric{
 		Name: "failed-requests", Unit: unit.Count, Better: vocab.Lower, CanBeZero: true,
-		Role: record.FailedRequests, Words: "count of failed * requests",
+		Role: record.FailedRequests, IsAmount: true, Words: "failed * requests",
 		Help: "The requests of one trial that were refused, reset, timed out or got a wrong status. None is sent twice.",
 	}
 	LongestGap = record.Metric{
 		Name: "longest-gap", Unit: unit.Second, Better: vocab.Lower, CanBeZero: true,
-		Role: record.LongestGap, Words: "longest * gap",
+		Role: record.LongestGap, IsAmount: true, Words: "time in the longest * gap",
 		Help: "The longest time in one trial in which every request failed or was held up, " +
 			"from when the first of them was sent.",
 	}
