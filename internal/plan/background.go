@@ -61,4 +61,4 @@ func (b *builder) checkIdleTwins() {
 }
 
 // CanBeProfiled reports whether a profile of the nodes would show the workload's own work.
-func (w Workload) CanBeProfiled() bool { return w.HasEndpoints() && !w.Description.HasBackground }
+func (w Workload) CanBeProfiled() bool { return w.HasEndpoints() && w.otherWork() == "" }

@@ -15,9 +15,9 @@ import (
 // planProfiles skips a cluster that may not be profiled, since its counters still explain some things.
 func (b *builder) planProfiles() {
 	for _, w := range b.plan.Workloads {
-		if b.plan.Record.Explain && w.Description.HasBackground {
+		if other := w.otherWork(); b.plan.Record.Explain && other != "" {
 			b.plan.Skips = append(b.plan.Skips, record.Skip{
-				Workload: w.ID, Kind: w.Kind, Profile: true, Reason: "it would show the background's work",
+				Workload: w.ID, Kind: w.Kind, Profile: true, Reason: "it would show " + other,
 			})
 		}
 	}
@@ -39,6 +39,17 @@ func (b *builder) planProfiles() {
 			s.Needs.Profile = true
 		}
 	}
+}
+
+// otherWork names what the nodes do beside the measured load, if anything.
+func (w Workload) otherWork() string {
+	switch {
+	case w.Description.HasBackground:
+		return "the background's work"
+	case slices.ContainsFunc(w.Metrics, func(m record.Metric) bool { return m.Role == record.FailedRequests }):
+		return "the work of the change"
+	}
+	return ""
 }
 
 // HasEndpoints reports whether the workload's load is made on the subject's nodes, and not by tare itself.

@@ -80,7 +80,8 @@ func TestAProgramRunsOnceInEachTrialOfTheLab(t *testing.T) {
 		exits(1, "did not end within during-timeout=200ms")
 	for params, want := range map[string]string{
 		"during=[true],offered=max": "want a fixed rate", "during=[true],engine=wrk": "only the built-in client",
-		"reply-timeout=1s": "needs during=", "during=[./absent.sh]": "absent.sh",
+		"during=[true],background=tcp-stream": "a trial has none",
+		"reply-timeout=1s":                    "needs during=", "during=[./absent.sh]": "absent.sh",
 	} {
 		tare(t, "run", "--subject", "host", "--workload", "http,"+params).exits(2, want)
 	}

@@ -120,6 +120,9 @@ func expandDuring(given param.Values) (param.Values, error) {
 
 // describe keeps what the plain load says of its servers, paths and cap.
 func (d during) describe(p workload.Description) (workload.Description, error) {
+	if p.HasBackground {
+		return p, target.Unsupported("background= fills the path for a slice, and with during= a trial has none")
+	}
 	longest := d.before.Span + d.before.Patience + d.timeout + d.after.Span + d.after.Patience + 2*d.replyTimeout
 	if float64(d.Offered)*longest.Seconds() > mostWatched {
 		return p, fmt.Errorf("at %v a trial that may last %v could hold over %.0f requests; "+
