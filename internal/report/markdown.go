@@ -38,7 +38,12 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	d.section("Grades", v.GradeTable(), strings.Join(bands, " ")+" "+view.OpenRule)
 	d.charts("Chart of the changes with their 95% intervals", chart.Changes(v))
 	d.workloads(v)
-	d.section("Along each sweep", v.CurveTable(), "")
+	if curves := v.CurveTables(); curves != nil {
+		d.heading(2, "Along each sweep")
+		for _, t := range curves {
+			d.table(t)
+		}
+	}
 	d.section("How long the nodes took to follow", v.CrowdTable(), "")
 	d.section("Overheads within each subject", v.OverheadTable(), "")
 	d.section("Each layer's own share", v.ShareTable(), "")

@@ -19,11 +19,14 @@ func writeText(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		t.paragraph("", note.Label+": "+note.Text, view.Plain)
 	}
 	textResults(t, v)
+	if curves := v.CurveTables(); curves != nil {
+		t.heading("Along each sweep")
+		textTitled(t, curves)
+	}
 	for _, section := range []struct {
 		title string
 		table view.Table
 	}{
-		{"Along each sweep", v.CurveTable()},
 		{"How long the nodes took to follow", v.CrowdTable()},
 		{"Overheads within each subject", v.OverheadTable()},
 		{"Each layer's own share", v.ShareTable()},

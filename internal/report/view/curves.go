@@ -26,31 +26,30 @@ func (v *View) CurveName(c summary.Curve) string {
 	return v.Name(summary.Place{Side: c.Side, Subject: c.Name, Path: c.Path})
 }
 
-// CurveTable sets each point against the first of its own curve. It is empty where the results show just that.
-func (v *View) CurveTable() Table {
-	t := Table{Columns: []Column{
-		{Name: "sweep"}, {Name: "result"}, {Name: "at"}, numeric("value"),
-		numeric("change"), numeric("95% interval"), {Name: "verdict"},
-	}}
+// CurveTables set each point against the first of its own curve. There are none where the results show just that.
+func (v *View) CurveTables() []Table {
 	isNew := false
-	for _, c := range v.Curves {
+	tables := lists.Map(v.Curves, func(c summary.Curve) Table {
 		m := v.Along(c)
+		t := Table{Columns: []Column{
+			{Name: v.CurveName(c) + ", " + c.Label + " " + c.Metric}, numeric("value"),
+			numeric("change"), numeric("95% interval"), {Name: "verdict"},
+		}}
 		for i, r := range m.Results {
-			row := cells("", "", c.Option+"="+c.Points[i].Setting, m.Scale().Format(r.Value))
-			row = append(row, changeCells(r, m.Scale())...)
-			row[6].Notes = v.NotesOn(r)
-			if i == 0 {
-				row[0].Text, row[1].Text, row[4] = v.CurveName(c), c.Label+" "+c.Metric, Cell{Text: "first", Tone: Quiet}
+			row := append(cells(c.Option+"="+c.Points[i].Setting, m.Scale().Format(r.Value)), changeCells(r, m.Scale())...)
+			if row[4].Notes = v.NotesOn(r); i == 0 {
+				row[2] = Cell{Text: "first", Tone: Quiet}
 			}
 			own, shown := r.Comparison(), v.result(r.Scope()).Comparison()
 			isNew = isNew || own != nil && (shown == nil || shown.Against != own.Against)
 			t.Rows = append(t.Rows, row)
 		}
-	}
+		return t
+	})
 	if !isNew {
-		return Table{}
+		return nil
 	}
-	return t
+	return tables
 }
 
 // toldByCurve reports whether a curve's sentence stands in for that of a result's subject.
