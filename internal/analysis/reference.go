@@ -74,7 +74,7 @@ func (c *cell) beneath() *cell {
 	switch c.path {
 	case vocab.Pod:
 		return c.workload.cell(c.subject, vocab.Host)
-	case vocab.Service, vocab.Proxy:
+	case vocab.Service, vocab.NodePort, vocab.Proxy:
 		return c.workload.cell(c.subject, vocab.Pod)
 	default:
 		return nil

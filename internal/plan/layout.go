@@ -136,7 +136,7 @@ func (b *builder) place(w *Workload, from origin, subject int, suitePaths []voca
 	for _, path := range b.wantedPaths(*w, from, subject, suitePaths) {
 		switch {
 		case !slices.Contains(s.Description.Paths, Carrier(path)):
-			skip(path, fmt.Sprintf("the subject has no path %s", path))
+			skip(path, fmt.Sprintf("the subject has no path %s%s", path, s.Description.WhyNoPath[path]))
 		case !slices.Contains(w.Description.Paths, path) && !s.Bare:
 			skip(path, fmt.Sprintf("%s does not run on the path %s", w.Kind, path))
 		default:

@@ -36,7 +36,7 @@ func checkClients(w Workload, s Subject) error {
 
 // serverOf returns the first of the paths that lead to the same server as p.
 func serverOf(p vocab.Path) vocab.Path {
-	if p == vocab.Service {
+	if p == vocab.Service || p == vocab.NodePort {
 		return vocab.Pod
 	}
 	return Carrier(p)
@@ -65,10 +65,31 @@ func (b *builder) checkPorts() {
 		}
 	}
 	for _, server := range servers {
+		if server.Path == vocab.Pod {
+			borrowed[server] = max(borrowed[server], b.planNodePorts(server.Subject))
+		}
 		ports := target.PortsOf(b.plan.Subject(server.Subject).Options)
 		if needed := held[server] + borrowed[server]; needed > ports.Count() {
 			b.addf(b.root.at, "the workloads need %d ports on the server of %s, and tare uses only %d (%d to %d); "+
 				"split them over several runs", needed, server, ports.Count(), ports.First, ports.Last)
 		}
 	}
+}
+
+// planNodePorts asks the subject for as few as its workloads need. It returns how many
+// of the server's ports must then stay free for those that hold none for the whole run.
+func (b *builder) planNodePorts(subject string) (free int) {
+	held, borrowed := 0, 0
+	for _, w := range b.plan.Workloads {
+		for _, c := range w.Cells {
+			if c.Subject == subject && c.Path == vocab.NodePort {
+				held, borrowed = held+w.Description.ServerPorts, 1
+			}
+		}
+	}
+	if borrowed == 0 {
+		return 0
+	}
+	b.plan.Subject(subject).Needs.NodePorts = held + borrowed
+	return target.PortsBeforeNodePorts + borrowed
 }

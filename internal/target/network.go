@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"time"
@@ -23,6 +24,8 @@ type Group struct {
 	Clients, Servers []*Endpoint
 	// Dial is where the clients find the servers: a server's address or a service's.
 	Dial netip.Addr
+	// Outer has the port to dial for each of a server's, where they differ.
+	Outer map[uint16]uint16
 	// Congestion is the TCP congestion control to set; empty keeps the node's.
 	Congestion string
 	// InFlight caps the bytes that a stream may have unacknowledged by its
@@ -35,6 +38,11 @@ type Group struct {
 // Pair returns the group of one client that dials one server's own address.
 func Pair(client, server *Endpoint) *Group {
 	return &Group{Clients: []*Endpoint{client}, Servers: []*Endpoint{server}, Dial: server.Addr}
+}
+
+// At returns where the clients find a server that listens on a port.
+func (g *Group) At(port uint16) netip.AddrPort {
+	return netip.AddrPortFrom(g.Dial, cmp.Or(g.Outer[port], port))
 }
 
 // Client returns the first client, which in a pair is the only one.

@@ -16,6 +16,8 @@ var DefaultPorts = probe.PortRange{First: 27100, Last: 27131}
 const (
 	// FewestPorts is how many the policy check needs, which tries its rules side by side.
 	FewestPorts = 6
+	// PortsBeforeNodePorts are left to the pod and service paths, at the start of the range.
+	PortsBeforeNodePorts = 2
 	// mostPorts bounds a Service, which lists each port for each protocol.
 	mostPorts = 128
 	// lowestPort is the first that an agent without privileges may bind.

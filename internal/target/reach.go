@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"time"
 
 	"tare/internal/agent"
@@ -56,6 +55,6 @@ func (g *Group) ReachByUDP(ctx context.Context) error {
 func (g *Group) trialEnds() (probe.Listen, func(port uint16) probe.Dial) {
 	token := probe.NewToken()
 	return g.Server().Listen(token), func(port uint16) probe.Dial {
-		return probe.Dial{From: g.Client().Addr, To: netip.AddrPortFrom(g.Dial, port), Token: token}
+		return probe.Dial{From: g.Client().Addr, To: g.At(port), Token: token}
 	}
 }

@@ -65,6 +65,8 @@ type Description struct {
 	Offers []Capability
 	// Paths are those it has. Proxy is never listed: it rides on Pod.
 	Paths []vocab.Path
+	// WhyNoPath may say, to follow "the subject has no path ...", why it lacks one.
+	WhyNoPath map[vocab.Path]string
 	// Bare subjects have no pods and are always measured on the host path.
 	Bare bool
 	// Remote subjects are someone's real machines: they need consent and --allow.
@@ -104,6 +106,8 @@ type Needs struct {
 	Capture bool
 	// Profile asks for a Profiler.
 	Profile bool
+	// NodePorts is how many ports the path nodeport must forward to each server. The plan fills it in.
+	NodePorts int
 	// Crowds asks for a Crowder. The plan sets it where any subject of the cluster has a Crowd.
 	Crowds bool
 	// Clients is the most that load one server together. More than one asks for a FanIn.
@@ -132,7 +136,7 @@ func (n Needs) Plus(other Needs) Needs {
 	n.Volume += other.Volume - min(n.Shared, other.Shared)
 	n.Shared, n.Clients = max(n.Shared, other.Shared), max(n.Clients, other.Clients)
 	n.Capture, n.Profile = n.Capture || other.Capture, n.Profile || other.Profile
-	n.Crowds = n.Crowds || other.Crowds
+	n.Crowds, n.NodePorts = n.Crowds || other.Crowds, max(n.NodePorts, other.NodePorts)
 	if n.Image == "" {
 		n.Image = other.Image
 	}

@@ -12,12 +12,13 @@ const (
 	Host     Path = "host"
 	Pod      Path = "pod"
 	Service  Path = "service"
+	NodePort Path = "nodeport"
 	Proxy    Path = "proxy"
 	SameNode Path = "same-node"
 )
 
 // Paths lists the paths in the order in which reports show them.
-func Paths() []Path { return []Path{Host, Pod, Service, Proxy, SameNode} }
+func Paths() []Path { return []Path{Host, Pod, Service, NodePort, Proxy, SameNode} }
 
 // A Direction says which way a metric improves.
 type Direction string

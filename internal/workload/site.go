@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"net/netip"
 	"time"
 
 	"tare/internal/agent/probe"
@@ -50,5 +49,5 @@ func (s Site) Listen() probe.Listen {
 
 // Dial tells a built-in client where to find the server that listens on a port.
 func (s Site) Dial(client *target.Endpoint, port uint16) probe.Dial {
-	return probe.Dial{From: client.Addr, To: netip.AddrPortFrom(s.Group.Dial, port), Token: s.Token}
+	return probe.Dial{From: client.Addr, To: s.Group.At(port), Token: s.Token}
 }

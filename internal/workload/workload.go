@@ -149,7 +149,12 @@ func CannotPace(program string) func(unit.BitRate) error {
 
 // DirectPaths are the paths of a workload that needs no proxy.
 func DirectPaths() []vocab.Path {
-	return []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode}
+	return []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.NodePort, vocab.SameNode}
+}
+
+// SamePortPaths are the paths of a server that tells its client which port to dial. A node port has another number.
+func SamePortPaths() []vocab.Path {
+	return slices.DeleteFunc(DirectPaths(), func(p vocab.Path) bool { return p == vocab.NodePort })
 }
 
 // CPUMetrics describes CPU per unit of work, which is unit.SecondsPerByte or

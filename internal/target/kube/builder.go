@@ -190,12 +190,21 @@ func (b *builder) services() []*corev1.Service {
 			services = append(services, b.service(p.server, familyKey.Of(b.Options)))
 		}
 	}
+	for _, p := range b.paths[vocab.NodePort] {
+		if p.server.slot.noNode == nil {
+			services = append(services, b.nodePortService(p.server, familyKey.Of(b.Options)))
+		}
+	}
 	return services
 }
 
-func (b *builder) servicePorts(protocols ...corev1.Protocol) (ports []corev1.ServicePort) {
+func (b *builder) servicePorts(protocols ...corev1.Protocol) []corev1.ServicePort {
+	return portsOfService(b.Ports(), protocols...)
+}
+
+func portsOfService(forwarded probe.PortRange, protocols ...corev1.Protocol) (ports []corev1.ServicePort) {
 	for _, protocol := range protocols {
-		for port := int32(b.Ports().First); port <= int32(b.Ports().Last); port++ {
+		for port := int32(forwarded.First); port <= int32(forwarded.Last); port++ {
 			// Meshes read the protocol from the name's start, and then leave the bytes alone.
 			name := fmt.Sprintf("%s-%d", strings.ToLower(string(protocol)), port)
 			ports = append(ports,

@@ -104,7 +104,7 @@ func resolver(conf string) string {
 // describeNetwork describes the pods' path across nodes, or else the nearest path that was opened.
 func (s *subject) describeNetwork(ctx context.Context) (*record.Network, error) {
 	var network *record.Network
-	for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode, vocab.Host} {
+	for _, path := range []vocab.Path{vocab.Pod, vocab.Service, vocab.NodePort, vocab.SameNode, vocab.Host} {
 		if len(s.paths[path]) == 0 || network != nil && path != vocab.Host {
 			continue
 		}

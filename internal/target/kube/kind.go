@@ -42,7 +42,7 @@ func describe(options param.Values) (target.Description, error) {
 		Offers: []target.Capability{
 			target.HasNetwork, target.HasCompute, target.HasStorage, target.HasNodes, target.HasKubernetes,
 		},
-		Paths:    []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.SameNode},
+		Paths:    []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.NodePort, vocab.SameNode},
 		Remote:   true,
 		Cluster:  cmp.Or(contextKey.Of(options), inClusterKey.Name()),
 		Duration: 500 * time.Millisecond,

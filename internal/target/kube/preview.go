@@ -117,7 +117,7 @@ func (b *builder) notice(s *survey) []string {
 	if b.storage != nil {
 		lines = append(lines, b.volumeNotice(s))
 	}
-	return append(lines, b.crowdNotice()...)
+	return slices.Concat(lines, b.nodePortNotice(), b.crowdNotice())
 }
 
 func (b *builder) tourNotice() []string {

@@ -22,7 +22,7 @@ import (
 // Nodes are connected already, while a Service waits for the proxy's next round.
 var reachTimeout = map[vocab.Path]time.Duration{
 	vocab.Host: 5 * time.Second, vocab.Pod: 15 * time.Second, vocab.SameNode: 15 * time.Second,
-	vocab.Service: 45 * time.Second,
+	vocab.Service: 45 * time.Second, vocab.NodePort: 45 * time.Second,
 }
 
 // connect returns a path's group, once a connection has got from its present client to its present server.
@@ -32,13 +32,18 @@ func (s *subject) connect(ctx context.Context, p *pairPath) (*target.Group, erro
 			return nil, err
 		}
 	}
-	if p.group != nil && p.group.Client() == p.client.live && p.group.Server() == p.server.live {
+	if p.group != nil && p.group.Client() == p.client.live && p.group.Server().Client == p.server.live.Client {
 		return p.group, nil
 	}
 	group := target.Pair(p.client.live, p.server.live)
 	if p.path == vocab.Service {
 		var err error
 		if group.Dial, err = s.serviceAddress(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	if p.path == vocab.NodePort {
+		if err := s.leadThroughNodePort(ctx, p, group); err != nil {
 			return nil, err
 		}
 	}
@@ -106,6 +111,10 @@ func (s *subject) likelyCause(ctx context.Context, p *pairPath) string {
 	if names := sets.List(sets.New(egress...).Insert(ingress...)); len(names) > 0 {
 		return fmt.Sprintf("the likely cause is NetworkPolicy %s, which selects tare's pods: "+
 			"allow %s between pods labelled %s=%s", lists.FirstFew(names), ports, managedByLabel, manager)
+	}
+	if p.path == vocab.NodePort {
+		return "if the pod path works, the proxy serves no node ports on that address, " +
+			"or a firewall or policy keeps pods from their node, or the node from the server"
 	}
 	if names := sidecars(p.server.pod); len(names) > 0 {
 		return fmt.Sprintf("the likely cause is the sidecar %s: "+

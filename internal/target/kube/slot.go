@@ -64,8 +64,8 @@ type endpoint struct {
 	live *target.Endpoint // nil while it has no agent
 	// refused is an Unsupported error where the cluster will not have the pod.
 	refused error
-	// service leads to it, once a path has needed one.
-	service *corev1.Service
+	// service and nodePorts lead to it, once a path has needed them.
+	service, nodePorts *corev1.Service
 }
 
 // A pairPath is one path between the nodes of one pair.

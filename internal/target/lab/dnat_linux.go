@@ -37,6 +37,7 @@ func (l *lab) balanceWithNftables(n *node) error {
 	prerouting := r.hook("prerouting", nftables.ChainTypeNAT, nftables.ChainHookPrerouting,
 		nftables.ChainPriorityNATDest)
 	r.add(prerouting, services)
+	l.addNodePort(r, prerouting, measured)
 	l.masquerade(r)
 	// A NAT chain sees only a connection's first packet, so volume is counted apart.
 	forward := r.hook("forward", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityMangle)

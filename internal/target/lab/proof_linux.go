@@ -76,9 +76,9 @@ func between(client, server netns.Device) []expectation {
 
 // Sets of paths that a layer can lie on.
 var (
-	wirePaths     = []vocab.Path{vocab.Host, vocab.Pod, vocab.Service}
-	crossPodPaths = []vocab.Path{vocab.Pod, vocab.Service}
-	podPaths      = []vocab.Path{vocab.Pod, vocab.Service, vocab.SameNode}
+	wirePaths     = []vocab.Path{vocab.Host, vocab.Pod, vocab.Service, vocab.NodePort}
+	crossPodPaths = []vocab.Path{vocab.Pod, vocab.Service, vocab.NodePort}
+	podPaths      = []vocab.Path{vocab.Pod, vocab.Service, vocab.NodePort, vocab.SameNode}
 	onlyPod       = []vocab.Path{vocab.Pod}
 	onlyService   = []vocab.Path{vocab.Service}
 	onlySameNode  = []vocab.Path{vocab.SameNode}

@@ -3,6 +3,7 @@ package lab
 import (
 	"tare/internal/param"
 	"tare/internal/target"
+	"tare/internal/vocab"
 )
 
 // A balancer turns a service's address into its backend's.
@@ -46,5 +47,25 @@ func describeServices(s spec, p *target.Description) error {
 	if s.is(ebpfKind) && s.balancer() != ebpfBalancer {
 		return s.refuse(balancerKey, "redirected packets never meet netfilter, where that balancer works; try routed")
 	}
+	describeNodePort(s, p)
 	return nil
+}
+
+// describeNodePort offers the path only where it is what kube-proxy would make it.
+func describeNodePort(s spec, p *target.Description) {
+	var why string
+	switch {
+	case s.is(hostKind):
+		return
+	case !s.is(routedKind) && !s.is(bridgeKind) && !s.is(vxlanKind):
+		why = "only for routed, bridge and vxlan does the lab know that pods pass their node's netfilter"
+	case s.balancer() != nftablesBalancer && s.balancer() != chainBalancer:
+		why = "in the lab only the balancers nftables and chain have node ports"
+	case s.has(encryptKey):
+		why = "the lab's tunnels cover the pods' addresses, and what a node port forwards has the node's"
+	default:
+		p.Paths = append(p.Paths, vocab.NodePort)
+		return
+	}
+	p.WhyNoPath = map[vocab.Path]string{vocab.NodePort: ": " + why}
 }

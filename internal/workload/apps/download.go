@@ -38,6 +38,10 @@ type download struct {
 
 func (d download) kind() workload.Kind {
 	d.server.Only, d.client.Only = vocab.Server, vocab.Client
+	paths := workload.DirectPaths
+	if d.ports > 1 { // The server names the others to its client.
+		paths = workload.SamePortPaths
+	}
 	return workload.Kind{
 		Name: d.name, Noun: d.noun, Summary: d.summary,
 		Params: param.List(append([]param.Declared{downloadSizeKey}, d.keys...)...),
@@ -45,7 +49,7 @@ func (d download) kind() workload.Kind {
 			return workload.Description{
 				Metrics: append([]record.Metric{record.Throughput.Metric().AsPrimary()},
 					workload.CPUMetrics(unit.SecondsPerByte)...),
-				Paths: workload.DirectPaths(), ServerPorts: d.ports, KeepsTo: d.keepsTo,
+				Paths: paths(), ServerPorts: d.ports, KeepsTo: d.keepsTo,
 				Needs: target.Needs{Programs: []target.Program{d.server, d.client}},
 				// The CPU time of a server's short-lived children comes in steps of 10 ms.
 				Least:   probe.Slice{Duration: 500 * time.Millisecond},

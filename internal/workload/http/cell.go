@@ -213,7 +213,7 @@ func (c *cell) whileServing(ctx context.Context, run func(netip.AddrPort) error)
 	if c.proxy != nil {
 		port = c.DialAddr().Port()
 	}
-	runErr := run(netip.AddrPortFrom(c.Dial, port))
+	runErr := run(c.At(port))
 	var err error
 	for _, server := range servers {
 		_, stopErr := server.Stop(ctx)

@@ -28,7 +28,7 @@ func describeNetperf(l load, p *workload.Description) error {
 		{Name: "netperf", Package: "netperf", Only: vocab.Client},
 		{Name: "netserver", Package: "netperf", Only: vocab.Server},
 	}
-	p.ServerPorts, p.KeepsTo = netperfPorts, l.netperfKeepsTo
+	p.ServerPorts, p.KeepsTo, p.Paths = netperfPorts, l.netperfKeepsTo, workload.SamePortPaths()
 	p.Least.Duration, p.IsCoarse = time.Second, true
 	if l.mode == probe.TCPCRR {
 		p.Overhead = 4 * time.Second

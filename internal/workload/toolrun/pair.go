@@ -71,7 +71,7 @@ func (p *Pair) Serve(ctx context.Context, server agent.Server, askVersion ...str
 func ServerOf(args []string) agent.Server { return agent.Server{Program: agent.Program{Args: args}} }
 
 // DialAddr returns where the client finds the server.
-func (p *Pair) DialAddr() netip.AddrPort { return netip.AddrPortFrom(p.Dial, p.ServerSpace.Ports[0]) }
+func (p *Pair) DialAddr() netip.AddrPort { return p.At(p.ServerSpace.Ports[0]) }
 
 // Run runs the client once. It is expected to take that long.
 func (p *Pair) Run(ctx context.Context, args []string, takes time.Duration) (agent.Exit, *record.ToolRun, error) {
