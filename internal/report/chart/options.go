@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"tare/internal/lists"
 	"tare/internal/report/view"
@@ -29,8 +30,9 @@ func optionSweeps(v *view.View) []Chart {
 			}
 			chart.curves, all.Results = append(chart.curves, k), append(all.Results, v.Along(c).Results...)
 		}
+		common := shortenNames(chart.curves)
 		chart.x, chart.y = overSettings(ticks), fromZero(most, all.Scale())
-		chart.subtitle = unitAndDirection(all.Scale(), all)
+		chart.subtitle = strings.TrimSuffix(unitAndDirection(all.Scale(), all)+"; "+common, "; ")
 		if chart.x.log {
 			chart.subtitle += "; " + curves[0].Option + " is logarithmic"
 		}
@@ -39,6 +41,32 @@ func optionSweeps(v *view.View) []Chart {
 		charts = append(charts, chart.draw()...)
 	}
 	return charts
+}
+
+// shortenNames leaves of each name what tells it from the others, as there is little room beside a curve.
+// It returns the parts that they all have, with an ellipsis for the rest.
+func shortenNames(curves []curve) string {
+	const joints = ",=/"
+	first := curves[0].name
+	all := func(has func(name, part string) bool, part string) bool {
+		return !slices.ContainsFunc(curves, func(k curve) bool { return len(k.name) <= len(part) || !has(k.name, part) })
+	}
+	var prefix, suffix string
+	for i := range first {
+		if strings.ContainsRune(joints, rune(first[i])) && all(strings.HasPrefix, first[:i+1]) {
+			prefix = first[:i+1]
+		}
+	}
+	if i := strings.LastIndexByte(first, '/'); i > len(prefix) && all(strings.HasSuffix, first[i:]) {
+		suffix = first[i:]
+	}
+	for i, k := range curves {
+		curves[i].name = strings.TrimSuffix(strings.TrimPrefix(k.name, prefix), suffix)
+	}
+	if prefix+suffix == "" {
+		return ""
+	}
+	return prefix + "…" + suffix
 }
 
 // overSettings returns an axis that is true to scale, so that the shape of a curve can be read.

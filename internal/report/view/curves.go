@@ -21,6 +21,13 @@ func (v *View) Along(c summary.Curve) Metric {
 	})}
 }
 
+// curveScale is that of the whole metric, so that curves can be read side by side.
+func (v *View) curveScale(c summary.Curve) unit.Scale {
+	return Metric{Results: lists.Filter(v.Results, func(r summary.Result) bool {
+		return r.Label == c.Label && r.Metric == c.Metric
+	})}.Scale()
+}
+
 // CurveName names a curve as Name does a place.
 func (v *View) CurveName(c summary.Curve) string {
 	return v.Name(summary.Place{Side: c.Side, Subject: c.Name, Path: c.Path})
@@ -30,13 +37,13 @@ func (v *View) CurveName(c summary.Curve) string {
 func (v *View) CurveTables() []Table {
 	isNew := false
 	tables := lists.Map(v.Curves, func(c summary.Curve) Table {
-		m := v.Along(c)
+		m, scale := v.Along(c), v.curveScale(c)
 		t := Table{Columns: []Column{
 			{Name: v.CurveName(c) + ", " + c.Label + " " + c.Metric}, numeric("value"),
 			numeric("change"), numeric("95% interval"), {Name: "verdict"},
 		}}
 		for i, r := range m.Results {
-			row := append(cells(c.Option+"="+c.Points[i].Setting, m.Scale().Format(r.Value)), changeCells(r, m.Scale())...)
+			row := append(cells(c.Option+"="+c.Points[i].Setting, scale.Format(r.Value)), changeCells(r, scale)...)
 			if row[4].Notes = v.NotesOn(r); i == 0 {
 				row[2] = Cell{Text: "first", Tone: Quiet}
 			}
@@ -90,12 +97,12 @@ func (v *View) curveSentences() (sentences []Cell) {
 }
 
 func (v *View) curveSentence(c summary.Curve) Cell {
-	m := v.Along(c)
+	m, scale := v.Along(c), v.curveScale(c)
 	var parts []string
 	for i, r := range m.Results {
-		part := m.Scale().Format(r.Value) + " at " + c.Points[i].Setting
+		part := scale.Format(r.Value) + " at " + c.Points[i].Setting
 		if change := r.Comparison(); change != nil {
-			value, interval := Change(r, m.Scale())
+			value, interval := Change(r, scale)
 			switch change.Verdict {
 			case summary.Same:
 				part += " (the same within ±" + unit.Percent(v.Method.Margin) + ")"
