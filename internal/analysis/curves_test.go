@@ -29,7 +29,8 @@ func TestACurveIsComparedWithItsOwnFirstPoint(t *testing.T) {
 	}{{"x,mode=a", -0.75, summary.Worse}, {"x,mode=b", 0, summary.Same}} {
 		c := curves[i]
 		first, last := c.Points[0], c.Points[1]
-		if c.Name != want.name || first.At != 0 || first.Change != nil || last.Change.Against.Subject != first.Subject ||
+		if c.Name != want.name || first.At != 0 || first.Change != nil ||
+			last.Change.Against.Subject != first.Subject ||
 			!near(last.Change.Value, want.change, 0.01) || last.Change.Verdict != want.verdict {
 			t.Errorf("got %+v with %+v, want %+v", c, last.Change, want)
 		}

@@ -83,7 +83,11 @@ func (b *builder) planNodePorts(subject string) (free int) {
 	for _, w := range b.plan.Workloads {
 		for _, c := range w.Cells {
 			if c.Subject == subject && c.Path == vocab.NodePort {
-				held, borrowed = held+w.Description.ServerPorts, 1
+				atOnce := max(w.Clients, 1)
+				if w.Description.HasBackground && w.Description.ServerPorts == 0 {
+					atOnce++
+				}
+				held, borrowed = held+w.Description.ServerPorts, max(borrowed, atOnce)
 			}
 		}
 	}

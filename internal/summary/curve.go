@@ -39,7 +39,8 @@ type Crowd struct {
 	From    int    `json:"from"`
 	To      int    `json:"to"`
 	Times   int    `json:"times"`
-	// InEffect runs from the first write until the measured nodes had the change, and Lag from the last. Both are medians.
+	// InEffect runs from the first write until the measured nodes had the change, and Lag
+	// from the last. Both are medians.
 	InEffect unit.Seconds `json:"in-effect"`
 	Lag      unit.Seconds `json:"lag"`
 }

@@ -27,7 +27,8 @@ func TestIdleServicesAreInTheNodesRulesForTheirOwnTrialsAlone(t *testing.T) {
 			// In each trial it notes how many trials are saved, and what each node has.
 			script := "#!/bin/sh\necho $(cat ./*.jsonl | grep -c '^{\"trial\"')"
 			for _, node := range []string{"node1", "node2"} {
-				enter := c.NodeCommand(t, node, "sh", writeFile(t, "count", strings.Replace(countRules, "$0", namespace, 1)))
+				enter := c.NodeCommand(t, node, "sh",
+					writeFile(t, "count", strings.Replace(countRules, "$0", namespace, 1)))
 				state, _ := strings.CutPrefix(enter.Env[len(enter.Env)-1], "STATE_ROOT=")
 				script += fmt.Sprintf(" $(STATE_ROOT=%s %s)", state, strings.Join(enter.Args, " "))
 			}
@@ -128,7 +129,8 @@ func TestTheLabHasNodePortsWhereItCanProveThem(t *testing.T) {
 	run := tare(t, "run", "--format", "json", "--subject", "routed,balancer=[chain,nftables],services=50",
 		"--subject", "vxlan", "--subject", "macvlan", "--path", "pod,nodeport", "--rounds", "1",
 		"--workload", "tcp-crr", "--workload", "udp-rr")
-	if skipped := everyTrialWorked(run).Skipped; len(skipped) != 2 || !strings.Contains(skipped[0].Reason, "netfilter") {
+	if skipped := everyTrialWorked(run).Skipped; len(skipped) != 2 ||
+		!strings.Contains(skipped[0].Reason, "netfilter") {
 		t.Errorf("got the skips %+v, want macvlan's with their reason", skipped)
 	}
 	proven := 0

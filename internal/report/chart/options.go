@@ -49,7 +49,9 @@ func shortenNames(curves []curve) string {
 	const joints = ",=/"
 	first := curves[0].name
 	all := func(has func(name, part string) bool, part string) bool {
-		return !slices.ContainsFunc(curves, func(k curve) bool { return len(k.name) <= len(part) || !has(k.name, part) })
+		return !slices.ContainsFunc(curves, func(k curve) bool {
+			return len(k.name) <= len(part) || !has(k.name, part)
+		})
 	}
 	var prefix, suffix string
 	for i := range first {

@@ -71,7 +71,8 @@ func (v *View) curveSentences() (sentences []Cell) {
 	if len(v.Sides) > 0 {
 		return nil
 	}
-	for _, family := range lists.GroupBy(v.Curves, func(c summary.Curve) [2]string { return [2]string{c.Name, c.Option} }) {
+	for _, family := range lists.GroupBy(v.Curves,
+		func(c summary.Curve) [2]string { return [2]string{c.Name, c.Option} }) {
 		compared := func(c summary.Curve) []summary.Result {
 			return lists.Filter(v.Along(c).Results, func(r summary.Result) bool { return r.Comparison() != nil })
 		}
@@ -91,7 +92,8 @@ func (v *View) curveSentences() (sentences []Cell) {
 		if rest := slices.DeleteFunc(all, isTold); len(rest) > 0 {
 			sentence.Text += " Other results along it: " + countVerdicts(rest) + "."
 		}
-		sentences = append(append(sentences, sentence), v.whySentences([]summary.Result{v.result(largest.Scope())}, 1)...)
+		sentences = append(append(sentences, sentence),
+			v.whySentences([]summary.Result{v.result(largest.Scope())}, 1)...)
 	}
 	return sentences
 }

@@ -27,7 +27,7 @@ const (
 	// idlePort is that of the discard protocol.
 	idlePort = 9
 	// serviceWriteTime is about what it takes to make a Service with its EndpointSlice, and to remove both.
-	serviceWriteTime = 12 * time.Millisecond
+	serviceWriteTime = 20 * time.Millisecond
 	// settleTime allows for kube-proxy, which syncs once a second at most.
 	settleTime = 1500 * time.Millisecond
 )
@@ -36,7 +36,8 @@ var servicesKey = param.Int("services",
 	"other Services, with endpoints that lead nowhere, that exist during this subject's trials", 0, mostServices).
 	About(param.Network)
 
-// nowhere has, for each family, a range that no host may have: TEST-NET-1 of RFC 5737, and the discard prefix of RFC 6666.
+// nowhere has, for each family, a range that no host may have: TEST-NET-1 of RFC 5737,
+// and the discard prefix of RFC 6666.
 var nowhere = map[family]netip.Prefix{
 	ipv4: netip.MustParsePrefix("192.0.2.0/24"), ipv6: netip.MustParsePrefix("100::/64"),
 }
@@ -87,11 +88,13 @@ type handmade struct {
 
 func (b *builder) idleService(i int, f family) handmade {
 	const port = "tcp"
-	service := b.bareService(idleRole+"-"+strconv.Itoa(i+1), idleRole, f, corev1.ServicePort{Name: port, Port: idlePort})
+	service := b.bareService(idleRole+"-"+strconv.Itoa(i+1), idleRole, f,
+		corev1.ServicePort{Name: port, Port: idlePort})
 	bytes := nowhere[f].Addr().AsSlice()
 	bytes[len(bytes)-1] = byte(1 + i%254)
 	backend, _ := netip.AddrFromSlice(bytes)
-	return handmade{service, []*discoveryv1.EndpointSlice{sliceOf(service, port, netip.AddrPortFrom(backend, idlePort))}}
+	return handmade{service, []*discoveryv1.EndpointSlice{sliceOf(service, port,
+		netip.AddrPortFrom(backend, idlePort))}}
 }
 
 // Hold implements target.Crowder. It has few calls in flight, so the API server sets the pace.

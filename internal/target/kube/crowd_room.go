@@ -40,7 +40,8 @@ func (c *client) checkCrowd(ctx context.Context, b *builder) (notice []string, e
 		return nil, nil
 	}
 	// Who may make a namespace often gets rights in it only then.
-	if missing, err := c.MissingRights(ctx, b.namespace, crowdRights); err == nil && len(missing) > 0 && !b.ownNamespace {
+	if missing, err := c.MissingRights(ctx, b.namespace, crowdRights); err == nil &&
+		len(missing) > 0 && !b.ownNamespace {
 		names := lists.Map(missing, func(r pods.Right) string { return r.Verb + " " + r.On.RuleName() })
 		return nil, fmt.Errorf("a run with services= writes Services and their EndpointSlices, and in %s you may not %s",
 			b.namespace, strings.Join(names, ", "))
@@ -57,7 +58,8 @@ func (c *client) checkCrowd(ctx context.Context, b *builder) (notice []string, e
 }
 
 func crowdFinding(notice []string, err error) target.Finding {
-	found := finding("room for services=", strings.Join(notice, "; "), err, "ask for fewer, or for more room or rights", true)
+	found := finding("room for services=", strings.Join(notice, "; "), err,
+		"ask for fewer, or for more room or rights", true)
 	if strings.Contains(found.Detail, cannotTell) {
 		found.Status, found.Essential = vocab.Unknown, false
 	}
@@ -115,7 +117,8 @@ func (c *client) checkServiceRange(ctx context.Context, b *builder) (string, err
 	for _, r := range ranges {
 		size += addressesIn(r)
 	}
-	state := fmt.Sprintf("the service range %s has %d addresses, of which %d are in use", lists.FirstFew(ranges), size, used)
+	state := fmt.Sprintf("the service range %s has %d addresses, of which %d are in use",
+		lists.FirstFew(ranges), size, used)
 	if size >= boundless {
 		state = fmt.Sprintf("the service range %s has room for any number", lists.FirstFew(ranges))
 	}
