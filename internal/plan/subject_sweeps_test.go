@@ -18,7 +18,8 @@ func TestSweepsOfSubjects(t *testing.T) {
 		baseline string
 	}{
 		{work, []string{"subject=vxlan,mtu=[1500,9000],rated-iops=[1,2]"},
-			"vxlan,mtu=1500,rated-iops=1 vxlan,mtu=1500,rated-iops=2 vxlan,mtu=9000,rated-iops=1 vxlan,mtu=9000,rated-iops=2", ""},
+			"vxlan,mtu=1500,rated-iops=1 vxlan,mtu=1500,rated-iops=2 " +
+				"vxlan,mtu=9000,rated-iops=1 vxlan,mtu=9000,rated-iops=2", ""},
 		{work + "baseline: v", []string{"subject=host", "subject=v=vxlan,mtu=[9000,1500]"},
 			"host v,mtu=9000 v,mtu=1500", "v,mtu=9000"},
 		{work, []string{"subject=vxlan,mtu=[1500]"}, "vxlan", ""},

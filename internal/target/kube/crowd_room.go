@@ -43,7 +43,7 @@ func (c *client) checkCrowd(ctx context.Context, b *builder) (notice []string, e
 	if missing, err := c.MissingRights(ctx, b.namespace, crowdRights); err == nil &&
 		len(missing) > 0 && !b.ownNamespace {
 		names := lists.Map(missing, func(r pods.Right) string { return r.Verb + " " + r.On.RuleName() })
-		return nil, fmt.Errorf("a run with services= writes Services and their EndpointSlices, and in %s you may not %s",
+		return nil, fmt.Errorf("services= writes Services and their EndpointSlices, and in %s you may not %s",
 			b.namespace, strings.Join(names, ", "))
 	}
 	if servicesKey.Of(b.Options) == 0 {
