@@ -19,7 +19,7 @@ import (
 
 // sweepTimeout bounds the removal of what a subject has created, with that many objects beside the usual few.
 func sweepTimeout(objects int) time.Duration {
-	return 3*time.Minute + time.Duration(objects)*50*time.Millisecond
+	return 3*time.Minute + time.Duration(objects)*200*time.Millisecond
 }
 
 // anyRun selects what any run has made, and nothing that merely names tare as its manager.
