@@ -86,6 +86,8 @@ type urlLoad struct {
 	requests.Load
 	keepAlive bool
 	request   *request
+	// neverWaits is set where a request that finds no free connection opens one.
+	neverWaits bool
 }
 
 func readURLLoad(v param.Values) (urlLoad, error) {
@@ -94,7 +96,8 @@ func readURLLoad(v param.Values) (urlLoad, error) {
 		return urlLoad{}, target.Unsupported("background= fills the path to tare's own server, and url= has none")
 	}
 	r, err := readRequest(v)
-	return urlLoad{l.Load, l.keepAlive, r}, err
+	_, neverWaits := duringKey.Lookup(v)
+	return urlLoad{l.Load, l.keepAlive, r, neverWaits}, err
 }
 
 func (l urlLoad) describe() (workload.Description, error) {
@@ -126,7 +129,12 @@ func (l urlLoad) notice() string {
 	if l.Offered != requests.Max {
 		rate = "at " + l.Offered.String()
 	}
-	if !l.keepAlive {
+	switch {
+	case l.neverWaits && l.keepAlive:
+		connections += ", and more while those are busy"
+	case l.neverWaits:
+		connections = "a new connection each"
+	case !l.keepAlive:
 		connections = fmt.Sprintf("a new connection each, up to %d at once", l.Connections)
 	}
 	text := fmt.Sprintf("%v, %s on %s", l.request, rate, connections)
