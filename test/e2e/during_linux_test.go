@@ -42,7 +42,7 @@ func TestFailuresDuringAProgramAtTheUsersURLTripTheGate(t *testing.T) {
 	s := startShop(t)
 	// The server has its file for the first subject, and lacks it for a while for the second.
 	file := filepath.Join(s.dir, "large")
-	change := during(t, `[ "$TARE_SUBJECT" = calm ] || { mv `+file+" "+file+".away; sleep 1; mv "+file+".away "+file+"; }")
+	change := during(t, "f="+file+`; [ "$TARE_SUBJECT" = calm ] || { mv "$f" "$f.away"; sleep 1; mv "$f.away" "$f"; }`)
 	args := []string{"run", "--yes", "--agent", testenv.Agent(t), s.subject("calm", ""), s.subject("broken", ""),
 		s.workload("url=https://SHOP:8443/large,ca=DIR/ca.crt,headers=[Host: tare.test],offered=50/s," +
 			"reply-timeout=30s,warmup=50ms,duration=400ms," + change), "--rounds", "2", "--fail-on", "unproven"}
@@ -58,7 +58,8 @@ func TestAProgramRunsOnceInEachTrialOfTheLab(t *testing.T) {
 	t.Parallel()
 	needTools(t, "nginx", "haproxy")
 	log := filepath.Join(t.TempDir(), "log")
-	load := "http,reply-timeout=30s,offered=100/s,warmup=50ms,duration=400ms," + during(t, `echo "$TARE_SUBJECT" >>`+log)
+	load := "http,reply-timeout=30s,offered=100/s,warmup=50ms,duration=400ms," +
+		during(t, `echo "$TARE_SUBJECT" >>`+log)
 	c := tare(t, "run", "--format", "json", "--subject", "vxlan", "--path", "service,proxy", "--rounds", "1",
 		"--workload", load, "--workload", load+",tls=on,server=nginx")
 	r := everyTrialWorked(c)
@@ -93,7 +94,8 @@ func TestAProgramThatBreaksAClustersServiceShowsOnThatPath(t *testing.T) {
 	cluster := testcluster.First(t)
 	namespace := cluster.Namespace(t, restrictedLevel)
 	label := strings.Join(cluster.Command(t, "label", "-n", namespace, "--overwrite", "pods").Args, " ")
-	change := during(t, label+" -l tare/role=server tare/role=away; sleep 5; "+label+" -l tare/role=away tare/role=server")
+	change := during(t, label+" -l tare/role=server tare/role=away; sleep 5; "+
+		label+" -l tare/role=away tare/role=server")
 	c := kubeRun(t, cluster, "pairs=1", "--namespace", namespace, "--allow", "disruptive", "--path", "service",
 		"--rounds", "1", "--workload", "http,keep-alive=off,offered=50/s,"+change).start().wait()
 	r := everyTrialWorked(c)

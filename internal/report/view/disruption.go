@@ -71,8 +71,8 @@ func (v *View) thresholdSentence(t summary.Threshold) Cell {
 			pause(below.Value), count(below.Unmeasured, "trial")))
 	default:
 		d, _ := v.disruptionAt(t.Place(), below.Label)
-		text := fmt.Sprintf("with %s, %s, and the longest gap was %s",
-			pause(below.Value), failedIn(below.Toll), unit.Format(unit.Second, float64(d.LongestGap)))
+		text := fmt.Sprintf("with %s, %s (%s), and the longest gap was %s", pause(below.Value),
+			failedIn(below.Toll), failures(d.Failures), unit.Format(unit.Second, float64(d.LongestGap)))
 		if t.Enough == nil {
 			text, c.Tone = "none was enough: even "+text, Bad
 		}

@@ -52,8 +52,9 @@ type during struct {
 
 func readDuring(v param.Values) (d during, given bool) {
 	d = during{
-		load:    readLoad(v),
-		timeout: cmp.Or(duringTimeoutKey.Of(v), 10*time.Minute), replyTimeout: cmp.Or(replyTimeoutKey.Of(v), time.Second),
+		load:         readLoad(v),
+		timeout:      cmp.Or(duringTimeoutKey.Of(v), 10*time.Minute),
+		replyTimeout: cmp.Or(replyTimeoutKey.Of(v), time.Second),
 	}
 	d.program, given = duringKey.Lookup(v)
 	d.before, d.after = requests.CalmsFor(d.Given, d.Offered)
@@ -138,7 +139,8 @@ func (d during) describe(p workload.Description) (workload.Description, error) {
 	}
 	p.Metrics, p.Allow, p.Runs = metrics, target.Disruptive, d.program
 	p.Least, p.FillsPath = probe.Slice{}, false
-	p.Untimed, p.Timeout = (d.before.Span+d.after.Span).Round(100*time.Millisecond)+100*time.Millisecond, longest+time.Minute
+	p.Untimed = (d.before.Span + d.after.Span + 100*time.Millisecond).Round(100 * time.Millisecond)
+	p.Timeout = longest + time.Minute
 	return p, nil
 }
 

@@ -21,7 +21,8 @@ var (
 	FailedRequests = record.Metric{
 		Name: "failed-requests", Unit: unit.Count, Better: vocab.Lower, CanBeZero: true,
 		Role: record.FailedRequests, IsAmount: true, Words: "failed * requests",
-		Help: "The requests of one trial that were refused, reset, timed out or got a wrong status. None is sent twice.",
+		Help: "The requests of one trial that were refused, reset, timed out or got a wrong status. " +
+			"None is sent twice.",
 	}
 	LongestGap = record.Metric{
 		Name: "longest-gap", Unit: unit.Second, Better: vocab.Lower, CanBeZero: true,
