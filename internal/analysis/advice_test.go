@@ -32,6 +32,10 @@ func TestPicks(t *testing.T) {
 	fast, slow := worse("fast", -0.1), worse("slow", -0.5)
 	clear := []summary.Result{fast, slow, moreCPU("fast", 0.6), moreCPU("slow", 0.2)}
 	latency := record.LatencyP50.Metric().AsPrimary()
+	moreErrors := summarytest.As(record.Loss.Metric().AsPrimary(), fast)
+	moreErrors.Change, moreErrors.Difference = nil, &summary.Change{
+		Value: 0.25, Verdict: summary.Worse, Against: slow.Place,
+	}
 	encrypts := func(subject string, status vocab.Status) summary.Check {
 		return summary.Check{Subject: subject, Proves: vocab.Encryption, Status: status}
 	}
@@ -67,6 +71,9 @@ func TestPicks(t *testing.T) {
 		"a result is absent": {
 			results: clear, missing: []summary.Skip{{Scope: summary.Scope{Subject: "slow"}}},
 			want: []string{"fast", "fast", ""},
+		},
+		"the faster one has more errors": {
+			results: append([]summary.Result{moreErrors}, clear...), want: []string{"slow", "slow", ""},
 		},
 		"one fell to zero": {
 			results: []summary.Result{

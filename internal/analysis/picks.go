@@ -18,7 +18,8 @@ func picks(s *summary.Summary) []summary.Pick {
 		return []summary.Pick{}
 	}
 	complete := lists.Filter(all, func(name string) bool {
-		return !slices.ContainsFunc(s.Missing, func(m summary.Skip) bool { return m.Subject == name })
+		return !slices.ContainsFunc(s.Missing, func(m summary.Skip) bool { return m.Subject == name }) &&
+			!failsMore(s, name, all)
 	})
 	answered := func(name string, about vocab.Feature, status vocab.Status) bool {
 		return slices.ContainsFunc(s.Checks, func(c summary.Check) bool {
@@ -35,16 +36,34 @@ func picks(s *summary.Summary) []summary.Pick {
 	return []summary.Pick{
 		choose(faultless, primary, summary.Pick{
 			Purpose: "general use", Rule: "least cost in the primary results, with no failed MTU or policy check",
-			Reason: "every subject failed a check or lacks results",
+			Reason: "every subject failed a check, lacks results or has more errors than another",
 		}),
 		choose(complete, cpuCosts(s), summary.Pick{
-			Purpose: "low resource use", Rule: "least CPU per unit of work", Reason: "every subject lacks results",
+			Purpose: "low resource use", Rule: "least CPU per unit of work",
+			Reason: "every subject lacks results or has more errors than another",
 		}),
 		choose(encrypting, primary, summary.Pick{
 			Purpose: "encryption", Rule: "least cost in the primary results, with encryption proven by the check",
 			Reason: unproven,
 		}),
 	}
+}
+
+// failsMore reports whether a primary result shows more faults for a subject than for one of the others.
+// It may well be the fastest, as a server is that refuses what it should have worked on.
+func failsMore(s *summary.Summary, name string, others []string) bool {
+	return slices.ContainsFunc(s.Results, func(r summary.Result) bool {
+		if !r.Primary || !r.CountsFaults() || r.Subject == r.Difference.Against.Subject {
+			return false
+		}
+		worse, better := r.Subject, r.Difference.Against.Subject
+		if r.Difference.Verdict == summary.Better {
+			worse, better = better, worse
+		} else if r.Difference.Verdict != summary.Worse {
+			return false
+		}
+		return worse == name && slices.Contains(others, better)
+	})
 }
 
 // pickable names the subjects that have results, less the bare hosts where others have pods.

@@ -20,7 +20,8 @@ func warnRateCapped(d *data) []summary.Warning {
 			scope.Metric = string(x.metric.Name)
 			found = append(found, warning("rate-capped", scope,
 				"the load was offered at a fixed rate, so %s only shows whether a subject kept up; "+
-					"compare latency, loss and CPU, or lift the limit: leave offered= out, or for dns and url= give offered=max",
+					"compare latency, loss and CPU, or lift the limit: "+
+					"leave offered= out, or for dns and url= give offered=max",
 				x.metric.Name))
 		}
 	}

@@ -38,6 +38,9 @@ var sections = []string{"subjects", "workloads", "checks", "suites"}
 func listedKeys(decls ...[]param.Decl) []listedKey {
 	var keys []listedKey
 	for _, d := range slices.Concat(decls...) {
+		for _, v := range d.DefaultsBeside {
+			d.Help += "; with " + d.Beside + ", by default " + v.String()
+		}
 		keys = append(keys, listedKey{d.Name, d.Type, d.Help, d.Choices, d.Words, d.Defaults, d.Required})
 	}
 	return keys

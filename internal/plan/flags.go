@@ -81,6 +81,9 @@ func asEntry(n *node, m *mistakes) *node {
 		value.text = strings.TrimSpace(text)
 		if strings.HasPrefix(value.text, "[") {
 			if value = from.parse(text, m); value == nil {
+				if strings.Contains(text, "${") {
+					m.addf(n.at, `in a list, write ${NAME} as $NAME, or put its item in quotes`)
+				}
 				return
 			}
 		}

@@ -57,7 +57,7 @@ func (b *builder) checkCoverage(paths []vocab.Path) {
 	}
 	pathsApply := slices.ContainsFunc(cells, func(c record.Cell) bool {
 		return c.Path != vocab.NoPath && !b.plan.Subject(c.Subject).Bare
-	})
+	}) || slices.ContainsFunc(b.plan.Workloads, func(w Workload) bool { return w.Aims != nil })
 	for i, s := range b.plan.Subjects {
 		if s.Named && len(s.Needs.Capabilities) == 0 {
 			b.addf(b.subjects[i].at, "nothing in this run can be measured on %s%s", s.Name, b.firstReason(s.Name))

@@ -20,6 +20,14 @@ func (b *builder) planProfiles() {
 				Workload: w.ID, Kind: w.Kind, Profile: true, Reason: "it would show " + other,
 			})
 		}
+		for _, c := range w.Cells {
+			if b.plan.Record.Explain && w.Aims != nil {
+				b.plan.Skips = append(b.plan.Skips, record.Skip{
+					Subject: c.Subject, Workload: w.ID, Kind: w.Kind, Profile: true,
+					Reason: "tare runs only the client, whose profile cannot say where the server's time goes",
+				})
+			}
+		}
 	}
 	for i := range b.plan.Subjects {
 		s := &b.plan.Subjects[i]
@@ -52,8 +60,9 @@ func (w Workload) otherWork() string {
 	return ""
 }
 
-// HasEndpoints reports whether the workload's load is made on the subject's nodes, and not by tare itself.
-func (w Workload) HasEndpoints() bool { return w.Loads != vocab.ControlPlane }
+// HasEndpoints reports whether the workload runs on the subject's nodes: its load
+// is not made by tare itself, nor answered by a server that tare cannot see.
+func (w Workload) HasEndpoints() bool { return w.Loads != vocab.ControlPlane && w.Aims == nil }
 
 // IdleBeforeProfile is the slice before each profiled trial that shows what the nodes do anyway.
 func (w Workload) IdleBeforeProfile() time.Duration { return w.LoadTime() / 4 }

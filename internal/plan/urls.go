@@ -21,6 +21,12 @@ func (b *builder) subjectsHaveURLs() bool {
 	})
 }
 
+// isSubjectsURL reports whether a parameter only says that each subject has its URL, which no label needs to.
+func isSubjectsURL(name string, params param.Values) bool {
+	url, has := workload.URLKey.Lookup(params)
+	return has && name == workload.URLKey.Name() && url == workload.URL{}
+}
+
 // shareURL points a workload at the subjects' URLs, where any has one. A whole URL of the
 // workload's goes to the subjects that have none, so that no label names a server that was not loaded.
 func (b *builder) shareURL(entry *node, decls []param.Decl, axes []axis) []axis {

@@ -113,7 +113,8 @@ func expand(kind workload.Kind, decls []param.Decl, given []param.Values) ([]par
 func (b *builder) identify(kind string, decls []param.Decl, params param.Values, swept []string) (string, []string) {
 	id, shown := kind, []string(nil)
 	for _, name := range notable(decls, params, swept).Names() {
-		if decl, _ := param.Find(decls, name); decl.Structure != nil && !decl.IsProgram {
+		decl, _ := param.Find(decls, name)
+		if decl.Structure != nil && !decl.IsProgram || isSubjectsURL(name, params) {
 			continue
 		}
 		value := params[name]

@@ -84,6 +84,12 @@ func (r Result) Comparison() *Change {
 	return r.Difference
 }
 
+// CountsFaults reports whether the result is of things that should not happen at all, such as errors,
+// and has a baseline. No ratio can weigh its change against those of other results.
+func (r Result) CountsFaults() bool {
+	return r.Difference != nil && r.Better == vocab.Lower && (r.Unit == unit.Ratio || r.Unit == unit.Count)
+}
+
 // RelativeChange returns the result's change as a fraction of its baseline, or nil.
 // A score that can be zero is compared by difference, and must not thereby drop out of grades and picks.
 func (r Result) RelativeChange() *Change {

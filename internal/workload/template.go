@@ -47,8 +47,9 @@ func (t Template) Fill(escape func(string) string) (text string, secrets []strin
 	return text, secrets, err
 }
 
-var secretName = regexp.MustCompile(`(?i)token|secret|passw|credential|signature|authoriz|authentic|cookie|session|jwt` +
-	`|(api|access|private)[-_]?key|(^|[-_])(auth|sig|pass|pwd)($|[-_])|(^|(subscription|functions?)[-_])key$`)
+var secretName = regexp.MustCompile(`(?i)token|secret|passw|credential|signature|cookie|session|jwt` +
+	`|authoriz|authentic|(api|access|private)[-_]?key` +
+	`|(^|[-_])(auth|sig|pass|pwd)($|[-_])|(^|(subscription|functions?)[-_])key$`)
 
 // CheckNotSecret refuses a value that is written out under a name that usually holds a secret.
 func CheckNotSecret(what, name, separator string, value Template) error {

@@ -211,8 +211,8 @@ func TestURLThatCannotWorkSaysWhyBeforeAnyLoad(t *testing.T) {
 		"url=http://SHOP:8443/":                               "wants https://",
 		"url=https://SHOP:8443/," + toShop:                    "give that CA's file as ca=",
 	} {
-		if c := runWithSecret(t, s.subject("host", ""), s.workload(params)).exits(1,
-			want).hides(shopSecret); c.runFile() != "" {
+		c := runWithSecret(t, s.subject("host", ""), s.workload(params)).exits(1, want).hides(shopSecret)
+		if c.runFile() != "" {
 			t.Errorf("it measured all the same: %s", c)
 		}
 	}
@@ -262,10 +262,10 @@ spec:
 `
 
 const shopService = `---
-{
-	apiVersion: v1, kind: Service, metadata: {name: %s},
-		spec: {selector: {app: shop}, ports: [{port: %d, targetPort: %d}]},
-}
+apiVersion: v1
+kind: Service
+metadata: {name: %s}
+spec: {selector: {app: shop}, ports: [{port: %d, targetPort: %d}]}
 `
 
 func TestURLsOfAClusterAreCompared(t *testing.T) {
@@ -293,9 +293,8 @@ func TestURLsOfAClusterAreCompared(t *testing.T) {
 		return runWithSecret(t, args...).hides(shopSecret)
 	}
 
-	c := run("https://front", "http://tardy", "http://shaky").exits(3,
-		"slow sends GET http://tardy.").leavesNothing(cluster)
-	r := c.summary()
+	c := run("https://front", "http://tardy", "http://shaky")
+	r := c.exits(3, "slow sends GET http://tardy.").leavesNothing(cluster).summary()
 	if strings.Contains(c.stderr.String(), "pods server") {
 		t.Errorf("it made a server pod: %s", c)
 	}
@@ -306,6 +305,7 @@ func TestURLsOfAClusterAreCompared(t *testing.T) {
 		flaky.Difference.Verdict != summary.Worse || r.result("slow", "http", "errors").Value != 0 {
 		t.Errorf("every fourth reply is a 503, which reads as %v, %+v", flaky.Value, flaky.Difference)
 	}
+	tare(t, "report", c.runFile()).exits(0).prints("flaky has more HTTP errors")
 	for _, format := range []string{"text", "json", "html", "markdown", "csv", "junit"} {
 		tare(t, "report", "--redact", "--format", format, c.runFile()).exits(0).
 			hides(namespace, "tardy", "shaky", "tare.test", dir)

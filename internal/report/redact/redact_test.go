@@ -41,6 +41,8 @@ func private() *summary.Summary {
 		option{"server", "acme-db", param.HostName}, option{"dir", "/mnt/acme data", param.FilePath})
 	configure(&s.Subjects[2], option{"context", arn, param.ClusterName},
 		option{"node-selector", "team=acme-pay", param.Labels}, option{"client-selector", "acme-gpu", param.Labels},
+		option{"url", "https://acme-bot:$PASSWORD@acme-shop:8443/cart?tenant=acme-7", param.URL},
+		option{"headers", "X-Tenant: acme <8>", param.Headers}, option{"host", "host: acme-front", param.Headers},
 		option{"pod-template", "acme/pod.yaml", param.FilePath})
 	configure(&s.Subjects[3], option{"context", "acme-prod", param.ClusterName},
 		option{"client-node", "acme-n1", param.NodeName}, option{"mtu", "9000", ""},

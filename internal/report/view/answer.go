@@ -160,6 +160,10 @@ func (v *View) sentence(results []summary.Result) Cell {
 // largest gain, or else the largest of two kinds of workload.
 func headline(results []summary.Result) []summary.Result {
 	worse := slices.SortedStableFunc(slices.Values(withVerdict(results, summary.Worse)), largestFirst)
+	// More errors come before any loss of speed.
+	if i := slices.IndexFunc(worse, summary.Result.CountsFaults); i > 0 {
+		worse[0], worse[i] = worse[i], worse[0]
+	}
 	better := slices.SortedStableFunc(slices.Values(withVerdict(results, summary.Better)), largestFirst)
 	if len(worse) > 0 && len(better) > 0 {
 		return []summary.Result{worse[0], better[0]}

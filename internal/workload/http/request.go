@@ -106,9 +106,6 @@ func (h *headers) UnmarshalJSON(data []byte) error {
 	slices.SortStableFunc(all, func(a, b httpload.Header) int { return strings.Compare(a.Name, b.Name) })
 	*h = headers{}
 	for _, header := range all {
-		if err := header.Check(); err != nil {
-			return err
-		}
 		*h = append(*h, header.Name+": "+header.Value)
 	}
 	return nil
@@ -118,7 +115,9 @@ func (h headers) check() error {
 	hosts := 0
 	for _, line := range h {
 		name, value, _ := strings.Cut(line, ": ")
-		if err := workload.CheckNotSecret("the header", name, ": ", workload.Template(value)); err != nil {
+		err := cmp.Or(httpload.Header{Name: name, Value: value}.Check(),
+			workload.CheckNotSecret("the header", name, ": ", workload.Template(value)))
+		if err != nil {
 			return err
 		}
 		if name == "Host" {

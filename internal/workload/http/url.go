@@ -106,7 +106,7 @@ func (l urlLoad) describe() (workload.Description, error) {
 	for i, m := range p.Metrics {
 		switch m.Name {
 		case requests.Errors: // A server that fails fast must not pass for a fast one.
-			p.Metrics[i].Primary = true
+			p.Metrics[i].Primary, p.Metrics[i].IsAmount = true, true
 		case requests.CPUClient:
 			p.Metrics[i].Help = "The load generator's CPU time for each good reply. The server's is not measured."
 		}

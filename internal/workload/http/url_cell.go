@@ -117,8 +117,8 @@ func (c *urlCell) wrongReply(tries int) error {
 	case status >= 500:
 		advice = "check the server and its backends"
 	}
-	return fmt.Errorf("none of %d tries got the status %v, and at the last %s answered %d; %s, or expect it with status=%[4]d",
-		tries, c.request.statuses, to, status, advice)
+	return fmt.Errorf("none of %d tries got the status %v, and at the last %s answered %d; "+
+		"%s, or expect it with status=%[4]d", tries, c.request.statuses, to, status, advice)
 }
 
 // withoutQuery leaves out the parts of a redirect that often hold a token.
