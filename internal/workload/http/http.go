@@ -27,11 +27,10 @@ var (
 	offeredKey   = requests.OfferedKey.Default(requests.Max).DefaultBeside(workload.URLKey, modestRate)
 	keepAliveKey = param.Switch("keep-alive", "reuse connections; off opens one for each request").Default(true)
 	tlsKey       = param.Switch("tls", "speak TLS 1.3").Default(false).DefaultBeside(workload.URLKey)
-	sizeKey      = param.Size("size", "bytes in each reply's body", 0,
-		8*unit.MiB).Default(unit.KiB).DefaultBeside(workload.URLKey)
-	serverKey = param.Choice("server", "what answers", workload.Builtin,
-		nginxProgram.Name).Default(workload.Builtin).
-		DefaultBeside(workload.URLKey)
+	sizeKey      = param.Size("size", "bytes in each reply's body", 0, 8*unit.MiB).Default(unit.KiB).
+			DefaultBeside(workload.URLKey)
+	serverKey = param.Choice("server", "what answers", workload.Builtin, nginxProgram.Name).Default(workload.Builtin).
+			DefaultBeside(workload.URLKey)
 )
 
 var engines = workload.Engines[load]{builtinEngine, wrkEngine}
