@@ -19,7 +19,9 @@ func idleAndLoaded(rounds int, carried float64, latency func(round int, loaded b
 	f.Plan.Subjects[0].Rated.Link, f.Plan.Precision = 100e6, 0.02
 	idle := *f.workload()
 	idle.ID, idle.Kind, idle.Concurrency = "rr", "rr", 1
-	idle.Metrics = []record.Metric{record.Rate.Metric().AsPrimary(), record.LatencyMean.Metric(), record.LatencyP50.Metric()}
+	idle.Metrics = []record.Metric{
+		record.Rate.Metric().AsPrimary(), record.LatencyMean.Metric(), record.LatencyP50.Metric(),
+	}
 	loaded := idle
 	loaded.ID, loaded.Idle, loaded.Params = "rr,beside=stream", "rr", param.Values{"beside": param.Text("stream")}
 	loaded.Metrics = append(slices.Clone(idle.Metrics), record.BackgroundThroughput.Metric())
@@ -137,7 +139,7 @@ func TestNoNodeIsBlamedForSeveralClients(t *testing.T) {
 			t.Nodes.Clients[0], t.Values[record.Throughput] = "e", 5e8
 		}
 	})
-	if nodes := f.summary(t).Nodes; nodes != nil {
+	if nodes := f.summary(t).Nodes; len(nodes) > 0 {
 		t.Errorf("got %+v", nodes)
 	}
 }

@@ -34,7 +34,8 @@ func (d *data) fanIns() []summary.FanIn {
 func (d *data) laggard(c *cell) *summary.Laggard {
 	clients := c.workload.Clients
 	trials := lists.Filter(c.trials, func(t trial) bool {
-		return len(t.Clients) == clients && t.Nodes != nil && len(t.Nodes.Clients) == clients && slices.Max(t.Clients) > 0
+		return len(t.Clients) == clients && t.Nodes != nil && len(t.Nodes.Clients) == clients &&
+			slices.Max(t.Clients) > 0
 	})
 	slowestIn := func(t trial) summary.Laggard {
 		i := slices.Index(t.Clients, slices.Min(t.Clients))

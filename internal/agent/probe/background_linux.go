@@ -30,14 +30,21 @@ func Fill(ctx context.Context, req BackgroundRequest, ready func(roundTrip time.
 	})
 }
 
-// awaitSpeed returns the longest round trip that TCP has seen meanwhile.
+// awaitSpeed returns the longest round trip that TCP has seen meanwhile. It also waits a while for the losses
+// of the stream's start to be made good, as the data that is held behind them would pass for later throughput.
 func awaitSpeed(ctx context.Context, fd sock.FD, req BackgroundRequest) (roundTrip time.Duration) {
 	const poll = 10 * time.Millisecond
-	lead := req.LeastLead
-	for began := time.Now(); time.Since(began) < lead && ctx.Err() == nil; time.Sleep(poll) {
-		if info, known := fd.Info(); known {
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(poll) {
+		info, known := fd.Info()
+		if known {
 			roundTrip = max(roundTrip, time.Duration(info.Rtt)*time.Microsecond)
-			lead = max(lead, min(leadTrips*roundTrip, req.MostLead))
+		}
+		lead := max(req.LeastLead, leadTrips*roundTrip)
+		if known && info.Sacked > 0 {
+			lead *= 3
+		}
+		if time.Since(began) >= min(lead, req.MostLead) {
+			break
 		}
 	}
 	return roundTrip

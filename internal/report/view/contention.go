@@ -82,7 +82,8 @@ func factor(c summary.Change) (size, interval string) {
 
 // idleRow is a row of the OverheadTable, or nil. It shows the primary results and the median latency.
 func (v *View) idleRow(r summary.Result) []Cell {
-	if !r.Primary && !slices.ContainsFunc(v.Backgrounds, func(b summary.Background) bool { return b.Scope == r.Scope() }) {
+	if !r.Primary && !slices.ContainsFunc(v.Backgrounds,
+		func(b summary.Background) bool { return b.Scope == r.Scope() }) {
 		return nil
 	}
 	row := cells(r.Place.String(), "idle", r.Label+" "+r.Metric)
@@ -101,7 +102,8 @@ func (v *View) fanInSentence(f summary.FanIn) Cell {
 		"and their fairness is %s.", unit.Format(r.Unit, f.Total), v.noun(r), unit.Format(r.Unit, f.Slowest),
 		unit.Format(r.Unit, f.Total/float64(f.Clients)), unit.Format(unit.Ratio, f.Fairness))
 	if l := f.Laggard; l != nil {
-		text += fmt.Sprintf(" In %d of %d trials the slowest was client %d, on %s.", l.Times, l.Trials, l.Client, l.Node)
+		text += fmt.Sprintf(" In %d of %d trials the slowest was client %d, on %s.",
+			l.Times, l.Trials, l.Client, l.Node)
 	}
 	return Cell{Lead: subjectName(f.Place()), Text: text, Notes: v.NotesOn(r)}
 }

@@ -30,7 +30,8 @@ func TestClientsAreSpreadOverNodesOtherThanTheServers(t *testing.T) {
 		if err := newChooser(b, c.nodes, nil).choose(); err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(lists.Map(b.moreClients, func(s *nodeSlot) string { return s.node }), " "); got != c.want {
+		if got := strings.Join(lists.Map(b.moreClients, func(s *nodeSlot) string { return s.node }),
+			" "); got != c.want {
 			t.Errorf("%v: got %s, want %s", c.options, got, c.want)
 		}
 		manifests, err := b.manifests()

@@ -55,7 +55,8 @@ func joinRedirected(_ context.Context, l *lab) error {
 		moved("redirect_neigh", server, forServer, sent), moved("redirect_peer", server, toServer, sent),
 		moved("redirect_neigh", l.client, fromServer, returned), moved("redirect_peer", l.client, toClients, returned))
 	l.expect(onlySameNode,
-		moved("redirect_peer", neighbour, forNeighbour, sent), moved("redirect_peer", l.client, fromNeighbour, returned))
+		moved("redirect_peer", neighbour, forNeighbour, sent),
+		moved("redirect_peer", l.client, fromNeighbour, returned))
 	return nil
 }
 

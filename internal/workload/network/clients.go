@@ -31,15 +31,16 @@ func (l load) describeClients(p *workload.Description) error {
 	case l.clients == 1:
 		return nil
 	case l.background.Runs():
-		return target.Unsupported("background= would fill the path of just one of the clients; leave out one of the two")
+		return target.Unsupported("background= would fill the path of just one of the clients; leave it out")
 	}
 	p.Needs.Clients = l.clients
 	p.Metrics = append(p.Metrics, record.Metric{
 		Name: slowestClient, Unit: p.Metrics[0].Unit, Better: vocab.Higher, Role: record.SlowestClient,
 		Words: "rate of the slowest * client", Help: "What the client that got least had in each trial.",
 	}, record.Metric{
-		Name: fairness, Unit: unit.Ratio, Better: vocab.Higher, Role: record.Fairness, Words: "fairness among * clients",
-		Help: "Jain's index of the clients' rates: 100% where all get the same, and 1/N where one of N gets all.",
+		Name: fairness, Unit: unit.Ratio, Better: vocab.Higher, Role: record.Fairness,
+		Words: "fairness among * clients",
+		Help:  "Jain's index of the clients' rates: 100% where all get the same, and 1/N where one of N gets all.",
 	})
 	p.Least = probe.Slice{Warmup: 100 * time.Millisecond, Duration: 500 * time.Millisecond}
 	if l.mode == probe.TCPStream { // One that loses its first packets may wait out a shorter slice.
