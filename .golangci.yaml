@@ -73,7 +73,7 @@ linters:
             tare/internal/agent/probe, tare/internal/agent/rpc, tare/internal/lists, tare/internal/local,
             tare/internal/param, tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/text,
             tare/internal/tool, tare/internal/unit, tare/internal/vocab, tare/internal/workload$,
-            tare/internal/workload/requests, tare/internal/workload/toolrun]
+            tare/internal/workload/background, tare/internal/workload/requests, tare/internal/workload/toolrun]
         kubeapi: # reaches a cluster through the contract and the pod toolkit
           files: ["**/internal/workload/kubeapi/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,

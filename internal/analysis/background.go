@@ -33,12 +33,17 @@ func (d *data) backgrounds() []summary.Background {
 	var all []summary.Background
 	for _, c := range d.cells {
 		latency, stream := c.seriesIn(record.MedianLatency), c.seriesIn(record.BackgroundRate)
-		if latency != nil && stream != nil && latency.underLoad != nil {
-			all = append(all, summary.Background{
-				Scope: latency.scope(),
-				Idle:  latency.underLoad.against.value(), Loaded: latency.value(), Throughput: stream.value(),
-			})
+		if latency == nil || stream == nil || latency.underLoad == nil {
+			continue
 		}
+		b := summary.Background{
+			Scope: latency.scope(),
+			Idle:  latency.underLoad.against.value(), Loaded: latency.value(), Throughput: stream.value(),
+		}
+		if mean := c.seriesIn(record.MeanLatency); mean != nil && mean.underLoad != nil {
+			b.IdleMean, b.LoadedMean = mean.underLoad.against.value(), mean.value()
+		}
+		all = append(all, b)
 	}
 	return all
 }
@@ -49,7 +54,7 @@ func warnWeakBackground(d *data) []summary.Warning {
 	var found []summary.Warning
 	for _, c := range d.cells {
 		x, link := c.seriesIn(record.BackgroundRate), float64(c.subject.Rated.Link)
-		if x == nil || link == 0 || c.path == vocab.SameNode {
+		if x == nil {
 			continue
 		}
 		carried, rated := unit.Format(x.metric.Unit, x.value()), unit.Format(x.metric.Unit, link)
@@ -58,6 +63,11 @@ func warnWeakBackground(d *data) []summary.Warning {
 		})
 		switch {
 		case isTold:
+		case c.path == vocab.SameNode || c.subject.Lab && link == 0:
+			found = append(found, warning(code, c.scope(),
+				"this path has no link with a rate for the background to fill, so the two loads compete for a CPU; "+
+					"measure between nodes, and in the lab give the subject link="))
+		case link == 0:
 		case x.value() < full*link:
 			found = append(found, warning(code, c.scope(),
 				"the background carried only %s on a link of %s, so unless the requests took the rest, the link was "+

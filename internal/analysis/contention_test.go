@@ -77,6 +77,16 @@ func TestABackgroundIsHeldAgainstTheLink(t *testing.T) {
 	}
 }
 
+func TestALabWithNoLinkHasNothingToFill(t *testing.T) {
+	for _, isLab := range []bool{true, false} {
+		f := idleAndLoaded(8, 9e9, fiftyfold)
+		f.Plan.Subjects[0].Lab, f.Plan.Subjects[0].Rated.Link = isLab, 0
+		if s := f.summary(t); hasWarning(s, "weak-background") != isLab {
+			t.Errorf("in the lab (%v): %+v", isLab, s.Warnings)
+		}
+	}
+}
+
 func TestTheIdleBaselineGoesOnForAsLongAsItsLoadNeedsIt(t *testing.T) {
 	unsettled := func(round int, loaded bool) float64 {
 		if loaded {

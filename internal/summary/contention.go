@@ -8,6 +8,9 @@ type Background struct {
 	Idle       float64 `json:"idle"`
 	Loaded     float64 `json:"loaded"`
 	Throughput float64 `json:"throughput"`
+	// IdleMean and LoadedMean show the rare long waits that a median hides.
+	IdleMean   float64 `json:"idle-mean,omitempty"`
+	LoadedMean float64 `json:"loaded-mean,omitempty"`
 }
 
 // A FanIn says how several clients shared one server in a cell.

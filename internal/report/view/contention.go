@@ -55,6 +55,10 @@ func (v *View) backgroundSentence(b summary.Background) Cell {
 	if r.Change != nil && r.Change.Verdict == summary.Inconclusive {
 		text += ", which is not settled"
 	}
+	if b.LoadedMean*b.Idle > 2*b.Loaded*b.IdleMean {
+		text += fmt.Sprintf(". Some requests wait far longer: the mean is %s, against %s",
+			unit.Format(unit.Second, b.LoadedMean), unit.Format(unit.Second, b.IdleMean))
+	}
 	text += fmt.Sprintf(". The background carried %s.", unit.Format(unit.BitsPerSecond, b.Throughput))
 	return Cell{Lead: subjectName(b.Place()), Text: text, Notes: v.NotesOn(r)}
 }
