@@ -32,6 +32,7 @@ func (d *data) fanIns() []summary.FanIn {
 // laggard finds a client that is the slowest in most trials and more often than chance allows,
 // and that is then usually behind the typical client by more than a slow node must be.
 func (d *data) laggard(c *cell) *summary.Laggard {
+	const risk = 0.05
 	clients := c.workload.Clients
 	trials := lists.Filter(c.trials, func(t trial) bool {
 		return len(t.Clients) == clients && t.Nodes != nil && len(t.Nodes.Clients) == clients &&
@@ -47,7 +48,7 @@ func (d *data) laggard(c *cell) *summary.Laggard {
 			others := slices.Sorted(slices.Values(t.Clients))
 			return math.Log(others[clients/2] / others[0])
 		}))
-		if 2*len(own) > len(trials) && chance < primaryRisk && behind > d.leastSlowness() {
+		if 2*len(own) > len(trials) && chance < risk && behind > d.leastSlowness() {
 			found := slowestIn(own[0])
 			found.Times, found.Trials = len(own), len(trials)
 			return &found
