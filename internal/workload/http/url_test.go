@@ -105,7 +105,8 @@ func TestWhatIsSent(t *testing.T) {
 		"workload http,url=http://HOST,method=put": "PUT / HTTP/1.1|Host: HOST|Content-Length: 0||",
 		"workload http,url=http://HOST,body-file=" + p.file("\ufeff\x00"): "POST / HTTP/1.1|Host: HOST|" +
 			"Content-Length: 4||\ufeff\x00",
-		"workload http,url=http://HOST,headers=Host: shop":                                              "GET / HTTP/1.1|Host: shop||",
+		"workload http,url=http://HOST,headers=Host: shop": "GET / HTTP/1.1|Host: shop||",
+
 		`workload http,url=http://HOST,headers=[x-count: 7, "Host:shop", Authorization: Bearer $TOKEN]`: withHeaders,
 		"suite workloads:\n- kind: http\n  url: http://HOST\n  headers:\n    X-Count: 7\n    Host: shop\n" +
 			"    Authorization: Bearer ${TOKEN}\n": withHeaders,
@@ -153,7 +154,7 @@ func TestBadRequestsAreRefusedWithoutTheirSecrets(t *testing.T) {
 		{"login would be saved", "workload http,url=http://me:hunter@HOST"},
 		{"login would be saved", "workload http,url=http://hunter@HOST"},
 		{"login would be saved", "suite workloads: [{kind: http, url: 'http://me:hunter$X@HOST'}]"},
-		{"login would be saved", "subject ssh,client=one,url=http://a:hunter@HOST", "subject ssh,client=two", "baseline x"},
+		{"login would be saved", "subject ssh,client=one,url=http://a:hunter@HOST", "subject ssh", "baseline x"},
 		{"want a host", "workload http,url=http://me:hunter/2@HOST"},
 		{"want a host", "workload http,url=http://$TOKEN/"},
 		{"want a URL", "workload http,url=me:hunter@HOST"},
