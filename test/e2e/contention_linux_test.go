@@ -88,7 +88,7 @@ func TestSSHFindsTheClientThatIsHeldBack(t *testing.T) {
 	r := measure(t, append(args, "--yes", "--rounds", "6", "--workload",
 		"tcp-stream,clients=2,duration=500ms,warmup=200ms")...)
 	r.sharesAre("metal", 2, "three", 20e6, 5e6)
-	redacted := tare(t, "report", "--redact", r.c.runFile()).exits(0).prints("the slowest was client 2")
+	redacted := tare(t, "report", "--redact", r.c.runFile()).exits(0).prints("slowest-client", "host-2.")
 	if strings.Contains(redacted.stdout.String(), "three") {
 		t.Errorf("a host's name is shown: %s", redacted)
 	}
