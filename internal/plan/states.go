@@ -14,7 +14,11 @@ import (
 
 // This file plans subjects that need the machines, which they share, in different states.
 
-const defaultSwitchTimeout = 2 * time.Minute
+const (
+	defaultSwitchTimeout = 2 * time.Minute
+	// sharedReason says why a subject's Description asks for a permission.
+	sharedReason = "its options change what all tenants share"
+)
 
 var (
 	switchKey = param.Program("switch", "a program that puts shared machines into this subject's state",
@@ -127,7 +131,7 @@ func (b *builder) checkStates() {
 		} else if s.Tours() && len(b.plan.States()) > 1 {
 			b.addf(at, "pairs=all cannot be in a run that switches between states; give a number of pairs")
 		}
-		b.demand(s, at, s.Description.Allow, "its options change what all tenants share")
+		b.demand(s, at, s.Description.Allow, sharedReason)
 		if s.Switch.Program != nil {
 			b.demand(s, at, target.Disruptive, "a switch changes machines that others use")
 		}

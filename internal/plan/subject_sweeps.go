@@ -27,11 +27,15 @@ type combination struct {
 	sweep record.Sweep
 }
 
-// optionsOf returns nil for an entry whose kind is unknown.
-func (b *builder) optionsOf(entry *node) []param.Decl {
-	kind, known := lists.Find(b.Subjects, func(k target.Kind) bool {
+func (b *builder) kindOf(entry *node) (kind target.Kind, known bool) {
+	return lists.Find(b.Subjects, func(k target.Kind) bool {
 		return strings.EqualFold(k.Name, strings.TrimSpace(entry.get("kind").text))
 	})
+}
+
+// optionsOf returns nil for an entry whose kind is unknown.
+func (b *builder) optionsOf(entry *node) []param.Decl {
+	kind, known := b.kindOf(entry)
 	if !known {
 		return nil
 	}
@@ -39,14 +43,36 @@ func (b *builder) optionsOf(entry *node) []param.Decl {
 }
 
 // applyEverySubject gives each option to the subjects whose kind has it, and that do not set it themselves.
-func (b *builder) applyEverySubject(entries []*node) {
+func (b *builder) applyEverySubject(entries []*node, names []string) {
 	for _, f := range b.everySubject(b.root) {
-		for _, entry := range entries {
-			if _, takes := param.Find(b.optionsOf(entry), f.key); takes && entry.get(f.key) == nil {
-				entry.set(f)
+		for i, entry := range entries {
+			if _, takes := param.Find(b.optionsOf(entry), f.key); !takes || entry.get(f.key) != nil {
+				continue
 			}
+			if value, lacking := b.lacksPermission(*entry, f); lacking != "" && f.value.implied {
+				b.plan.Skips = append(b.plan.Skips, record.Skip{
+					Subject: names[i] + "," + f.key + "=" + value, Reason: sharedReason +
+						", so it needs --allow " + string(lacking),
+				})
+				continue
+			}
+			entry.set(f)
 		}
 	}
+}
+
+// lacksPermission returns the first of an option's values with which the entry needs what was not allowed.
+func (b *builder) lacksPermission(entry node, option field) (value string, lacking target.Permission) {
+	kind, _ := b.kindOf(&entry)
+	for _, item := range option.value.each() {
+		entry.set(field{option.key, option.at, item})
+		options, _ := readSingle(&entry, b.optionsOf(&entry), nil, new(mistakes)) // Mistakes are reported later.
+		if d, err := kind.Describe(options); err == nil && d.Remote && d.Allow != "" &&
+			!slices.Contains(b.plan.allowed, d.Allow) {
+			return item.text, d.Allow
+		}
+	}
+	return "", ""
 }
 
 // everySubject returns a layer's options for every subject, and refuses those that no kind has.

@@ -37,7 +37,7 @@ func (b *builder) readSubjects() {
 		names[i] = nameOf(entry, entries)
 	}
 	b.applyImage(entries)
-	b.applyEverySubject(entries)
+	b.applyEverySubject(entries, names)
 	for i, entry := range entries {
 		if names[i] == "" || strings.ContainsFunc(names[i], unicode.IsControl) {
 			b.addf(entry.at, "name %q: want printable text", names[i])

@@ -45,7 +45,7 @@ var studies = []study{
 	},
 	{name: "underlay", anywhere: "tcp-rr tcp-stream redis", onSecond: true},
 	{
-		name: "cni", anywhere: "tcp-stream udp-stream http-download ftp scp", needKernel: "ipsec",
+		name: "cni", anywhere: "tcp-stream udp-stream http-download ftp scp tcp-rr tcp-crr", needKernel: "ipsec",
 		inLab: func(r report) {
 			for _, subject := range []string{"host", "routed", "bridge", "vxlan", "ebpf"} {
 				r.answers(subject, "mtu", "yes")
@@ -55,11 +55,13 @@ var studies = []study{
 			r.answers("wireguard-go", "encryption", "yes")
 			r.losesOver(0.2, "vxlan-1500/pod", "tcp-stream", "throughput")
 			r.losesOver(0.5, "wireguard-go/pod", "tcp-stream", "throughput")
+			r.losesOver(0.5, "wireguard-go/service", "tcp-rr", "rate")
 		},
 		onCluster: func(r report) {
 			r.answers("c", "mtu", "yes")
 			r.answers("c", "encryption", "no")
 			r.answers("c", "policy-ingress", "no")
+			r.result("c/service", "tcp-crr", "rate")
 		},
 	},
 	{

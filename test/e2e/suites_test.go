@@ -11,6 +11,7 @@ import (
 
 	"tare/internal/summary"
 	"tare/internal/testenv"
+	"tare/internal/testenv/testcluster"
 )
 
 func TestSuitesPrintFitTheSchemaAndPlan(t *testing.T) {
@@ -34,7 +35,7 @@ func TestSuitesPrintFitTheSchemaAndPlan(t *testing.T) {
 		}
 		return resolved.Validate(document)
 	}
-	for _, study := range studies {
+	for _, study := range append([]study{{name: "services"}}, studies...) {
 		text := tare(t, "list", "suites", study.name).exits(0).stdout.String()
 		if err := validate(text); err != nil || !strings.HasPrefix(text, "# ") {
 			t.Errorf("%s: %v", study.name, err)
@@ -43,6 +44,8 @@ func TestSuitesPrintFitTheSchemaAndPlan(t *testing.T) {
 		if plan := decodeJSON[struct{ Longest float64 }](t, dry.stdout.String()); plan.Longest > 540 {
 			t.Errorf("%s is planned to take %v s", study.name, plan.Longest)
 		}
+	}
+	for _, study := range studies {
 		tare(t, "run", study.name, "--profile", "published", "--dry-run").exits(0).prints("Expected time: ")
 	}
 	for _, text := range []string{"budgt: 1m", "subjects: [{kind: vxlan, mut: 1}]",
@@ -71,4 +74,25 @@ func TestTheFlawsOfAPublishedStudyAreFound(t *testing.T) {
 			t.Errorf("faster-than-baseline is wrong for %s at %v", x.Scope(), x.Value)
 		}
 	}
+}
+
+func TestTheSuiteServices(t *testing.T) {
+	t.Parallel()
+	needLab(t)
+	measures := func(r report, place string) {
+		r.result(place, "tcp-crr", "rate")
+		r.result(place, "tcp-rr,background=tcp-stream", "background-throughput")
+	}
+	lab := everyTrialWorked(tare(t, "run", "services", "--rounds", "1", "--format", "json"))
+	if measures(lab, "routed,balancer=chain,services=5000/service"); len(lab.Curves) == 0 {
+		t.Errorf("no curve: %s", lab.c)
+	}
+
+	c := testcluster.Second(t)
+	r := everyTrialWorked(kubeRun(t, c, "services=20", "services", "--rounds", "1", "--allow", "disruptive,cluster-wide").
+		start().wait().leavesNothing(c))
+	measures(r, "k/service")
+	r.result("k/service", "rollout", "failed-requests")
+	kubeRun(t, c, "", "services", "--dry-run", "--format", "text", "--allow", "disruptive").start().wait().exits(0).
+		prints("Skipped: k,services=500: ", "--allow cluster-wide", "rollout: about")
 }

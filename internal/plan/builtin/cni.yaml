@@ -1,5 +1,5 @@
-# Choosing a CNI: speed, resource use, MTU, encryption and policy. After Alexis
-# Ducastel's benchmark of April 2019, on bare metal at 10 Gbit/s and MTU 9000.
+# Choosing a CNI: speed, Services, resource use, MTU, encryption and policy. After
+# Alexis Ducastel's benchmark of April 2019, on bare metal at 10 Gbit/s and MTU 9000.
 #
 #   tare run cni                                # in the lab; as root for eBPF and encryption
 #   tare run cni --context calico --context cilium --allow disruptive,privileged
@@ -23,6 +23,9 @@ workloads:
   - {kind: http-download}
   - {kind: ftp}
   - {kind: scp}
+  # The study has no requests and no Service, and so cannot tell two proxies apart.
+  - {kind: tcp-rr, paths: [pod, service]}
+  - {kind: tcp-crr, paths: [pod, service]}
 budget: 8m
 
 on-clusters:
@@ -31,6 +34,14 @@ on-clusters:
     Each cluster's host network stands for bare metal, and for a node with no CNI. HTTP, FTP and
     SCP run where the subjects' image has their programs.
   paths: [host, pod]
+  workloads:
+    - {kind: tcp-stream}
+    - {kind: udp-stream}
+    - {kind: http-download}
+    - {kind: ftp}
+    - {kind: scp}
+    - {kind: tcp-rr, paths: [host, pod, service]}
+    - {kind: tcp-crr, paths: [host, pod, service]}
 
 profiles:
   # Runs as long as the study's, and with its tools where they are installed.
