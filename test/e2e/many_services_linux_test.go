@@ -16,7 +16,8 @@ import (
 
 // countRules prints how many idle Services of a namespace a node's proxy looks through, in either mode.
 const countRules = `{ iptables-save -t nat | grep '^-A KUBE-SERVICES'
-	nft list map ip kube-proxy service-ips; } 2>/dev/null | grep -o "$0/tare-[a-z0-9]*-[0-9]*-idle-[0-9]*" | sort -u | wc -l`
+	nft list map ip kube-proxy service-ips; } 2>/dev/null |
+	grep -o "$0/tare-[a-z0-9]*-[0-9]*-idle-[0-9]*" | sort -u | wc -l`
 
 func TestIdleServicesAreInTheNodesRulesForTheirOwnTrialsAlone(t *testing.T) {
 	t.Parallel()

@@ -89,8 +89,8 @@ func TestTheSuiteServices(t *testing.T) {
 	}
 
 	c := testcluster.Second(t)
-	r := everyTrialWorked(kubeRun(t, c, "services=20", "services", "--rounds", "1", "--allow", "disruptive,cluster-wide").
-		start().wait().leavesNothing(c))
+	run := kubeRun(t, c, "services=20", "services", "--rounds", "1", "--allow", "disruptive,cluster-wide")
+	r := everyTrialWorked(run.start().wait().leavesNothing(c))
 	measures(r, "k/service")
 	r.result("k/service", "rollout", "failed-requests")
 	kubeRun(t, c, "", "services", "--dry-run", "--format", "text", "--allow", "disruptive").start().wait().exits(0).
