@@ -114,11 +114,12 @@ func (c *command) exits(code int, texts ...string) *command {
 	return c
 }
 
-// prints fails the test unless standard output holds each of the texts.
+// prints fails the test unless standard output holds each of the texts. A line may have been wrapped within one.
 func (c *command) prints(texts ...string) *command {
 	c.t.Helper()
+	unwrapped := strings.Join(strings.Fields(c.stdout.String()), " ")
 	for _, text := range texts {
-		if !strings.Contains(c.stdout.String(), text) {
+		if !strings.Contains(c.stdout.String(), text) && !strings.Contains(unwrapped, text) {
 			c.t.Errorf("standard output lacks %q: %s", text, c)
 		}
 	}

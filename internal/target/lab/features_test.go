@@ -72,7 +72,7 @@ func TestInvalidSubjectsAreRefusedWithTheReason(t *testing.T) {
 func TestDescriptions(t *testing.T) {
 	for text, holds := range map[string]func(target.Description) bool{
 		"host":  func(p target.Description) bool { return p.Bare && len(p.Paths) == 1 },
-		"vxlan": func(p target.Description) bool { return !p.Bare && len(p.Paths) == 4 && p.Note == "" },
+		"vxlan": func(p target.Description) bool { return !p.Bare && len(p.Paths) == 5 && p.Note == "" },
 		"host,link=400Mbit": func(p target.Description) bool {
 			return p.Rated.Link == 400e6 && p.Duration == 100*time.Millisecond
 		},

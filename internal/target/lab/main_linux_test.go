@@ -44,10 +44,11 @@ func TestMain(m *testing.M) {
 func openLab(t *testing.T, text string) *subject {
 	t.Helper()
 	spec := specOf(text)
-	spec.Needs.Paths = vocab.Paths()
-	if _, err := spec.describe(); err != nil {
+	description, err := spec.describe()
+	if err != nil {
 		t.Fatal(err)
 	}
+	spec.Needs.Paths = description.Paths
 	s, err := open(t.Context(), text, spec)
 	if errors.Is(err, errors.ErrUnsupported) {
 		testenv.Lack(t, "lab", err.Error())

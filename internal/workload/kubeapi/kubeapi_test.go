@@ -77,6 +77,9 @@ func TestMeaningIsDeclared(t *testing.T) {
 		"latency-p99": "p99 * latency", "latency-p99.9": "p99.9 * latency",
 	}
 	for _, kind := range Kinds() {
+		if kind.Name == rolloutKind().Name {
+			continue // It measures the network, and not the control plane.
+		}
 		if want := map[string]string{"api": "API"}[kind.Name]; kind.Noun != want {
 			t.Errorf("%s has the noun %q, want %q", kind.Name, kind.Noun, want)
 		}
