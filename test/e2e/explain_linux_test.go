@@ -94,15 +94,19 @@ func TestExplainNamesWhatWasPlantedInTheLab(t *testing.T) {
 func TestExplainNamesADisksEncryptionAndCompareExplainsTwoRuns(t *testing.T) {
 	needLab(t)
 	testenv.Root(t)
-	run := func(disk string) string {
-		return measure(t, "--explain", "--rounds", "8", "--subject", "node=host,disk="+disk,
-			"--workload", "disk,pattern=read,block=1MiB,size=16MiB,duration=100ms,warmup=20ms").c.runFile()
+	run := func(subjects ...string) report {
+		return measure(t, append(subjects, "--explain", "--rounds", "8",
+			"--workload", "disk,pattern=read,block=1MiB,size=16MiB,duration=100ms,warmup=20ms")...)
 	}
-	r := tare(t, "compare", run("ext4"), run("fscrypt"), "--format", "json").exits(0).summary()
-	if len(r.Explanations) != 1 {
-		t.Fatalf("got %+v: %s", r.Explanations, r.c)
+	before := run("--subject", "node=host,disk=ext4", "--subject", "crypt=host,disk=fscrypt")
+	namesFirst(t, before.explanation("crypt", "node"), "crypto")
+
+	// Between two single runs, a change in the machine's own speed rightly leaves even this part unsettled.
+	after := run("--subject", "node=host,disk=fscrypt")
+	r := tare(t, "compare", before.c.runFile(), after.c.runFile(), "--format", "json").exits(0).summary()
+	if len(r.Explanations) != 1 || r.Explanations[0].Parts[0].Mechanism != "crypto" {
+		t.Errorf("got %+v: %s", r.Explanations, r.c)
 	}
-	namesFirst(t, r.Explanations[0], "crypto")
 }
 
 func TestExplainGoesOnWithCountersWhereTheKernelRefuses(t *testing.T) {
