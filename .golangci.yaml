@@ -48,7 +48,7 @@ linters:
             tare/internal/target$, tare/internal/unit, tare/internal/vocab, tare/internal/workload$]
         schedule: # does not know what a trial does
           files: ["**/internal/run/schedule/**", "!$test"]
-          allow: [$gostd, tare/internal/vocab, tare/internal/lists]
+          allow: [$gostd, tare/internal/lists, tare/internal/vocab]
         contracts: # know nothing that implements them
           files: ["**/internal/target/*.go", "**/internal/workload/*.go", "!$test"]
           allow: [$gostd, tare/internal/agent$, tare/internal/agent/probe$, tare/internal/agent/profile,
@@ -59,7 +59,7 @@ linters:
           allow: [$gostd, github.com/, golang.org/, golang.zx2c4.com/, tare/internal/agent$, tare/internal/agent/embed,
             tare/internal/agent/machine, tare/internal/agent/rpc, tare/internal/agent/scratch, tare/internal/param,
             tare/internal/record, tare/internal/spell, tare/internal/target$, tare/internal/target/lab,
-            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab, tare/internal/lists]
+            tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/lists, tare/internal/vocab]
         remote: # knows no workload or other target
           files: ["**/internal/target/*/**", "!**/internal/target/lab/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, k8s.io/, sigs.k8s.io/, tare/internal/agent$,
