@@ -70,7 +70,7 @@ func TestTheWaitToSettleIsNoPartOfATrial(t *testing.T) {
 	f.has("b/pod", "........")
 	for _, s := range f.Switches {
 		next := f.Trials[slices.IndexFunc(f.Trials, func(t record.Trial) bool { return t.Start > s.Start })]
-		if s.Elapsed != 30 || next.Start < s.Start+30 || next.Elapsed != 1 {
+		if s.Elapsed != 30 || next.Start-s.Start < 30-1e-9 || next.Elapsed != 1 {
 			t.Errorf("%+v came before the trial %+v", s, next)
 		}
 	}

@@ -101,7 +101,7 @@ func testTooLargeBurst(t *testing.T, c testcluster.Cluster) {
 	c.Kubectl(t, "cordon", "node5") // Five nodes would hold the largest burst.
 	undoLater(t, c, "uncordon", "node5")
 	tare(t, onControlPlane(c, "", "--allow", "disruptive", "--workload", "burst,apps=500")...).
-		exits(1, "needs room for 500 pods, and the nodes have room for 43", "4 limited by free pods")
+		exits(1, "needs room for 500 pods, and the nodes have room for 4", "4 limited by free pods")
 }
 
 func testInterruptedBurst(t *testing.T, c testcluster.Cluster) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -209,6 +210,15 @@ func (r report) result(place, workload, metric string) summary.Result {
 		r.c.t.Fatalf("%d results for %s of %s on %s: %s", len(found), metric, workload, place, r.c)
 	}
 	return found[0]
+}
+
+// reads fails the test unless a result is within a fraction of the truth.
+func (r report) reads(subject, workload, metric string, truth, tolerance float64) {
+	r.c.t.Helper()
+	if got := r.result(subject, workload, metric).Value; math.Abs(got/truth-1) > tolerance {
+		r.c.t.Errorf("%s of %s on %s is %.4g, want %.4g within %v%%; the warnings are %v",
+			metric, workload, subject, got, truth, 100*tolerance, r.Warnings)
+	}
 }
 
 // answers fails the test unless a check has this status, and its detail holds each of the texts.

@@ -23,15 +23,6 @@ func measureOnWire(t *testing.T, args string) report {
 	return everyTrialWorked(startRun(t, args).wait())
 }
 
-// reads fails the test unless a result is within a fraction of the truth.
-func (r report) reads(subject, workload, metric string, truth, tolerance float64) {
-	r.c.t.Helper()
-	if got := r.result(subject, workload, metric).Value; math.Abs(got/truth-1) > tolerance {
-		r.c.t.Errorf("%s of %s on %s is %.4g, want %.4g within %v%%; the warnings are %v",
-			metric, workload, subject, got, truth, 100*tolerance, r.Warnings)
-	}
-}
-
 // message returns that of a subject's warning, or nothing.
 func (r report) message(code, subject, label string) string {
 	for _, w := range r.Warnings {
