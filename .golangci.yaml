@@ -30,7 +30,8 @@ linters:
         cli: # joins the parts, and knows no probe or tool
           files: ["**/internal/cli/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/agent$, tare/internal/agent/server,
-            tare/internal/analysis$, tare/internal/analysis/pprof, tare/internal/importer, tare/internal/param,
+            tare/internal/analysis$, tare/internal/analysis/pprof, tare/internal/importer, tare/internal/lists,
+            tare/internal/param,
             tare/internal/plan, tare/internal/record, tare/internal/report, tare/internal/run$,
             tare/internal/run/schedule, tare/internal/spell, tare/internal/summary$, tare/internal/target,
             tare/internal/text, tare/internal/unit, tare/internal/version, tare/internal/vocab, tare/internal/workload]
@@ -99,7 +100,7 @@ linters:
         formats: # know only the vocabulary
           files: ["**/internal/record/**", "**/internal/summary/**", "!**/summarytest/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, tare/internal/histogram, tare/internal/lists, tare/internal/param,
-            tare/internal/summary, tare/internal/text, tare/internal/unit, tare/internal/vocab]
+            tare/internal/spell, tare/internal/summary, tare/internal/text, tare/internal/unit, tare/internal/vocab]
         analysis: # knows nothing live, and no output format
           files: ["**/internal/analysis/**", "!$test"]
           allow: [$gostd, github.com/, golang.org/, gonum.org/, tare/internal/analysis/, tare/internal/histogram,

@@ -37,7 +37,8 @@ func (d *data) method() summary.Method {
 	}
 	for side, run := range d.runs() {
 		r := summary.Run{
-			Side: side, Version: run.Version, Started: run.Started, Seed: run.Seed, Command: run.Command,
+			Side: side, ID: run.ID, Labels: run.Labels, Resumed: len(run.Resumed),
+			Version: run.Version, Started: run.Started, Seed: run.Seed, Command: run.Command,
 			Precision: run.Plan.Precision, PrecisionGiven: run.Plan.PrecisionGiven,
 			Trials: len(run.Trials), Switches: len(run.Switches), Private: privateValues(run),
 		}
@@ -59,10 +60,22 @@ func (d *data) method() summary.Method {
 	return m
 }
 
+// labels returns those that all runs have alike.
+func (d *data) labels() summary.Labels {
+	shared := maps.Clone(d.sides[0].Runs[0].Labels)
+	for _, run := range d.runs() {
+		maps.DeleteFunc(shared, func(key, value string) bool { return run.Labels[key] != value })
+	}
+	return shared
+}
+
 // privateValues adds a run's nodes, and the private options and parameters of its plan, to what its header lists.
 func privateValues(run *record.Run) map[string]param.Identity {
 	private := map[string]param.Identity{}
 	maps.Copy(private, run.Private)
+	if run.Suite != nil && strings.Contains(run.File, "/") {
+		private[run.File] = param.FilePath // The command that goes on names it.
+	}
 	for _, s := range slices.Concat(lists.Map(run.Plan.Subjects, optionsOf), lists.Map(run.Plan.Workloads, paramsOf)) {
 		for _, name := range s.values.Names() {
 			if identity := s.meanings[name].Private; identity != "" {
@@ -94,6 +107,7 @@ func (d *data) checks() []summary.Check {
 		for _, c := range run.Checks {
 			checks = append(checks, summary.Check{
 				Side: side, Subject: c.Subject, Check: c.Check, Status: c.Status, Detail: c.Detail, Proves: c.Proves,
+				Fault: c.Fault,
 			})
 		}
 		for _, want := range run.Plan.Expect {

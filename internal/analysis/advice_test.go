@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"tare/internal/record"
@@ -43,14 +44,14 @@ func TestPicks(t *testing.T) {
 		results []summary.Result
 		checks  []summary.Check
 		missing []summary.Skip
-		want    []string // general use, low resource use, encryption
+		want    []string // general use, low resource use and encryption, as far as they apply
 	}{
-		"clear":             {results: clear, want: []string{"fast", "slow", ""}},
+		"clear":             {results: clear, want: []string{"fast", "slow"}},
 		"nothing to choose": {results: []summary.Result{fast}},
-		"intervals overlap": {results: []summary.Result{fast, worse("near", -0.13)}, want: []string{"", "", ""}},
+		"intervals overlap": {results: []summary.Result{fast, worse("near", -0.13)}, want: []string{""}},
 		"no intervals": {
 			results: []summary.Result{fast, summarytest.Changed("once", summary.Inconclusive, -0.9)},
-			want:    []string{"", "", ""},
+			want:    []string{""},
 		},
 		"only one encrypts": {
 			results: clear, checks: []summary.Check{encrypts("fast", vocab.No), encrypts("slow", vocab.Yes)},
@@ -66,21 +67,21 @@ func TestPicks(t *testing.T) {
 		},
 		"a check finds a fault": {
 			results: clear, checks: []summary.Check{{Subject: "fast", Status: vocab.No}},
-			want: []string{"slow", "slow", ""},
+			want: []string{"slow", "slow"},
 		},
 		"a result is absent": {
 			results: clear, missing: []summary.Skip{{Scope: summary.Scope{Subject: "slow"}}},
-			want: []string{"fast", "fast", ""},
+			want: []string{"fast", "fast"},
 		},
 		"the faster one has more errors": {
-			results: append([]summary.Result{moreErrors}, clear...), want: []string{"slow", "slow", ""},
+			results: append([]summary.Result{moreErrors}, clear...), want: []string{"slow", "slow"},
 		},
 		"one fell to zero": {
 			results: []summary.Result{
 				byDifference(worse("fast", -1)), byDifference(slow),
 				summarytest.As(latency, fast), summarytest.As(latency, worse("slow", 0.5)),
 			},
-			want: []string{"slow", "", ""},
+			want: []string{"slow"},
 		},
 	} {
 		s := summarytest.Of(c.results...)
@@ -114,6 +115,34 @@ func TestNoHeadroomWithoutAnEstablishedRise(t *testing.T) {
 	r := moreCPU("x", 0.25)
 	r.Change.Verdict = summary.Inconclusive
 	if got := headroom(summarytest.Of(r)); len(got) > 0 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestPicksAreOnlyAmongRivalNetworks(t *testing.T) {
+	for name, edit := range map[string]func(*summary.Summary){
+		"before and after": func(s *summary.Summary) { s.Subjects[2].Kind = s.Subjects[1].Kind },
+		"a switch":         func(s *summary.Summary) { s.Subjects[2].IsState = true },
+		"disks": func(s *summary.Summary) {
+			for i := range s.Results {
+				s.Results[i].Loads = vocab.Storage
+			}
+		},
+	} {
+		s := summarytest.Of(worse("fast", -0.1), worse("slow", -0.5))
+		if got := picks(s); len(got) != 1 || strings.Contains(got[0].Rule, "check") {
+			t.Fatalf("where no check ran, got %+v", got)
+		}
+		if edit(s); len(picks(s)) > 0 {
+			t.Errorf("%s: got %+v", name, picks(s))
+		}
+	}
+}
+
+func TestNoHeadroomAtACeiling(t *testing.T) {
+	s := summarytest.Of(moreCPU("x", 0.25), moreCPU("y", 0.25))
+	s.Warnings = []summary.Warning{{Code: atCeiling, Scope: s.Results[1].Scope()}}
+	if got := headroom(s); len(got) != 1 || got[0].Subject != "y" {
 		t.Errorf("got %v", got)
 	}
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Margin   float64
 	// DriftAllowance is how far a machine is taken to drift between two runs.
 	DriftAllowance float64
+	// Require takes the place of the runs' own rules.
+	Require []record.Requirement
 	// Distributions adds the latency distributions and the timelines of changes, which only charts show.
 	Distributions bool
 }
@@ -53,7 +55,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 	if err := d.chooseBaseline(); err != nil {
 		return nil, err
 	}
-	if err := d.readProfiles(); err != nil {
+	if err := cmp.Or(d.checkRules(), d.readProfiles()); err != nil {
 		return nil, err
 	}
 	shares := d.compareAll()
@@ -69,6 +71,7 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		Nodes:     lists.Map(d.nodeEffects, d.summariseNode),
 		Resources: d.resources(), MissingResources: d.missingResources(), Environment: d.facts(), Method: d.method(),
 	}
+	s.Requirements, s.Continuation, s.Trends, s.Labels = d.requirements(), d.continuation(), d.trends(), d.labels()
 	for _, side := range d.sides {
 		if d.comparing() {
 			s.Sides = append(s.Sides, side.Name)

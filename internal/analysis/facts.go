@@ -206,8 +206,14 @@ var fixedFacts = []fact{
 	about(param.Kernel, "store bypass", ofMachines(func(m record.Machine) string { return m.StoreBypass })),
 }
 
-// allFacts adds a row for each sysctl and each mitigation that any subject's kernel lists.
+// allFacts adds a row for each sysctl that a switch has changed.
 func (d *data) allFacts() []fact {
+	facts := d.environmentFacts()
+	return append(facts, d.sysctlFacts(facts)...)
+}
+
+// environmentFacts has a row for each sysctl and each mitigation that any subject's kernel lists.
+func (d *data) environmentFacts() []fact {
 	var names, sysctls []string
 	for _, s := range d.subjects {
 		for _, e := range s.environments {
@@ -235,7 +241,7 @@ func (d *data) allFacts() []fact {
 			return mitigation.State
 		})))
 	}
-	return append(facts, d.sysctlFacts(facts)...)
+	return facts
 }
 
 // of joins the distinct values that the subject's runs found.

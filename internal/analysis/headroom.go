@@ -33,11 +33,19 @@ func cpuCosts(s *summary.Summary) []summary.Result {
 	return lists.Filter(s.Results, func(r summary.Result) bool { return r.IsCPUCost })
 }
 
+// isAtCeiling reports whether a link or a disk held the result's work down, or its baseline's.
+// A node then could not do only such work.
+func isAtCeiling(s *summary.Summary, r summary.Result) bool {
+	return slices.ContainsFunc(s.Warnings, func(w summary.Warning) bool {
+		return w.Code == atCeiling && w.Label == r.Label && (w.Place() == r.Place || w.Place() == r.Change.Against)
+	})
+}
+
 // headroom has an entry for each subject that needs more CPU than its baseline for the same work.
 func headroom(s *summary.Summary) []summary.Headroom {
 	free := func(rise float64) float64 { return max(rise, 0) / (1 + max(rise, 0)) }
 	rises := lists.Filter(cpuCosts(s), func(r summary.Result) bool {
-		return r.Change != nil && r.Change.Verdict == summary.Worse
+		return r.Change != nil && r.Change.Verdict == summary.Worse && !isAtCeiling(s, r)
 	})
 	return lists.Map(lists.GroupBy(rises, summary.Result.WithoutPath), func(own []summary.Result) summary.Headroom {
 		r := slices.MaxFunc(own, func(a, b summary.Result) int { return cmp.Compare(a.Change.Value, b.Change.Value) })

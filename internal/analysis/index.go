@@ -48,6 +48,7 @@ func (d *data) summariseSubject(s *subject) summary.Subject {
 	return summary.Subject{
 		Side: s.side, Name: s.Name, Kind: s.Kind, Options: s.Options, Meanings: s.Meanings,
 		Bare: s.Bare, Lab: s.Lab, Note: s.Note, Network: s.network(), Switched: d.switchedFacts(s),
+		IsState: s.SwitchedBy != "" || s.Sweep.Of != "",
 	}
 }
 
@@ -89,8 +90,10 @@ type cell struct {
 	withheld []*series
 	// noSystemCPU says why that metric is withheld, if it is.
 	noSystemCPU string
-	longTrials  []*record.Timeline
-	rechecks    []recheck
+	// flatteries has a message for each trial whose values are better than the truth.
+	flatteries []string
+	longTrials []*record.Timeline
+	rechecks   []recheck
 	// profiles are those of the savedProfiles that are of use, and noProfile says why another is not.
 	savedProfiles []savedProfile
 	profiles      []profile
@@ -251,6 +254,7 @@ func (d *data) addRun(side string, run *record.Run, number int) {
 		c.frozen, c.givenUp = append(c.frozen, t.Frozen...), c.givenUp || t.GivenUp
 		if t.Error == "" {
 			c.trials = append(c.trials, t)
+			c.noteFlattery(t.Trial)
 		} else {
 			c.failed = append(c.failed, t)
 		}

@@ -142,6 +142,7 @@ func TestOnePairASideMakesNoPickOnASmallChange(t *testing.T) {
 		want    string
 	}{{"prod", 0.85, "a"}, {"", 0.85, ""}, {"", 0.5, "a"}} {
 		s := newRun("a/pod", "b/pod").fill(24, 1, c.level).onPairs(1, c.cluster).summary(t)
+		s.Subjects[1].Network = "another"
 		if Advise(s); s.Picks[0].Subject != c.want {
 			t.Errorf("%+v: picked %+v", c, s.Picks[0])
 		}

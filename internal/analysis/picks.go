@@ -4,49 +4,74 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"tare/internal/lists"
 	"tare/internal/summary"
 	"tare/internal/vocab"
 )
 
-// picks chooses among the subjects. There are none in a comparison of sides or
-// of variants, or without two subjects to choose from.
+// picks chooses among the subjects, for each purpose that the run has the evidence for.
 func picks(s *summary.Summary) []summary.Pick {
 	all := pickable(s)
-	if len(all) < 2 || len(s.Sides) > 0 || s.HasRatios() {
+	if !areRivals(s, all) {
 		return []summary.Pick{}
 	}
 	complete := lists.Filter(all, func(name string) bool {
 		return !slices.ContainsFunc(s.Missing, func(m summary.Skip) bool { return m.Subject == name }) &&
-			!failsMore(s, name, all)
-	})
-	answered := func(name string, about vocab.Feature, status vocab.Status) bool {
-		return slices.ContainsFunc(s.Checks, func(c summary.Check) bool {
-			return c.Subject == name && c.Proves == about && c.Status == status
+			!failsMore(s, name, all) && !slices.ContainsFunc(s.Requirements, func(r summary.Requirement) bool {
+			return r.Subject == name && r.Status == vocab.No
 		})
-	}
-	faultless := lists.Filter(complete, func(name string) bool { return !answered(name, "", vocab.No) })
-	encrypting := lists.Filter(complete, func(name string) bool { return answered(name, vocab.Encryption, vocab.Yes) })
-	unproven := "the encryption check said yes for no candidate"
-	if !slices.ContainsFunc(s.Checks, func(c summary.Check) bool { return c.Proves == vocab.Encryption }) {
-		unproven = "the encryption check was not run"
+	})
+	answered := func(about vocab.Feature, status vocab.Status) func(string) bool {
+		return func(name string) bool {
+			return slices.ContainsFunc(s.Checks, func(c summary.Check) bool {
+				return c.Subject == name && c.Proves == about && c.Status == status
+			})
+		}
 	}
 	primary := lists.Filter(s.Results, func(r summary.Result) bool { return r.Primary })
-	return []summary.Pick{
-		choose(faultless, primary, summary.Pick{
-			Purpose: "general use", Rule: "least cost in the primary results, with no failed MTU or policy check",
-			Reason: "every subject failed a check, lacks results or has more errors than another",
-		}),
-		choose(complete, cpuCosts(s), summary.Pick{
-			Purpose: "low resource use", Rule: "least CPU per unit of work",
-			Reason: "every subject lacks results or has more errors than another",
-		}),
-		choose(encrypting, primary, summary.Pick{
-			Purpose: "encryption", Rule: "least cost in the primary results, with encryption proven by the check",
-			Reason: unproven,
-		}),
+	general := summary.Pick{
+		Purpose: summary.GeneralUse, Rule: "least cost in the primary results",
+		Reason: "every subject fails a check or a requirement, lacks results or has more errors than another",
 	}
+	if forFaults := lists.Filter(s.Checks, func(c summary.Check) bool { return c.Proves == "" }); len(forFaults) > 0 {
+		names := lists.Distinct(lists.Map(forFaults, func(c summary.Check) string { return c.Check }))
+		general.Rule += ", with no failed " + strings.Join(names, " or ") + " check"
+	}
+	found := []summary.Pick{choose(slices.DeleteFunc(slices.Clone(complete), answered("", vocab.No)), primary, general)}
+	if costs := cpuCosts(s); len(costs) > 0 {
+		found = append(found, choose(complete, costs, summary.Pick{
+			Purpose: "low resource use", Rule: "least CPU per unit of work",
+			Reason: "every subject misses a requirement, lacks results or has more errors than another",
+		}))
+	}
+	if slices.ContainsFunc(s.Checks, func(c summary.Check) bool { return c.Proves == vocab.Encryption }) {
+		found = append(found,
+			choose(lists.Filter(complete, answered(vocab.Encryption, vocab.Yes)), primary, summary.Pick{
+				Purpose: "encryption", Rule: "least cost in the primary results, with encryption proven by the check",
+				Reason: "the encryption check said yes for no candidate",
+			}))
+	}
+	return found
+}
+
+// areRivals reports whether the subjects are networks to choose from. One set-up before
+// and after a change is not, nor are the points of a sweep, nor disks.
+func areRivals(s *summary.Summary, names []string) bool {
+	candidates := lists.Filter(s.Subjects, func(c summary.Subject) bool { return slices.Contains(names, c.Name) })
+	loadsNetwork := slices.ContainsFunc(s.Results, func(r summary.Result) bool { return r.Loads == vocab.Network })
+	if len(candidates) < 2 || len(s.Sides) > 0 || s.HasRatios() || !loadsNetwork ||
+		slices.ContainsFunc(candidates, func(c summary.Subject) bool { return c.IsState }) {
+		return false
+	}
+	a, b := candidates[0], candidates[1]
+	answersDiffer := slices.ContainsFunc(s.Checks, func(c summary.Check) bool {
+		return slices.ContainsFunc(s.Checks, func(o summary.Check) bool {
+			return c.Check == o.Check && c.Status == vocab.Yes && o.Status == vocab.No
+		})
+	})
+	return len(candidates) > 2 || a.Kind != b.Kind || a.Network != b.Network || answersDiffer
 }
 
 // failsMore reports whether a primary result shows more faults for a subject than for one of the others.
@@ -97,7 +122,10 @@ func choose(candidates []string, results []summary.Result, p summary.Pick) summa
 		p.Reason = "no such result was measured for every candidate"
 	case slices.ContainsFunc(scores, func(s score) bool { return math.IsInf(s.high, 1) }):
 		p.Reason = "too few values for intervals"
-	case len(tied) > 1:
+	case len(tied) > 1 || !slices.ContainsFunc(slices.Concat(best.results, second.results), isEstablished):
+		if len(tied) == 1 {
+			tied = scores[:2]
+		}
 		p.Reason = "the best candidates cannot be told apart"
 		p.Tied = lists.Map(tied, func(s score) string { return s.subject })
 	default:
@@ -106,6 +134,11 @@ func choose(candidates []string, results []summary.Result, p summary.Pick) summa
 		p.Evidence = lists.Map(slices.Concat(best.results, second.results), summary.Result.Scope)
 	}
 	return p
+}
+
+func isEstablished(r summary.Result) bool {
+	c := r.Comparison()
+	return c != nil && (c.Verdict == summary.Better || c.Verdict == summary.Worse)
 }
 
 // A score is a subject's mean cost, as the logarithm of a ratio to the

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"math"
-	"slices"
 
 	"tare/internal/analysis/stats"
 	"tare/internal/record"
@@ -24,16 +23,13 @@ func (d *data) result(x *series, c *comparison) summary.Result {
 		Place: x.place(), Workload: x.workload.Kind, Params: x.workload.Params, Label: x.workload.label,
 		Metric: string(x.metric.Name), Unit: x.metric.Unit, Better: x.metric.Better, Primary: x.metric.Primary,
 		Trials: x.tried, Failed: len(x.failed), GivenUp: x.givenUp,
-		Value: x.value(), Interval: interval(x.level.Estimate, x.scale.unscale), Objective: x.metric.Objective,
-		IsCPUCost: x.metric.Name == x.workload.cpuCost,
+		Value: x.value(), Interval: x.bounds(x.level.Estimate), Objective: x.metric.Objective,
+		Loads: x.workload.Loads, IsCPUCost: x.metric.Name == x.workload.cpuCost,
 		Wording: summary.Wording{
 			Noun: x.workload.Noun, Params: x.workload.briefParams,
 			Words: x.metric.Words, Help: x.metric.Help, IsAmount: x.metric.IsAmount, PerRun: x.metric.PerRun,
-			Sender: x.workload.Sender,
+			Sender: x.workload.Sender, Name: x.workload.Name(),
 		},
-	}
-	if r.Low != nil && !slices.ContainsFunc(x.samples, func(s sample) bool { return s.value < 0 }) {
-		r.Low, r.High = new(min(max(*r.Low, 0), r.Value)), new(max(*r.High, r.Value))
 	}
 	samples := x.samples
 	if d.comparing() && len(splitRuns(samples)) > 1 {

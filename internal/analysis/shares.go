@@ -40,14 +40,18 @@ func isPairedRatio(c *comparison) bool { return c != nil && c.pairing == byRound
 
 func (d *data) summariseShare(s *share) summary.Share {
 	beneath := s.after.against
-	over := string(beneath.path)
-	if beneath.subject != s.series.subject {
-		over = beneath.subject.Name
-	}
 	return summary.Share{
-		Scope: s.series.scope(), Over: over, Base: math.Expm1(beneath.change.Mean),
+		Scope: s.series.scope(), Over: overName(s.series, beneath), Base: math.Expm1(beneath.change.Mean),
 		Before: math.Expm1(s.before.Mean), After: math.Expm1(s.after.Mean), Change: *d.judge(&s.comparison),
 	}
+}
+
+// overName names what lies beneath a series: its path, or another subject.
+func overName(x, beneath *series) string {
+	if beneath.subject != x.subject {
+		return beneath.subject.Name
+	}
+	return string(beneath.path)
 }
 
 // layer returns what x costs over the path beneath it, or else over the first

@@ -88,6 +88,8 @@ type world struct {
 	// rounds is exact, if it is set. format1 gives it batches of four.
 	rounds  int
 	format1 bool
+	// require is a rule for the run.
+	require string
 }
 
 // measure runs under the default rules.
@@ -102,6 +104,9 @@ func (w world) measure(t *testing.T, r *rand.Rand, next noise) fixture {
 		template.Metrics = append(template.Metrics, record.LatencyMean.Metric(), record.LatencyP99.Metric())
 	}
 	f.Plan.Workloads, f.Plan.Precision = nil, 0.03
+	if w.require != "" {
+		f.requiring(t, w.require)
+	}
 	for i := range max(w.workloads, 1) {
 		template.ID, template.Kind = strconv.Itoa(i), strconv.Itoa(i)
 		f.Plan.Workloads = append(f.Plan.Workloads, template)

@@ -9,6 +9,7 @@ import (
 	"tare/internal/lists"
 	"tare/internal/record"
 	"tare/internal/summary"
+	"tare/internal/vocab"
 )
 
 // roundsToSeeStalls is the fewest rounds after which a small change is settled. A subject
@@ -59,13 +60,16 @@ func (s *Stopping) Add(t *record.Trial) error {
 	w, shown := s.workloads[t.Workload], shownCell(t.Cell)
 	c := w.cellOf(s.d.subject("", shown.Subject), shown.Path)
 	s.planned[c], c.frozen, c.givenUp = t.Cell, append(c.frozen, t.Frozen...), t.GivenUp
-	primary := w.primaryMetrics()
-	if slices.ContainsFunc(primary, func(m record.Metric) bool { return m.Quantile > 0 }) {
-		if err := s.latencies.Add(t, primary); err != nil {
+	c.noteFlattery(t)
+	demands := demandsOn(c, s.plan.Require)
+	followed := lists.Distinct(
+		append(w.primaryMetrics(), lists.Map(demands, func(d demand) record.Metric { return d.metric })...))
+	if slices.ContainsFunc(followed, func(m record.Metric) bool { return m.Quantile > 0 }) {
+		if err := s.latencies.Add(t, followed); err != nil {
 			return err
 		}
 	}
-	for _, m := range primary {
+	for _, m := range followed {
 		if c.series[m.Name] == nil {
 			c.series[m.Name] = &series{cell: c, metric: m, scale: scaleOf(m)}
 		}
@@ -74,8 +78,8 @@ func (s *Stopping) Add(t *record.Trial) error {
 	return nil
 }
 
-// Needed lists the cells of a workload that some open comparison uses. Where
-// nothing is compared, it lists those whose own values are not yet precise.
+// Needed lists the cells of a workload that some open comparison or requirement uses. Where
+// nothing is compared or required, it lists those whose own values are not yet precise.
 func (s *Stopping) Needed(workloadID string) []record.Cell {
 	w := s.workloads[workloadID]
 	var needed []*cell
@@ -86,6 +90,7 @@ func (s *Stopping) Needed(workloadID string) []record.Cell {
 			}
 		}
 	}
+	needed = append(needed, s.neededByRules(w)...)
 	needed = lists.Filter(lists.Distinct(needed), func(c *cell) bool { return c.workload == w })
 	return lists.Map(needed, func(c *cell) record.Cell { return s.planned[c] })
 }
@@ -126,12 +131,42 @@ func (s *Stopping) neededFor(w *workload, m record.Metric) []*cell {
 		}
 	}
 	for _, x := range measured {
-		if !compared && !s.isIdleTwin(w) && !s.isPrecise(x.level.Estimate, s.precision(x.scale, x.value())) {
+		isRequired := demandsOn(x.cell, s.plan.Require) != nil && !s.plan.PrecisionGiven
+		if !compared && !isRequired && !s.isIdleTwin(w) &&
+			!s.isPrecise(x.level.Estimate, s.precision(x.scale, x.value())) {
 			needed = append(needed, x.cell)
 		}
 	}
 	return needed
 }
+
+// neededByRules rests a cell once each of its answers would stand with a larger error too.
+// A yes also waits for the stalls that a few rounds can miss.
+func (s *Stopping) neededByRules(w *workload) (needed []*cell) {
+	for _, c := range slices.Clone(w.cells) {
+		for _, want := range demandsOn(c, s.plan.Require) {
+			s.measured(w, want.metric)
+			if c.givenUp {
+				continue
+			}
+			x := c.series[want.metric.Name]
+			if len(x.samples) == 0 || x.isWithheld() {
+				needed = append(needed, c)
+				continue
+			}
+			x.level.Estimate = x.onOwnNodes(x.level.Estimate)
+			x.level.MaxBias += x.coarseness()
+			r, roundsWouldHelp := s.d.judgeDemand(want, requirementCaution)
+			if roundsWouldHelp || r.Status == vocab.Yes && x.tried < roundsToSeeStalls {
+				needed = append(needed, c)
+			}
+		}
+	}
+	return needed
+}
+
+// requirementCaution keeps repeated looks from answering a rule whose limit is just where the truth is.
+const requirementCaution = 1.5
 
 // isIdleTwin reports whether a workload with a second load is compared with w.
 func (s *Stopping) isIdleTwin(w *workload) bool {

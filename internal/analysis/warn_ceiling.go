@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	atCeiling = "at-ceiling"
 	// nearRating is the fraction of a stated limit, or of a standard speed, at which a result sits on it.
 	// Headers take 6% of a link at an MTU of 1500, and a tunnel's 4% more.
 	nearRating = 0.88
@@ -106,7 +107,7 @@ func warnCeiling(d *data) []summary.Warning {
 				x.metric.Name, unit.Format(x.metric.Unit, x.rating())))
 		}
 		if limit := d.ceiling(x); limit > 0 {
-			found = append(found, warning("at-ceiling", x.scope(),
+			found = append(found, warning(atCeiling, x.scope(),
 				"%s sits at a limit of %s, which hides what a layer costs; "+
 					"compare CPU per unit of work, or use a faster link or disk",
 				x.metric.Name, unit.Format(x.metric.Unit, limit)))

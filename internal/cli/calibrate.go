@@ -36,7 +36,7 @@ func (a *app) calibrateCommand() *cobra.Command {
 		"subject":  "where to measure, as KIND[,key=value...] (default host,dir=/var/tmp)",
 		"context":  "measure in this cluster, by its kubectl context",
 		"workload": "calibrate only this, as KIND[,key=value...]; engine= picks the tool; repeats",
-		"budget":   "the most time to spend on measuring (default 5m)",
+		"budget":   "the most time to spend (default 5m)",
 		"baseline": "builtin compares each tool with the probe, and not the probe with each tool",
 	} {
 		cmd.Flags().Lookup(name).Usage = help

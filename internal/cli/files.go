@@ -11,6 +11,7 @@ import (
 
 	"tare/internal/analysis"
 	"tare/internal/importer"
+	"tare/internal/lists"
 	"tare/internal/record"
 )
 
@@ -86,9 +87,44 @@ func (a *app) readFile(path string) (*record.Run, error) {
 	return record.Skim(path, file)
 }
 
-// checkDistinct refuses a run that is given twice: its rounds would pass for
-// twice the evidence.
-func checkDistinct(runs []*record.Run) error {
+// readNights reads a folder of run files, and makes a side of each, in the order of time.
+func readNights(dir string) ([]analysis.Side, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is one file; want two sides or more, or a folder of run files", dir)
+	}
+	runs, err := importer.ReadPath(dir)
+	if err == nil {
+		runs, err = distinct(runs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if other, found := lists.Find(runs, func(run *record.Run) bool { return run.Imported != "" }); found {
+		return nil, fmt.Errorf("%s is no run file, so its time is not known; name each side, or move it away",
+			other.File)
+	}
+	slices.SortStableFunc(runs, func(a, b *record.Run) int { return a.Started.Compare(b.Started) })
+	var sides []analysis.Side
+	for i, name := range sideNames(lists.Map(runs, func(run *record.Run) string { return run.File })) {
+		sides = append(sides, analysis.Side{Name: name, Runs: runs[i : i+1]})
+	}
+	return sides, nil
+}
+
+// distinct leaves out a run that another holds whole, having resumed it. It
+// refuses one that is given twice: its rounds would pass for twice the evidence.
+func distinct(all []*record.Run) ([]*record.Run, error) {
+	var runs []*record.Run
+	for _, run := range all {
+		later, isHeld := lists.Find(all, func(other *record.Run) bool { return other.GoesOnFrom(run) })
+		if !isHeld {
+			runs = append(runs, run)
+			continue
+		}
+		later.Skips = slices.Concat(later.Skips,
+			lists.Filter(run.Skips, func(s record.Skip) bool { return s.File != "" }),
+			[]record.Skip{{File: run.File, Reason: later.File + " has gone on from it, and is used"}})
+	}
 	var errs []error
 	seen := map[string]*record.Run{}
 	for _, run := range runs {
@@ -97,5 +133,5 @@ func checkDistinct(runs []*record.Run) error {
 		}
 		seen[run.ID] = run
 	}
-	return errors.Join(errs...)
+	return runs, errors.Join(errs...)
 }

@@ -8,6 +8,7 @@ import (
 
 	"tare/internal/analysis"
 	"tare/internal/plan"
+	"tare/internal/record"
 	"tare/internal/unit"
 )
 
@@ -15,6 +16,7 @@ import (
 type analysisFlags struct {
 	outputFlags
 	baseline, margin, drift string
+	require                 []string
 }
 
 func (f *analysisFlags) register(cmd *cobra.Command, baseline string) {
@@ -25,6 +27,7 @@ func (f *analysisFlags) register(cmd *cobra.Command, baseline string) {
 		"a change within this `PERCENT` counts as the same (default the run's, or 5%)")
 	cmd.Flags().StringVar(&f.drift, "drift", "",
 		"the `PERCENT` by which a machine may drift between two runs (default 10%)")
+	cmd.Flags().StringArrayVar(&f.require, "require", nil, requireHelp)
 	f.outputFlags.register(cmd)
 }
 
@@ -45,6 +48,10 @@ func (f *analysisFlags) options() (analysis.Options, error) {
 		return v
 	}
 	options.Margin, options.DriftAllowance = fraction("margin", f.margin), fraction("drift", f.drift)
+	for _, text := range f.require {
+		rule, err := record.ParseRequirement(text)
+		options.Require, errs = append(options.Require, rule), append(errs, err)
+	}
 	return options, errors.Join(errs...)
 }
 
@@ -79,7 +86,9 @@ func (a *app) reportCommand() *cobra.Command {
 			for _, side := range sides {
 				all.Runs = append(all.Runs, side.Runs...)
 			}
-			if err = errors.Join(err, checkDistinct(all.Runs)); err == nil {
+			var repeated error
+			all.Runs, repeated = distinct(all.Runs)
+			if err = errors.Join(err, repeated); err == nil {
 				err = a.writeStacks(stacks, all.Runs)
 			}
 			return a.analyse([]analysis.Side{all}, err, &f)
@@ -93,17 +102,23 @@ func (a *app) reportCommand() *cobra.Command {
 func (a *app) compareCommand() *cobra.Command {
 	var f analysisFlags
 	cmd := &cobra.Command{
-		Use:   "compare BASE OTHER...",
+		Use:   "compare BASE OTHER... | FOLDER",
 		Short: "Compare things that were measured apart, such as before and after a patch",
 		Long: "Each argument is one side: a file, or a folder of files. Whole runs are the unit of evidence, so\n" +
-			"alternate three or more a side where you can.",
-		Example: "  tare compare before/ after/ --fail-on unproven",
-		Args:    cobra.MinimumNArgs(2),
+			"alternate three or more a side where you can. In one folder alone each run is a side, in the\n" +
+			"order of time, and the report says from which run on a result has been worse.",
+		Example: "  tare compare before/ after/ --fail-on unproven\n  tare compare nightly/",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				sides, err := readNights(args[0])
+				return a.analyse(sides, err, &f)
+			}
 			sides, err := a.readSides(args)
 			errs := []error{err}
-			for _, side := range sides {
-				errs = append(errs, checkDistinct(side.Runs))
+			for i, side := range sides {
+				sides[i].Runs, err = distinct(side.Runs)
+				errs = append(errs, err)
 			}
 			return a.analyse(sides, errors.Join(errs...), &f)
 		},

@@ -26,9 +26,11 @@ import (
 type runFlags struct {
 	targetFlags
 	outputFlags
-	profile, out, stacks string
-	allow                []string
-	dryRun, yes          bool
+	profile, out, stacks   string
+	allow, labels          []string
+	dryRun, manifests, yes bool
+	// earlier is the run to go on with, if any.
+	earlier *run.Earlier
 }
 
 func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
@@ -45,20 +47,26 @@ func (f *runFlags) register(cmd *cobra.Command, known plan.Catalogue) {
 	f.add(cmd, "workload", "WORKLOAD", "a load, as KIND[,key=value...]; repeats", workloads...)
 	f.add(cmd, "path", "PATH", "how clients reach servers: "+strings.Join(paths, ", ")+"; repeats", paths...)
 	f.add(cmd, "check", "NAME", "a live test of each subject: "+strings.Join(checks, ", ")+"; repeats", checks...)
-	f.add(cmd, "budget", "DURATION", "the most time to spend on measuring (default 45s, more for a large plan)")
+	f.add(cmd, "budget", "DURATION",
+		"the most time to spend, set-up and checks included (default: 45s of rounds, more for a large plan)")
 	f.add(cmd, "rounds", "N", "measure exactly so many rounds")
 	f.add(cmd, "precision", "PERCENT",
 		"stop once each primary interval is this narrow (default 3%, and less for a large change)")
 	f.add(cmd, "seed", "N", "fix the shuffled order")
 	f.add(cmd, "baseline", "NAME", "the subject that the others are compared with (default the first)")
 	f.add(cmd, "margin", "PERCENT", "a change within this counts as the same (default 5%)")
+	f.add(cmd, "require", "RULE", requireHelp)
 	f.add(cmd, "explain", "", "add profiled rounds, and say where a difference in CPU comes from")
 	cmd.Flags().Lookup("explain").NoOptDefVal = "true"
 	cmd.Flags().StringVar(&f.profile, "profile", "", "use the suite's profile `NAME`, such as published")
 	cmd.Flags().StringSliceVar(&f.allow, "allow", nil,
 		"a `LIST` of what may affect others: "+strings.Join(permissions, ", "))
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print the plan and its expected time, and create nothing")
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "load clusters and hosts without asking")
+	cmd.Flags().BoolVar(&f.manifests, "manifests", false, "with --dry-run, also print the objects that it would create")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false,
+		"load clusters and hosts, and use what a run file names, without asking")
+	cmd.Flags().StringArrayVar(&f.labels, "label", nil,
+		"save `KEY=VALUE` with the run, and show it in reports; repeats")
 	cmd.Flags().StringVar(&f.out, "out", "", "the run `FILE` (default tare-<UTC time>.jsonl)")
 	registerStacks(cmd, &f.stacks)
 	complete(cmd, "allow", permissions)
@@ -71,6 +79,7 @@ func (f *runFlags) input(name string) plan.Input {
 
 func (a *app) runCommand() *cobra.Command {
 	var f runFlags
+	var saved savedFlags
 	cmd := &cobra.Command{
 		Use:   "run [SUITE]",
 		Short: "Measure; with no arguments, what pod networking costs on this machine",
@@ -79,17 +88,23 @@ func (a *app) runCommand() *cobra.Command {
 		Example: `  tare run
   tare run --subject host --subject jumbo=vxlan,mtu=9000 --workload tcp-stream,streams=4
   tare run --context prod
-  tare run --context plain --context encrypted`,
+  tare run --context plain --context encrypted
+  tare run --workload tcp-rr --require 'latency-p99<1ms'
+  tare run --resume run.jsonl --budget 10m`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return plan.Builtins(), cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if saved != (savedFlags{}) {
+				return a.runSaved(cmd.Context(), saved, args, &f)
+			}
 			p, err := plan.Load(a.catalogue, f.input(strings.Join(args, "")))
 			return a.carryOut(cmd.Context(), p, err, &f)
 		},
 	}
 	f.register(cmd, a.catalogue)
+	saved.register(cmd)
 	return cmd
 }
 
@@ -99,31 +114,46 @@ func (a *app) carryOut(ctx context.Context, p *plan.Plan, mistakes error, f *run
 	if p != nil && f.stacks != "" && !p.Record.Explain {
 		mistakes = errNoProfile
 	}
-	if err := errors.Join(mistakes, f.check(), checkOut(f.out)); err != nil {
+	if f.manifests && !f.dryRun {
+		mistakes = errors.Join(mistakes, errors.New("--manifests goes with --dry-run"))
+	}
+	labels, labelErr := parseLabels(f.labels)
+	if err := errors.Join(mistakes, labelErr, f.check(), checkOut(f.out)); err != nil {
 		return usage(err)
+	}
+	if err := a.consentToBorrow(ctx, p, f); err != nil {
+		return err
 	}
 	progress := newProgress(a.Err)
 	options := f.options(progress.log)
-	options.Progress = progress.update
+	options.Progress, options.Earlier = progress.update, f.earlier
 	found, err := previews(ctx, p, options)
 	if err != nil {
 		return err
 	}
+	options.CleanUp = setUpTime(found) / 2
+	ahead := stillAhead(p, f.earlier)
 	if f.dryRun {
-		return a.dryRun(p, found, f.format)
+		return a.dryRun(ahead, found, f)
 	}
-	if err := a.consent(ctx, p, found, f.yes); err != nil {
+	if err := a.consent(ctx, ahead, found, f.yes); err != nil {
 		return err
 	}
-	path, out, err := createRunFile(f.out, record.Header{
-		Format: record.Format, Version: version.String(), ID: options.ID, Seed: p.Seed,
-		Started: time.Now().UTC().Truncate(time.Second),
-		Command: append([]string{"tare"}, a.args...), Private: f.private(p), Plan: p.Record,
-	})
+	now := time.Now().UTC().Truncate(time.Second)
+	header := record.Header{
+		Format: record.Format, Version: version.String(), ID: options.RunID(), Seed: p.Seed, Started: now,
+		Command: append([]string{"tare"}, a.args...), Private: f.private(p), Labels: labels,
+		Plan: p.Record, Suite: &p.Suite,
+	}
+	header.Suite.Namespace, header.Suite.Allow = f.namespace, f.allow
+	if f.earlier != nil {
+		header = f.earlier.Header.ResumedBy(header, len(f.earlier.Trials))
+	}
+	path, out, err := createRunFile(f.out, now, header)
 	if err != nil {
 		return usage(err)
 	}
-	for _, line := range timeLines(p, found) {
+	for _, line := range append(unsavedLines(p), timeLines(ahead, found)...) {
 		progress.log(line)
 	}
 	failure := run.Measure(ctx, p, out, options)
@@ -138,8 +168,9 @@ func (a *app) conclude(path string, failure error, f *runFlags) error {
 		return errors.Join(failure, err)
 	}
 	interrupted := measured.End != nil && measured.End.Stop == vocab.StopInterrupted
-	if len(measured.Trials)+len(measured.Checks) == 0 {
-		// The file holds nothing but the plan, and would block another try.
+	if len(measured.Trials)+len(measured.Checks) == 0 ||
+		f.earlier != nil && len(measured.Trials) <= len(f.earlier.Trials) {
+		// The file holds nothing new, and would block another try.
 		if failure == nil && !interrupted {
 			failure = errors.New("nothing was measured")
 		}

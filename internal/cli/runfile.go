@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"tare/internal/record"
 )
@@ -27,12 +28,12 @@ func checkOut(path string) error {
 
 // createRunFile makes the file named, or one named after the time. Runs that
 // start in the same second get a number.
-func createRunFile(path string, header record.Header) (string, *record.Writer, error) {
+func createRunFile(path string, now time.Time, header record.Header) (string, *record.Writer, error) {
 	if path != "" {
 		out, err := record.Create(path, header)
 		return path, out, err
 	}
-	stem := "tare-" + header.Started.Format("20060102T150405Z")
+	stem := "tare-" + now.Format("20060102T150405Z")
 	path = stem + ".jsonl"
 	for n := 2; ; n++ {
 		out, err := record.Create(path, header)

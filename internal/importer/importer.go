@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +62,24 @@ func Read(name string, r io.Reader) ([]*record.Run, error) {
 		return found.runs, err
 	}
 	return runsOf(name, found.Results)
+}
+
+// ReadRun reads one of tare's own run files whole, to repeat it or to go on with it.
+func ReadRun(path string) (*record.Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	room := maxUnpacked
+	in, isRunFile, err := open(path, file, &room)
+	if err != nil {
+		return nil, err
+	}
+	if !isRunFile {
+		return nil, fmt.Errorf("%s is no run file; want one that `tare run` saved, such as run.jsonl", path)
+	}
+	return record.Read(path, in)
 }
 
 // contents are either run files, or what the readers of other formats found.

@@ -15,6 +15,8 @@ type Decl struct {
 	Choices []string
 	// Words are what it takes beside values of its Type.
 	Words []string
+	// Examples are values with which a workload gives other metrics than with the default.
+	Examples []string
 	// Defaults holds no value, one, or the several of a sweep.
 	Defaults []Value
 	// Beside names a key that, where it is given, replaces the Defaults with DefaultsBeside.
@@ -28,6 +30,8 @@ type Decl struct {
 	About   Aspect
 	// IsFile marks a path on this machine, which a suite gives relative to itself.
 	IsFile bool
+	// Save, if set, returns what a run file keeps of such a file. Its error says why it must keep nothing.
+	Save func(path string) (string, error)
 	// IsProgram marks the words of a program on this machine. A suite gives its path relative to itself.
 	IsProgram bool
 	// Structure is the Go type of a list or object, whose text is JSON. A
@@ -43,6 +47,11 @@ func (d Decl) DefaultsAmong(values Values) []Value {
 		return d.DefaultsBeside
 	}
 	return d.Defaults
+}
+
+// MayNameAnything reports whether the key takes free text, which can name a program, a machine, a file or a secret.
+func (d Decl) MayNameAnything() bool {
+	return d.Private != "" || d.Structure != nil || d.Type == "text"
 }
 
 // Declared is any Key.
@@ -117,6 +126,18 @@ func (k Key[T]) DefaultBeside(other Declared, values ...T) Key[T] {
 // Confidential keeps a value that is refused out of the message, as it may hold a secret.
 func (k Key[T]) Confidential() Key[T] {
 	k.isConfidential = true
+	return k
+}
+
+// Saved declares how a run file keeps the file that the key names.
+func (k Key[T]) Saved(save func(path string) (string, error)) Key[T] {
+	k.decl.Save = save
+	return k
+}
+
+// Examples declares them.
+func (k Key[T]) Examples(texts ...string) Key[T] {
+	k.decl.Examples = texts
 	return k
 }
 

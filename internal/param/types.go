@@ -48,7 +48,8 @@ func Switch(name, help string) Key[bool] {
 		}
 		return false, errors.New("want on or off")
 	}
-	return New(name, "switch", help, parse, func(on bool) Value { return Literal(strconv.FormatBool(on)) })
+	return New(name, "switch", help, parse, func(on bool) Value { return Literal(strconv.FormatBool(on)) }).
+		Examples("on", "off")
 }
 
 // String takes any text that is not empty. It is private unless declared Public.

@@ -39,8 +39,12 @@ const (
 func LoadCalibration(catalogue Catalogue, in Input) (*Plan, error) {
 	b := &builder{Catalogue: catalogue, calibrating: true}
 	b.root = source{name: "calibrate", implied: true}.parse(calibration, &b.mistakes)
-	usual := b.entries("workloads", "tcp-rr")
 	b.compose(in)
+	return b.buildCalibration(in)
+}
+
+func (b *builder) buildCalibration(in Input) (*Plan, error) {
+	usual := (&builder{root: source{implied: true}.parse(calibration, &b.mistakes)}).entries("workloads", "tcp-rr")
 	if subjects := b.root.get("subjects").each(); len(subjects) > 1 {
 		b.addf(subjects[1].at, "calibrate compares engines on one subject; give one --subject or --context")
 	}

@@ -1,17 +1,26 @@
 package plan
 
 import (
+	"maps"
+	"slices"
+
 	"tare/internal/param"
 	"tare/internal/workload"
 )
 
-// Descriptions returns the descriptions of a kind with its defaults, and then with
-// each single choice changed. Together they show what it can measure and need.
+// Descriptions returns the descriptions of a kind with its defaults, and then with each
+// one or two of its parameters changed. Together they show what it can measure and need.
 func Descriptions(kind workload.Kind) []workload.Description {
 	given := []param.Values{{}}
 	for _, decl := range kind.Params {
-		for _, choice := range decl.Choices {
-			given = append(given, param.Values{decl.Name: param.Text(choice)})
+		for _, before := range given {
+			for _, value := range variations(decl) {
+				if len(before) < 2 {
+					values := maps.Clone(before)
+					values[decl.Name] = value
+					given = append(given, values)
+				}
+			}
 		}
 	}
 	var descriptions []workload.Description
@@ -27,4 +36,13 @@ func Descriptions(kind workload.Kind) []workload.Description {
 		}
 	}
 	return descriptions
+}
+
+func variations(decl param.Decl) (values []param.Value) {
+	for _, text := range slices.Concat(decl.Choices, decl.Examples) {
+		if value, err := decl.Parse(text); err == nil {
+			values = append(values, value)
+		}
+	}
+	return values
 }

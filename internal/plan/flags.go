@@ -10,6 +10,7 @@ type Flag struct{ Name, Value string }
 // listFlags maps the flags that repeat to the suite keys that they replace.
 var listFlags = map[string]string{
 	"subject": "subjects", "context": "subjects", "workload": "workloads", "path": "paths", "check": "checks",
+	requireName: requireName,
 }
 
 // imageName is the one flag that stands for an option of subjects, and for no key of the suite.

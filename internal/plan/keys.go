@@ -32,8 +32,9 @@ var (
 	titleKey       = param.String("title", "the report's heading")
 	descriptionKey = param.String("description", "a paragraph under the heading")
 	baselineKey    = param.String("baseline", "the subject that the others are compared with; the first if left out")
-	budgetKey      = param.Duration("budget", "the most time to spend on measuring", time.Millisecond, 240*time.Hour)
-	roundsKey      = param.Int("rounds", "measure exactly so many rounds, whatever the precision and the budget",
+	budgetKey      = param.Duration("budget", "the most time to spend, set-up and checks included", time.Millisecond,
+		240*time.Hour)
+	roundsKey = param.Int("rounds", "measure exactly so many rounds, whatever the precision and the budget",
 		1, 1_000_000)
 	precisionKey = param.Fraction(precisionName,
 		"stop once each primary interval is this narrow; if left out, a large change needs less").
@@ -53,7 +54,7 @@ func Settings() []param.Decl {
 
 // sections are the other keys at the top of a suite.
 var sections = []string{
-	"subjects", everySubjectName, "paths", "workloads", "checks", "expect", "profiles", "on-clusters",
+	"subjects", everySubjectName, "paths", "workloads", "checks", "expect", requireName, "profiles", "on-clusters",
 }
 
 // The options that every subject takes.
@@ -71,4 +72,6 @@ func CommonOptions() []param.Decl {
 }
 
 // CommonParams lists the parameters that every kind of workload takes.
-func CommonParams() []param.Decl { return param.List(workload.Duration, workload.Warmup) }
+func CommonParams() []param.Decl {
+	return param.List(workload.Name, workload.Duration, workload.Warmup)
+}

@@ -44,6 +44,7 @@ type builder struct {
 	sharedURL param.Value
 	// calibrating marks a plan that compares engines, and not subjects or paths.
 	calibrating bool
+	standIns    standIns
 }
 
 // An origin is what the entry of a subject or workload says beside its settings.
@@ -67,7 +68,9 @@ func Load(catalogue Catalogue, in Input) (*Plan, error) {
 
 // build makes the plan from the composed suite.
 func (b *builder) build(in Input) (*Plan, error) {
-	b.image = imageFlag(in.Flags)
+	if b.image = imageFlag(in.Flags); b.image != nil {
+		b.plan.Suite.Image = b.image.text
+	}
 	for _, word := range in.Allow {
 		permission := oneOf("--allow", "permission", word, target.Permissions(), &b.mistakes)
 		b.plan.allowed = append(b.plan.allowed, permission)
@@ -83,6 +86,7 @@ func (b *builder) build(in Input) (*Plan, error) {
 	if len(b.mistakes) == 0 {
 		b.layOut(paths)
 	}
+	b.readRequirements()
 	if len(b.mistakes) > 0 {
 		return nil, b.err()
 	}
@@ -145,6 +149,7 @@ func (b *builder) compose(in Input) {
 	}
 	overlay(&top, flags)
 	b.root = &top
+	b.noteSuite()
 }
 
 func overlay(to, layer *node) {

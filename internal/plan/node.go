@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,8 +22,12 @@ type node struct {
 	fields []field
 	// dir is the folder that file names are relative to.
 	dir string
+	// spellings holds an object's keys as they were written, which matters where they are the user's own names.
+	spellings map[string]string
 	// implied marks what came from a built-in suite and not from the user.
 	implied bool
+	// isSaved marks the name of a file that a run file has brought with it.
+	isSaved bool
 }
 
 type shape int
@@ -82,7 +87,11 @@ func (n *node) asJSON(t reflect.Type) string {
 		return "[" + strings.Join(parts, ",") + "]"
 	case object:
 		for _, f := range n.fields {
-			parts = append(parts, quote(f.key)+":"+f.value.asJSON(memberType(t, f.key)))
+			key := f.key
+			if t == nil || t.Kind() == reflect.Map {
+				key = cmp.Or(n.spellings[key], key)
+			}
+			parts = append(parts, quote(key)+":"+f.value.asJSON(memberType(t, f.key)))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	default:

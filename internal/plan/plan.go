@@ -37,6 +37,11 @@ type Plan struct {
 	allowed []target.Permission
 	// Private is as in record.Header.
 	Private map[string]param.Identity
+	// Suite is what the run file keeps to repeat the run. Unsaved are those of its files that seem to hold a secret.
+	Suite   record.Suite
+	Unsaved []record.SuiteFile
+	// Borrowed lists, for the user to agree to, what the settings that came from a run file name.
+	Borrowed []string
 }
 
 // A Subject is a planned subject. Named, here and below, means that the user
@@ -115,13 +120,13 @@ func (p *Plan) RoundTime() (total time.Duration) {
 	return total + p.SwitchTime()
 }
 
-// Longest is how long the measuring is expected to take at most.
-// It does not know of the nodes of a tour.
-func (p *Plan) Longest() time.Duration {
+// Longest is how long the plain rounds are expected to take at most, where set-up,
+// checks and clean-up take so long besides. It does not know of the nodes of a tour.
+func (p *Plan) Longest(besides time.Duration) time.Duration {
 	if p.Record.Rounds > 0 {
 		return time.Duration(p.Record.Rounds) * p.RoundTime()
 	}
-	return max(p.Record.Budget.Duration(), p.RoundTime())
+	return max(p.TimeForRounds(p.RoundTime(), besides), p.RoundTime())
 }
 
 // defaultBudget lets a small plan finish within a minute and a large one
@@ -131,10 +136,11 @@ func defaultBudget(round time.Duration) unit.Seconds {
 	return unit.SecondsOf(budget.Round(time.Second))
 }
 
-// BudgetFor returns the budget, where a round has turned out to take that long.
-func (p *Plan) BudgetFor(round time.Duration) time.Duration {
+// TimeForRounds returns what the plain rounds may take, where one has turned out to take that long.
+// A budget that was given also pays for all besides, and for the profiled rounds. The default grows by those.
+func (p *Plan) TimeForRounds(round, besides time.Duration) time.Duration {
 	if p.budgetGiven {
-		return p.Record.Budget.Duration()
+		return p.Record.Budget.Duration() - besides - p.ProfileTime()
 	}
 	return max(p.Record.Budget, defaultBudget(round)).Duration()
 }

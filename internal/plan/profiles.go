@@ -75,13 +75,18 @@ func (w Workload) ProfileRoundTime() time.Duration {
 	return w.RoundTime() + time.Duration(len(w.Cells))*(w.IdleBeforeProfile()+profileOverhead)
 }
 
-// ProfileRounds returns how many rounds are profiled, if each takes so long. They get half the budget on top of it.
+// ProfileRounds returns how many rounds are profiled, if each takes so long.
+// They get half as much time as the plain ones.
 func (p *Plan) ProfileRounds(round time.Duration) int {
 	const most = 24
 	if p.Record.Rounds > 0 {
 		return p.Record.Rounds
 	}
-	return min(max(int(p.Record.Budget.Duration()/2/round), schedule.FirstLook), most)
+	share := p.Record.Budget.Duration() / 2
+	if p.budgetGiven {
+		share = p.Record.Budget.Duration() / 3
+	}
+	return min(max(int(share/round), schedule.FirstLook), most)
 }
 
 // ProfileTime is how long all profiled rounds are expected to take.

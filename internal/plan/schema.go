@@ -53,6 +53,10 @@ func Schema(catalogue Catalogue) *jsonschema.Schema {
 	top.Properties["expect"] = &schema{
 		Type: "object", Description: "answers that the gate demands: CHECK: yes, or SUBJECT: {CHECK: yes}",
 	}
+	top.Properties[requireName] = &schema{
+		Types: []string{"array", "string"}, Items: &schema{Types: []string{"string", "object"}},
+		Description: "absolute limits, such as latency-p99<10ms or WORKLOAD:errors=0",
+	}
 	top.Properties["on-clusters"] = &schema{
 		Ref: "#", Description: "keys that replace these when a subject is a cluster",
 	}

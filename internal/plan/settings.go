@@ -106,10 +106,8 @@ func readValue(decl param.Decl, n *node) (param.Value, error) {
 	}
 	text := n.text
 	if decl.IsFile && text != "" {
-		if !filepath.IsAbs(text) {
-			text = filepath.Join(n.dir, text)
-		}
-		if _, err := os.Stat(text); err != nil {
+		text = n.path()
+		if _, err := os.Stat(text); err != nil && (!n.isSaved || decl.Save == nil) {
 			return param.Value{}, fmt.Errorf("%s: %w", decl.Name, err)
 		}
 	}

@@ -111,6 +111,7 @@ func (b *builder) readSubject(entry *node, name string, sweep record.Sweep) {
 	paths := b.readPaths(entry.get("paths"))
 	decls := slices.Concat(kind.Options, CommonOptions())
 	b.notePrivate(entry, decls)
+	b.noteFiles(entry, decls)
 	options, ok := readSingle(entry, decls, []string{"name", "kind", "paths"}, &b.mistakes)
 	if !ok {
 		return

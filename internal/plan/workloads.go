@@ -23,6 +23,7 @@ func (b *builder) readWorkloads() {
 		from := origin{at: entry.at, paths: b.readPaths(entry.get("paths")), entry: entry}
 		decls := slices.Concat(kind.Params, CommonParams())
 		b.notePrivate(entry, decls)
+		b.noteFiles(entry, decls)
 		if axes, ok := readAxes(entry, decls, []string{"kind", "paths", "primary"}, true, &b.mistakes); ok {
 			b.sweep(from, kind, decls, b.shareURL(entry, decls, axes))
 		}

@@ -142,17 +142,23 @@ func (c *converter) convert(in ast.Node, depth int) *node {
 
 func (c *converter) addPair(to *node, pair *ast.MappingValueNode, depth int) {
 	value := c.convert(pair.Value, depth+1)
+	if to.spellings == nil {
+		to.spellings = map[string]string{}
+	}
 	if pair.Key.IsMergeKey() {
 		for _, merged := range value.each() {
 			for _, f := range merged.fields {
 				if to.get(f.key) == nil {
 					to.fields = append(to.fields, field{f.key, "", f.value})
+					to.spellings[f.key] = merged.spellings[f.key]
 				}
 			}
 		}
 		return
 	}
-	f := field{strings.ToLower(c.convert(pair.Key, depth+1).text), c.at(pair.Key), value}
+	written := c.convert(pair.Key, depth+1).text
+	f := field{strings.ToLower(written), c.at(pair.Key), value}
+	to.spellings[f.key] = written
 	for _, old := range to.fields {
 		if old.key == f.key && old.at != "" { // A merged field has no position, and gives way.
 			c.addf(f.at, "key %q is given twice", f.key)

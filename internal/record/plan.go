@@ -17,13 +17,18 @@ const Format = 2
 type Header struct {
 	Format  int       `json:"format"`
 	Version string    `json:"version"` // of tare
-	ID      string    `json:"id"`      // labels all that the run creates
+	ID      string    `json:"id"`      // labels all that the run creates, until it is resumed
 	Started time.Time `json:"started"`
 	Seed    uint64    `json:"seed"`
 	Command []string  `json:"command,omitempty"` // the arguments that repeat the run
 	// Private holds each private value of the Command and the suite as the user wrote it, with what it identifies.
 	Private map[string]param.Identity `json:"private,omitempty"`
-	Plan    Plan                      `json:"plan"`
+	// Labels are the user's own, such as a commit.
+	Labels map[string]string `json:"labels,omitempty"`
+	Plan   Plan              `json:"plan"`
+	// Suite is absent in format 1, and in the first files of format 2.
+	Suite   *Suite       `json:"suite,omitempty"`
+	Resumed []Resumption `json:"resumed,omitempty"`
 }
 
 // A Plan is what a run set out to measure, with every default filled in.
@@ -35,6 +40,7 @@ type Plan struct {
 	Workloads   []Workload    `json:"workloads"`
 	Checks      []string      `json:"checks,omitempty"`
 	Expect      []Expectation `json:"expect,omitempty"`
+	Require     []Requirement `json:"require,omitempty"`
 	Budget      unit.Seconds  `json:"budget,omitempty"`
 	Rounds      int           `json:"rounds,omitempty"` // 0: as many as precision and budget call for
 	Precision   float64       `json:"precision,omitempty"`
@@ -134,6 +140,12 @@ type Workload struct {
 	// Cells are the places where each round measures it.
 	Cells []Cell `json:"cells"`
 }
+
+// NameParam is the parameter by which the user names a workload of any kind.
+const NameParam = "name"
+
+// Name is empty for a workload that was given none.
+func (w Workload) Name() string { return w.Params[NameParam].String() }
 
 // WorkUnit is that of its CPU time for each unit of work.
 func (w *Workload) WorkUnit() unit.Unit {

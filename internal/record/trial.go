@@ -130,6 +130,8 @@ type Traits struct {
 type Doubt struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
+	// Flatters is set where the values are better than the truth, so that they cannot show a requirement to be met.
+	Flatters bool `json:"flatters,omitempty"`
 }
 
 // Usage is what the nodes spent during a trial, warm-up included.
@@ -205,6 +207,8 @@ type Check struct {
 	Detail  string       `json:"detail,omitempty"`
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
 	Proves vocab.Feature `json:"proves,omitempty"`
+	// Fault says what such a no means, to follow the subject's name.
+	Fault string `json:"fault,omitempty"`
 	// OnHost is the answer for the host path, where the check has tried that too.
 	OnHost vocab.Status `json:"on-host,omitempty"`
 }

@@ -3,11 +3,13 @@ package report
 import (
 	"bytes"
 	"encoding/csv"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"tare/internal/report/gate"
+	"tare/internal/lists"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -22,13 +24,20 @@ var csvColumns = []string{
 // A csvRow holds cells by their column's name.
 type csvRow map[string]string
 
-// writeCSV gives a row for each result, and one with no value for each thing
-// that was skipped or is missing, and for the gate.
+// writeCSV gives a row for each result, and one with no value for each requirement,
+// for each thing that was skipped or is missing, and for the gate.
 func writeCSV(out *bytes.Buffer, s *summary.Summary, opts Options) error {
-	v := view.New(s)
+	v := arrange(s, opts)
 	var rows []csvRow
 	for _, r := range v.Results {
-		rows = append(rows, resultRow(v, r))
+		if r.Primary || !opts.Brief {
+			rows = append(rows, resultRow(v, r))
+		}
+	}
+	for _, r := range v.Requirements {
+		row := scopeRow(r.Scope)
+		row["note"] = strings.TrimSuffix("requirement "+r.Rule+": "+string(r.Status)+": "+r.Reason, ": ")
+		rows = append(rows, row)
 	}
 	for _, skip := range v.Missing {
 		rows = append(rows, absentRow("missing", skip))
@@ -36,7 +45,7 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	for _, skip := range v.Skipped {
 		rows = append(rows, absentRow("skipped", skip))
 	}
-	if outcome := gate.Judge(v.Summary, opts.FailOn); outcome != nil {
+	if outcome := v.Gate; outcome != nil {
 		note := "gate " + string(outcome.Status) + ": " + strings.Join(outcome.Reasons, " | ")
 		rows = append(rows, csvRow{"note": strings.TrimSuffix(note, ": ")})
 	}
@@ -44,8 +53,14 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	if v.HasRatios() {
 		columns = slices.Concat(columns, []string{"ratio", "ratio-low", "ratio-high"})
 	}
+	columns = slices.Concat(columns, []string{"time", "run", "labels"})
+	origins := map[string]csvRow{}
+	for _, runs := range lists.GroupBy(v.Method.Runs, func(run summary.Run) string { return run.Side }) {
+		origins[asText(runs[0].Side)] = originRow(runs)
+	}
 	records := [][]string{columns}
 	for _, row := range rows {
+		maps.Copy(row, origins[row["side"]])
 		record := make([]string, len(columns))
 		for i, column := range columns {
 			record[i] = row[column]
@@ -55,19 +70,29 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	return csv.NewWriter(out).WriteAll(records)
 }
 
+// originRow has the time of the first of a side's runs, all their ids, and the labels that they have alike.
+func originRow(runs []summary.Run) csvRow {
+	row, labels := csvRow{}, maps.Clone(runs[0].Labels)
+	for _, run := range runs {
+		maps.DeleteFunc(labels, func(key, value string) bool { return run.Labels[key] != value })
+		if started := run.Started.UTC().Format(time.RFC3339); !run.Started.IsZero() &&
+			(row["time"] == "" || started < row["time"]) {
+			row["time"] = started
+		}
+		row["run"] = strings.TrimSpace(row["run"] + " " + run.ID)
+	}
+	row["run"], row["labels"] = asText(row["run"]), asText(view.Labelled(labels))
+	return row
+}
+
 func resultRow(v *view.View, r summary.Result) csvRow {
-	var params, warnings []string
+	var params []string
 	for _, name := range r.Params.Names() {
 		params = append(params, name+"="+r.Params[name].String())
 	}
-	for _, n := range v.Notes {
-		if n.Touches(r) {
-			warnings = append(warnings, n.Code+": "+n.Message)
-		}
-	}
 	row := scopeRow(r.Scope())
 	row["params"] = asText(strings.Join(params, " "))
-	row["warnings"] = asText(strings.Join(warnings, " | "))
+	row["warnings"] = asText(strings.Join(v.WarningsOn(r), " | "))
 	row["unit"], row["better"] = asText(string(r.Unit)), asText(string(r.Better))
 	row["value"], row["low"], row["high"] = number(&r.Value), number(r.Low), number(r.High)
 	row["rounds"], row["primary"] = strconv.Itoa(len(r.Samples)), strconv.FormatBool(r.Primary)

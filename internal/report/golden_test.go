@@ -20,7 +20,8 @@ var examples = map[string]func() *summary.Summary{
 	"single": advised(summarytest.Single), "failed": advised(summarytest.Failed),
 	"explained": advised(summarytest.Explained),
 	"tour":      advised(summarytest.Tour),
-	"empty":     func() *summary.Summary { return &summary.Summary{} },
+	"nights":    summarytest.Nights, "required": summarytest.Required,
+	"empty": func() *summary.Summary { return &summary.Summary{} },
 }
 
 func advised(example func() *summary.Summary) func() *summary.Summary {
@@ -43,11 +44,14 @@ func render(t *testing.T, format string, s *summary.Summary, opts report.Options
 func TestReportsMatchTheirFiles(t *testing.T) {
 	for _, file := range []string{
 		"lab.text", "sides.text", "single.text", "failed.text", "large.text", "tour.text", "explained.text",
-		"sides.csv", "sides.junit",
+		"sides.csv", "sides.junit", "large.text.screen", "lab.markdown.brief", "sides.benchmark-json",
+		"nights.text.screen",
 	} {
 		t.Run(file, func(t *testing.T) {
 			example, format, _ := strings.Cut(file, ".")
-			got, path := render(t, format, examples[example](), report.Options{}), filepath.Join("testdata", file)
+			format, length, _ := strings.Cut(format, ".")
+			options := report.Options{Full: length == "", Brief: length == "brief"}
+			got, path := render(t, format, examples[example](), options), filepath.Join("testdata", file)
 			if *update {
 				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
 					t.Fatal(err)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"tare/internal/report/chart"
-	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -23,12 +22,12 @@ var (
 type page struct {
 	*view.View
 	Style template.CSS
+	Brief bool
 }
 
 func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
-	v := view.New(s)
-	p := page{View: v, Style: template.CSS(pageStyle + chart.Style)} //nolint:gosec // Both are embedded files.
-	v.Gate = gate.Judge(v.Summary, opts.FailOn)
+	v := arrange(s, opts)
+	p := page{View: v, Brief: opts.Brief, Style: template.CSS(pageStyle + chart.Style)} //nolint:gosec // Embedded.
 	t, err := template.New("page").Funcs(template.FuncMap{
 		//nolint:gosec // Charts escape their text.
 		"svg":             func(c chart.Chart) template.HTML { return template.HTML(c.Inline()) },
@@ -38,7 +37,11 @@ func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		"cpuCharts":       func(v *view.View) []chart.Chart { return append(chart.CPU(v), chart.Memory(v)...) },
 		"waterfalls":      chart.Waterfalls,
 		"explanationRule": func() string { return view.ExplanationRule },
-		"gateHeading":     func(g *summary.Gate) string { return gateHeadings[g.Status] },
+		"gateReasons":     furtherReasons,
+		"trendCharts":     chart.Trends,
+		"absentLine":      view.AbsentLine,
+		"labelled":        view.Labelled,
+		"tellsApart":      view.TellsApart,
 		"absent":          view.Absent,
 		"bands":           summary.Bands,
 		"gradeTone":       view.GradeTone,

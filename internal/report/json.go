@@ -12,13 +12,22 @@ import (
 )
 
 func writeJSON(out *bytes.Buffer, s *summary.Summary, opts Options) error {
+	answer, outcome := arrange(s, opts).Answer().Decision, gate.Judge(s, opts.FailOn)
+	if opts.Brief {
+		s = primaryOnly(s)
+	}
 	whole := *s
-	whole.Gate = gate.Judge(s, opts.FailOn)
+	answer.Notes = nil
+	whole.Answer, whole.Gate = answer.String(), outcome
 	whole.Subjects, whole.Results, whole.Overheads = orEmpty(s.Subjects), orEmpty(s.Results), orEmpty(s.Overheads)
 	whole.Checks, whole.Warnings, whole.Skipped = orEmpty(s.Checks), orEmpty(s.Warnings), orEmpty(s.Skipped)
 	whole.Picks, whole.Grades, whole.Headroom = orEmpty(s.Picks), orEmpty(s.Grades), orEmpty(s.Headroom)
 	whole.Method.Runs = orEmpty(s.Method.Runs)
-	data, err := json.Marshal(whole)
+	return writeIndented(out, whole)
+}
+
+func writeIndented[T any](out *bytes.Buffer, value T) error {
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,15 @@ type (
 	junitSuite struct {
 		Name string `xml:"name,attr"`
 		junitCounts
-		Cases []junitCase `xml:"testcase"`
+		Labels *junitLabels `xml:"properties"`
+		Cases  []junitCase  `xml:"testcase"`
+	}
+	junitLabels struct {
+		Each []junitLabel `xml:"property"`
+	}
+	junitLabel struct {
+		Key   string `xml:"name,attr"`
+		Value string `xml:"value,attr"`
 	}
 	junitCase struct {
 		Class   string       `xml:"classname,attr"`
@@ -48,10 +56,10 @@ type (
 // writeJUnit fails a test case wherever the gate trips, and skips one that leaves it undecided.
 // With no conditions it judges as for "worse": a test report that cannot fail would mislead.
 func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
-	v, failOn := view.New(s), opts.FailOn
-	if len(failOn) == 0 {
-		failOn = []gate.Condition{gate.Worse}
+	if len(opts.FailOn) == 0 {
+		opts.FailOn = []gate.Condition{gate.Worse}
 	}
+	v, failOn := arrange(s, opts), opts.FailOn
 	cases := []junitCase{runCase(v, failOn)}
 	for _, r := range v.Results {
 		if r.Primary {
@@ -64,6 +72,11 @@ func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		if share.Change.Verdict == summary.Inconclusive {
 			c.Skipped = reason(c.Output)
 		}
+		cases = append(cases, c)
+	}
+	for _, r := range v.Requirements {
+		c := junitCase{Class: "requirements", Name: r.Scope.String() + ": " + r.Rule, Output: string(r.Status)}
+		c.mark(gate.Requirement(r))
 		cases = append(cases, c)
 	}
 	for _, c := range v.Checks {
@@ -81,6 +94,11 @@ func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		file.Suites = append(file.Suites, junitSuite{Name: same[0].Class, junitCounts: countCases(same), Cases: same})
 	}
 	file.junitCounts = countCases(cases)
+	if len(v.Labels) > 0 {
+		file.Suites[0].Labels = &junitLabels{
+			lists.Map(v.Labels.Keys(), func(key string) junitLabel { return junitLabel{key, v.Labels[key]} }),
+		}
+	}
 	data, err := xml.MarshalIndent(file, "", "  ")
 	if err != nil {
 		return err
@@ -122,24 +140,15 @@ func (c *junitCase) mark(findings ...gate.Finding) {
 }
 
 func runCase(v *view.View, failOn []gate.Condition) junitCase {
-	lines := append([]string{gateHeadings[gate.Judge(v.Summary, failOn).Status] + "."}, v.Alerts()...)
-	for _, sentence := range v.Answer() {
-		lines = append(lines, sentence.String())
-	}
-	for _, note := range v.SubjectNotes() {
-		lines = append(lines, note.Label+": "+note.Text)
-	}
-	for _, n := range v.Notes {
-		lines = append(lines, fmt.Sprintf("[%d] %s", n.Number, n))
-	}
-	c := junitCase{Class: "run", Name: "gives a verdict", Output: strings.Join(append(lines, v.MethodLine()), "\n")}
+	lines := append(remarks(v), v.MethodLine())
+	c := junitCase{Class: "run", Name: "gives a verdict", Output: strings.Join(lines, "\n")}
 	c.mark(gate.Whole(v.Summary, failOn)...)
 	return c
 }
 
 func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCase {
 	scale := r.Scale(r.Value)
-	c := junitCase{Class: r.Label, Name: r.Place.String() + " " + r.Metric, Output: scale.Format(r.Value)}
+	c := junitCase{Class: v.ID(r.Label), Name: r.Place.String() + " " + r.Metric, Output: scale.Format(r.Value)}
 	c.mark(gate.Result(r, v.Method.Margin, failOn))
 	if change := r.Comparison(); change != nil {
 		value, interval := view.Change(r, scale)
@@ -148,10 +157,8 @@ func resultCase(v *view.View, r summary.Result, failOn []gate.Condition) junitCa
 			c.Skipped.Text = c.Output
 		}
 	}
-	for _, n := range v.Notes {
-		if n.Touches(r) {
-			c.Output += "\nwarning " + n.Code + ": " + n.Message
-		}
+	for _, warning := range v.WarningsOn(r) {
+		c.Output += "\nwarning " + warning
 	}
 	if c.Failure != nil {
 		c.Failure.Text = c.Output

@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"strings"
 
+	"tare/internal/lists"
 	"tare/internal/report/chart"
-	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/summary"
 )
@@ -27,10 +27,16 @@ type document struct {
 
 // writeMarkdown's tables carry every number, because GitHub shows no embedded image.
 func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
-	v, d := view.New(s), &document{out: out, assetDir: opts.AssetDir}
+	v, d := arrange(s, opts), &document{out: out, assetDir: opts.AssetDir}
+	if opts.Brief {
+		writeBriefMarkdown(out, v)
+		return nil
+	}
 	d.heading(1, v.Heading())
-	d.paragraph(v.Description)
-	d.answer(v, opts)
+	d.answer(v)
+	d.section("Requirements", v.RequirementTable(), "")
+	d.section("Through time", v.TrendTable(), "")
+	d.charts("Charts of the results through time", chart.Trends(v))
 	var bands []string
 	for _, b := range summary.Bands() {
 		bands = append(bands, b.Letter+": "+b.Meaning+".")
@@ -73,27 +79,45 @@ func writeMarkdown(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	return d.err
 }
 
-func (d *document) answer(v *view.View, opts Options) {
-	for _, alert := range v.Alerts() {
-		d.block("> " + escape(alert))
+// inline returns a sentence as Markdown, with its command as code.
+func inline(c view.Cell) string {
+	lead, command := c.Lead, c.Command
+	c.Lead, c.Command = "", ""
+	text := escapeLine(c.String())
+	if lead != "" {
+		text = "**" + escape(lead) + "** " + text
 	}
-	if outcome := gate.Judge(v.Summary, opts.FailOn); outcome != nil {
-		d.block("**" + gateHeadings[outcome.Status] + ".**")
-		d.list(outcome.Reasons)
+	if command != "" {
+		fence := strings.Repeat("`", strings.Count(command, "`")+1)
+		text += " " + fence + " " + command + " " + fence
 	}
-	d.heading(2, "Answer")
-	var lines []string
-	for _, sentence := range v.Answer() {
-		lines = append(lines, sentence.String())
-	}
-	for _, n := range v.GeneralNotes() {
-		lines = append(lines, fmt.Sprintf("A warning touches all results: %s [%d]", n.Code, n.Number))
-	}
-	d.list(lines)
-	for _, note := range v.SubjectNotes() {
+	return text
+}
+
+func (d *document) sentence(c view.Cell) { d.block(inline(c)) }
+
+func (d *document) introduce(v *view.View) {
+	d.paragraph(view.Labelled(v.Labels))
+	for _, note := range v.GroupedSubjectNotes() {
 		d.paragraph(note.Label + ": " + note.Text + ".")
 	}
+}
+
+func (d *document) answer(v *view.View) {
+	answer := v.Answer()
+	d.sentence(answer.Decision)
+	for _, n := range v.GeneralNotes() {
+		answer.Findings = append(answer.Findings,
+			view.Cell{Text: fmt.Sprintf("A warning touches all results: %s [%d]", n.Code, n.Number)})
+	}
+	d.block(strings.Join(lists.Map(answer.Findings, func(c view.Cell) string { return "- " + inline(c) }), "\n"))
+	d.paragraph(v.Description)
+	d.introduce(v)
 	d.paragraph(v.Caveat())
+	if reasons := furtherReasons(v.Gate); len(reasons) > 0 {
+		d.heading(2, gateHeading)
+		d.list(reasons)
+	}
 	picks := view.Table{Columns: []view.Column{{Name: "for"}, {Name: "pick"}, {Name: "why"}, {Name: "rule"}}}
 	for _, p := range v.Picks {
 		picks.Rows = append(picks.Rows, []view.Cell{{Text: p.Purpose}, {Text: v.Choice(p)}, v.Why(p), {Text: p.Rule}})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"tare/internal/lists"
 	"tare/internal/report/gate"
 	"tare/internal/report/view"
 	"tare/internal/spell"
@@ -22,6 +23,10 @@ type Options struct {
 	// AssetDir is where Markdown's charts are written, and how it links to
 	// them. If it is empty they are embedded.
 	AssetDir string
+	// Brief leaves only the answer, the primary changes and the warnings.
+	Brief bool
+	// Full lets the text format be longer than one screen.
+	Full bool
 }
 
 var formats = []struct {
@@ -34,6 +39,8 @@ var formats = []struct {
 	{"markdown", writeMarkdown},
 	{"html", writeHTML},
 	{"junit", writeJUnit},
+	{"prometheus", writePrometheus},
+	{"benchmark-json", writeBenchmarks},
 }
 
 // Formats lists the names that Write takes, the default first.
@@ -69,7 +76,35 @@ func Clean(text string) string { return view.Clean(text) }
 // Truncate returns as much of the text as fits in so many columns of a terminal.
 func Truncate(text string, columns int) string { return view.Head(text, columns) }
 
-// gateHeadings say a gate's outcome in words.
-var gateHeadings = map[summary.GateStatus]string{
-	summary.Passed: "The gate passed", summary.Undecided: "The gate is undecided", summary.Tripped: "The gate tripped",
+// arrange returns the view of a summary, with the gate's outcome.
+func arrange(s *summary.Summary, opts Options) *view.View {
+	v := view.New(s)
+	v.Gate = gate.Judge(v.Summary, opts.FailOn)
+	return v
+}
+
+// remarks are all that a format with no room for tables must still say, a line each and the decision first.
+func remarks(v *view.View) []string {
+	answer := v.Answer()
+	lines := lists.Map(append([]view.Cell{answer.Decision}, answer.Findings...), view.Cell.String)
+	for _, note := range v.GroupedSubjectNotes() {
+		lines = append(lines, note.Label+": "+note.Text)
+	}
+	for _, skip := range view.Absent(v.Skipped) {
+		lines = append(lines, "Skipped: "+skip.Label+": "+skip.Text)
+	}
+	for _, n := range v.Notes {
+		lines = append(lines, fmt.Sprintf("[%d] %s", n.Number, n))
+	}
+	return lines
+}
+
+const gateHeading = "The gate's reasons"
+
+// furtherReasons returns the gate's, unless the answer has given them all.
+func furtherReasons(g *summary.Gate) []string {
+	if g == nil || g.IsOnlyRequirements || g.Status == summary.Tripped && len(g.Reasons) == 1 {
+		return nil
+	}
+	return g.Reasons
 }

@@ -38,10 +38,29 @@ func (t terminal) paint(text string, tone view.Tone) string {
 func (t terminal) line(text string) { t.out.WriteString(strings.TrimRight(text, " ") + "\n") }
 
 func (t terminal) heading(text string) {
-	if t.out.Len() > 0 {
-		t.line("")
-	}
+	t.line("")
 	t.paragraph("", text, bold)
+}
+
+// sentence gives a command a line of its own, however long, so that it can be copied.
+func (t terminal) sentence(prefix string, c view.Cell, stressed bool) {
+	command := c.Command
+	if c.Command = ""; stressed && c.Tone == view.Plain {
+		c.Tone = bold
+	}
+	t.paragraph(prefix, c.String(), c.Tone)
+	if command != "" {
+		t.line(spaces(view.Width(prefix)+indent) + command)
+	}
+}
+
+// titled puts each table's first heading above it, which leaves more room for the other columns.
+func (t terminal) titled(tables []view.Table) {
+	for _, table := range tables {
+		t.paragraph("  ", table.Columns[0].Name, bold)
+		table.Columns[0].Name = ""
+		t.tables(table)
+	}
 }
 
 // paragraph wraps text after a prefix, and indents later lines as far.

@@ -45,7 +45,7 @@ func (r *runner) startBatch(ctx context.Context, round, batch int) error {
 	if err != nil {
 		return err
 	}
-	if length := st.idleLength(round, batch, inUse); length > 0 {
+	if length := st.idleLength(round, inUse); length > 0 {
 		r.measureIdle(ctx, batch, length, inUse)
 		st.idleRound, st.idleEnd = round, time.Now()
 	}

@@ -56,8 +56,8 @@ func (c *cell) mayBurst(resource vocab.Resource) bool {
 
 // lookForBurst leaves a failure to the cell's own trials, which will meet it too and save it.
 func (r *runner) lookForBurst(ctx context.Context, c *cell, alike []*cell) error {
-	if c.job.slice().Total() >= longTrial.Total() {
-		return nil // Its own trials show as much.
+	if c.job.isFitted || c.job.slice().Total() >= longTrial.Total() {
+		return nil // Its own trials show as much, or have been fitted.
 	}
 	t := record.Trial{Cell: c.Cell, Workload: c.job.ID, Batch: 1}
 	switch frozen, err := r.measureTrial(ctx, c, &t, turn{}, longTrial); {

@@ -22,6 +22,10 @@ type job struct {
 	cells []*cell
 	// hasGrown is set once its slice is no longer the plan's.
 	hasGrown bool
+	// firstRound is that in which its slice is fitted to its requests.
+	// isFitted is set where an earlier sitting did that.
+	firstRound int
+	isFitted   bool
 }
 
 // keepOnly rests all other cells, and returns the indexes of these.

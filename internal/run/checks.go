@@ -23,9 +23,10 @@ func (r *runner) runChecks(ctx context.Context, st *state) error {
 	proofs := lists.Filter(r.plan.Checks, func(c plan.Check) bool { return c.Proves != "" })
 	others := lists.Filter(r.plan.Checks, func(c plan.Check) bool { return c.Proves == "" })
 	for _, check := range slices.Concat(proofs, others) {
+		r.Log("checking " + check.Name)
 		for _, name := range check.Subjects {
 			s := r.subject(name)
-			if s == nil || s.state != st {
+			if s == nil || s.state != st || r.hasAnswered(check, s) {
 				continue
 			}
 			answers, err := r.runCheck(ctx, check, s)
@@ -39,10 +40,9 @@ func (r *runner) runChecks(ctx context.Context, st *state) error {
 				}
 			}
 			for _, answer := range answers {
-				answer.Subject, answer.Proves = name, check.Proves
+				answer.Subject, answer.Proves, answer.Fault = name, check.Proves, check.Fault
 				s.noteProof(answer)
 				r.save(record.Line{Check: &answer})
-				r.Log(fmt.Sprintf("%s: check %s: %s", name, answer.Check, answer.Status))
 			}
 		}
 	}

@@ -30,7 +30,7 @@ func IdleTime(nodes int, sideBySide bool) time.Duration {
 }
 
 // idleLength is 0 for a batch that takes no idle slice.
-func (st *state) idleLength(round, batch int, inUse [][]*target.Endpoint) time.Duration {
+func (st *state) idleLength(round int, inUse [][]*target.Endpoint) time.Duration {
 	hasNewNodes := false
 	for i, s := range st.subjects {
 		for _, e := range inUse[i] {
@@ -41,7 +41,7 @@ func (st *state) idleLength(round, batch int, inUse [][]*target.Endpoint) time.D
 	switch {
 	case hasNewNodes:
 		return firstIdle
-	case batch == 1:
+	case st.idleEnd.IsZero():
 		return shortestIdle
 	case round < st.idleRound+idleRounds:
 		return 0

@@ -29,6 +29,20 @@ func (r *runner) prepareCells(ctx context.Context, st *state) error {
 	return nil
 }
 
+// checkRules refuses a rule of which the skips have left nothing.
+func (r *runner) checkRules() error {
+	for _, rule := range r.plan.Record.Require {
+		if !slices.ContainsFunc(r.jobs, func(j *job) bool {
+			_, limits := rule.MetricOf(j.Workload.Workload)
+			return limits
+		}) {
+			return fmt.Errorf("rule %q matches no result, as all that it limits is skipped: %s",
+				rule, r.skips[len(r.skips)-1].Reason)
+		}
+	}
+	return nil
+}
+
 // A pathError is an error that concerns a path and not a workload.
 type pathError struct{ error }
 

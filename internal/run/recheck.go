@@ -34,7 +34,7 @@ func (r *runner) recheckSuspects(ctx context.Context) error {
 	}
 	end := time.Now().Add(max(time.Since(r.roundsStart), leastRecheckTime))
 	if deadline := r.plan.Deadline(); deadline > 0 {
-		end = r.roundsStart.Add(deadline * 5 / 4)
+		end = r.began.Add(deadline * 5 / 4)
 	}
 	random := rand.New(rand.NewPCG(r.plan.Seed, 2))
 	for _, suspect := range r.stopping.Suspects() {
@@ -42,7 +42,7 @@ func (r *runner) recheckSuspects(ctx context.Context) error {
 		c, _ := lists.Find(s.cells, func(c *cell) bool {
 			return c.job.ID == suspect.Workload && c.Cell == suspect.Cell
 		})
-		if s.fleet == nil || c.givenUp || time.Now().After(end) {
+		if s.fleet == nil || c.givenUp || r.Earlier.hasRechecked(suspect) || time.Now().After(end) {
 			continue
 		}
 		if err := r.enter(ctx, s.state); err != nil {

@@ -34,11 +34,23 @@ type Options struct {
 	ID string
 	// Agent, Kubeconfig and Namespace are the flags of those names.
 	Agent, Kubeconfig, Namespace string
+	// Earlier is the run to go on with, if any.
+	Earlier *Earlier
+	// CleanUp is about how long it takes to remove all, for which a budget must leave time.
+	CleanUp time.Duration
 	// Log shows one line. It may be called from several goroutines.
 	Log      func(line string)
 	Progress func(schedule.Progress)
 	// RunProgram, if set, takes the place of local.Run for the switches.
 	RunProgram func(context.Context, []string) error
+}
+
+// RunID is that of the header and the trials. A resumed run keeps its own, so that it is never counted twice.
+func (o Options) RunID() string {
+	if o.Earlier != nil {
+		return o.Earlier.ID
+	}
+	return o.ID
 }
 
 // NewID returns a run id.
@@ -57,7 +69,7 @@ func (o Options) Request(p *plan.Plan, i int) target.Request {
 
 // lifetime is a generous bound on how long a pod is needed.
 func lifetime(p *plan.Plan) time.Duration {
-	longest := p.Longest()
+	longest := p.Longest(0)
 	if p.Tours() {
 		longest = time.Duration(target.LargestGroup*max(p.Record.Rounds, schedule.Passes(target.LargestGroup))) *
 			p.RoundTime()
@@ -77,14 +89,15 @@ func lifetime(p *plan.Plan) time.Duration {
 type runner struct {
 	Options
 	switchboard
-	plan     *plan.Plan
-	out      *record.Writer
-	token    probe.Token
-	start    time.Time
-	subjects []*subject // all but those that are skipped
-	jobs     []*job
-	skips    []record.Skip
-	stopping *analysis.Stopping
+	plan  *plan.Plan
+	out   *record.Writer
+	token probe.Token
+	// began is when this sitting did. A resumed run's clock has its start before that.
+	began, start time.Time
+	subjects     []*subject // all but those that are skipped
+	jobs         []*job
+	skips        []record.Skip
+	stopping     *analysis.Stopping
 	// batch is the last that was started, and due holds the jobs whose servers restart for it.
 	batch int
 	due   []*job
@@ -99,7 +112,8 @@ type runner struct {
 // Measure carries the plan out, saves it in out, and removes all that it set
 // up. When ctx ends it stops early, which is no error.
 func Measure(ctx context.Context, p *plan.Plan, out *record.Writer, options Options) error {
-	r := &runner{Options: options, plan: p, out: out, token: probe.NewToken(), start: time.Now()}
+	r := &runner{Options: options, plan: p, out: out, token: probe.NewToken(), began: time.Now()}
+	r.start = r.began
 	r.stopping = analysis.NewStopping(p.Record)
 	stop, err := r.measure(ctx)
 	end := record.End{Stop: stop}
@@ -122,6 +136,10 @@ func Measure(ctx context.Context, p *plan.Plan, out *record.Writer, options Opti
 }
 
 func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
+	r.layOut()
+	if r.Earlier != nil {
+		r.takeOver()
+	}
 	for _, skip := range r.plan.Skips {
 		r.skip(skip)
 	}
@@ -149,6 +167,10 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 			},
 			Needed: func() []int { return j.keepOnly(r.stopping.Needed(j.ID)) },
 		})
+		if r.Earlier != nil {
+			config.LastRound = r.Earlier.lastRound
+			r.Earlier.goOn(j, &jobs[len(jobs)-1])
+		}
 	}
 	saveCNIUsage := r.meterCNI(ctx)
 	r.roundsStart = time.Now()
@@ -157,7 +179,7 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	if err == nil && ctx.Err() == nil {
 		err = r.recheckSuspects(ctx)
 	}
-	if err == nil && ctx.Err() == nil {
+	if err == nil && ctx.Err() == nil && (r.Earlier == nil || r.Earlier.Profiles == nil) {
 		err = r.profileRounds(ctx)
 	}
 	return stop, err
@@ -165,13 +187,19 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 
 // prepare does all that comes before the rounds. Whatever can stop the run is found in every state before any load.
 func (r *runner) prepare(ctx context.Context) error {
-	r.layOut()
 	for _, st := range r.states {
-		if err := r.inState(ctx, st, r.readEnvironments, r.saveFleets, r.prepareCells, r.tryProfiles); err != nil {
+		err := r.inState(ctx, st, r.readEnvironments, r.saveFleets, r.prepareCells, r.checkSameEnvironment,
+			r.tryProfiles)
+		if err != nil {
 			return err
 		}
 	}
-	r.saveEnvironments()
+	if err := r.checkRules(); err != nil {
+		return err
+	}
+	if r.Earlier == nil {
+		r.saveEnvironments()
+	}
 	r.fitToRoundTrips()
 	for _, st := range slices.Backward(r.states) {
 		if len(r.plan.Checks) > 0 || looksForBursts(r.plan) && slices.ContainsFunc(st.subjects, (*subject).mayBurst) {

@@ -38,7 +38,7 @@ func (j *job) grown(to probe.Slice) probe.Slice {
 }
 
 func (j *job) wouldGrow(to probe.Slice) bool {
-	return j.Description.Untimed == 0 && j.grown(to) != j.slice()
+	return j.Description.Untimed == 0 && !j.isFitted && j.grown(to) != j.slice()
 }
 
 // grow lengthens the slice on all subjects, so that they stay alike.
@@ -164,11 +164,11 @@ func (c *cell) doubtSlice(t *record.Trial, slice probe.Slice) {
 	doubt(c.job.Description.AtLatency(latency), "a request takes %s, which is too long to measure", latency)
 }
 
-// budget grows with the slices and the switches, unless the user gave it.
+// budget is that of the plain rounds. It grows with the slices and the switches, unless the user gave it.
 func (r *runner) budget() time.Duration {
 	round := r.switchTime()
 	for _, j := range r.jobs {
 		round += j.RoundTime()
 	}
-	return r.plan.BudgetFor(round)
+	return r.plan.TimeForRounds(round, r.roundsStart.Sub(r.began)+r.CleanUp)
 }

@@ -86,7 +86,7 @@ func (r *runner) layOut() {
 		r.states = append(r.states, st)
 	}
 	for _, w := range r.plan.Workloads {
-		j := &job{Workload: w}
+		j := &job{Workload: w, firstRound: 1}
 		for _, planned := range w.Cells {
 			c := &cell{Cell: planned, job: j, subject: r.subject(planned.Subject)}
 			j.cells, c.subject.cells = append(j.cells, c), append(c.subject.cells, c)
@@ -128,6 +128,10 @@ func (r *runner) openSubjects(ctx context.Context, st *state) error {
 func (r *runner) skipSubject(s *subject, reason error) {
 	r.skip(record.Skip{Subject: s.Name, Reason: reason.Error()})
 	r.Log(fmt.Sprintf("%s: skipped: %v", s.Name, reason))
+	r.dropSubject(s)
+}
+
+func (r *runner) dropSubject(s *subject) {
 	isOther := func(other *subject) bool { return other != s }
 	r.subjects, s.state.subjects = lists.Filter(r.subjects, isOther), lists.Filter(s.state.subjects, isOther)
 	for _, j := range r.jobs {

@@ -49,7 +49,7 @@ func (r *runner) nextTurns(ctx context.Context) (vocab.Stop, error) {
 	if !slices.ContainsFunc(touring, func(s *subject) bool { return !s.tour.isOver() }) {
 		return vocab.StopEveryNode, nil
 	}
-	if deadline := r.plan.Deadline(); deadline > 0 && r.lastRound > 0 && time.Since(r.roundsStart) > deadline {
+	if deadline := r.plan.Deadline(); deadline > 0 && r.lastRound > 0 && time.Since(r.began)+r.CleanUp > deadline {
 		for _, s := range touring {
 			if unseen := slices.Concat(s.tour.groups[min(s.tour.entered, len(s.tour.groups)):]...); unseen != nil {
 				r.leaveOut(s, target.Absence{Nodes: unseen, Reason: "the budget ran out first"})

@@ -72,7 +72,7 @@ func (r *runner) measureUnfrozen(ctx context.Context, c *cell, now turn) (record
 	for {
 		began := time.Now()
 		t := record.Trial{
-			Cell: c.Cell, Workload: c.job.ID, Run: r.ID, Round: now.round, Batch: now.batch,
+			Cell: c.Cell, Workload: c.job.ID, Run: r.RunID(), Round: now.round, Batch: now.batch,
 			Start: unit.SecondsOf(began.Sub(r.start)), Frozen: earlier,
 		}
 		if c.job.hasGrown {

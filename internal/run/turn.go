@@ -76,7 +76,7 @@ func (r *runner) takeTurns(ctx context.Context, c *cell, round, batch int) error
 			load()
 		}
 		measure := r.measureUnfrozen
-		if t.round == 1 {
+		if t.round == c.job.firstRound {
 			measure = r.measureFitted
 		}
 		trials[i], failures[i] = measure(ctx, c, t)

@@ -2,6 +2,9 @@ package summary
 
 import "math"
 
+// GeneralUse is the purpose of the first pick.
+const GeneralUse = "general use"
+
 // A Pick is the subject to choose for one purpose.
 type Pick struct {
 	Purpose string `json:"purpose" text:"term"`

@@ -13,7 +13,7 @@ type Curve struct {
 	Option   string     `json:"option" text:"term"`
 	Path     vocab.Path `json:"path,omitempty" text:"term"`
 	Workload string     `json:"workload" text:"term"`
-	Label    string     `json:"label"`
+	Label    string     `json:"label" text:"label"`
 	Metric   string     `json:"metric" text:"term"`
 	// Points go from the option's smallest value up. There are at least two.
 	Points []Point `json:"points"`

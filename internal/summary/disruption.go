@@ -79,6 +79,6 @@ type Threshold struct {
 // A ThresholdStep is one value of the pause.
 type ThresholdStep struct {
 	Value unit.Seconds `json:"value"`
-	Label string       `json:"label"`
+	Label string       `json:"label" text:"label"`
 	Toll
 }

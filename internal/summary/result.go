@@ -23,7 +23,7 @@ type Result struct {
 	Params   param.Values `json:"params"`
 	// Label tells the workload from all others in the summary, such as
 	// "tcp-stream,streams=4".
-	Label   string          `json:"label"`
+	Label   string          `json:"label" text:"label"`
 	Metric  string          `json:"metric" text:"term"`
 	Unit    unit.Unit       `json:"unit" text:"term"`
 	Better  vocab.Direction `json:"better" text:"term"`
@@ -52,8 +52,9 @@ type Result struct {
 	// Distribution pools the latencies of the rounds. A workload's median latency carries it.
 	Distribution []Quantile `json:"distribution,omitempty"`
 	// IsCPUCost marks the one metric that stands for the workload's CPU per unit of work.
-	IsCPUCost bool    `json:"-"`
-	Wording   Wording `json:"-"`
+	IsCPUCost bool           `json:"-"`
+	Loads     vocab.Resource `json:"-" text:"term"`
+	Wording   Wording        `json:"-"`
 }
 
 // Wording is how a sentence speaks of a result.
@@ -63,6 +64,8 @@ type Wording struct {
 	IsAmount, PerRun  bool
 	// Sender is as in record.Workload.
 	Sender vocab.Role `text:"term"`
+	// Name is the one that the user gave the workload, if any.
+	Name string
 	// Params are those that a sentence must name, such as "streams=4".
 	Params string
 }
@@ -133,7 +136,7 @@ const (
 type Change struct {
 	Against Place `json:"against"`
 	// AgainstLabel is set where the other result is of another workload: the same without its second load.
-	AgainstLabel string  `json:"against-label,omitempty"`
+	AgainstLabel string  `json:"against-label,omitempty" text:"label"`
 	Value        float64 `json:"value"`
 	Interval
 	Verdict Verdict `json:"verdict" text:"term"`

@@ -18,6 +18,8 @@ const (
 	Term TextKind = "term"
 	// Name is, as a whole, the name of a subject, a side or a node.
 	Name TextKind = "name"
+	// Label is, as a whole, that of a workload. Its parameters may be private.
+	Label TextKind = "label"
 	// NameOrTerm is either, as an argument of a command is.
 	NameOrTerm TextKind = "name-or-term"
 )
@@ -37,6 +39,13 @@ func (f rewriter) rewrite(kind TextKind, v reflect.Value) {
 	if values, ok := reflect.TypeAssert[param.Values](v); ok {
 		v.Set(reflect.ValueOf(f.values(values)))
 		return
+	}
+	if labels, ok := reflect.TypeAssert[Labels](v); ok && labels != nil {
+		own := Labels{}
+		for key, value := range labels {
+			own[f(Term, key)] = f(Prose, value)
+		}
+		v.Set(reflect.ValueOf(own))
 	}
 	switch {
 	case v.Kind() == reflect.String:

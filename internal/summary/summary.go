@@ -5,6 +5,7 @@
 package summary
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -18,9 +19,13 @@ const Format = 1
 
 // A Summary holds all that any report shows.
 type Summary struct {
-	Format      int    `json:"format"`
+	Format int `json:"format"`
+	// Answer is the decision and its reason, in the words that every report starts with. Only JSON fills it in.
+	Answer      string `json:"answer,omitempty"`
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
+	// Labels are those that all runs have alike.
+	Labels Labels `json:"labels,omitempty"`
 	// Baseline names the first subject, or in a comparison the first side.
 	Baseline string `json:"baseline" text:"name"`
 	// Sides lists what `compare` was given, the baseline first.
@@ -32,6 +37,8 @@ type Summary struct {
 	Overheads []Result `json:"overheads"`
 	// Shares say how each overhead differs between the sides, or between subjects on different nodes.
 	Shares []Share `json:"shares,omitempty"`
+	// Trends follow the primary results through three dated sides or more.
+	Trends []Trend `json:"trends,omitempty"`
 	// Curves follow the primary results along each swept option of the subjects.
 	Curves []Curve `json:"curves,omitempty"`
 	// Crowds say how long the nodes took to gain and lose idle objects, from the largest number down.
@@ -52,8 +59,12 @@ type Summary struct {
 	Grades   []Grade    `json:"grades"`
 	Headroom []Headroom `json:"headroom"`
 	Checks   []Check    `json:"checks"`
-	Warnings []Warning  `json:"warnings"`
-	Skipped  []Skip     `json:"skipped"`
+	// Requirements has one for each rule and each result that it limits.
+	Requirements []Requirement `json:"requirements,omitempty"`
+	// Continuation is absent unless more rounds would settle something.
+	Continuation *Continuation `json:"continuation,omitempty"`
+	Warnings     []Warning     `json:"warnings"`
+	Skipped      []Skip        `json:"skipped"`
 	// Missing lists the primary results that were planned and have no value.
 	Missing   []Skip     `json:"missing,omitempty"`
 	Resources []Resource `json:"resources,omitempty"`
@@ -62,15 +73,23 @@ type Summary struct {
 	// Environment sets the subjects' facts side by side.
 	Environment []Fact `json:"environment,omitempty"`
 	Method      Method `json:"method"`
-	// Gate is absent unless a gate was asked for or an expected answer was not given.
+	// Gate is absent unless a gate or a requirement was asked for, or an expected answer was not given.
 	Gate *Gate `json:"gate,omitempty"`
 }
+
+// Labels are the user's own keys and values, such as a commit.
+type Labels map[string]string
+
+// Keys lists them in alphabetical order.
+func (l Labels) Keys() []string { return slices.Sorted(maps.Keys(l)) }
 
 // A Gate says whether a summary should fail a pipeline.
 type Gate struct {
 	Status GateStatus `json:"status" text:"term"`
 	// Reasons say why it tripped, or else why it is undecided.
 	Reasons []string `json:"reasons"`
+	// IsOnlyRequirements is set where no condition was given, and no check tripped it.
+	IsOnlyRequirements bool `json:"-"`
 }
 
 // A GateStatus is the outcome of a gate.
@@ -104,6 +123,8 @@ type Subject struct {
 	Network string `json:"network,omitempty"`
 	// Switched names the facts of the Environment that its switch changed from the baseline's.
 	Switched []string `json:"switched,omitempty" text:"term"`
+	// IsState marks one state of a set-up that has several, by a switch or a sweep.
+	IsState bool `json:"-"`
 }
 
 // Method says how the numbers came about.
@@ -116,7 +137,11 @@ type Method struct {
 
 // A Run is one source of numbers.
 type Run struct {
-	Side string `json:"side,omitempty" text:"name"`
+	Side   string `json:"side,omitempty" text:"name"`
+	ID     string `json:"id,omitempty" text:"term"`
+	Labels Labels `json:"labels,omitempty"`
+	// Resumed counts the times that it has gone on.
+	Resumed int `json:"resumed,omitempty"`
 	// Imported names an outside format, and File the file that held it.
 	Imported  string       `json:"imported,omitempty" text:"term"`
 	File      string       `json:"file,omitempty"`
@@ -146,6 +171,8 @@ type Check struct {
 	Detail  string       `json:"detail,omitempty"`
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
 	Proves vocab.Feature `json:"proves,omitempty" text:"term"`
+	// Fault says what such a no means, to follow the subject's name. Older runs have none.
+	Fault string `json:"-" text:"term"`
 	// Expect is the answer that the suite demands, if it does.
 	Expect vocab.Status `json:"expect,omitempty" text:"term"`
 }
@@ -156,7 +183,7 @@ type Scope struct {
 	Subject  string     `json:"subject,omitempty" text:"name"`
 	Path     vocab.Path `json:"path,omitempty" text:"term"`
 	Workload string     `json:"workload,omitempty" text:"term"` // the kind
-	Label    string     `json:"label,omitempty"`                // the workload with its parameters
+	Label    string     `json:"label,omitempty" text:"label"`   // the workload with its parameters
 	Metric   string     `json:"metric,omitempty" text:"term"`
 }
 

@@ -25,25 +25,45 @@ var scales = map[Unit][]Scale{
 }
 
 // ScaleFor picks the largest scale in which the smallest of the values that
-// are not zero still reads as 1 or more.
+// are not zero still reads as 1 or more, or as 0.01 where the largest would have five digits.
 func ScaleFor(u Unit, values ...float64) Scale {
 	choices, ok := scales[u]
 	if !ok {
 		return Scale{Factor: 1}
 	}
-	least := math.Inf(1)
+	least, most := math.Inf(1), 0.0
 	for _, v := range values {
 		if v != 0 {
-			least = min(least, math.Abs(v))
+			least, most = min(least, math.Abs(v)), max(most, math.Abs(v))
 		}
+	}
+	if math.IsInf(least, 1) {
+		least = 1
 	}
 	scale := choices[0]
 	for _, s := range choices {
-		if least >= s.Factor && !math.IsInf(least, 1) {
+		if least >= s.Factor || most >= tooLong*scale.Factor && least >= s.Factor/100 {
 			scale = s
 		}
 	}
 	return scale
+}
+
+// tooLong is the least number that is hard to read, such as 28934.
+const tooLong = 9995
+
+// larger returns the next scale of the same unit, if there is one.
+func (s Scale) larger() (Scale, bool) {
+	for _, choices := range scales {
+		for i, choice := range choices[:len(choices)-1] {
+			if choice == s {
+				return choices[i+1], true
+			} else if choice.PerRun() == s {
+				return choices[i+1].PerRun(), true
+			}
+		}
+	}
+	return s, false
 }
 
 // PerRun returns the scale of a time for each operation, where that is one whole run of a program.
@@ -63,8 +83,13 @@ func (s Scale) Number(v float64) string {
 	return strconv.FormatFloat(v, 'f', min(max(decimals, 0), 9), 64)
 }
 
-// Format prints v with its unit.
+// Format prints v with its unit, which is a larger one where it would have five digits.
 func (s Scale) Format(v float64) string {
+	if math.Abs(v) >= tooLong*s.Factor {
+		if larger, ok := s.larger(); ok {
+			return larger.Format(v)
+		}
+	}
 	if s.Name == "%" || strings.HasPrefix(s.Name, "/") {
 		return s.Number(v) + s.Name
 	}

@@ -7,10 +7,12 @@ import (
 
 	"tare/internal/agent/probe"
 	"tare/internal/param"
+	"tare/internal/record"
 )
 
 // The parameters that every kind takes.
 var (
+	Name     = param.String(record.NameParam, "stands for the workload in reports and in --require").Public()
 	Duration = param.Duration("duration", "the measured part of each trial; by default as short as the subjects allow",
 		time.Millisecond, time.Hour).About(param.Timing)
 	Warmup = param.Duration("warmup", "the load before it, which is not counted", 0, time.Hour).About(param.Timing)

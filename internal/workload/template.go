@@ -6,6 +6,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"tare/internal/param"
 )
 
 // A Template is text in which $NAME or ${NAME} stands for a secret from tare's environment, and $$ for a dollar
@@ -47,13 +49,9 @@ func (t Template) Fill(escape func(string) string) (text string, secrets []strin
 	return text, secrets, err
 }
 
-var secretName = regexp.MustCompile(`(?i)token|secret|passw|credential|signature|cookie|session|jwt` +
-	`|authoriz|authentic|(api|access|private)[-_]?key` +
-	`|(^|[-_])(auth|sig|pass|pwd)($|[-_])|(^|(subscription|functions?)[-_])key$`)
-
 // CheckNotSecret refuses a value that is written out under a name that usually holds a secret.
 func CheckNotSecret(what, name, separator string, value Template) error {
-	if !secretName.MatchString(name) || len(value.Secrets()) > 0 {
+	if !param.IsSecretName(name) || len(value.Secrets()) > 0 {
 		return nil
 	}
 	return fmt.Errorf("%s %s looks like a secret, and would be saved with the run; "+

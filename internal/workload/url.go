@@ -18,7 +18,7 @@ import (
 var URLKey = param.New("url", "URL",
 	"your own server; or a path, on the url= of each subject; $NAME is a secret from tare's environment",
 	parseURL, func(u URL) param.Value { return param.Text(u.String()) }).
-	OrWords(subjectsURL).Private(param.URL).Confidential()
+	OrWords(subjectsURL).Private(param.URL).Confidential().Examples("http://server.example/")
 
 // SubjectURLKey is that option of subjects.
 var SubjectURLKey = param.New(URLKey.Name(), "URL", "this subject's own server, for the workload http",

@@ -22,7 +22,7 @@ type Kind struct {
 	Summary string
 	// Noun stands for the kind in sentences, as "TCP" does in "TCP throughput"; empty is its name.
 	Noun string
-	// Params leaves out Duration and Warmup, which every kind takes.
+	// Params leaves out Name, Duration and Warmup, which every kind takes.
 	Params []param.Decl
 	// Expand, if set, sees each combination as the user gave it, before any
 	// default is filled in, and returns those that it stands for. It serves a
@@ -194,6 +194,8 @@ type Check struct {
 	Takes time.Duration
 	// Proves is the feature that a yes shows. Where it is empty, a no is a fault.
 	Proves vocab.Feature
+	// Fault says what such a no means, to follow the subject's name.
+	Fault string
 	// Run returns the answers, without their Subject. An error makes them unknown.
 	// It paces itself to Site.MaxLoad, unless it sends only a few packets.
 	Run func(context.Context, Site) ([]record.Check, error)

@@ -13,7 +13,7 @@ workloads:
   - {kind: tcp-crr}
   - {kind: tcp-rr, background: tcp-stream}
   - {kind: rollout}
-budget: 8m
+budget: 9m
 
 on-clusters:
   title: Life behind a Service

@@ -95,7 +95,10 @@ func ratios(least, most float64) axis {
 	a.low, a.high = a.low/pad, a.high*pad
 	for _, change := range []float64{-90, -50, 100, 900, -99, 9900, -75, 300, -25, 50, 25, -10, 10, -5, 5, -2, 2} {
 		label := short(change) + "%"
-		if change > 0 {
+		switch {
+		case change >= 100:
+			label = "×" + short(1+change/100)
+		case change > 0:
 			label = "+" + label
 		}
 		a.ticks = append(a.ticks, tick{1 + change/100, label})

@@ -49,21 +49,20 @@ func Changes(v *view.View) []Chart {
 }
 
 var verdicts = map[summary.Verdict]struct {
-	word  string
 	shape shape
 	class string
 }{
-	summary.Worse:        {"worse", diamond, "worse"},
-	summary.Better:       {"better", triangle, "better"},
-	summary.Same:         {"same", circle, ""},
-	summary.Inconclusive: {"open", circle, "inconclusive"},
+	summary.Worse:        {diamond, "worse"},
+	summary.Better:       {triangle, "better"},
+	summary.Same:         {circle, ""},
+	summary.Inconclusive: {circle, "inconclusive"},
 }
 
 func changeRow(v *view.View, r summary.Result) row {
 	change, look := r.Change, verdicts[r.Change.Verdict]
 	return row{
 		name:   marked(v.Name(r.Place), v.NotesOn(r)),
-		figure: view.Signed(change.Value) + " " + look.word,
+		figure: view.Signed(change.Value) + " " + string(change.Verdict),
 		class:  look.class,
 		draw: func(c *canvas, x func(float64) float64, y float64) {
 			c.line(x(0), y, x(math.Inf(1)), y, "grid")

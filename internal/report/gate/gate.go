@@ -68,8 +68,8 @@ func doubt(failOn []Condition, reason string, others ...Condition) Finding {
 	return Finding{summary.Undecided, reason}
 }
 
-// Judge returns the outcome. With no conditions only the answers that the suite expects of
-// its checks are enforced, and it is nil if they were given. With any, so is
+// Judge returns the outcome. With no conditions only the requirements and the answers that the suite expects
+// of its checks are enforced, and it is nil if those were given and there is no requirement. With any, so is
 // everything that could let a regression pass unseen.
 func Judge(s *summary.Summary, failOn []Condition) *summary.Gate {
 	reasons := map[summary.GateStatus][]string{}
@@ -79,7 +79,7 @@ func Judge(s *summary.Summary, failOn []Condition) *summary.Gate {
 	for _, c := range s.Checks {
 		add(c.Place().String()+" check "+c.Check, Check(c))
 	}
-	if len(failOn) == 0 && reasons[summary.Tripped] == nil {
+	if len(failOn) == 0 && reasons[summary.Tripped] == nil && len(s.Requirements) == 0 {
 		return nil
 	}
 	if len(failOn) > 0 {
@@ -96,12 +96,37 @@ func Judge(s *summary.Summary, failOn []Condition) *summary.Gate {
 			add("", f)
 		}
 	}
-	for _, status := range []summary.GateStatus{summary.Tripped, summary.Undecided} {
+	others := len(reasons[summary.Tripped])
+	for _, r := range s.Requirements {
+		add(r.Scope.String(), Requirement(r))
+	}
+	outcome := &summary.Gate{Status: summary.Passed, Reasons: []string{}}
+	outcome.IsOnlyRequirements = others == 0 && len(failOn) == 0
+	for _, status := range []summary.GateStatus{summary.Undecided, summary.Tripped} {
 		if reasons[status] != nil {
-			return &summary.Gate{Status: status, Reasons: reasons[status]}
+			outcome.Status, outcome.Reasons = status, reasons[status]
 		}
 	}
-	return &summary.Gate{Status: summary.Passed, Reasons: []string{}}
+	return outcome
+}
+
+// Requirement trips the gate unless the rule is shown to hold.
+func Requirement(r summary.Requirement) Finding {
+	switch {
+	case r.Status == vocab.Yes:
+		return Finding{}
+	case r.Status == vocab.No && r.Value != nil:
+		return tripped("it misses %s, with %s", r.Rule, unit.Format(r.Unit, *r.Value))
+	}
+	return tripped("it is not known to meet %s: %s", r.Rule, r.Reason)
+}
+
+// by says how large a change is. From twice as much on, a factor reads better.
+func by(change float64) string {
+	if change >= 1 {
+		return fmt.Sprintf("a factor of %.1f", 1+change)
+	}
+	return fmt.Sprintf("%.1f%%", 100*math.Abs(change))
 }
 
 // Check judges a check.
@@ -130,8 +155,8 @@ func Result(r summary.Result, margin float64, failOn []Condition) Finding {
 		size := unit.Format(r.Unit, math.Abs(c.Value))
 		return doubt(failOn, fmt.Sprintf("worse than %s by %s", c.Against, size), Worse)
 	case c.Verdict == summary.Worse:
-		return doubt(failOn, fmt.Sprintf("worse than %s by %.1f%%, beyond the margin of %s",
-			c.Against, 100*math.Abs(c.Value), unit.Percent(margin)), Worse)
+		return doubt(failOn, fmt.Sprintf("worse than %s by %s, beyond the margin of %s",
+			c.Against, by(c.Value), unit.Percent(margin)), Worse)
 	case c.Verdict == summary.Inconclusive && !c.LossRuledOut:
 		reason := fmt.Sprintf("inconclusive against %s: %s", c.Against, whyUnproven(r, margin))
 		return doubt(failOn, reason, Inconclusive)
@@ -144,15 +169,16 @@ func Result(r summary.Result, margin float64, failOn []Condition) Finding {
 
 func whyUnproven(r summary.Result, margin float64) string {
 	low, high, bounded := r.Comparison().Bounds()
+	const boundless = 1e3
 	worst := high
 	if r.Better == vocab.Higher {
 		worst = -low
 	}
 	switch {
-	case !bounded:
+	case !bounded || r.Change != nil && worst > boundless:
 		return "there are too few values for an interval"
 	case r.Change != nil && worst > margin:
-		return fmt.Sprintf("it may be worse by up to %.1f%%, beyond the margin of %s", 100*worst, unit.Percent(margin))
+		return fmt.Sprintf("it may be worse by up to %s, beyond the margin of %s", by(worst), unit.Percent(margin))
 	case r.Change == nil && worst > margin*math.Abs(r.Value-r.Difference.Value):
 		return "it may be worse by up to " + unit.Format(r.Unit, worst)
 	}
@@ -173,8 +199,8 @@ func Share(s summary.Share, failOn []Condition) Finding {
 	if s.Change.Verdict != summary.Worse {
 		return Finding{}
 	}
-	return doubt(failOn, fmt.Sprintf("the layer's own share, over %s, is worse than in %s by %.1f%%",
-		s.Over, cmp.Or(s.Change.Against.Side, s.Change.Against.Subject), 100*math.Abs(s.Change.Value)), Worse)
+	return doubt(failOn, fmt.Sprintf("the layer's own share, over %s, is worse than in %s by %s",
+		s.Over, cmp.Or(s.Change.Against.Side, s.Change.Against.Subject), by(s.Change.Value)), Worse)
 }
 
 // Whole returns the findings that belong to no single result or check.
@@ -192,7 +218,7 @@ func Whole(s *summary.Summary, failOn []Condition) []Finding {
 	}
 	onlyChecks := len(s.Results) == 0 && len(s.Missing) == 0 &&
 		slices.ContainsFunc(s.Checks, func(c summary.Check) bool { return c.Expect != "" })
-	if !onlyChecks && !slices.ContainsFunc(s.Results, judged) {
+	if !onlyChecks && len(s.Requirements) == 0 && !slices.ContainsFunc(s.Results, judged) {
 		findings = append(findings,
 			tripped("no verdict was possible: no primary result has a baseline and enough rounds for an interval"))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"tare/internal/lists"
 	"tare/internal/summary"
@@ -16,10 +15,13 @@ import (
 // mostContention bounds the sentences of each of the two kinds. The tables have the rest.
 const mostContention = 4
 
-func (v *View) contentionSentences() []Cell {
+func (v *View) contentionFindings() []finding {
 	backgrounds := gravest(v.Backgrounds, func(b summary.Background) float64 { return -b.Loaded / b.Idle })
 	fanIns := gravest(v.FanIns, func(f summary.FanIn) float64 { return f.Fairness })
-	return slices.Concat(lists.Map(backgrounds, v.backgroundSentence), lists.Map(fanIns, v.fanInSentence))
+	return append(lists.Map(backgrounds, func(b summary.Background) finding {
+		r, _ := v.againstIdle(b)
+		return weighed(v.backgroundSentence(b), told, r)
+	}), ranked(told, lists.Map(fanIns, v.fanInSentence)...)...)
 }
 
 // gravest keeps a few items in their order, and of many those that rank lowest.
@@ -46,9 +48,8 @@ func (v *View) backgroundSentence(b summary.Background) Cell {
 	case c == nil:
 	case c.Verdict == summary.Same:
 		text += ", which is the same within ±" + unit.Percent(v.Method.Margin)
-	case isFactor(r):
-		size, interval := factor(*c)
-		text += fmt.Sprintf(": %s times as long (%s)", size, interval)
+	case isFactor(c.Value):
+		text += ": " + join(" ", times(c.Value), "times as long", magnitudes(*c))
 	default:
 		text += ": " + join(" ", percent(c.Value)+"%", direction(r, c.Value), magnitudes(*c))
 	}
@@ -63,27 +64,6 @@ func (v *View) backgroundSentence(b summary.Background) Cell {
 	return Cell{Lead: subjectName(b.Place()), Text: text, Notes: v.NotesOn(r)}
 }
 
-// isFactor reports whether a change is so large that a factor reads better than a percentage.
-func isFactor(r summary.Result) bool { return r.Change != nil && r.Change.Value >= 1 }
-
-// factor prints a change as one, with its interval.
-func factor(c summary.Change) (size, interval string) {
-	number := func(change float64) string {
-		switch {
-		case change > 1e6:
-			return "∞"
-		case change < 8.95:
-			return strconv.FormatFloat(1+change, 'f', 1, 64)
-		}
-		return strconv.FormatFloat(1+change, 'f', 0, 64)
-	}
-	low, high, ok := c.Bounds()
-	if !ok {
-		return number(c.Value), "no interval"
-	}
-	return number(c.Value), number(low) + " to " + number(high)
-}
-
 // idleRow is a row of the OverheadTable, or nil. It shows the primary results and the median latency.
 func (v *View) idleRow(r summary.Result) []Cell {
 	if !r.Primary && !slices.ContainsFunc(v.Backgrounds,
@@ -92,10 +72,6 @@ func (v *View) idleRow(r summary.Result) []Cell {
 	}
 	row := cells(r.Place.String(), "idle", r.Label+" "+r.Metric)
 	row = append(row, changeCells(r, unit.ScaleFor(r.Unit, r.Value))...)
-	if isFactor(r) {
-		size, interval := factor(*r.Change)
-		row[3].Text, row[4].Text = "×"+size, interval
-	}
 	row[5].Notes = v.NotesOn(r)
 	return row
 }

@@ -66,8 +66,8 @@ func (v *View) toldByCurve(r summary.Result) bool {
 	})
 }
 
-// curveSentences follow, for each sweep, the result that changes most along it.
-func (v *View) curveSentences() (sentences []Cell) {
+// curveFindings follow, for each sweep, the result that changes most along it.
+func (v *View) curveFindings() (findings []finding) {
 	if len(v.Sides) > 0 {
 		return nil
 	}
@@ -87,15 +87,16 @@ func (v *View) curveSentences() (sentences []Cell) {
 		isTold := func(r summary.Result) bool {
 			return r.Path == largest.Path && r.Label == largest.Label && r.Metric == largest.Metric
 		}
-		told, _ := lists.Find(family, func(c summary.Curve) bool { return isTold(v.Along(c).Results[0]) })
-		sentence := v.curveSentence(told)
+		curve, _ := lists.Find(family, func(c summary.Curve) bool { return isTold(v.Along(c).Results[0]) })
+		sentence := v.curveSentence(curve)
 		if rest := slices.DeleteFunc(all, isTold); len(rest) > 0 {
-			sentence.Text += " Other results along it: " + countVerdicts(rest) + "."
+			sentence.Detail = "Other results along it: " + countVerdicts(rest) + "."
 		}
-		sentences = append(append(sentences, sentence),
-			v.whySentences([]summary.Result{v.result(largest.Scope())}, 1)...)
+		f := weighed(sentence, told, largest)
+		f.whys = v.whySentences([]summary.Result{v.result(largest.Scope())}, 1)
+		findings = append(findings, f)
 	}
-	return sentences
+	return findings
 }
 
 func (v *View) curveSentence(c summary.Curve) Cell {

@@ -10,11 +10,10 @@ import (
 	"tare/internal/unit"
 )
 
-// disruptionSentences say what each change cost its callers. A sweep of its pause gets one sentence for all its steps.
-func (v *View) disruptionSentences() []Cell {
-	var sentences []Cell
+// disruptionFindings say what each change cost its callers. A sweep of its pause gets one sentence for all its steps.
+func (v *View) disruptionFindings() (findings []finding) {
 	for _, t := range v.Thresholds {
-		sentences = append(sentences, v.thresholdSentence(t))
+		findings = append(findings, graveIfBad(v.thresholdSentence(t), outage, asked))
 	}
 	for _, d := range v.Disruptions {
 		isSwept := slices.ContainsFunc(v.Thresholds, func(t summary.Threshold) bool {
@@ -22,10 +21,10 @@ func (v *View) disruptionSentences() []Cell {
 				slices.ContainsFunc(t.Steps, func(s summary.ThresholdStep) bool { return s.Label == d.Label })
 		})
 		if !isSwept {
-			sentences = append(sentences, v.disruptionSentence(d))
+			findings = append(findings, graveIfBad(v.disruptionSentence(d), outage, told))
 		}
 	}
-	return sentences
+	return findings
 }
 
 func (v *View) disruptionSentence(d summary.Disruption) Cell {

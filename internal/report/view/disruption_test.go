@@ -82,7 +82,7 @@ func TestTheAnswerClaimsOnlyThePauseThatTheDataSupport(t *testing.T) {
 		"and 2 s; with 2 s it is not known":              {{"a", "1s", bad}, {"a", "2s", []int{0, endedInError}}},
 		"and 5 s; with 5 s it is not known":              {{"a", "1s", clean}, {"a", "5s", []int{endedInError}}},
 	} {
-		if got := view.New(changes(t, steps...)).Answer()[0].Text; !strings.Contains(got, want) {
+		if got := view.New(changes(t, steps...)).Answer().Decision.Text; !strings.Contains(got, want) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // OpenRule says how a grade that is not certain is shown.
-const OpenRule = "Where the interval spans several grades, the grade is open and shows them all; " +
+const OpenRule = "Where the interval spans several grades, the grade is uncertain and shows them all; " +
 	"with no interval it has a question mark."
 
 // GradeTone returns the tone of a grade's cells.
@@ -36,8 +36,11 @@ func (v *View) gradeCell(m Metric, r summary.Result) Cell {
 }
 
 // GradeTable sets subjects against primary results, with whichever are fewer
-// as its columns. Each baseline shows its value.
+// as its columns. Each baseline shows its value. Many dated sides have their trends instead.
 func (v *View) GradeTable() Table {
+	if v.isHistory() {
+		return Table{}
+	}
 	var subjects []summary.Place
 	for _, r := range v.Compared() {
 		subjects = append(subjects, r.Comparison().Against.WithoutPath(), r.WithoutPath())

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 
 	"tare/internal/summary"
@@ -16,8 +17,8 @@ func keepFree(fraction float64) string { return percent(-fraction) }
 
 func (v *View) headroomSentence(h summary.Headroom) Cell {
 	r := v.result(h.Scope)
-	rise := join(" ", percent(r.Change.Value)+"% more CPU for the same",
-		join(",", r.Workload, r.Wording.Params), "work"+v.onPath(r), magnitudes(*r.Change))
+	rise := join(" ", extent(r, r.Change.Value), "CPU for the same",
+		cmp.Or(r.Wording.Name, join(",", r.Workload, r.Wording.Params)), "work"+v.onPath(r), magnitudes(*r.Change))
 	text := fmt.Sprintf("%s takes %s, so a node that does only such work needs %s%% of its CPU free beforehand.",
 		subjectName(r.Place), rise, keepFree(h.Free))
 	return Cell{Lead: "Headroom:", Text: text, Notes: v.NotesOn(r)}
@@ -26,7 +27,7 @@ func (v *View) headroomSentence(h summary.Headroom) Cell {
 // HeadroomTable lists each subject's headroom.
 func (v *View) HeadroomTable() Table {
 	t := Table{Columns: []Column{
-		{Name: "subject"}, {Name: "measured in"}, numeric("more CPU"), numeric("95% interval"),
+		{Name: "subject"}, {Name: "measured in"}, numeric("CPU"), numeric("95% interval"),
 		numeric("keep free"), numeric("95% interval"),
 	}}
 	for _, h := range v.Headroom {

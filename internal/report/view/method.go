@@ -13,33 +13,14 @@ import (
 	"tare/internal/vocab"
 )
 
-// Caveat says what numbers from the lab mean, if there are any.
+// Caveat says what numbers from the lab's network mean, if there are any.
 func (v *View) Caveat() string {
-	if !v.InLab() {
+	isOfNetwork := func(r summary.Result) bool { return r.Path != vocab.NoPath }
+	if !v.InLab() || !slices.ContainsFunc(v.Results, isOfNetwork) {
 		return ""
 	}
 	return "The lab shows what a mechanism costs in CPU on this machine; " +
 		"it does not predict its speed on a physical link."
-}
-
-// Alerts says which runs ended before their time.
-func (v *View) Alerts() []string {
-	var alerts []string
-	for _, run := range v.Method.Runs {
-		name := join(" ", "The run", run.File)
-		if len(v.Method.Runs) == 1 {
-			name = "The run"
-		}
-		switch run.Stop {
-		case vocab.StopInterrupted:
-			alerts = append(alerts, name+" was interrupted, so these results are partial.")
-		case vocab.StopKilled:
-			alerts = append(alerts, name+" has no end: it was killed or is still going, so these results are partial.")
-		case vocab.StopFailed:
-			alerts = append(alerts, join(": ", name+" failed", run.Error))
-		}
-	}
-	return alerts
 }
 
 // MethodLine says in a few sentences how the numbers came about.
@@ -66,6 +47,9 @@ func (v *View) MethodLine() string {
 	}
 	return join(" ", append(sentences, v.Caveat())...)
 }
+
+// BriefMethodLine is the part of the MethodLine that no report leaves out.
+func (v *View) BriefMethodLine() string { return join(" ", v.evidence(), v.Caveat()) }
 
 func nearlyEstablished(r summary.Result) bool {
 	low, high, ok := r.Comparison().Bounds()
@@ -155,13 +139,24 @@ func (v *View) Sources() []Item {
 		if !run.Started.IsZero() {
 			parts = append(parts, run.Started.UTC().Format("2006-01-02 15:04 UTC"))
 		}
+		if run.ID != "" {
+			parts = append(parts, "run "+run.ID)
+		}
+		if run.Resumed > 0 {
+			parts = append(parts, "resumed "+count(run.Resumed, "time"))
+		}
 		if run.Seed != 0 {
 			parts = append(parts, fmt.Sprintf("seed %d", run.Seed))
 		}
-		parts = append(parts, count(run.Trials, "trial"))
+		parts = append(parts, count(run.Trials, "trial"), Labelled(run.Labels))
 		items = append(items, Item{join(", ", parts...), shell(run.Command)})
 	}
 	return items
+}
+
+// Labelled prints a run's labels.
+func Labelled(labels summary.Labels) string {
+	return strings.Join(lists.Map(labels.Keys(), func(key string) string { return key + "=" + labels[key] }), ", ")
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -188,9 +183,10 @@ func (v *View) Rules() []Item {
 	rules := []Item{
 		{"change", "The result divided by its baseline's, less 1. " +
 			"Where both were measured in the same shuffled rounds, each round is one pair."},
+		{"×, rough", "A doubling or more is shown as a factor. A rough value may be off by more than its own size."},
 		{"same", "The whole interval lies within ±" + unit.Percent(v.Method.Margin) + "."},
 		{"better, worse", "The change lies beyond that, and is established after allowing for the number of results."},
-		{"inconclusive", "None of those can be said yet. Charts call this open."},
+		{"inconclusive", "None of those can be said yet."},
 	}
 	var metrics []Item
 	for _, r := range v.Results {

@@ -89,7 +89,7 @@ func (v *View) slowness(n summary.Node) string {
 			join(" ", verb, percent(change.Value)+"% slower", magnitudes(change)), others, v.noun(r))
 	}
 	r.Change = &change
-	return join(" ", asRole(n), "has", v.clause(r), "than", others) + "."
+	return join(" ", asRole(n), "has", v.clause(r), than(r), others) + "."
 }
 
 // roleOf is empty for a load that has no peer.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,25 +11,62 @@ import (
 	"tare/internal/summary"
 )
 
-// A Note is a footnote: one warning, with every scope that it was raised for.
+// A Note is a footnote: one warning, with every scope that it or one alike was raised for.
 type Note struct {
 	Number  int // from 1
 	Code    string
 	Message string
-	scopes  []summary.Scope
+	// Alike holds what was seen in each of the other scopes, where that differs from the first.
+	Alike  []Item
+	scopes []summary.Scope
 }
 
 func mergeWarnings(warnings []summary.Warning) []Note {
 	var notes []Note
-	wording := func(w summary.Warning) [2]string { return [2]string{w.Code, w.Message} }
-	for i, equal := range lists.GroupBy(warnings, wording) {
-		note := Note{Number: i + 1, Code: equal[0].Code, Message: equal[0].Message}
-		for _, w := range equal {
-			note.scopes = append(note.scopes, w.Scope)
+	wording := func(w summary.Warning) [2]string { return [2]string{w.Code, pattern(w.Message, w.Scope)} }
+	for i, alike := range lists.GroupBy(warnings, wording) {
+		note := Note{Number: i + 1, Code: alike[0].Code, Message: alike[0].Message}
+		note.scopes = lists.Map(alike, func(w summary.Warning) summary.Scope { return w.Scope })
+		if slices.ContainsFunc(alike, func(w summary.Warning) bool { return w.Message != note.Message }) {
+			note.Message = "for the first, " + note.Message
+			note.Alike = lists.Map(alike[1:], func(w summary.Warning) Item {
+				return Item{w.Scope.String(), seen(w.Message)}
+			})
 		}
 		notes = append(notes, note)
 	}
 	return notes
+}
+
+var figure = regexp.MustCompile(`[-+]?\b\d[\d.,]*(%| ?[nµm]?s\b| [kMG]?bit/s)?`)
+
+// pattern is a message without its figures, and without the names of its own scope.
+func pattern(message string, about summary.Scope) string {
+	words := strings.Fields(message)
+	own := []string{about.Side, about.Subject, about.Label, about.Metric}
+	for i, word := range words {
+		if slices.Contains(own, strings.TrimSuffix(strings.Trim(word, ",;:"), "'s")) {
+			words[i] = "#"
+		}
+	}
+	return figure.ReplaceAllString(strings.Join(words, " "), "#")
+}
+
+// WarningsOn returns each warning that touches a result, in its own words.
+func (v *View) WarningsOn(r summary.Result) []string {
+	touching := lists.Filter(v.Warnings, func(w summary.Warning) bool { return w.Touches(r) })
+	return lists.Distinct(lists.Map(touching, func(w summary.Warning) string { return w.Code + ": " + w.Message }))
+}
+
+// Gist is the note with only what was seen, and not its cause or remedy.
+func (n Note) Gist() string {
+	n.Message = seen(n.Message)
+	return n.String()
+}
+
+func seen(message string) string {
+	what, _, _ := strings.Cut(message, "; ")
+	return what
 }
 
 // Where names what the note touches.

@@ -11,7 +11,7 @@ import (
 
 // Legend explains the short form in which lesser metrics show their change.
 const Legend = "Beside other metrics, a change is shown where it is established; " +
-	"= is the same within the margin, and ~ is not settled."
+	"= is the same within the margin, and ~ is inconclusive."
 
 // MainTables returns one table for each leading metric of a workload: value,
 // change, interval and verdict. The first also has the CPU per unit of work.
@@ -126,6 +126,41 @@ func (v *View) OtherTable(w Workload) Table {
 		t.Rows = append(t.Rows, row)
 	}
 	return t.trimmed()
+}
+
+// ChangeTable has a row for each primary result that is no mere baseline. Of more than most, it keeps the gravest.
+func (v *View) ChangeTable(most int) Table {
+	t := Table{Columns: []Column{
+		{Name: "result"}, {Name: "subject"}, numeric("value"), numeric("change"), numeric("95% interval"),
+		{Name: "verdict"},
+	}}
+	var shown []summary.Result
+	scales := map[summary.Scope]unit.Scale{}
+	for _, w := range v.Workloads {
+		for _, m := range w.Leading() {
+			for _, r := range lists.Filter(m.Results, func(r summary.Result) bool { return !m.IsBaseline(r) }) {
+				shown, scales[r.Scope()] = append(shown, r), m.Scale()
+			}
+		}
+	}
+	rest := len(shown) - most
+	if rest > 0 {
+		slices.SortStableFunc(shown, func(a, b summary.Result) int {
+			return gravestFirst(weighed(Cell{}, plain, a), weighed(Cell{}, plain, b))
+		})
+		shown = shown[:most]
+	}
+	title := func(r summary.Result) string { return r.Label + " " + r.Metric }
+	for _, same := range lists.GroupBy(shown, title) {
+		for i, r := range same {
+			row := cells("", v.Name(r.Place), scales[r.Scope()].Format(r.Value))
+			if row[2].Notes = v.NotesOn(r); i == 0 {
+				row[0].Text = title(r)
+			}
+			t.Rows = append(t.Rows, append(row, changeCells(r, scales[r.Scope()])...))
+		}
+	}
+	return withRest(t.trimmed(), rest)
 }
 
 // OverheadTable compares each subject's paths with each other, and a load with its idle self.

@@ -23,6 +23,11 @@ type Item struct {
 func (v *View) SubjectNotes() []Item {
 	var items []Item
 	for _, s := range v.Subjects {
+		if slices.ContainsFunc(v.Skipped, func(skip summary.Skip) bool {
+			return isWholeSubject(skip) && skip.Place() == s.Place()
+		}) {
+			continue
+		}
 		if s.Network != "" {
 			items = append(items, Item{s.Place().String(), s.Network})
 		}
@@ -33,18 +38,37 @@ func (v *View) SubjectNotes() []Item {
 	return lists.Distinct(items)
 }
 
-// Absent lists skipped or missing things, those with one reason together.
+func isWholeSubject(skip summary.Skip) bool {
+	return skip.Subject != "" && skip.Scope == summary.Scope{Side: skip.Side, Subject: skip.Subject} &&
+		skip.Check == "" && skip.Nodes == "" && !skip.Profile
+}
+
+// GroupedSubjectNotes says each of those once.
+func (v *View) GroupedSubjectNotes() []Item {
+	return lists.Map(lists.GroupBy(v.SubjectNotes(), func(i Item) string { return i.Text }), func(same []Item) Item {
+		return Item{someOf(lists.Map(same, func(i Item) string { return i.Label })), same[0].Text}
+	})
+}
+
+// Absent lists skipped or missing things, with one item for each cause. JSON and CSV name them all.
 func Absent(skips []summary.Skip) []Item {
 	var items []Item
-	for _, same := range lists.GroupBy(skips, func(s summary.Skip) string { return s.Reason }) {
-		items = append(items, Item{strings.Join(absentNames(same, list), "; "), same[0].Reason})
+	for _, same := range lists.GroupBy(skips, func(s summary.Skip) string { return pattern(s.Reason, s.Scope) }) {
+		names, reason := absentNames(same, someOf), same[0].Reason
+		if len(names) > mostListed {
+			names = []string{names[0], fmt.Sprintf("%d more", len(same)-1)}
+		}
+		if slices.ContainsFunc(same, func(s summary.Skip) bool { return s.Reason != reason }) {
+			reason += " (for the first, and alike for the rest)"
+		}
+		items = append(items, Item{strings.Join(names, "; "), reason})
 	}
 	return items
 }
 
-// SkippedLine names briefly what was skipped.
-func (v *View) SkippedLine() string {
-	return few(absentNames(v.Skipped, func(places []string) string { return count(len(places), "set-up") }))
+// AbsentLine names briefly what was skipped, or is missing.
+func AbsentLine(skips []summary.Skip) string {
+	return few(absentNames(skips, func(places []string) string { return count(len(places), "set-up") }))
 }
 
 // absentNames names a workload or check once where several places lack it, and
@@ -255,6 +279,11 @@ func (v *View) differsBetweenSides(f summary.Fact) bool {
 	return !matched
 }
 
+// TellsApart reports whether one of the SetupTables holds what differs. The others are trivia.
+func TellsApart(t Table) bool { return t.Columns[0].Name == differs }
+
+const differs = "differs"
+
 // SetupTables returns the facts in which the subjects differ, those that they
 // share, and those of which that cannot be told. It leaves out a table with no rows.
 func (v *View) SetupTables() []Table {
@@ -271,7 +300,7 @@ func (v *View) SetupTables() []Table {
 			shared.Rows = append(shared.Rows, cells(f.Name, f.Values[0]))
 		}
 	}
-	tables := []Table{v.factTable("differs", differing), shared, v.factTable("unknown for some or all", unknown)}
+	tables := []Table{v.factTable(differs, differing), shared, v.factTable("unknown for some or all", unknown)}
 	return lists.Filter(tables, func(t Table) bool { return len(t.Rows) > 0 })
 }
 

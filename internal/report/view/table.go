@@ -26,8 +26,10 @@ type Cell struct {
 	Text string
 	// Detail follows the text, and matters less.
 	Detail string
-	Tone   Tone
-	Notes  []int
+	// Command follows all, and must be shown so that it can be copied.
+	Command string
+	Tone    Tone
+	Notes   []int
 }
 
 // A Tone may colour a cell. Its text says the same without it.
@@ -43,7 +45,7 @@ const (
 )
 
 // String gives the text with its footnote marks.
-func (c Cell) String() string { return join(" ", c.Lead, c.Text, c.Detail, Marks(c.Notes)) }
+func (c Cell) String() string { return join(" ", c.Lead, c.Text, c.Detail, Marks(c.Notes), c.Command) }
 
 // ToneOf returns the tone of a verdict.
 func ToneOf(verdict summary.Verdict) Tone {

@@ -5,9 +5,12 @@ package view
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 
 	"tare/internal/lists"
+	"tare/internal/param"
 	"tare/internal/summary"
 	"tare/internal/vocab"
 )
@@ -19,8 +22,10 @@ type View struct {
 	Notes     []Note
 
 	showPaths bool
-	results   map[resultKey]summary.Result
-	grades    map[summary.Scope]summary.Grade
+	// ids holds the label in the summary for each that a name has replaced.
+	ids     map[string]string
+	results map[resultKey]summary.Result
+	grades  map[summary.Scope]summary.Grade
 }
 
 // A Workload holds the results of one kind of load with one set of parameters.
@@ -45,8 +50,18 @@ type resultKey struct {
 
 // New arranges a summary, which it leaves unchanged.
 func New(s *summary.Summary) *View {
+	names, ids := namesOf(s.Results), map[string]string{}
+	for id, name := range names {
+		ids[Clean(name)] = Clean(id)
+	}
 	v := &View{
-		Summary: s.Rewritten(func(_ summary.TextKind, text string) string { return Clean(text) }),
+		Summary: s.Rewritten(func(kind summary.TextKind, text string) string {
+			if kind == summary.Label {
+				text = cmp.Or(names[text], text)
+			}
+			return Clean(text)
+		}),
+		ids:     ids,
 		results: map[resultKey]summary.Result{},
 		grades:  map[summary.Scope]summary.Grade{},
 	}
@@ -74,11 +89,40 @@ func New(s *summary.Summary) *View {
 	return v
 }
 
+// namesOf returns what stands for the label of each workload that has a name. The
+// steps of a sweep share one, and so keep the parameters that tell them apart.
+func namesOf(results []summary.Result) map[string]string {
+	workloads := lists.Map(lists.GroupBy(results, func(r summary.Result) string { return r.Label }),
+		func(own []summary.Result) summary.Result { return own[0] })
+	names, uses := map[string]string{}, map[string]int{}
+	for _, same := range lists.GroupBy(workloads, func(r summary.Result) string { return r.Wording.Name }) {
+		for _, r := range same {
+			own := maps.Clone(r.Params)
+			maps.DeleteFunc(own, func(key string, value param.Value) bool {
+				return !slices.ContainsFunc(same, func(o summary.Result) bool { return o.Params[key] != value })
+			})
+			names[r.Label] = r.Label
+			if r.Wording.Name != "" &&
+				!slices.ContainsFunc(same, func(o summary.Result) bool { return o.Workload != r.Workload }) {
+				names[r.Label] = join(",", r.Wording.Name, own.String())
+			}
+			uses[names[r.Label]]++
+		}
+	}
+	maps.DeleteFunc(names, func(label, name string) bool { return name == label || uses[name] > 1 })
+	return names
+}
+
+// ID returns the label that the summary has for a workload, which programs know it by.
+func (v *View) ID(label string) string { return cmp.Or(v.ids[label], label) }
+
 // Heading returns the title, or else one made from the baseline.
 func (v *View) Heading() string {
 	switch {
 	case v.Title != "":
 		return v.Title
+	case len(v.Sides) > mostListed:
+		return fmt.Sprintf("%d sides against %s", len(v.Sides)-1, v.Sides[0])
 	case len(v.Sides) > 1:
 		return list(v.Sides[1:]) + " against " + v.Sides[0]
 	case len(v.Subjects) == 1:

@@ -46,10 +46,12 @@ func TestSentencesComeFromTheNumbers(t *testing.T) {
 	says("x has 31% less TCP throughput (28 to 34%) than host.", worse)
 	says("(29.8 to 30.3%)", changed("x", summary.Worse, -0.3, -0.303, -0.298))
 	says("x shows no difference from host beyond ±5%.", same)
-	says("x against host is not settled: about 20 more rounds needed.", open)
+	says("x against host is not settled: its TCP throughput is within -10 to +2.0%. It needs about 20 more", open)
 	says("x has more TCP loss (+3.00 pt, +2.00 to +4.00 pt) than host.", loss)
 	says("Taken at face value, it has 20% less TCP throughput.", changed("x", summary.Inconclusive, -0.2))
-	says("beyond ±5% in 1 result; 1 not settled: about 20 more rounds needed.", same, summarytest.As(latency, open))
+	says("Other results: 1 the same.", same, summarytest.As(latency, open))
+	says("x has 32.6 times the median TCP latency (30.0 to 35.0) of host.",
+		summarytest.As(latency, changed("x", summary.Worse, 31.62, 29, 34)))
 	says("50% higher median TCP latency (40 to 60%) but 10% more TCP throughput (8.0 to 12%) than",
 		changed("x", summary.Better, 0.1, 0.08, 0.12),
 		summarytest.As(latency, changed("x", summary.Worse, 0.5, 0.4, 0.6)))
@@ -115,7 +117,7 @@ func TestWhatSeveralSubjectsSkipIsNamedOnce(t *testing.T) {
 	if got, want := fmt.Sprint(view.Absent(sweep)), "[{api (3 variants) on a no API}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if got, want := view.New(s).SkippedLine(), "check policy on 3 set-ups; d"; got != want {
+	if got, want := view.AbsentLine(s.Skipped), "check policy on 3 set-ups; d"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -166,7 +168,7 @@ func TestAWarningOnTheBaselineMarksTheSentence(t *testing.T) {
 		{Code: "drift", Scope: summary.Scope{Subject: "y"}, Message: "m"},
 	}
 	answer := view.New(s).Answer()
-	if !slices.Equal(answer[0].Notes, []int{1}) || !slices.Equal(answer[1].Notes, []int{1, 2}) {
+	if !slices.Equal(answer.Decision.Notes, []int{1}) || !slices.Equal(answer.Findings[0].Notes, []int{1, 2}) {
 		t.Errorf("got %v", answer)
 	}
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -48,20 +49,64 @@ func percent(fraction float64) string {
 	return strconv.FormatFloat(p, 'f', 0, 64)
 }
 
-// percents prints the sizes of an interval's bounds, with a decimal where they would otherwise look like one number.
+// percents prints the sizes of an interval's bounds, with more decimals where
+// they would otherwise look like one number.
 func percents(low, high float64) (string, string) {
-	const boundless = 1e4 // Two or three rounds can give a bound of billions of percent.
-	if high > boundless {
-		return percent(low), "∞"
+	from, to := percent(low), percent(high)
+	for decimals := 1; decimals <= 2 && from == to && low*high > 0; decimals++ {
+		from = strconv.FormatFloat(math.Abs(100*low), 'f', decimals, 64)
+		to = strconv.FormatFloat(math.Abs(100*high), 'f', decimals, 64)
 	}
-	if percent(low) != percent(high) {
-		return percent(low), percent(high)
-	}
-	return strconv.FormatFloat(math.Abs(100*low), 'f', 1, 64), strconv.FormatFloat(math.Abs(100*high), 'f', 1, 64)
+	return from, to
 }
 
-// Signed prints a relative change, such as "-31%" or "+2.5%".
-func Signed(fraction float64) string { return sign(fraction, percent(fraction)) + "%" }
+// isFactor reports whether a change is so large that a factor reads better than a percentage.
+func isFactor(change float64) bool { return change >= 0.995 }
+
+// times prints a change as a factor, to three digits.
+func times(change float64) string {
+	switch factor := 1 + change; {
+	case factor > 1e15:
+		return "∞"
+	case factor >= 99.95:
+		return Grouped(int64(math.Round(factor)))
+	case factor >= 9.995:
+		return strconv.FormatFloat(factor, 'f', 1, 64)
+	default:
+		return strconv.FormatFloat(factor, 'f', 2, 64)
+	}
+}
+
+// Signed prints a relative change, such as "-31%", "+2.5%" or "×31.6".
+func Signed(fraction float64) string {
+	if isFactor(fraction) {
+		return "×" + times(fraction)
+	}
+	return sign(fraction, percent(fraction)) + "%"
+}
+
+// isTooWide reports whether an interval says nothing, as that of two or three rounds can.
+func isTooWide(c summary.Change) bool {
+	_, high, _ := c.Bounds()
+	return high > 99 && 1+high > 100*(1+c.Value)
+}
+
+// signedBounds prints the interval of a relative change, in the form of the change itself where that reads well.
+func signedBounds(c summary.Change) string {
+	low, high, ok := c.Bounds()
+	switch {
+	case !ok:
+		return "no interval"
+	case isTooWide(c):
+		return "too wide"
+	case isFactor(c.Value):
+		return "×" + times(low) + " to ×" + times(high)
+	case isFactor(high):
+		return Signed(low) + " to " + Signed(high)
+	}
+	from, to := percents(low, high)
+	return sign(low, from) + " to " + sign(high, to) + "%"
+}
 
 func sign(value float64, magnitude string) string {
 	switch {
@@ -89,34 +134,52 @@ func Change(r summary.Result, scale unit.Scale) (value, interval string) {
 	if c == nil {
 		return "", ""
 	}
-	number, suffix := func(x float64) string { return sign(x, percent(x)) }, "%"
-	if r.Change == nil {
-		number = func(x float64) string { return sign(x, scale.Number(math.Abs(x))) }
-		suffix = strings.TrimRight(" "+strings.Replace(scale.Name, "%", "pt", 1), " ")
+	if r.Change != nil {
+		return Signed(c.Value), signedBounds(*c)
 	}
+	number := func(x float64) string { return sign(x, scale.Number(math.Abs(x))) }
+	suffix := strings.TrimRight(" "+strings.Replace(scale.Name, "%", "pt", 1), " ")
 	low, high, ok := c.Bounds()
 	if !ok {
 		return number(c.Value) + suffix, "no interval"
 	}
-	from, to := number(low), number(high)
-	if r.Change != nil {
-		from, to = percents(low, high)
-		from, to = sign(low, from), sign(high, to)
-	}
-	return number(c.Value) + suffix, from + " to " + to + suffix
+	return number(c.Value) + suffix, number(low) + " to " + number(high) + suffix
 }
 
-// spread prints the longer arm of a value's own interval, as a fraction of it,
-// or as a factor where a fraction would reach below zero.
+// spread prints the longer arm of a value's own interval, as a fraction of it.
 func spread(r summary.Result) string {
 	low, high, ok := r.Bounds()
 	if !ok || r.Value == 0 {
 		return ""
 	}
-	if low > 0 && high > 2*r.Value {
-		return fmt.Sprintf("×÷%.1f", max(high/r.Value, r.Value/low))
+	arm := max(high-r.Value, r.Value-low) / math.Abs(r.Value)
+	if arm > 1 {
+		return "rough"
 	}
-	return "±" + percent(max(high-r.Value, r.Value-low)/math.Abs(r.Value)) + "%"
+	return "±" + percent(arm) + "%"
+}
+
+// withBounds prints a value and its interval: "14.2 ms (13.1 to 15.4 ms)".
+func withBounds(value float64, i summary.Interval, scale unit.Scale) string {
+	low, high, ok := i.Bounds()
+	switch {
+	case !ok || low == high:
+		return scale.Format(value)
+	case high > 100*value && value > 0:
+		return scale.Format(value) + " (rough)"
+	}
+	return fmt.Sprintf("%s (%s to %s)", scale.Format(value), scale.Number(low), scale.Format(high))
+}
+
+// mostListed is how many names a sentence holds.
+const mostListed = 6
+
+// someOf is list for names that may be too many.
+func someOf(names []string) string {
+	if len(names) > mostListed {
+		names = append(slices.Clone(names[:mostListed-1]), fmt.Sprintf("%d more", len(names)-mostListed+1))
+	}
+	return list(names)
 }
 
 // list joins names as a sentence does.

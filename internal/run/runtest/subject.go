@@ -103,7 +103,8 @@ func (s *subject) Volume(ctx context.Context, at target.Placement) (*target.Volu
 }
 
 func (s *subject) Environment(context.Context) (record.Environment, error) {
-	return record.Environment{Nodes: []record.Node{{Role: "client", Name: s.Name + "-node"}}}, nil
+	node := record.Node{Role: "client", Name: s.Name + "-node", Machine: record.Machine{Kernel: s.world.Kernel}}
+	return record.Environment{Nodes: []record.Node{node}}, nil
 }
 
 func (s *subject) Hold(ctx context.Context, count int) error {

@@ -66,7 +66,7 @@ func (s *scheduler) round(ctx context.Context, jobs []*jobState) error {
 	if len(jobs) == 0 {
 		return nil
 	}
-	round := jobs[0].rounds + 1
+	round := jobs[0].lastRound + 1
 	startsBatch := BatchOf(round) != s.batch && s.Next == nil
 	if startsBatch {
 		s.batch = BatchOf(round)
@@ -84,7 +84,7 @@ func (s *scheduler) round(ctx context.Context, jobs []*jobState) error {
 		}
 	}
 	for _, j := range jobs {
-		j.rounds, j.done = round, 0
+		j.Rounds, j.lastRound, j.done = j.Rounds+1, round, 0
 	}
 	return nil
 }

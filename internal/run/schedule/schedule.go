@@ -32,6 +32,14 @@ func BatchOf(round int) int {
 // would then cover the truth only 9 times in 10.
 func NextLook(rounds int) int { return int(math.Round(1.22 * float64(rounds))) }
 
+// LastLook returns the rounds after which the last look was taken, or 0.
+func LastLook(rounds int) (last int) {
+	for look := FirstLook; look <= rounds; look = NextLook(look) {
+		last = look
+	}
+	return last
+}
+
 // A Job is one workload in all its cells.
 type Job struct {
 	Name string
@@ -47,6 +55,9 @@ type Job struct {
 	Measure func(ctx context.Context, cell, round, batch int) error
 	// Needed is called at each look. It returns the cells that need more rounds, and the others rest.
 	Needed func() []int
+	// Rounds counts those that it has had, and Only has the cells that go on, in a run that is resumed.
+	Rounds int
+	Only   []int
 }
 
 // A Config sets the rules of a run.
@@ -58,6 +69,8 @@ type Config struct {
 	// LeastBatches puts the looks off until there have been so many.
 	LeastBatches int
 	Seed         uint64
+	// LastRound is the number of the last round before, in a run that is resumed.
+	LastRound int
 	// Switch, if set, is called in each round before the trials of each state.
 	Switch func(ctx context.Context, state int, isNewBatch bool) error
 	// Renew is called after that, where they are the state's first of a batch.
@@ -84,10 +97,11 @@ type Progress struct {
 // A jobState is a job and how far it has come.
 type jobState struct {
 	Job
-	cells          []int // those that do not rest
-	rounds, trials int
-	done           int // trials of the present round
-	spent          time.Duration
+	cells []int // those that do not rest
+	// lastRound is the number of its last round. Its Rounds may be fewer, where the run is resumed.
+	lastRound, trials int
+	done              int // trials of the present round
+	spent             time.Duration
 }
 
 func (j *jobState) roundTime() time.Duration {
@@ -112,18 +126,23 @@ type scheduler struct {
 
 // Run measures the jobs, each at least once, and says why it stopped.
 func Run(ctx context.Context, config Config, jobs []Job) (vocab.Stop, error) {
-	s := &scheduler{Config: config, random: rand.New(rand.NewPCG(config.Seed, 0)), start: config.Now()}
+	s := &scheduler{Config: config, random: rand.New(rand.NewPCG(config.Seed, uint64(config.LastRound)<<8)),
+		start: config.Now()}
 	s.renewed = map[int]int{}
 	for _, job := range jobs {
-		j := &jobState{Job: job}
+		j := &jobState{Job: job, lastRound: config.LastRound}
 		if j.States == nil {
 			j.States = make([]int, j.Cells)
 		}
 		s.switches = s.switches || slices.ContainsFunc(j.States, func(state int) bool { return state != 0 })
 		for cell := range job.Cells {
-			j.cells = append(j.cells, cell)
+			if job.Only == nil || slices.Contains(job.Only, cell) {
+				j.cells = append(j.cells, cell)
+			}
 		}
-		s.jobs = append(s.jobs, j)
+		if len(j.cells) > 0 {
+			s.jobs = append(s.jobs, j)
+		}
 	}
 	all := s.all
 	if s.Next != nil {
@@ -145,7 +164,7 @@ func (s *scheduler) all(ctx context.Context) (vocab.Stop, error) {
 	if s.Rounds > 0 {
 		stop = vocab.StopRounds
 	}
-	for round, look := 1, FirstLook; len(s.jobs) > 0; round++ {
+	for len(s.jobs) > 0 {
 		for _, jobs := range s.together() {
 			fitting := s.keepFitting(jobs)
 			if len(fitting) < len(jobs) {
@@ -155,13 +174,7 @@ func (s *scheduler) all(ctx context.Context) (vocab.Stop, error) {
 				return vocab.StopFailed, err
 			}
 		}
-		if round == s.Rounds {
-			break
-		}
-		if round == look && s.Rounds == 0 {
-			look = NextLook(look)
-			s.look()
-		}
+		s.look()
 		s.jobs = slices.DeleteFunc(s.jobs, func(j *jobState) bool { return len(j.cells) == 0 })
 	}
 	return stop, nil
@@ -180,9 +193,13 @@ func (s *scheduler) follow(ctx context.Context) (vocab.Stop, error) {
 	}
 }
 
+// look ends each job that has had its exact rounds, and asks those whose look is due what they need.
 func (s *scheduler) look() {
 	for _, j := range s.jobs {
-		if len(j.cells) > 0 && s.batch >= s.LeastBatches {
+		switch {
+		case s.Rounds > 0 && j.Rounds >= s.Rounds:
+			j.cells = nil
+		case s.Rounds == 0 && j.Rounds == LastLook(j.Rounds) && len(j.cells) > 0 && s.batch >= s.LeastBatches:
 			j.cells = j.Needed()
 		}
 	}
@@ -194,7 +211,7 @@ func (s *scheduler) elapsed() time.Duration { return s.Now().Sub(s.start) }
 func (s *scheduler) keepFitting(jobs []*jobState) (fitting []*jobState) {
 	end := s.elapsed()
 	for _, j := range jobs {
-		if s.Rounds > 0 || j.rounds == 0 || end+j.roundTime() <= s.Budget() {
+		if s.Rounds > 0 || j.trials == 0 || end+j.roundTime() <= s.Budget() {
 			fitting, end = append(fitting, j), end+j.roundTime()
 		} else {
 			j.cells = nil
@@ -204,13 +221,13 @@ func (s *scheduler) keepFitting(jobs []*jobState) (fitting []*jobState) {
 }
 
 func (s *scheduler) progress(current *jobState) Progress {
-	p := Progress{Job: current.Name, Round: current.rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0}
+	p := Progress{Job: current.Name, Round: current.Rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0}
 	if !p.Exact {
 		p.Left = max(s.Budget()-p.Elapsed, 0)
 		return p
 	}
 	for _, j := range s.jobs {
-		p.Left += time.Duration(s.Rounds-j.rounds) * j.roundTime()
+		p.Left += time.Duration(s.Rounds-j.Rounds) * j.roundTime()
 		p.Left -= j.roundTime() * time.Duration(j.done) / time.Duration(j.Cells)
 	}
 	p.Left = max(p.Left, 0)

@@ -85,7 +85,7 @@ func measure(s *summary.Summary, w workload, costs []cost) {
 				Place: c.place, Workload: w.kind, Label: strings.TrimSuffix(w.kind+","+w.shown, ","), Params: w.params,
 				Metric: string(m.Name), Unit: m.Unit, Better: m.Better, Primary: m.Primary,
 				Value: value, Interval: Between(value*(1-c.width), value*(1+c.width)),
-				IsCPUCost: m.Role == record.ProcessCPU,
+				IsCPUCost: m.Role == record.ProcessCPU, Loads: vocab.Network,
 				Wording: summary.Wording{
 					Noun: w.noun, Params: w.shown, Words: m.Words, Help: m.Help, IsAmount: m.IsAmount,
 				},
@@ -340,7 +340,7 @@ func Failed() *summary.Summary {
 func Changed(subject string, verdict summary.Verdict, value float64, bounds ...float64) summary.Result {
 	r := summary.Result{
 		Place: summary.Place{Subject: subject, Path: vocab.Pod}, Workload: "tcp-stream", Label: "tcp-stream",
-		Value: 1e9 * (1 + value), Wording: summary.Wording{Noun: "TCP"},
+		Value: 1e9 * (1 + value), Wording: summary.Wording{Noun: "TCP"}, Loads: vocab.Network,
 		Change: &summary.Change{Against: bareHost.place, Value: value, Verdict: verdict, Paired: true},
 	}
 	if len(bounds) == 2 {
@@ -366,7 +366,7 @@ func Of(results ...summary.Result) *summary.Summary {
 		s.Results = append(append(s.Results, base), same...)
 	}
 	for _, own := range lists.GroupBy(results, summary.Result.WithoutPath) {
-		s.Subjects = append(s.Subjects, summary.Subject{Name: own[0].Subject})
+		s.Subjects = append(s.Subjects, summary.Subject{Name: own[0].Subject, Kind: own[0].Subject})
 	}
 	return s
 }

@@ -51,7 +51,8 @@ var (
 	imageKey = param.String("image",
 		"the pods' image, which needs a shell and sha256sum; without it, "+shortName(defaultImage)).
 		Private(param.ImageName)
-	templateKey     = param.File("pod-template", "a YAML file of a pod, which is merged into every pod")
+	templateKey = param.File("pod-template", "a YAML file of a pod, which is merged into every pod").
+			Saved(templateToSave)
 	runtimeClassKey = nameKey("runtime-class", "the RuntimeClass of all but the host-network pods",
 		validation.IsDNS1123Subdomain).Public().About(param.Runtime)
 )

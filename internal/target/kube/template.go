@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"sigs.k8s.io/yaml"
 
+	"tare/internal/lists"
+	"tare/internal/param"
 	"tare/internal/pods"
 	"tare/internal/text"
 	"tare/internal/unit"
@@ -49,6 +52,39 @@ func parseTemplate(data []byte) (template, error) {
 		}
 	}
 	return t, t.check()
+}
+
+// plainValue is a number, a quantity or a switch. Any other value that a container is given could be a secret.
+var plainValue = regexp.MustCompile(`(?i)^(\d{0,6}(\.\d+)?([a-z]{1,3})?|true|false|sleep|infinity)$`)
+
+// templateToSave drops the comments. A Secret that the template only refers to does not keep it from being saved.
+func templateToSave(path string) (string, error) {
+	t, err := readTemplate(path)
+	if err != nil {
+		return "", err
+	}
+	for _, c := range slices.Concat(t.Spec.InitContainers, t.Spec.Containers) {
+		given := slices.Concat(c.Command, c.Args, lists.Map(c.Env, func(e corev1.EnvVar) string { return e.Value }))
+		if slices.ContainsFunc(given, func(value string) bool { return !plainValue.MatchString(value) }) ||
+			slices.ContainsFunc(c.Env, func(e corev1.EnvVar) bool {
+				return e.Value != "" && param.IsSecretName(e.Name)
+			}) ||
+			c.Lifecycle != nil || c.LivenessProbe != nil || c.ReadinessProbe != nil || c.StartupProbe != nil {
+			return "", fmt.Errorf("the variables, commands or probes of its container %s may hold a secret", c.Name)
+		}
+	}
+	texts := []map[string]string{t.Annotations, t.Labels}
+	for _, v := range t.Spec.Volumes {
+		if v.CSI != nil {
+			texts = append(texts, v.CSI.VolumeAttributes)
+		}
+		if v.FlexVolume != nil {
+			texts = append(texts, v.FlexVolume.Options)
+		}
+	}
+	free, freeErr := yaml.Marshal(texts)
+	whole, err := yaml.Marshal(t.Pod)
+	return string(whole), cmp.Or(freeErr, err, param.CheckNoSecretIn(string(free)))
 }
 
 // check refuses what tare would have to overrule.

@@ -23,6 +23,7 @@ var mtuCheck = workload.Check{
 	Name:    mtuName,
 	Summary: "is the pods' MTU what the path carries, and not needlessly below the link's?",
 	Needs:   target.Needs{Capabilities: []target.Capability{target.HasNetwork, target.HasNodes}},
+	Fault:   "has an MTU that does not fit its link",
 	Takes:   time.Second,
 	Run:     checkMTU,
 }

@@ -37,9 +37,8 @@ func argumentsKey(name, help, example string) param.Key[[]word] {
 
 // The command's own words are public, as docs/reports.md promises: a report means little without them.
 var (
-	nameKey = param.String("name", "tells this command from others in reports").Public()
 	argsKey = argumentsKey("args", "the program and its arguments; no shell reads them",
-		`[pgbench, -h, "{address}", -p, "{port}"]`).Required()
+		`[pgbench, -h, "{address}", -p, "{port}"]`).Required().Examples(`["true"]`)
 	serverKey = argumentsKey("server", "a server that stays in the foreground and listens on {address} and {port}",
 		`[my-server, --listen, "{endpoint}"]`)
 	setupKey = argumentsKey("setup",
@@ -69,7 +68,7 @@ func Kinds() []workload.Kind { return []workload.Kind{kind} }
 var kind = workload.Kind{
 	Name:    "command",
 	Summary: "your own benchmark, with or without a server",
-	Params: param.List(nameKey, argsKey, serverKey, setupKey, udpKey, envKey, secretsKey,
+	Params: param.List(argsKey, serverKey, setupKey, udpKey, envKey, secretsKey,
 		metricsKey, workKey, imageKey, timeoutKey, takesKey),
 	Describe: func(v param.Values) (workload.Description, error) {
 		c, err := readCommand(v)

@@ -52,7 +52,7 @@ func (e evidence) addTo(o *workload.Outcome) {
 		}
 	}
 	if code, message := e.judge(); code != "" {
-		o.AddDoubt(code, message)
+		o.Doubts = append(o.Doubts, record.Doubt{Code: code, Message: message, Flatters: code == doubtCached})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +16,10 @@ import (
 	"tare/internal/unit"
 )
 
+const maxJobFile = 64 * unit.KiB
+
 var (
-	fioJobKey     = param.File("job", "a fio job file; each of its jobs becomes a workload")
+	fioJobKey     = param.File("job", "a fio job file; each of its jobs becomes a workload").Saved(withoutComments)
 	fioSectionKey = param.String("section", "the one job to take from the job file").Public()
 )
 
@@ -49,7 +52,7 @@ func expandFioJobs(given param.Values) ([]param.Values, error) {
 }
 
 func readFioJobs(path string) ([]fio.Job, error) {
-	content, err := text.ReadFile(path, 64*unit.KiB)
+	content, err := text.ReadFile(path, maxJobFile)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +62,14 @@ func readFioJobs(path string) ([]fio.Job, error) {
 	}
 	return jobs, nil
 }
+
+// withoutComments leaves of a job file only what the plan shows anyway, and the jobs' names.
+func withoutComments(path string) (string, error) {
+	content, err := text.ReadFile(path, maxJobFile)
+	return jobComment.ReplaceAllString(content, ""), err
+}
+
+var jobComment = regexp.MustCompile(`[;#].*|(?m:^\s*description\s*=.*)`)
 
 // chooseFioJobs refuses jobs that fio would run together: apart they would give other figures.
 func chooseFioJobs(jobs []fio.Job, section string) ([]fio.Job, error) {

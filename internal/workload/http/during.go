@@ -28,7 +28,7 @@ import (
 
 var (
 	duringKey = param.Program("during", "a program to run in each trial, on this machine, while requests are sent",
-		"[./upgrade.sh]")
+		"[./upgrade.sh]").Examples(`["true"]`)
 	duringTimeoutKey = param.Duration("during-timeout", "when that program counts as hung (10m if left out)",
 		time.Millisecond, 24*time.Hour)
 	replyTimeoutKey = param.Duration("reply-timeout", "with during=, when a request counts as failed (1s if left out)",

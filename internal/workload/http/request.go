@@ -35,15 +35,14 @@ var (
 	statusKey   = param.New("status", "text",
 		"with url: the status of a good reply, as 204, 3xx or 200+404 (2xx if left out)",
 		parseStatuses, func(s statuses) param.Value { return param.Text(s.String()) })
-	caKey  = param.File("ca", "with url: the certificates to trust, in place of the system's")
+	caKey  = param.File("ca", "with url: the certificates to trust, in place of the system's").Saved(readCertificates)
 	sniKey = param.String("sni", "with url: the name in TLS; if left out, the Host header's or the URL's").
 		Private(param.HostName)
-	nameKey = param.String("name", "with url: tells this request from others in reports").Public()
 )
 
 // requestKeys have a meaning only beside a URL.
 func requestKeys() []param.Decl {
-	return param.List(methodKey, headersKey, bodyKey, bodyFileKey, statusKey, caKey, sniKey, nameKey)
+	return param.List(methodKey, headersKey, bodyKey, bodyFileKey, statusKey, caKey, sniKey)
 }
 
 func parseMethod(text string) (string, error) {

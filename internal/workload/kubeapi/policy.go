@@ -37,6 +37,7 @@ func policyCheck() workload.Check {
 		Name:    "policy",
 		Summary: "are NetworkPolicies enforced, by pod, namespace, port and address block?",
 		Reports: []string{policyIngress, policyEgress},
+		Fault:   "does not enforce NetworkPolicy",
 		Needs:   needsAPI(),
 		Takes:   policyTimeout + 5*time.Second, // where policies are ignored; an enforcer ends it sooner
 		Run:     runPolicy,

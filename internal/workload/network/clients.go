@@ -17,7 +17,7 @@ import (
 
 // clientsKey has no default, for the same reason as flowsKey.
 var clientsKey = param.Int("clients", "pods or hosts that load the one server together; 1 if left out", 1, 64).
-	Implies(1)
+	Implies(1).Examples("2")
 
 // The metrics that several clients add.
 const (
