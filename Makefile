@@ -44,7 +44,7 @@ agents: ## build bin/tare-agent-ARCH for each of AGENT_ARCHS, and pack them for 
 		gzip -nc bin/tare-agent-$$arch >$(embedded)/linux-$$arch.gz; \
 	done
 
-dist: build ## build an archive for each of PLATFORMS, and checksums, in dist/
+dist: build ## build archives and images for PLATFORMS in dist/; with RELEASE_URL, a krew manifest too
 	set -e; for platform in $(PLATFORMS); do \
 		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(static) -tags agents -o bin/$$platform/tare ./cmd/tare; \
 	done

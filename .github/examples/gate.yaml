@@ -33,23 +33,23 @@ jobs:
           path: tare
       - uses: actions/setup-go@v5
         with:
-          go-version-file: tare/go.mod
+          go-version-file: change/go.mod
           cache-dependency-path: "*/go.sum"
-      - name: Build tare and both sides
+      - name: Build both sides
         run: |
-          make -C tare build
           go build -C base -o bin/ ./cmd/...
           go build -C change -o bin/ ./cmd/...
-      - name: Compare, and exit 3 unless a loss of more than 5% is ruled out
-        run: |
-          sudo tare/bin/tare run \
-            --subject base=cni,config=base/network.conflist,bin=base/bin \
-            --subject change=cni,config=change/network.conflist,bin=change/bin \
-            --workload tcp-stream --workload tcp-rr \
-            --budget 5m --margin 5% --fail-on unproven \
-            --out run.jsonl --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+      - name: Compare, and fail unless a loss of more than 5% is ruled out
+        uses: ./tare
+        with:
+          sudo: true
+          args: >-
+            --subject base=cni,config=base/network.conflist,bin=base/bin
+            --subject change=cni,config=change/network.conflist,bin=change/bin
+            --workload tcp-stream --workload tcp-rr --budget 5m --margin 5%
+          fail-on: unproven
       - uses: actions/upload-artifact@v4
         if: always()
         with:
           name: tare
-          path: run.*
+          path: tare-runs

@@ -40,3 +40,17 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: .ci/run
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        id: tare
+        with:
+          args: --subject host --subject vxlan --workload tcp-rr --rounds 8
+          sudo: true
+      - run: grep vxlan "$BRIEF"
+        env:
+          BRIEF: ${{ steps.tare.outputs.brief }}

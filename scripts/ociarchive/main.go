@@ -1,5 +1,5 @@
 // Ociarchive packs a folder as a container image of one layer, in an OCI
-// archive. The image is for Linux on this machine's architecture. All files
+// archive. The image is for Linux. All files
 // belong to root and have one fixed date, so equal folders give equal archives.
 package main
 
@@ -30,15 +30,16 @@ func main() {
 	reference := flag.String("name", "", "the image's full name, with its tag")
 	root := flag.String("root", "", "the folder to pack")
 	config := flag.String("config", "{}", "the image's configuration (Env, Cmd, User and so on), as JSON")
+	arch := flag.String("arch", runtime.GOARCH, "the architecture that the image is for")
 	out := flag.String("out", "", "the archive to write")
 	flag.Parse()
-	if err := run(*reference, *root, *config, *out); err != nil {
+	if err := run(*reference, *root, *config, *arch, *out); err != nil {
 		fmt.Fprintln(os.Stderr, "ociarchive:", err)
 		os.Exit(1)
 	}
 }
 
-func run(reference, root, configJSON, out string) error {
+func run(reference, root, configJSON, arch, out string) error {
 	if reference == "" || root == "" || out == "" {
 		return errors.New("want -name, -root and -out")
 	}
@@ -56,7 +57,7 @@ func run(reference, root, configJSON, out string) error {
 	}
 	defer os.RemoveAll(work)
 
-	image, err := newImage(root, config, filepath.Join(work, "layer"))
+	image, err := newImage(root, config, arch, filepath.Join(work, "layer"))
 	if err != nil {
 		return fmt.Errorf("pack %s: %w", root, err)
 	}
@@ -78,7 +79,7 @@ func run(reference, root, configJSON, out string) error {
 }
 
 // newImage keeps the layer in the file scratch, which must outlive the image.
-func newImage(root string, config v1.Config, scratch string) (v1.Image, error) {
+func newImage(root string, config v1.Config, arch, scratch string) (v1.Image, error) {
 	if err := writeFile(scratch, func(w io.Writer) error {
 		packer, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for an invalid level
 		return errors.Join(writeTar(packer, root), packer.Close())
@@ -91,7 +92,7 @@ func newImage(root string, config v1.Config, scratch string) (v1.Image, error) {
 	}
 	base, err := mutate.ConfigFile(
 		mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON),
-		&v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, Config: config, RootFS: v1.RootFS{Type: "layers"}})
+		&v1.ConfigFile{OS: "linux", Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers"}})
 	if err != nil {
 		return nil, err
 	}
