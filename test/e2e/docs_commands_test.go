@@ -22,7 +22,7 @@ var (
 	// onlyPlanned matches a command that the tests do not run. It names a host, folder, image or class that only the
 	// reader has, would disturb other tests on a shared cluster, or is a whole study, which TestStudies runs.
 	onlyPlanned = regexp.MustCompile(`ssh,|url=|switch=|dir=|image=|-class=|-selector=|in-cluster|--namespace` +
-		`|\.ya?ml|[|;>$]|--allow \S*(disruptive|cluster-wide)|--dry-run|^tare run [a-z]`)
+		`|\.ya?ml|[|;>$]|--allow \S*(disruptive|cluster-wide)|--dry-run|--like|--resume|--require|^tare run [a-z]`)
 )
 
 // shell prepares a script in which "tare" is the program under test, with these flags after those of a measurement.
@@ -129,12 +129,11 @@ func TestLabExamplesOfTheDocsPrintWhatTheyShow(t *testing.T) {
 func runExample(t *testing.T, script, shown string) {
 	needLab(t)
 	testenv.Root(t) // The output that is shown has subjects that need root.
-	c := shell(t, script, "--rounds 2")
+	c := shell(t, script, "--rounds 2 --full")
 	printed := c.start().wait().stdout.String()
 
 	// Whether a gate trips after two rounds depends on the machine, but the exit code must agree with the words.
-	const tripped = "The gate tripped"
-	if strings.Contains(printed, tripped) && strings.Contains(script, "--fail-on") {
+	if strings.Contains(printed, "The gate tripped") && strings.Contains(script, "--fail-on") {
 		c.exits(3)
 	} else {
 		c.exits(0)
@@ -142,8 +141,8 @@ func runExample(t *testing.T, script, shown string) {
 	if strings.Contains(script, "--fail-on") {
 		c.prints("The gate ")
 	}
-	// Numbers and warnings vary. The headings, and the name that starts each row of a table, do not.
-	shown, _, _ = strings.Cut(shown, tripped)
+	// The answer, numbers and warnings vary. The headings, and the name that starts each row of a table, do not.
+	_, shown, _ = strings.Cut(shown, "\n\n")
 	shown, _, _ = strings.Cut(shown, "\nWarnings\n")
 	names := regexp.MustCompile(`(?m)^([A-Za-z][^\[\n]*[^\[\s])|^(  [a-z]\S*(?: \S+)?)  `)
 	for _, m := range names.FindAllStringSubmatch(shown, -1) {

@@ -49,11 +49,12 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 // and files that it makes up.
 func TestRunsInTheDocsAreValid(t *testing.T) {
 	t.Parallel()
-	command := regexp.MustCompile(`(?m)^tare run\b[^#\n]*`)
+	command := regexp.MustCompile(`(?m)^tare run\b[^#\n]*|(?:\| \x60)tare run [^\x60]*\x60 \|$`)
 	madeUp := regexp.MustCompile(`no such file|kubeconfig|context "[^"]*"|in-cluster`)
 	found := 0
 	for path, text := range manual(t) {
 		for _, line := range command.FindAllString(strings.ReplaceAll(text, "\\\n", ""), -1) {
+			line = strings.Trim(line, "|` ")
 			found++
 			if strings.ContainsAny(line, "|;>") || strings.Contains(line, "ssh,") {
 				continue // It would run something else, or call a host.

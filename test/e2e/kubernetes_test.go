@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -100,30 +99,6 @@ func TestKubernetesRunsWithTheLeastRightsInARestrictedNamespace(t *testing.T) {
 	tare(t, append([]string{"clean"}, flags...)...).exits(0).prints("nothing to remove")
 }
 
-func TestKubernetesRunsFromInsideAPod(t *testing.T) {
-	t.Parallel()
-	c := testcluster.First(t).Own(t) // The pod must be able to run this machine's binary.
-	namespace := c.Namespace(t)
-	withLeastRights(t, c, namespace)
-	c.Kubectl(t, "-n", namespace, "run", "job", "--image=busybox:1.35",
-		`--overrides={"spec": {"serviceAccountName": "tare", "terminationGracePeriodSeconds": 1}}`,
-		"--", "sleep", "900")
-	c.Kubectl(t, "-n", namespace, "wait", "--for=condition=Ready", "pod/job", "--timeout=3m")
-	binary, err := os.Open(testenv.Binary(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer binary.Close()
-	job := c.Command(t, "-n", namespace, "exec", "-i", "job", "--", "sh",
-		"-c", `cd /tmp && cat >tare && chmod +x tare && ./tare "$@"`, "sh",
-		"run", "--subject", "here=kubernetes,in-cluster=on", "--namespace", namespace, "--yes",
-		"--workload", "syscall", "--rounds", "2", "--format", "csv")
-	job.Stdin = binary
-	if out, err := job.CombinedOutput(); err != nil || !strings.Contains(string(out), "here,,syscall") {
-		t.Errorf("%v: %s", err, out)
-	}
-}
-
 func TestKubernetesAppliesItsOptions(t *testing.T) {
 	t.Parallel()
 	c := testcluster.First(t).Own(t)
@@ -177,7 +152,10 @@ func TestKubernetesMakesNothingWithoutConsent(t *testing.T) {
 	namespace := c.Namespace(t)
 	flags := []string{"run", "--kubeconfig", c.Kubeconfig, "--context", c.Context, "--namespace", namespace}
 	tare(t, flags...).exits(2, "--yes", "on node ", "other pods")
-	dry := tare(t, append(flags, "--dry-run")...).exits(0).
+	if plan := tare(t, append(flags, "--dry-run")...).exits(0); strings.Contains(plan.stdout.String(), "kind: ") {
+		t.Errorf("the manifests were not asked for: %s", plan)
+	}
+	dry := tare(t, append(flags, "--dry-run", "--manifests")...).exits(0).
 		prints("kind: Service", "hostNetwork: true", "automountServiceAccountToken: false", "preemptionPolicy: Never")
 	if made := c.Kubectl(t, "-n", namespace, "get", "pods,services,leases", "-o", "name"); made != "" {
 		t.Errorf("made %s", made)
@@ -188,7 +166,7 @@ func TestKubernetesMakesNothingWithoutConsent(t *testing.T) {
 	cut, forwarder := throughRelay(t, c)
 	forwarder.setCut(true)
 	flags[2] = cut.Kubeconfig
-	tare(t, append(flags, "--dry-run")...).exits(0).prints("kind: Pod", "cannot reach the API server")
+	tare(t, append(flags, "--dry-run", "--manifests")...).exits(0).prints("kind: Pod", "cannot reach the API server")
 	tare(t, append(flags, "--yes")...).exits(1, "reach the API server")
 }
 

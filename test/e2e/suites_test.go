@@ -35,7 +35,7 @@ func TestSuitesPrintFitTheSchemaAndPlan(t *testing.T) {
 		}
 		return resolved.Validate(document)
 	}
-	for _, study := range append([]study{{name: "services"}}, studies...) {
+	for _, study := range append([]study{{name: "services"}, {name: "etcd"}}, studies...) {
 		text := tare(t, "list", "suites", study.name).exits(0).stdout.String()
 		if err := validate(text); err != nil || !strings.HasPrefix(text, "# ") {
 			t.Errorf("%s: %v", study.name, err)
