@@ -35,7 +35,7 @@ func TestCalibrateFindsAKnownRatio(t *testing.T) {
 	for _, format := range []string{"text", "markdown", "html", "junit"} {
 		tare(t, "report", c.runFile(), "--format", format).exits(0).prints("times the throughput of iperf3")
 	}
-	tare(t, "report", c.runFile(), "--format", "csv").exits(0).prints(",ratio,ratio-low,ratio-high\n")
+	tare(t, "report", c.runFile(), "--format", "csv").exits(0).prints(",note,ratio,ratio-low,ratio-high,")
 	turned := tare(t, "report", c.runFile(), "--format", "json", "--baseline", "builtin").exits(0).summary()
 	if back := turned.result("iperf3", "tcp-stream", "throughput").Ratio; back == nil ||
 		math.Abs(back.Value*probe.Ratio.Value-1) > 1e-9 {

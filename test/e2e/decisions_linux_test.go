@@ -79,7 +79,8 @@ subjects: [{kind: host, dir: %s}]
 rounds: 2
 workloads:
   - {kind: disk, job: %s, engine: builtin, duration: 100ms}
-  - {kind: command, args: [sh, -c, 'echo "$KEY$MixedCase" >>%s'], secrets: [KEY], Env: {MixedCase: "!"}}`, t.TempDir(), job, marks))
+  - {kind: command, args: [sh, -c, 'echo "$KEY$MixedCase" >>%s'], secrets: [KEY], Env: {MixedCase: "!"}}`,
+		t.TempDir(), job, marks))
 	with := func(args ...string) *command {
 		c := prepare(t, append([]string{"run"}, args...)...)
 		c.Env = append(c.Env, "KEY=swordfish")
@@ -139,7 +140,7 @@ func TestTheClusterThatEnforcesPolicyIsChosenInTheFirstLine(t *testing.T) {
 	tare(t, "run", "--yes", "--kubeconfig", testcluster.Merge(t, ignoring, enforcing), "--agent", testenv.Agent(t),
 		"--context", ignoring.Context, "--context", enforcing.Context, "--check", "policy",
 		"--workload", quickRR, "--path", "pod", "--rounds", "3").exits(0).
-		leads("Choose "+enforcing.Context+": "+ignoring.Context+" does not enforce NetworkPolicy.")
+		leads("Choose " + enforcing.Context + ": " + ignoring.Context + " does not enforce NetworkPolicy.")
 }
 
 // Serial, because it asserts a rate.

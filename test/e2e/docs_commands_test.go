@@ -113,9 +113,11 @@ func TestClusterCommandsOfTheDocsWork(t *testing.T) {
 func TestLabExamplesOfTheDocsPrintWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	notForTheLab := regexp.MustCompile(`--context|kubernetes|ssh,`)
+	inlineCode := regexp.MustCompile("(?m)(^|[ (])`[^`\n]+`")
 	fromAClone := strings.NewReplacer("go run ./cmd/tare", "tare", "\nmake ", "\n# make ")
 	for page, least := range map[string]int{"README.md": 1, "docs/guides.md": 4} {
-		examples := withOutput.FindAllStringSubmatch(readFile(t, filepath.Join(testenv.ModuleRoot(t), page)), -1)
+		text := inlineCode.ReplaceAllString(readFile(t, filepath.Join(testenv.ModuleRoot(t), page)), " ")
+		examples := withOutput.FindAllStringSubmatch(text, -1)
 		examples = slices.DeleteFunc(examples, func(m []string) bool { return notForTheLab.MatchString(m[1]) })
 		if len(examples) < least {
 			t.Errorf("%s has %d examples for the lab with their output, want %d or more", page, len(examples), least)

@@ -143,7 +143,10 @@ func TestExplainOverSSH(t *testing.T) {
 	hosts := testssh.Start(t)
 	hosts.Two.Run(t, "sysctl", "net.ipv4.tcp_wmem=4096 16384 16384")
 	hosts.Two.Run(t, "nft", "add table t; add chain t c { type filter hook output priority 0; }; "+
-		"add rule t c tcp dport != 27100-27131 accept; "+strings.Repeat("add rule t c ip daddr 192.0.2.9 drop; ", 1000))
+		"add rule t c tcp dport != 27100-27131 accept")
+	for range 5 { // A cause needs a loss that is established, and on a quick machine the small buffer alone is none.
+		hosts.Two.Run(t, "nft", strings.Repeat("add rule t c ip daddr 192.0.2.9 drop; ", 1000))
+	}
 	r := measure(t, "--explain", "--yes", "--agent", testenv.Agent(t), "--rounds", "8",
 		"--workload", "tcp-stream,duration=100ms,warmup=20ms",
 		"--subject", "plain=ssh,client=root-one,server=root-two,config="+hosts.Config,

@@ -22,7 +22,9 @@ func TestDefaultRunAndItsReport(t *testing.T) {
 			t.Errorf("line is too wide, or has an escape code: %q", line)
 		}
 	}
-	if again := tare(t, "report", run.runFile()).exits(0); again.stdout.String() != run.stdout.String() {
+	again := prepare(t, "report", filepath.Base(run.runFile()))
+	again.Dir = run.Dir // The command that goes on names the file as it was given.
+	if again.start().wait().exits(0).stdout.String() != run.stdout.String() {
 		t.Errorf("report differs from run:\n%s\n%s", again, run)
 	}
 	if !strings.Contains(run.page(), "<svg") {

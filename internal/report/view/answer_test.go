@@ -63,6 +63,8 @@ func TestTheDecisionIsWhatMattersMost(t *testing.T) {
 		}),
 		"b has 42% more CPU per unit of TCP work (40 to 44%) than host. Primary results: 1 the same.": summarytest.Of(
 			same, cpu(0.4)),
+		"b has 52% more CPU per unit of TCP work (50 to 54%) than host. Its TCP throughput is within": summarytest.Of(
+			open(), cpu(0.5)),
 		"b shows no difference from host beyond ±5% in the primary results, but has 8.0% more": summarytest.Of(
 			same, cpu(0.06)),
 	} {

@@ -63,11 +63,11 @@ func isSettledChange(r summary.Result) bool {
 	return c != nil && (c.Verdict == summary.Better || c.Verdict == summary.Worse)
 }
 
-// isLarge reports whether an established change is more faults, or has its whole interval beyond twice the margin.
+// isLarge reports whether an established change is more errors or loss, or lies wholly beyond twice the margin.
 func (v *View) isLarge(r summary.Result) bool {
 	c := r.RelativeChange()
 	if c == nil {
-		return r.CountsFaults()
+		return r.CountsFaults() && r.Unit == unit.Ratio && r.Difference.Verdict == summary.Worse
 	}
 	low, high, ok := c.Bounds()
 	return ok && min(math.Abs(low), math.Abs(high)) > 2*v.Method.Margin
@@ -121,6 +121,11 @@ func (v *View) subjectFinding(results []summary.Result) finding {
 		c.Detail = others + countVerdicts(rest) + "."
 	}
 	if rank == lesserChange {
+		if open := withVerdict(results, summary.Inconclusive); len(open) > 0 {
+			if bounds := v.within(slices.MinFunc(open, largestFirst)); bounds != "" {
+				c.Text += " Its " + bounds + "."
+			}
+		}
 		return finding{Cell: c, rank: rank, size: size(largest[0])}
 	}
 	return weighed(c, rank, largest[0])
