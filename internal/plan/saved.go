@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,6 +90,9 @@ func (b *builder) noteBorrowed() {
 			if decl, known := param.Find(decls, f.key); known && decl.MayNameAnything() && f.key != record.NameParam {
 				named = append(named, f.key+"="+f.value.asJSON(nil))
 			}
+		}
+		if named != nil && filepath.Clean(entry.dir) != "." {
+			what += " (relative to " + entry.dir + ")"
 		}
 		if named != nil {
 			b.plan.Borrowed = append(b.plan.Borrowed, what+": "+strings.Join(named, ", "))

@@ -96,7 +96,8 @@ workloads:
 			t.Fatal(err)
 		}
 	}
-	with("--like", first.runFile()).exits(2, "may come from anyone", marks, "KEY", "bs=2300", "add --yes")
+	with("--like", first.runFile()).exits(2, "may come from anyone", marks, "KEY", "bs=2300",
+		"relative to "+filepath.Dir(suite), "add --yes")
 	if _, err := os.Stat(marks); err == nil {
 		t.Error("the program ran unasked")
 	}
