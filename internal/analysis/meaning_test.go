@@ -116,7 +116,13 @@ func TestNamesMeanNothing(t *testing.T) {
 		t.Fatalf("no saved runs: %v", err)
 	}
 	for _, path := range saved {
-		builders = append(builders, func() *record.Run { return readRun(t, path) })
+		builders = append(builders, func() *record.Run {
+			run := readRun(t, path)
+			for _, w := range run.Plan.Workloads {
+				delete(w.Params, record.NameParam) // It is the one parameter that the format itself defines.
+			}
+			return run
+		})
 	}
 	for _, build := range builders {
 		got := strings.Split(published(t, rename(build())), "\n")

@@ -23,7 +23,8 @@ type Note struct {
 
 func mergeWarnings(warnings []summary.Warning) []Note {
 	var notes []Note
-	wording := func(w summary.Warning) [2]string { return [2]string{w.Code, pattern(w.Message, w.Scope)} }
+	pattern := patternAmong(lists.Map(warnings, func(w summary.Warning) summary.Scope { return w.Scope }))
+	wording := func(w summary.Warning) [2]string { return [2]string{w.Code, pattern(w.Message)} }
 	for i, alike := range lists.GroupBy(warnings, wording) {
 		note := Note{Number: i + 1, Code: alike[0].Code, Message: alike[0].Message}
 		note.scopes = lists.Map(alike, func(w summary.Warning) summary.Scope { return w.Scope })
@@ -40,16 +41,21 @@ func mergeWarnings(warnings []summary.Warning) []Note {
 
 var figure = regexp.MustCompile(`[-+]?\b\d[\d.,]*(%| ?[nµm]?s\b| [kMG]?bit/s)?`)
 
-// pattern is a message without its figures, and without the names of its own scope.
-func pattern(message string, about summary.Scope) string {
-	words := strings.Fields(message)
-	own := []string{about.Side, about.Subject, about.Label, about.Metric}
-	for i, word := range words {
-		if slices.Contains(own, strings.TrimSuffix(strings.Trim(word, ",;:"), "'s")) {
-			words[i] = "#"
-		}
+// patternAmong returns what takes the figures out of a message, and the names that any of the scopes has.
+func patternAmong(scopes []summary.Scope) func(message string) string {
+	isName := map[string]bool{}
+	for _, s := range scopes {
+		isName[s.Side], isName[s.Subject], isName[s.Label], isName[s.Metric] = true, true, true, true
 	}
-	return figure.ReplaceAllString(strings.Join(words, " "), "#")
+	return func(message string) string {
+		words := strings.Fields(message)
+		for i, word := range words {
+			if isName[strings.TrimSuffix(strings.Trim(word, ",;:"), "'s")] {
+				words[i] = "#"
+			}
+		}
+		return figure.ReplaceAllString(strings.Join(words, " "), "#")
+	}
 }
 
 // WarningsOn returns each warning that touches a result, in its own words.

@@ -53,7 +53,8 @@ func (v *View) GroupedSubjectNotes() []Item {
 // Absent lists skipped or missing things, with one item for each cause. JSON and CSV name them all.
 func Absent(skips []summary.Skip) []Item {
 	var items []Item
-	for _, same := range lists.GroupBy(skips, func(s summary.Skip) string { return pattern(s.Reason, s.Scope) }) {
+	pattern := patternAmong(lists.Map(skips, func(s summary.Skip) summary.Scope { return s.Scope }))
+	for _, same := range lists.GroupBy(skips, func(s summary.Skip) string { return pattern(s.Reason) }) {
 		names, reason := absentNames(same, someOf), same[0].Reason
 		if len(names) > mostListed {
 			names = []string{names[0], fmt.Sprintf("%d more", len(same)-1)}
