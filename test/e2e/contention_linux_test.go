@@ -48,9 +48,10 @@ func TestRequestsWaitInTheQueueThatABackgroundFills(t *testing.T) {
 // Serial, because it asserts a rate.
 func TestClientsTogetherGetTheLinksRate(t *testing.T) {
 	r := measureOnWire(t, "--rounds 1 --subject vxlan,link=100Mbit --subject host,link=100Mbit "+
-		"--workload tcp-stream,clients=[1,4,16],duration=700ms,warmup=300ms")
-	for _, clients := range []string{"1", "4", "16"} {
-		label := "tcp-stream,clients=" + clients + ",duration=700ms,warmup=300ms"
+		"--workload tcp-stream,clients=[1,4],duration=700ms,warmup=300ms --workload tcp-stream,clients=16")
+	// So many need the default slice, to outlast the losses of their common start.
+	for _, clients := range []string{"1,duration=700ms,warmup=300ms", "4,duration=700ms,warmup=300ms", "16"} {
+		label := "tcp-stream,clients=" + clients
 		r.reads("host", label, "throughput", 100e6*1448/1514, 0.06)
 		r.reads("vxlan", label, "throughput", 100e6*1398/1514, 0.06)
 	}
