@@ -149,6 +149,7 @@ func TestExplainOverSSH(t *testing.T) {
 	}
 	r := measure(t, "--explain", "--yes", "--agent", testenv.Agent(t), "--rounds", "8",
 		"--workload", "tcp-stream,duration=100ms,warmup=20ms",
+		"--workload", "tcp-rr,duration=100ms,warmup=20ms", // The stream can fill two cores, and then gets no profile.
 		"--subject", "plain=ssh,client=root-one,server=root-two,config="+hosts.Config,
 		"--subject", "small=ssh,client=root-two,server=root-one,config="+hosts.Config)
 	r.hasCause("small", "tcp-window", "net.ipv4.tcp_wmem ends at 16.4 kB")
