@@ -33,7 +33,7 @@ func (r report) message(code, subject, label string) string {
 	return ""
 }
 
-// The slices hold from less than one request to about twenty.
+// The slices hold from less than one request to about twenty. In one round alone, a stall of 20 ms is 8%.
 func TestRequestsReadTheDelay(t *testing.T) {
 	needTools(t, "dnsmasq")
 	const slice = ",duration=250ms,warmup=50ms"
@@ -41,7 +41,7 @@ func TestRequestsReadTheDelay(t *testing.T) {
 		"tcp-rr": {1, 1}, "udp-rr,streams=3": {3, 1}, "tcp-crr,streams=2": {2, 2},
 		"http,connections=4,threads=2": {4, 1}, "dns,offered=max,connections=2,threads=2": {2, 1},
 	}
-	args := "--rounds 1 --subject 23=routed,delay=23ms --subject 170=vxlan,delay=170ms"
+	args := "--rounds 2 --subject 23=routed,delay=23ms --subject 170=vxlan,delay=170ms"
 	for load := range loads {
 		args += " --workload " + load + slice
 	}
