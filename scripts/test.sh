@@ -67,7 +67,8 @@ while read -r imports folder; do
 	fi
 done <<<"$packages"
 
-((${#plain[@]} == 0)) || stage "the packages' tests" side_by_side plain "${plain[@]}"
+# The simulations make much garbage and keep little.
+((${#plain[@]} == 0)) || GOGC=400 stage "the packages' tests" side_by_side plain "${plain[@]}"
 ((${#race[@]} == 0)) || stage "the packages' tests under the race detector" side_by_side race "${race[@]}"
 [[ -z ${BUSY_LOCK:-} ]] || stage "the wait for other work" flock "$BUSY_LOCK" true
 [[ -z $(ls "$postponed") ]] || stage "the packages' tests of speed" one_at_a_time

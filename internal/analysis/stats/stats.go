@@ -125,7 +125,7 @@ func (e Estimate) halfWidthAt(risk float64) float64 {
 	case e.Error == 0:
 		return e.MaxBias
 	}
-	return e.MaxBias + e.Error*e.distribution().Quantile(1-risk/2)
+	return e.MaxBias + e.Error*tail{e.DegreesOfFreedom, risk}.criticalValue()
 }
 
 // HalfWidth is half the width of the 95% interval, before any skew, and infinite where there is none.

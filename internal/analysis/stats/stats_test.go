@@ -99,3 +99,17 @@ func TestHalvingTheWidthTakesAboutFourTimesTheSamples(t *testing.T) {
 		t.Errorf("%d samples", n)
 	}
 }
+
+// There are more tails than slots, so some share one.
+func TestCriticalValuesAreTheDistributionsOwn(t *testing.T) {
+	for range 2 {
+		for i := range 2 * len(recentValues) {
+			e := Estimate{DegreesOfFreedom: 1 + float64(i/2)/100}
+			risk := []float64{0.05, 0.001}[i%2]
+			got, want := tail{e.DegreesOfFreedom, risk}.criticalValue(), e.distribution().Quantile(1-risk/2)
+			if got != want {
+				t.Fatalf("%v degrees of freedom at the risk %v give %v, want %v", e.DegreesOfFreedom, risk, got, want)
+			}
+		}
+	}
+}
