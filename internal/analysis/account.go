@@ -60,15 +60,6 @@ func (d *data) method() summary.Method {
 	return m
 }
 
-// labels returns those that all runs have alike.
-func (d *data) labels() summary.Labels {
-	shared := maps.Clone(d.sides[0].Runs[0].Labels)
-	for _, run := range d.runs() {
-		maps.DeleteFunc(shared, func(key, value string) bool { return run.Labels[key] != value })
-	}
-	return shared
-}
-
 // privateValues adds a run's nodes, and the private options and parameters of its plan, to what its header lists.
 func privateValues(run *record.Run) map[string]param.Identity {
 	private := map[string]param.Identity{}

@@ -71,7 +71,8 @@ func Summarise(sides []Side, options Options) (*summary.Summary, error) {
 		Nodes:     lists.Map(d.nodeEffects, d.summariseNode),
 		Resources: d.resources(), MissingResources: d.missingResources(), Environment: d.facts(), Method: d.method(),
 	}
-	s.Requirements, s.Continuation, s.Trends, s.Labels = d.requirements(), d.continuation(), d.trends(), d.labels()
+	s.Requirements, s.Continuation, s.Trends = d.requirements(), d.continuation(), d.trends()
+	s.Labels = summary.SharedLabels(s.Method.Runs)
 	for _, side := range d.sides {
 		if d.comparing() {
 			s.Sides = append(s.Sides, side.Name)

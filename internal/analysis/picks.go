@@ -117,12 +117,13 @@ func choose(candidates []string, results []summary.Result, p summary.Pick) summa
 	slices.SortStableFunc(scores, func(a, b score) int { return cmp.Compare(a.value, b.value) })
 	best, second := scores[0], scores[1]
 	tied := lists.Filter(scores, func(s score) bool { return s.subject == best.subject || s.low <= best.high })
+	evidence := slices.Concat(best.results, second.results)
 	switch {
 	case len(best.results) == 0:
 		p.Reason = "no such result was measured for every candidate"
 	case slices.ContainsFunc(scores, func(s score) bool { return math.IsInf(s.high, 1) }):
 		p.Reason = "too few values for intervals"
-	case len(tied) > 1 || !slices.ContainsFunc(slices.Concat(best.results, second.results), isEstablished):
+	case len(tied) > 1 || !slices.ContainsFunc(evidence, summary.Result.HasChanged):
 		if len(tied) == 1 {
 			tied = scores[:2]
 		}
@@ -131,14 +132,9 @@ func choose(candidates []string, results []summary.Result, p summary.Pick) summa
 	default:
 		p.Reason = "ahead of every other candidate"
 		p.Subject, p.RunnerUp, p.Results = best.subject, second.subject, len(best.results)
-		p.Evidence = lists.Map(slices.Concat(best.results, second.results), summary.Result.Scope)
+		p.Evidence = lists.Map(evidence, summary.Result.Scope)
 	}
 	return p
-}
-
-func isEstablished(r summary.Result) bool {
-	c := r.Comparison()
-	return c != nil && (c.Verdict == summary.Better || c.Verdict == summary.Worse)
 }
 
 // A score is a subject's mean cost, as the logarithm of a ratio to the

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"tare/internal/summary"
 )
 
 // labelKey allows what every format can hold as a name.
@@ -18,7 +20,7 @@ func parseLabels(given []string) (map[string]string, error) {
 	for _, text := range given {
 		key, value, hasValue := strings.Cut(text, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		inPrometheus := strings.NewReplacer("-", "_", ".", "_").Replace(key)
+		inPrometheus := summary.PrometheusName(key)
 		var err error
 		switch {
 		case !hasValue || !labelKey.MatchString(key):

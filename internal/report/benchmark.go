@@ -29,14 +29,7 @@ var workOfRate = map[unit.Unit]string{unit.BitsPerSecond: "bit", unit.BytesPerSe
 
 func writeBenchmarks(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	v := arrange(s, opts)
-	entries := []benchmark{}
-	for _, w := range v.Workloads {
-		for _, m := range w.Leading() {
-			for _, r := range lists.Filter(m.Results, func(r summary.Result) bool { return !m.IsBaseline(r) }) {
-				entries = append(entries, benchmarkOf(v, r))
-			}
-		}
-	}
+	entries := lists.Map(v.LeadingResults(), func(r summary.Result) benchmark { return benchmarkOf(v, r) })
 	if len(entries) > 0 {
 		entries[0].Extra += "\n\n" + strings.Join(remarks(v), "\n")
 	}
@@ -49,7 +42,7 @@ func benchmarkOf(v *view.View, r summary.Result) benchmark {
 	scope.Label = v.ID(r.Label)
 	b, value, interval := benchmark{Name: scope.String(), Unit: string(r.Unit)}, r.Value, r.Interval
 	offset, per := 0.0, 1.0
-	notes := []string{view.Labelled(v.Labels)}
+	notes := []string{view.Labelled(v.LabelsOf(r.Side))}
 	switch c := r.RelativeChange(); {
 	case c != nil:
 		b.Name, b.Unit = b.Name+" against "+c.Against.String(), "times the baseline's cost"

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"sync"
 
 	"tare/internal/lists"
 	"tare/internal/report/view"
@@ -18,9 +19,11 @@ func writeBriefMarkdown(out *bytes.Buffer, v *view.View) {
 	add := func(forms ...func(*document)) *block {
 		b := &block{}
 		for _, write := range forms {
-			d := &document{out: new(bytes.Buffer)}
-			write(d)
-			b.forms = append(b.forms, d.out.String())
+			b.forms = append(b.forms, sync.OnceValue(func() string {
+				d := &document{out: new(bytes.Buffer)}
+				write(d)
+				return d.out.String()
+			}))
 		}
 		blocks = append(blocks, b)
 		return b

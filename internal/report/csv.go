@@ -72,16 +72,15 @@ func writeCSV(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 
 // originRow has the time of the first of a side's runs, all their ids, and the labels that they have alike.
 func originRow(runs []summary.Run) csvRow {
-	row, labels := csvRow{}, maps.Clone(runs[0].Labels)
+	row := csvRow{}
 	for _, run := range runs {
-		maps.DeleteFunc(labels, func(key, value string) bool { return run.Labels[key] != value })
 		if started := run.Started.UTC().Format(time.RFC3339); !run.Started.IsZero() &&
 			(row["time"] == "" || started < row["time"]) {
 			row["time"] = started
 		}
 		row["run"] = strings.TrimSpace(row["run"] + " " + run.ID)
 	}
-	row["run"], row["labels"] = asText(row["run"]), asText(view.Labelled(labels))
+	row["run"], row["labels"] = asText(row["run"]), asText(view.Labelled(summary.SharedLabels(runs)))
 	return row
 }
 

@@ -108,3 +108,28 @@ func TestEveryFormatShowsTheLabelsAndTheRequirements(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryFormatShowsTheLabelsOfEachSide(t *testing.T) {
+	s := summarytest.Sides()
+	commits := map[string]string{"before": "0f3c9a", "after": "77be21"}
+	s.Labels = summary.Labels{"team": "storage"}
+	for i, side := range s.Sides {
+		s.Method.Runs[i].Side = side
+		s.Method.Runs[i].Labels = summary.Labels{"team": "storage", "commit": commits[side]}
+	}
+	for _, format := range report.Formats() {
+		for _, brief := range []bool{false, true} {
+			got := render(t, format, s, report.Options{Brief: brief})
+			// A benchmark is a change, which has the labels of the side that changed.
+			if !strings.Contains(got, "77be21") || !strings.Contains(got, "storage") ||
+				!strings.Contains(got, "0f3c9a") && format != "benchmark-json" {
+				t.Errorf("%s (brief: %v) lacks a label", format, brief)
+			}
+		}
+	}
+	for _, sample := range scrape(t, s) {
+		if m := sample.Metric; m["label_team"] != "storage" || string(m["label_commit"]) != commits[string(m["side"])] {
+			t.Errorf("%s has the wrong labels", m)
+		}
+	}
+}

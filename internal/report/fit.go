@@ -6,14 +6,14 @@ import "slices"
 type block struct {
 	// name says what is left out where a shorter form is used.
 	name string
-	// forms has the longest first, and shown is the index of the one in use.
-	forms []string
+	// forms has the longest first, and shown is the index of the one in use. Each is written when first asked for.
+	forms []func() string
 	shown int
 }
 
-func (b *block) text() string { return b.forms[b.shown] }
+func (b *block) text() string { return b.forms[b.shown]() }
 
-func (b *block) isCut() bool { return b.text() != b.forms[0] }
+func (b *block) isCut() bool { return b.text() != b.forms[0]() }
 
 // fit takes the next shorter form of each of the cuts in turn, until the
 // report fits. It then takes back each cut that a later one has made needless.

@@ -40,7 +40,6 @@ func writeHTML(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		"gateReasons":     furtherReasons,
 		"trendCharts":     chart.Trends,
 		"absentLine":      view.AbsentLine,
-		"labelled":        view.Labelled,
 		"tellsApart":      view.TellsApart,
 		"absent":          view.Absent,
 		"bands":           summary.Bands,

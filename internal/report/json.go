@@ -12,6 +12,7 @@ import (
 )
 
 func writeJSON(out *bytes.Buffer, s *summary.Summary, opts Options) error {
+	// The view's own gate calls workloads by their names, and programs know them by their labels.
 	answer, outcome := arrange(s, opts).Answer().Decision, gate.Judge(s, opts.FailOn)
 	if opts.Brief {
 		s = primaryOnly(s)

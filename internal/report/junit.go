@@ -94,10 +94,8 @@ func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 		file.Suites = append(file.Suites, junitSuite{Name: same[0].Class, junitCounts: countCases(same), Cases: same})
 	}
 	file.junitCounts = countCases(cases)
-	if len(v.Labels) > 0 {
-		file.Suites[0].Labels = &junitLabels{
-			lists.Map(v.Labels.Keys(), func(key string) junitLabel { return junitLabel{key, v.Labels[key]} }),
-		}
+	if labels := properties(v); len(labels) > 0 {
+		file.Suites[0].Labels = &junitLabels{labels}
 	}
 	data, err := xml.MarshalIndent(file, "", "  ")
 	if err != nil {
@@ -105,6 +103,21 @@ func writeJUnit(out *bytes.Buffer, s *summary.Summary, opts Options) error {
 	}
 	out.WriteString(xml.Header + string(data) + "\n")
 	return nil
+}
+
+// properties gives the labels that all runs share by their keys, and those of one side as "side: key".
+func properties(v *view.View) []junitLabel {
+	var all []junitLabel
+	add := func(prefix string, labels summary.Labels) {
+		for _, key := range labels.Keys() {
+			all = append(all, junitLabel{prefix + key, labels[key]})
+		}
+	}
+	add("", v.Labels)
+	for _, side := range v.Sides {
+		add(side+": ", v.OwnLabels(side))
+	}
+	return all
 }
 
 func countCases(cases []junitCase) junitCounts {

@@ -97,7 +97,7 @@ func inline(c view.Cell) string {
 func (d *document) sentence(c view.Cell) { d.block(inline(c)) }
 
 func (d *document) introduce(v *view.View) {
-	d.paragraph(view.Labelled(v.Labels))
+	d.paragraph(v.LabelLine())
 	for _, note := range v.GroupedSubjectNotes() {
 		d.paragraph(note.Label + ": " + note.Text + ".")
 	}

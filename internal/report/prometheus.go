@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ import (
 // A label is a name and its value.
 type label [2]string
 
-// An exposition is gauges in the making. Each series also gets the user's labels.
+// An exposition is gauges in the making. Each series also gets the labels that the user gave its side.
 type exposition struct {
 	*view.View
 	families []*model.MetricFamily
@@ -124,16 +123,15 @@ func states[State ~string](e *exposition, name, key string, all []State, now Sta
 	}
 }
 
-var notInLabelName = regexp.MustCompile(`[^A-Za-z0-9_]`)
-
 // set keeps the first value of a series, as a repeat would spoil the whole file.
 func (e *exposition) set(name string, value float64, labels ...label) {
 	values := map[string]string{}
-	for _, key := range e.Labels.Keys() {
-		values["label_"+notInLabelName.ReplaceAllString(key, "_")] = e.Labels[key]
-	}
 	for _, l := range labels {
 		values[l[0]] = l[1]
+	}
+	ofSide := e.LabelsOf(values["side"])
+	for _, key := range ofSide.Keys() {
+		values[summary.PrometheusName(key)] = ofSide[key]
 	}
 	id, metric := name, &model.Metric{Gauge: &model.Gauge{Value: &value}}
 	for _, key := range slices.Sorted(maps.Keys(values)) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"tare/internal/lists"
 	"tare/internal/report/view"
@@ -31,20 +32,22 @@ func nothing(terminal) {}
 func (s *screen) add(name string, forms ...form) *block {
 	b := &block{name: name}
 	for _, write := range forms {
-		t := terminal{out: new(bytes.Buffer), color: s.color}
-		write(t)
-		b.forms = append(b.forms, t.out.String())
+		b.forms = append(b.forms, sync.OnceValue(func() string {
+			t := terminal{out: new(bytes.Buffer), color: s.color}
+			write(t)
+			return t.out.String()
+		}))
 	}
 	s.blocks = append(s.blocks, b)
 	return b
 }
 
 // section adds a block that is either whole or absent.
-func (s *screen) section(title string, tables ...view.Table) *block {
+func (s *screen) section(title string, table view.Table) *block {
 	return s.add(strings.ToLower(title), func(t terminal) {
-		if len(tables) > 0 && len(tables[0].Rows) > 0 {
+		if len(table.Rows) > 0 {
 			t.heading(title)
-			t.tables(tables...)
+			t.tables(table)
 		}
 	}, nothing)
 }
@@ -160,7 +163,7 @@ func (s *screen) title(description string) form {
 }
 
 func (s *screen) introduce(t terminal) {
-	t.paragraph("", view.Labelled(s.Labels), view.Plain)
+	t.paragraph("", s.LabelLine(), view.Plain)
 	for _, note := range s.GroupedSubjectNotes() {
 		t.paragraph("", note.Label+": "+note.Text, view.Plain)
 	}

@@ -87,6 +87,12 @@ func (r Result) Comparison() *Change {
 	return r.Difference
 }
 
+// HasChanged reports whether the result is established as better or worse than its baseline.
+func (r Result) HasChanged() bool {
+	c := r.Comparison()
+	return c != nil && (c.Verdict == Better || c.Verdict == Worse)
+}
+
 // CountsFaults reports whether the result is of things that should not happen at all, such as errors,
 // and has a baseline. No ratio can weigh its change against those of other results.
 func (r Result) CountsFaults() bool {

@@ -5,7 +5,6 @@
 package summary
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -76,12 +75,6 @@ type Summary struct {
 	// Gate is absent unless a gate or a requirement was asked for, or an expected answer was not given.
 	Gate *Gate `json:"gate,omitempty"`
 }
-
-// Labels are the user's own keys and values, such as a commit.
-type Labels map[string]string
-
-// Keys lists them in alphabetical order.
-func (l Labels) Keys() []string { return slices.Sorted(maps.Keys(l)) }
 
 // A Gate says whether a summary should fail a pipeline.
 type Gate struct {

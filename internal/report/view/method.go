@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -157,6 +158,24 @@ func (v *View) Sources() []Item {
 // Labelled prints a run's labels.
 func Labelled(labels summary.Labels) string {
 	return strings.Join(lists.Map(labels.Keys(), func(key string) string { return key + "=" + labels[key] }), ", ")
+}
+
+// OwnLabels returns the labels of a side that not all sides share.
+func (v *View) OwnLabels(side string) summary.Labels {
+	own := maps.Clone(v.LabelsOf(side))
+	maps.DeleteFunc(own, func(key, _ string) bool { return v.Labels[key] != "" })
+	return own
+}
+
+// LabelLine prints the labels that all runs share, and then those that tell the sides apart.
+func (v *View) LabelLine() string {
+	var sides []string
+	for _, side := range v.Sides {
+		if own := v.OwnLabels(side); len(own) > 0 {
+			sides = append(sides, side+": "+Labelled(own))
+		}
+	}
+	return join("; ", Labelled(v.Labels), few(sides))
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

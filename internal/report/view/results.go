@@ -134,15 +134,7 @@ func (v *View) ChangeTable(most int) Table {
 		{Name: "result"}, {Name: "subject"}, numeric("value"), numeric("change"), numeric("95% interval"),
 		{Name: "verdict"},
 	}}
-	var shown []summary.Result
-	scales := map[summary.Scope]unit.Scale{}
-	for _, w := range v.Workloads {
-		for _, m := range w.Leading() {
-			for _, r := range lists.Filter(m.Results, func(r summary.Result) bool { return !m.IsBaseline(r) }) {
-				shown, scales[r.Scope()] = append(shown, r), m.Scale()
-			}
-		}
-	}
+	shown := v.LeadingResults()
 	rest := len(shown) - most
 	if rest > 0 {
 		slices.SortStableFunc(shown, func(a, b summary.Result) int {
@@ -152,12 +144,13 @@ func (v *View) ChangeTable(most int) Table {
 	}
 	title := func(r summary.Result) string { return r.Label + " " + r.Metric }
 	for _, same := range lists.GroupBy(shown, title) {
+		scale := v.metricOf(same[0]).Scale()
 		for i, r := range same {
-			row := cells("", v.Name(r.Place), scales[r.Scope()].Format(r.Value))
+			row := cells("", v.Name(r.Place), scale.Format(r.Value))
 			if row[2].Notes = v.NotesOn(r); i == 0 {
 				row[0].Text = title(r)
 			}
-			t.Rows = append(t.Rows, append(row, changeCells(r, scales[r.Scope()])...))
+			t.Rows = append(t.Rows, append(row, changeCells(r, scale)...))
 		}
 	}
 	return withRest(t.trimmed(), rest)

@@ -43,24 +43,23 @@ func (v *View) subjectFindings(subjects [][]summary.Result) []finding {
 }
 
 func gravestSubjects(subjects [][]summary.Result) [][]summary.Result {
-	weight := func(results []summary.Result) finding {
-		return weighed(Cell{}, plain, append(headline(results), slices.MinFunc(results, largestFirst))[0])
+	type subject struct {
+		results []summary.Result
+		weight  finding
 	}
-	return slices.SortedStableFunc(slices.Values(subjects), func(a, b []summary.Result) int {
-		return gravestFirst(weight(a), weight(b))
+	all := lists.Map(subjects, func(results []summary.Result) subject {
+		gravest := append(headline(results), slices.MinFunc(results, largestFirst))[0]
+		return subject{results, weighed(Cell{}, plain, gravest)}
 	})
+	slices.SortStableFunc(all, func(a, b subject) int { return gravestFirst(a.weight, b.weight) })
+	return lists.Map(all, func(s subject) []summary.Result { return s.results })
 }
 
 // lesserChanges returns a subject's established changes in the metrics that are not primary.
 func (v *View) lesserChanges(of summary.Result) []summary.Result {
 	return lists.Filter(v.Results, func(r summary.Result) bool {
-		return !r.Primary && r.WithoutPath() == of.WithoutPath() && isSettledChange(r)
+		return !r.Primary && r.WithoutPath() == of.WithoutPath() && r.HasChanged()
 	})
-}
-
-func isSettledChange(r summary.Result) bool {
-	c := r.Comparison()
-	return c != nil && (c.Verdict == summary.Better || c.Verdict == summary.Worse)
 }
 
 // isLarge reports whether an established change is more errors or loss, or lies wholly beyond twice the margin.

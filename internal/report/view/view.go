@@ -183,6 +183,24 @@ func (w Workload) Leading() []Metric {
 	return leading
 }
 
+// LeadingResults returns the results in each workload's leading metrics, without their baselines.
+func (v *View) LeadingResults() []summary.Result {
+	var results []summary.Result
+	for _, w := range v.Workloads {
+		for _, m := range w.Leading() {
+			results = append(results, slices.DeleteFunc(slices.Clone(m.Results), m.IsBaseline)...)
+		}
+	}
+	return results
+}
+
+// metricOf returns the metric that one of the view's results belongs to.
+func (v *View) metricOf(r summary.Result) Metric {
+	w, _ := lists.Find(v.Workloads, func(w Workload) bool { return w.Label == r.Label })
+	m, _ := lists.Find(w.Metrics, func(m Metric) bool { return m.Name == r.Metric })
+	return m
+}
+
 // CPU returns the workload's CPU per unit of work, and whether it has any.
 func (w Workload) CPU() (Metric, bool) {
 	return lists.Find(w.Metrics, func(m Metric) bool { return m.Results[0].IsCPUCost })
