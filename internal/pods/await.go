@@ -36,7 +36,7 @@ func (c *Client) await(ctx context.Context, pod *corev1.Pod, done func(*corev1.P
 	faultSince, diagnosed, logged := start, start, start
 	for {
 		current, err := Retry(ctx, IsTransient, func() (*corev1.Pod, error) {
-			return c.Core.Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+			return c.Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
 		})
 		if err != nil {
 			return nil, fmt.Errorf("wait for pod %s: %w", pod.Name, WithAdvice(err))

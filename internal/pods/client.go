@@ -3,18 +3,21 @@
 package pods
 
 import (
-	"errors"
 	"net/http"
 
-	apps "k8s.io/client-go/kubernetes/typed/apps/v1"
-	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
-	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	core "k8s.io/client-go/kubernetes/typed/core/v1"
-	discovery "k8s.io/client-go/kubernetes/typed/discovery/v1"
-	networking "k8s.io/client-go/kubernetes/typed/networking/v1"
-	node "k8s.io/client-go/kubernetes/typed/node/v1"
-	scheduling "k8s.io/client-go/kubernetes/typed/scheduling/v1"
-	storage "k8s.io/client-go/kubernetes/typed/storage/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	authzv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 )
@@ -22,33 +25,63 @@ import (
 // ContainerName is the name of tare's own container in every pod.
 const ContainerName = "tare"
 
-// A Client has the API groups that tare uses. The whole clientset would link all the others too.
+// groups are the API groups that tare uses. Each of client-go's generated clients would link all the others too,
+// which would make the program over a quarter larger.
+var groups = runtime.NewSchemeBuilder(
+	corev1.AddToScheme, appsv1.AddToScheme, authzv1.AddToScheme, coordinationv1.AddToScheme, discoveryv1.AddToScheme,
+	networkingv1.AddToScheme, nodev1.AddToScheme, schedulingv1.AddToScheme, storagev1.AddToScheme,
+)
+
+// A Client makes typed calls to one cluster.
 type Client struct {
-	Core          core.CoreV1Interface
-	Apps          apps.AppsV1Interface
-	Coordination  coordination.CoordinationV1Interface
-	Discovery     discovery.DiscoveryV1Interface
-	Networking    networking.NetworkingV1Interface
-	Node          node.NodeV1Interface
-	Scheduling    scheduling.SchedulingV1Interface
-	Storage       storage.StorageV1Interface
-	authorization authorization.AuthorizationV1Interface
-	metadata      metadata.Interface
+	// Core sends any other request. Its relative paths are in the core group.
+	Core rest.Interface
+	// Parameters encodes the options of a request.
+	Parameters runtime.ParameterCodec
+
+	byGroup  map[string]rest.Interface
+	metadata metadata.Interface
 }
 
 // NewClient returns a client that sends all its calls through shared.
 func NewClient(config *rest.Config, shared *http.Client) (*Client, error) {
-	var c Client
-	var errs [10]error
-	c.Core, errs[0] = core.NewForConfigAndClient(config, shared)
-	c.Apps, errs[1] = apps.NewForConfigAndClient(config, shared)
-	c.Coordination, errs[2] = coordination.NewForConfigAndClient(config, shared)
-	c.Networking, errs[3] = networking.NewForConfigAndClient(config, shared)
-	c.Node, errs[4] = node.NewForConfigAndClient(config, shared)
-	c.Scheduling, errs[5] = scheduling.NewForConfigAndClient(config, shared)
-	c.Storage, errs[6] = storage.NewForConfigAndClient(config, shared)
-	c.authorization, errs[7] = authorization.NewForConfigAndClient(config, shared)
-	c.metadata, errs[8] = metadata.NewForConfigAndClient(config, shared)
-	c.Discovery, errs[9] = discovery.NewForConfigAndClient(config, shared)
-	return &c, errors.Join(errs[:]...)
+	scheme := runtime.NewScheme()
+	if err := groups.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	c := &Client{Parameters: runtime.NewParameterCodec(scheme), byGroup: map[string]rest.Interface{}}
+	codecs := serializer.NewCodecFactory(scheme).WithoutConversion()
+	var err error
+	for _, version := range scheme.PrioritizedVersionsAllGroups() {
+		own := *config
+		own.GroupVersion, own.APIPath, own.NegotiatedSerializer = &version, "/apis", codecs
+		if version.Group == corev1.GroupName {
+			own.APIPath = "/api"
+		}
+		if c.byGroup[version.Group], err = rest.RESTClientForConfigAndClient(&own, shared); err != nil {
+			return nil, err
+		}
+	}
+	c.Core = c.byGroup[corev1.GroupName]
+	c.metadata, err = metadata.NewForConfigAndClient(config, shared)
+	return c, err
+}
+
+type apiObject interface {
+	runtime.Object
+	metav1.Object
+}
+
+// Typed is the client of one resource, of which client-go's generated clients are made too.
+type Typed[Object apiObject, List runtime.Object] = gentype.ClientWithList[Object, List]
+
+func typed[T, L any, Object interface {
+	*T
+	apiObject
+}, List interface {
+	*L
+	runtime.Object
+}](c *Client, r Resource, namespace string) *Typed[Object, List] {
+	return gentype.NewClientWithList(r.Resource, c.byGroup[r.Group], c.Parameters, namespace,
+		func() Object { return new(T) }, func() List { return new(L) }, gentype.PrefersProtobuf[Object]())
 }

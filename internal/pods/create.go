@@ -76,7 +76,7 @@ func (c *Client) DryRun(ctx context.Context, pod *corev1.Pod, lagging ...string)
 		return IsTransient(err) || slices.ContainsFunc(lagging, mentions)
 	}
 	return Retry(ctx, retriable, func() (*corev1.Pod, error) {
-		return c.Core.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return c.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	})
 }
 

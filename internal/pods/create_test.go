@@ -33,7 +33,7 @@ func TestCreateRetriesOnlyWhatMayPass(t *testing.T) {
 				}
 				return object(testPod())
 			})
-			_, err := Create(t.Context(), client.Core.Pods("ns"), testPod())
+			_, err := Create(t.Context(), client.Pods("ns"), testPod())
 			wantError(t, err, c.want)
 			if calls != len(c.answers) {
 				t.Errorf("made %d calls, want %d", calls, len(c.answers))
@@ -53,7 +53,7 @@ func TestCreateOnceRepeatsALostRaceForTheQuota(t *testing.T) {
 			conflict.body.(*metav1.Status).Reason = metav1.StatusReasonConflict
 			return conflict
 		})
-		_, err := CreateOnce(t.Context(), client.Core.Pods("ns"), testPod())
+		_, err := CreateOnce(t.Context(), client.Pods("ns"), testPod())
 		wantError(t, err, "")
 	})
 }
@@ -62,7 +62,7 @@ func TestCreateGivesUpOnAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := serving(t, func(*http.Request) answer { return failure(503, "etcd is down") })
 		start := time.Now()
-		_, err := Create(t.Context(), client.Core.Pods("ns"), testPod())
+		_, err := Create(t.Context(), client.Pods("ns"), testPod())
 		wantError(t, err, "etcd is down")
 		wantElapsed(t, start, CallTimeout)
 	})
@@ -80,9 +80,9 @@ func TestAnInterruptedCreateIsFinishedOrNotBegun(t *testing.T) {
 			}
 			return object(testPod())
 		})
-		_, err := Create(ctx, client.Core.Pods("ns"), testPod())
+		_, err := Create(ctx, client.Pods("ns"), testPod())
 		wantError(t, err, "")
-		_, err = Create(ctx, client.Core.Pods("ns"), testPod())
+		_, err = Create(ctx, client.Pods("ns"), testPod())
 		if !errors.Is(err, context.Canceled) || calls != 1 {
 			t.Errorf("got %v after %d calls", err, calls)
 		}

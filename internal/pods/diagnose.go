@@ -58,7 +58,7 @@ func (c *Client) Diagnose(ctx context.Context, pod *corev1.Pod) Diagnosis {
 	var events []corev1.Event
 	for _, selector := range selectors {
 		options := metav1.ListOptions{FieldSelector: selector}
-		found, _ := All[corev1.Event](ctx, c.Core.Events(pod.Namespace).List, options)
+		found, _ := All[corev1.Event](ctx, c.Events(pod.Namespace).List, options)
 		events = append(events, found...)
 	}
 	return diagnose(pod, events)

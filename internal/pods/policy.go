@@ -14,7 +14,7 @@ import (
 // PoliciesSelecting names the NetworkPolicies that isolate a pod in one direction, among those that match a selector.
 func (c *Client) PoliciesSelecting(ctx context.Context, pod *corev1.Pod, direction networkingv1.PolicyType,
 	among string) ([]string, error) {
-	policies, err := All[networkingv1.NetworkPolicy](ctx, c.Networking.NetworkPolicies(pod.Namespace).List,
+	policies, err := All[networkingv1.NetworkPolicy](ctx, c.NetworkPolicies(pod.Namespace).List,
 		metav1.ListOptions{LabelSelector: among})
 	if err != nil {
 		return nil, fmt.Errorf("list network policies: %w", err)

@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/gentype"
 )
 
 // A Resource is one type of object in the API.
@@ -36,6 +37,7 @@ var (
 	Services        = NewResource("", "services", "service")
 	Claims          = NewResource("", "persistentvolumeclaims", "claim")
 	Events          = NewResource("", "events", "event")
+	ConfigMaps      = NewResource("", "configmaps", "config map")
 	Quotas          = NewResource("", "resourcequotas", "quota")
 	Namespaces      = NewResource("", "namespaces", "namespace").Everywhere()
 	Nodes           = NewResource("", "nodes", "node").Everywhere()
@@ -108,6 +110,9 @@ func (r Resource) OwnerRights(more ...string) []Right {
 
 // MissingRights asks by access review which of the rights the user lacks, and returns each once.
 func (c *Client) MissingRights(ctx context.Context, namespace string, rights []Right) ([]Right, error) {
+	reviews := gentype.NewClient("selfsubjectaccessreviews", c.byGroup[authzv1.GroupName], c.Parameters, "",
+		func() *authzv1.SelfSubjectAccessReview { return &authzv1.SelfSubjectAccessReview{} },
+		gentype.PrefersProtobuf[*authzv1.SelfSubjectAccessReview]())
 	missing := make([]Right, len(rights))
 	err := InParallel(ctx, len(rights), Parallelism, func(ctx context.Context, i int) error {
 		r := rights[i]
@@ -119,7 +124,7 @@ func (c *Client) MissingRights(ctx context.Context, namespace string, rights []R
 			Namespace: r.On.scope(namespace), Verb: r.Verb,
 			Group: r.On.Group, Resource: r.On.Resource, Subresource: r.On.subresource,
 		}
-		review, err := c.authorization.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		review, err := reviews.Create(ctx, review, metav1.CreateOptions{})
 		if err != nil {
 			return fmt.Errorf("ask for the right to %s %s: %w", r.Verb, r.On, err)
 		}

@@ -19,7 +19,7 @@ func (c *Client) volumesOf(ctx context.Context, objects []Object) []string {
 	var names []string
 	for _, o := range objects {
 		if o.Resource == Claims && o.DeletionTimestamp == nil {
-			claim, err := c.Core.PersistentVolumeClaims(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+			claim, err := c.Claims(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
 			if err == nil && claim.Spec.VolumeName != "" {
 				names = append(names, claim.Spec.VolumeName)
 			}
@@ -44,7 +44,7 @@ func (c *Client) volumeNotes(ctx context.Context, volumes []string) []string {
 func (c *Client) awaitVolumeDeletion(ctx context.Context, name string) string {
 	deadline := time.Now().Add(volumeTimeout)
 	for {
-		volume, err := c.Core.PersistentVolumes().Get(ctx, name, metav1.GetOptions{})
+		volume, err := c.Volumes().Get(ctx, name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):
 			return ""

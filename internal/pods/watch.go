@@ -109,7 +109,7 @@ func (c *Client) ExplainIdle(ctx context.Context, err error, namespace, selector
 	if !errors.Is(err, ErrIdle) {
 		return err
 	}
-	selected, listErr := All[corev1.Pod](ctx, c.Core.Pods(namespace).List, metav1.ListOptions{LabelSelector: selector})
+	selected, listErr := All[corev1.Pod](ctx, c.Pods(namespace).List, metav1.ListOptions{LabelSelector: selector})
 	if listErr != nil {
 		return errors.Join(err, listErr)
 	}

@@ -44,8 +44,8 @@ func (c *client) mayGetNodes(ctx context.Context, now *chooser) bool {
 		return wait > 0
 	}
 	const karpenter, clusterAutoscaler = "/apis/karpenter.sh", "cluster-autoscaler-status"
-	_, err := c.Core.ConfigMaps(metav1.NamespaceSystem).Get(ctx, clusterAutoscaler, metav1.GetOptions{})
-	return err == nil || c.Core.RESTClient().Get().AbsPath(karpenter).Do(ctx).Error() == nil
+	_, err := c.ConfigMaps(metav1.NamespaceSystem).Get(ctx, clusterAutoscaler, metav1.GetOptions{})
+	return err == nil || c.Core.Get().AbsPath(karpenter).Do(ctx).Error() == nil
 }
 
 func (b *builder) shortageNotice(shortage error) string {

@@ -87,7 +87,7 @@ func loadConfig(req target.Request) (config *rest.Config, namespace string, err 
 // version is the first call, and so the one that finds a cluster out of reach.
 func (c *client) version(ctx context.Context) (string, error) {
 	var info apiversion.Info
-	body, err := c.Core.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
+	body, err := c.Core.Get().AbsPath("/version").Do(ctx).Raw()
 	if err == nil {
 		err = json.Unmarshal(body, &info)
 	}

@@ -126,11 +126,11 @@ func (s *subject) Hold(ctx context.Context, count int) error {
 // It fills in what the server has added to it.
 func (c *client) createHandmade(ctx context.Context, h handmade) error {
 	for _, slice := range h.slices {
-		if _, err := createWithinQuota(ctx, c.Discovery.EndpointSlices(slice.Namespace), slice); err != nil {
+		if _, err := createWithinQuota(ctx, c.EndpointSlices(slice.Namespace), slice); err != nil {
 			return err
 		}
 	}
-	created, err := createWithinQuota(ctx, c.Core.Services(h.service.Namespace), h.service)
+	created, err := createWithinQuota(ctx, c.Services(h.service.Namespace), h.service)
 	if err == nil {
 		*h.service = *created
 	}
@@ -146,10 +146,10 @@ func createWithinQuota[T metav1.Object](ctx context.Context, api pods.API[T], ob
 }
 
 func (c *client) deleteHandmade(ctx context.Context, h handmade) error {
-	err := pods.Delete(ctx, c.Core.Services(h.service.Namespace).Delete, h.service.Name)
+	err := pods.Delete(ctx, c.Services(h.service.Namespace).Delete, h.service.Name)
 	for _, slice := range h.slices {
 		if err == nil {
-			err = pods.Delete(ctx, c.Discovery.EndpointSlices(slice.Namespace).Delete, slice.Name)
+			err = pods.Delete(ctx, c.EndpointSlices(slice.Namespace).Delete, slice.Name)
 		}
 	}
 	return err

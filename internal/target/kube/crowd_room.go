@@ -70,7 +70,7 @@ func crowdFinding(notice []string, err error) target.Finding {
 func (b *builder) servicesNeeded() int { return servicesKey.Of(b.Options) + 1 + len(b.services()) }
 
 func (c *client) checkServiceQuota(ctx context.Context, b *builder) (string, error) {
-	quotas, err := pods.All[corev1.ResourceQuota](ctx, c.Core.ResourceQuotas(b.namespace).List, metav1.ListOptions{})
+	quotas, err := pods.All[corev1.ResourceQuota](ctx, c.Quotas(b.namespace).List, metav1.ListOptions{})
 	if err != nil {
 		return cannotTell + "the namespace's quotas hold them: " + whyUnread(err, "quotas"), nil
 	}
@@ -95,7 +95,7 @@ func whyUnread(err error, what string) string {
 func (c *client) checkServiceRange(ctx context.Context, b *builder) (string, error) {
 	const unknown = cannotTell + "the service range holds them: %s; " +
 		"if it fills, nobody can make a Service until tare has ended the run and removed its own"
-	cidrs, err := pods.All[networkingv1.ServiceCIDR](ctx, c.Networking.ServiceCIDRs().List, metav1.ListOptions{})
+	cidrs, err := pods.All[networkingv1.ServiceCIDR](ctx, c.ServiceCIDRs().List, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Sprintf(unknown, whyUnread(err, "ServiceCIDRs")), nil
 	}
@@ -104,7 +104,7 @@ func (c *client) checkServiceRange(ctx context.Context, b *builder) (string, err
 		return fmt.Sprintf(unknown, "no ServiceCIDR has a range of the measured family"), nil
 	}
 	used := 0
-	err = pods.Each(ctx, c.Networking.IPAddresses().List, metav1.ListOptions{}, func(ip *networkingv1.IPAddress) {
+	err = pods.Each(ctx, c.IPAddresses().List, metav1.ListOptions{}, func(ip *networkingv1.IPAddress) {
 		addr, _ := netip.ParseAddr(ip.Name)
 		if slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(addr) }) {
 			used++

@@ -57,7 +57,7 @@ func (c *client) networkEvidence(ctx context.Context, b *builder, s *survey) cni
 		Pod:       b.idlePod("").ObjectMeta,
 		Interface: cni.Interface{Name: name, Secondary: name != "" && name != cni.FirstInterface},
 		ConfigMap: func(namespace, name string) map[string]string {
-			if found, err := c.Core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
+			if found, err := c.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
 				return found.Data
 			}
 			return nil
@@ -65,7 +65,7 @@ func (c *client) networkEvidence(ctx context.Context, b *builder, s *survey) cni
 		Attachment: func(namespace, name string) string { return c.attachmentConfig(ctx, namespace, name) },
 	}
 	sets := []appsv1.DaemonSet{}
-	err := pods.Each(ctx, c.Apps.DaemonSets("").List, metav1.ListOptions{}, func(set *appsv1.DaemonSet) {
+	err := pods.Each(ctx, c.DaemonSets().List, metav1.ListOptions{}, func(set *appsv1.DaemonSet) {
 		sets = append(sets, *set)
 	})
 	if err == nil {
@@ -86,7 +86,7 @@ func (c *client) networkEvidence(ctx context.Context, b *builder, s *survey) cni
 // attachmentConfig returns the CNI configuration in a NetworkAttachmentDefinition, or nothing.
 func (c *client) attachmentConfig(ctx context.Context, namespace, name string) string {
 	var definition struct{ Spec struct{ Config string } }
-	body, err := c.Core.RESTClient().Get().AbsPath("/apis", attachments.Group, attachments.Version).
+	body, err := c.Core.Get().AbsPath("/apis", attachments.Group, attachments.Version).
 		Namespace(namespace).Resource(attachments.Resource).Name(name).
 		SetHeader("Accept", "application/json").Do(ctx).Raw()
 	if err != nil || json.Unmarshal(body, &definition) != nil {

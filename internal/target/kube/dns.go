@@ -50,7 +50,7 @@ func (s *subject) DNSUsage(ctx context.Context) (map[string]target.DNSUsage, err
 }
 
 func (c *client) dnsUsage(ctx context.Context) (map[string]target.DNSUsage, error) {
-	list, err := c.Core.Pods(metav1.NamespaceSystem).List(ctx,
+	list, err := c.Pods(metav1.NamespaceSystem).List(ctx,
 		metav1.ListOptions{ResourceVersion: "0", LabelSelector: dnsLabel, FieldSelector: "status.phase=Running"})
 	if err != nil {
 		return nil, fmt.Errorf("list the DNS pods: %w", err)
@@ -69,7 +69,7 @@ func (c *client) dnsUsage(ctx context.Context) (map[string]target.DNSUsage, erro
 
 func (c *client) scrapeDNS(ctx context.Context, pod *corev1.Pod) (target.DNSUsage, error) {
 	// Compressing the page would cost the server more of the CPU that is being read.
-	page, err := c.Core.RESTClient().Get().Namespace(pod.Namespace).Resource("pods").
+	page, err := c.Core.Get().Namespace(pod.Namespace).Resource("pods").
 		Name(net.JoinHostPort(pod.Name, dnsMetricsPort)).SubResource("proxy").Suffix("metrics").
 		SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").DoRaw(ctx)
 	if err != nil {

@@ -20,7 +20,7 @@ func (s *subject) createPod(ctx context.Context, e *endpoint) error {
 	pod, _, err := s.api.admit(ctx, s.builder, pod)
 	if err == nil {
 		e.pods++
-		pod, err = pods.Create(ctx, s.api.Core.Pods(s.namespace), pod)
+		pod, err = pods.Create(ctx, s.api.Pods(s.namespace), pod)
 	}
 	if err != nil {
 		return fmt.Errorf("create the %s's pod: %w", e.name, pods.WithAdvice(err))

@@ -136,7 +136,7 @@ func (s *subject) describeStorage(ctx context.Context) (*record.Storage, error) 
 		return &storage, nil
 	}
 	storage.Class, storage.ClaimToMounted = storageClassKey.Of(s.Options), unit.SecondsOf(s.claimToMounted)
-	claims := s.api.Core.PersistentVolumeClaims(s.namespace)
+	claims := s.api.Claims(s.namespace)
 	claim, err := claims.Get(ctx, s.claimOf(s.storage).Name, metav1.GetOptions{})
 	if err == nil {
 		storage.Size = cmp.Or(unit.Size(claim.Status.Capacity.Storage().Value()), storage.Size)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/streaming/pkg/httpstream"
 
@@ -25,12 +24,12 @@ const exitTimeout = 6 * time.Second
 // exec runs a command in tare's container until it ends. As kubectl does,
 // it tries a WebSocket and then SPDY. Its errors hold the end of the command's stderr.
 func (c *client) exec(ctx context.Context, pod *corev1.Pod, command []string, stdin io.Reader, stdout io.Writer) error {
-	url := c.Core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+	url := c.Core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
 		SubResource("exec").Timeout(0).
 		VersionedParams(&corev1.PodExecOptions{
 			Container: pods.ContainerName, Command: command,
 			Stdin: stdin != nil, Stdout: true, Stderr: true,
-		}, scheme.ParameterCodec).URL()
+		}, c.Parameters).URL()
 	webSocket, webSocketErr := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, url.String())
 	spdy, spdyErr := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, url)
 	executor, err := remotecommand.NewFallbackExecutor(webSocket, spdy, func(err error) bool {

@@ -73,7 +73,7 @@ func (s *subject) Occupy(ctx context.Context, nodes []string) ([]target.Absence,
 
 // whyUnfitNow reads a node again, since hours may have passed since the survey.
 func (s *subject) whyUnfitNow(ctx context.Context, name string) string {
-	node, err := s.api.Core.Nodes().Get(ctx, name, metav1.GetOptions{})
+	node, err := s.api.Nodes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return "has been removed"

@@ -172,12 +172,12 @@ func TestAccessStartsNoPodAndRemovesWhatItsUsersMade(t *testing.T) {
 
 	spec := s.Pod("").Spec
 	spec.ActiveDeadlineSeconds, spec.RestartPolicy = nil, ""
-	deployments := s.api.Apps.Deployments(s.namespace)
+	deployments := s.api.Deployments(s.namespace)
 	must(deployments.Create(ctx, &appsv1.Deployment{ObjectMeta: s.Meta("app"), Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: s.labels()},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: s.labels()}, Spec: spec},
 	}}, metav1.CreateOptions{}))(t)
-	pod := must(s.api.Core.Pods(s.namespace).Create(ctx, s.Pod("mine"), metav1.CreateOptions{}))(t)
+	pod := must(s.api.Pods(s.namespace).Create(ctx, s.Pod("mine"), metav1.CreateOptions{}))(t)
 	if *pod.Spec.PreemptionPolicy != corev1.PreemptNever {
 		t.Errorf("the pod was admitted with the policy %s", *pod.Spec.PreemptionPolicy)
 	}

@@ -47,7 +47,7 @@ func (c *client) findMeshes(ctx context.Context, b *builder) []target.Finding {
 		}
 		namespace, err := b.namespaceObject(), error(nil)
 		if !b.ownNamespace {
-			namespace, err = c.Core.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{})
+			namespace, err = c.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{})
 		}
 		findings = append(findings, m.enrolment(b, namespace, err))
 	}
@@ -120,7 +120,7 @@ func (s *subject) coverPodAddresses(ctx context.Context, admitted *corev1.Pod) e
 	if service == nil {
 		return nil
 	}
-	_, err := pods.Create(ctx, s.api.Core.Services(s.namespace), service)
+	_, err := pods.Create(ctx, s.api.Services(s.namespace), service)
 	if err == nil || pods.IsRefusal(err) && !needsHeadless(admitted) {
 		return nil
 	}

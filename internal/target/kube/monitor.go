@@ -65,7 +65,7 @@ func (m *monitor) renew(ctx context.Context) {
 
 func (c *client) renew(ctx context.Context, lease *coordinationv1.Lease) error {
 	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
-	leases := c.Coordination.Leases(lease.Namespace)
+	leases := c.Leases(lease.Namespace)
 	_, err := leases.Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
@@ -76,7 +76,7 @@ func (m *monitor) follow(nodes []string) { m.nodes.Store(&nodes) }
 // checkNodes reads the nodes' conditions. A node that cannot be read does not abort the run.
 func (m *monitor) checkNodes(ctx context.Context) {
 	for _, name := range *m.nodes.Load() {
-		if node, err := m.api.Core.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && nodeFault(node) != "" {
+		if node, err := m.api.Nodes().Get(ctx, name, metav1.GetOptions{}); err == nil && nodeFault(node) != "" {
 			m.abort(target.Abort("node %s %s, so tare stops loading it", name, nodeFault(node)))
 		}
 	}

@@ -34,7 +34,7 @@ func (b *builder) nodePortService(server *endpoint, f family) *corev1.Service {
 func (s *subject) leadThroughNodePort(ctx context.Context, p *pairPath, group *target.Group) error {
 	f := familyOf(p.server.live.Addr)
 	if p.server.nodePorts == nil {
-		service, err := pods.Create(ctx, s.api.Core.Services(s.namespace), s.nodePortService(p.server, f))
+		service, err := pods.Create(ctx, s.api.Services(s.namespace), s.nodePortService(p.server, f))
 		if pods.IsRefusal(err) || pods.IsRangeFull(err) {
 			p.refused = target.Unsupported("the cluster refuses a Service with node ports: %v", pods.WithAdvice(err))
 			return p.refused

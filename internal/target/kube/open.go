@@ -105,7 +105,7 @@ func (s *subject) createPrerequisites(ctx context.Context) error {
 	}
 	s.made = true
 	lease := s.lease()
-	if _, err := pods.Create(ctx, s.api.Coordination.Leases(s.namespace), lease); err != nil {
+	if _, err := pods.Create(ctx, s.api.Leases(s.namespace), lease); err != nil {
 		return fmt.Errorf("create the lease that marks the run as alive: %w", pods.WithAdvice(err))
 	}
 	if err := s.api.renew(ctx, lease); pods.IsRefusal(err) {
@@ -122,7 +122,7 @@ func (s *subject) settleAdmission(ctx context.Context) error {
 	s.imposed = imposed{}
 	classes := []string{s.priorityClass}
 	if s.priorityClass == s.namePrefix() {
-		switch _, err := pods.Create(ctx, s.api.Scheduling.PriorityClasses(), s.priorityClassObject()); {
+		switch _, err := pods.Create(ctx, s.api.PriorityClasses(), s.priorityClassObject()); {
 		case pods.IsRefusal(err):
 			classes = []string{adminClass, ""}
 		case err != nil:
@@ -158,9 +158,9 @@ const noClassNote = "tare can use no PriorityClass here, so on a full node its p
 
 func (s *subject) makeNamespace(ctx context.Context) error {
 	namespace := s.namespaceObject()
-	_, err := pods.Create(ctx, s.api.Core.Namespaces(), namespace)
+	_, err := pods.Create(ctx, s.api.Namespaces(), namespace)
 	if pods.IsRefusal(err) && s.usesHostNetwork() { // The run goes on without the host's network.
-		_, err = pods.Create(ctx, s.api.Core.Namespaces(), s.plainNamespace())
+		_, err = pods.Create(ctx, s.api.Namespaces(), s.plainNamespace())
 	}
 	switch {
 	case apierrors.IsForbidden(err):
@@ -241,7 +241,7 @@ func (s *subject) startEndpoints(ctx context.Context, endpoints []*endpoint) err
 // createFirstPod makes an endpoint's first pod and learns its slot's node, or notes a refusal that the run survives.
 func (s *subject) createFirstPod(ctx context.Context, e *endpoint) error {
 	if e.podType == claimedDisk {
-		if _, err := pods.Create(ctx, s.api.Core.PersistentVolumeClaims(s.namespace), s.claimOf(e)); err != nil {
+		if _, err := pods.Create(ctx, s.api.Claims(s.namespace), s.claimOf(e)); err != nil {
 			return fmt.Errorf("claim a volume: %w", pods.WithAdvice(err))
 		}
 	}

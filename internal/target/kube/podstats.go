@@ -35,7 +35,7 @@ func (s *subject) SampleCNI(ctx context.Context) target.CNIReading {
 	var found []corev1.Pod
 	for _, node := range s.usedNodes() {
 		running := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node}
-		err := pods.Each(ctx, s.api.Core.Pods("").List, running, func(pod *corev1.Pod) {
+		err := pods.Each(ctx, s.api.Pods("").List, running, func(pod *corev1.Pod) {
 			if cni.Owns(*pod) {
 				found = append(found, *pod)
 			}
@@ -76,7 +76,7 @@ func (c *client) samplePods(ctx context.Context, candidates []corev1.Pod) ([]tar
 	for _, pod := range candidates {
 		node := pod.Spec.NodeName
 		if byNode[node] == nil {
-			body, err := c.Core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").
+			body, err := c.Core.Get().Resource("nodes").Name(node).SubResource("proxy").
 				Suffix("stats", "summary").Param("only_cpu_and_memory", "true").Do(ctx).Raw()
 			if err == nil {
 				byNode[node], err = parsePodStats(node, body)

@@ -81,7 +81,7 @@ func (s *subject) isExtra(p *pairPath) bool {
 func (s *subject) serviceAddress(ctx context.Context, p *pairPath) (netip.Addr, error) {
 	if p.server.service == nil {
 		service := s.service(p.server, familyOf(p.server.live.Addr))
-		service, err := pods.Create(ctx, s.api.Core.Services(s.namespace), service)
+		service, err := pods.Create(ctx, s.api.Services(s.namespace), service)
 		if pods.IsRefusal(err) {
 			p.refused = target.Unsupported("the cluster refuses a Service: %v", pods.WithAdvice(err))
 			return netip.Addr{}, p.refused

@@ -84,7 +84,7 @@ func (s *subject) recover(ctx context.Context, e *endpoint) error {
 // restartAgent starts a new agent: in the old pod if that still runs, and else in a new one.
 func (s *subject) restartAgent(ctx context.Context, e *endpoint) error {
 	if e.pod != nil {
-		pod, err := s.api.Core.Pods(s.namespace).Get(ctx, e.pod.Name, metav1.GetOptions{})
+		pod, err := s.api.Pods(s.namespace).Get(ctx, e.pod.Name, metav1.GetOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}

@@ -37,7 +37,7 @@ func (c *client) rehearse(ctx context.Context, b *builder, s *survey) []target.F
 	var findings []target.Finding
 	if b.ownNamespace {
 		findings = append(findings, finding("admission of the namespace", "by dry run",
-			pods.Try(ctx, c.Core.Namespaces(), b.plainNamespace()),
+			pods.Try(ctx, c.Namespaces(), b.plainNamespace()),
 			"meet the cluster's demands with namespace-labels, or name an existing one with --namespace", true))
 	}
 	where := "by dry run in namespace " + r.namespace
@@ -56,7 +56,7 @@ func (c *client) rehearse(ctx context.Context, b *builder, s *survey) []target.F
 			"runs go on without the service path", needsHeadless(trial) && !r.elsewhere))
 	}
 	if r.storage != nil && r.storage.podType == claimedDisk {
-		err := pods.Try(ctx, c.Core.PersistentVolumeClaims(r.namespace), r.claimOf(r.storage))
+		err := pods.Try(ctx, c.Claims(r.namespace), r.claimOf(r.storage))
 		findings = append(findings,
 			finding("admission of the claim", where, err, "change storage-class or volume-size", !r.elsewhere))
 	}
@@ -118,7 +118,7 @@ func (r *rehearsal) checkQuotas(ctx context.Context) error {
 		return nil
 	}
 	// The finding on rights says where they may not be read.
-	quotas, _ := pods.All[corev1.ResourceQuota](ctx, r.api.Core.ResourceQuotas(r.namespace).List, metav1.ListOptions{})
+	quotas, _ := pods.All[corev1.ResourceQuota](ctx, r.api.Quotas(r.namespace).List, metav1.ListOptions{})
 	if excess := capacity.ExcessOf(r.admitted, quotas); excess != "" {
 		return errors.New(excess)
 	}
@@ -143,7 +143,7 @@ func (r *rehearsal) tryHostNetwork(ctx context.Context, where string) target.Fin
 
 func (r *rehearsal) tryServices(ctx context.Context) error {
 	for _, service := range r.services() {
-		if err := pods.Try(ctx, r.api.Core.Services(r.namespace), service); err != nil {
+		if err := pods.Try(ctx, r.api.Services(r.namespace), service); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ func (s *survey) node(name string) *corev1.Node {
 func (c *client) survey(ctx context.Context, b *builder) (*survey, error) {
 	s := &survey{otherPods: map[string][]corev1.Pod{}}
 	if !b.ownNamespace {
-		if _, err := c.Core.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		if _, err := c.Namespaces().Get(ctx, b.namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			return nil, fmt.Errorf("the namespace %q does not exist; create it, or leave it out and tare makes one",
 				b.namespace)
 		}
@@ -95,7 +95,7 @@ func (c *client) chooseNodes(ctx context.Context, b *builder, s *survey) (err er
 func (c *client) newChooser(ctx context.Context, b *builder) (*chooser, error) {
 	var runtime *nodev1.Scheduling
 	if name := b.idlePod("").Spec.RuntimeClassName; name != nil {
-		switch class, err := c.Node.RuntimeClasses().Get(ctx, *name, metav1.GetOptions{}); {
+		switch class, err := c.RuntimeClasses().Get(ctx, *name, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
 			return nil, fmt.Errorf("the cluster has no RuntimeClass %q", *name)
 		case err == nil:
@@ -103,7 +103,7 @@ func (c *client) newChooser(ctx context.Context, b *builder) (*chooser, error) {
 		}
 	}
 	nodes, err := pods.Retry(ctx, pods.IsTransient, func() (nodes []corev1.Node, err error) {
-		err = pods.Each(ctx, c.Core.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
+		err = pods.Each(ctx, c.Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
 			node.ManagedFields, node.Status.Images = nil, nil // They are most of its size.
 			nodes = append(nodes, *node)
 		})
@@ -120,7 +120,7 @@ func (c *client) newChooser(ctx context.Context, b *builder) (*chooser, error) {
 
 // storageClass returns nil where the user may not list classes.
 func (c *client) storageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
-	classes, err := pods.All[storagev1.StorageClass](ctx, c.Storage.StorageClasses().List, metav1.ListOptions{})
+	classes, err := pods.All[storagev1.StorageClass](ctx, c.StorageClasses().List, metav1.ListOptions{})
 	if err != nil {
 		return nil, nil //nolint:nilerr,nilnil // The claim's events then say what is wrong.
 	}
@@ -143,7 +143,7 @@ func (c *client) haveRoom(ctx context.Context, s *survey) bool {
 		if node == nil {
 			continue
 		}
-		others, err := pods.All[corev1.Pod](ctx, c.Core.Pods("").List, metav1.ListOptions{
+		others, err := pods.All[corev1.Pod](ctx, c.Pods("").List, metav1.ListOptions{
 			FieldSelector: "spec.nodeName=" + node.Name + ",status.phase!=Succeeded,status.phase!=Failed",
 			LabelSelector: managedByLabel + "!=" + manager,
 		})

@@ -100,7 +100,7 @@ func (d *backendSet) create(ctx context.Context) error {
 	object := d.deployment(d.backendPod(), int32(d.size))
 	object.Spec.RevisionHistoryLimit = new(int32(0))
 	return d.replaceBackends(ctx, func(ctx context.Context) error {
-		if _, err := pods.Create(ctx, d.Apps.Deployments(d.namespace), object); err != nil {
+		if _, err := pods.Create(ctx, d.Deployments(d.namespace), object); err != nil {
 			return fmt.Errorf("create a Deployment: %w", pods.WithAdvice(err))
 		}
 		return nil
@@ -113,7 +113,7 @@ func (d *backendSet) roll(ctx context.Context) error {
 	d.revision++
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"labels":{%q:"%d"}}}}}`, revisionLabel, d.revision)
 	err := d.replaceBackends(ctx, func(ctx context.Context) error {
-		_, err := d.Apps.Deployments(d.namespace).
+		_, err := d.Deployments(d.namespace).
 			Patch(ctx, d.meta(backendItem).Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		if err != nil {
 			return fmt.Errorf("change the Deployment: %w", pods.WithAdvice(err))
@@ -121,7 +121,7 @@ func (d *backendSet) roll(ctx context.Context) error {
 		return nil
 	})
 	for err == nil {
-		left, listErr := pods.All[corev1.Pod](ctx, d.Core.Pods(d.namespace).List, old)
+		left, listErr := pods.All[corev1.Pod](ctx, d.Pods(d.namespace).List, old)
 		switch {
 		case listErr != nil && !pods.IsTransient(listErr):
 			return fmt.Errorf("list the old pods: %w", listErr)
@@ -141,7 +141,7 @@ func (d *backendSet) replaceBackends(ctx context.Context, act func(context.Conte
 	sending, ctx := errgroup.WithContext(ctx)
 	sending.Go(func() error {
 		return pods.Watch[*corev1.Pod]{
-			Open: d.Core.Pods(d.namespace).Watch, Selector: d.selector(), Reopened: &d.watchReopened,
+			Open: d.Pods(d.namespace).Watch, Selector: d.selector(), Reopened: &d.watchReopened,
 			ExpectsDeletion: true,
 			OnChange: func(pod *corev1.Pod, at time.Time) (bool, error) {
 				isNamed := func(b *backend) bool { return b.name == pod.Name }
@@ -249,7 +249,7 @@ func (d *backendSet) remove(ctx context.Context) error {
 		Resources: []pods.Resource{pods.Pods}, Namespace: d.namespace, Selector: d.selector(),
 	})
 	for _, pod := range left {
-		_ = d.Core.Pods(d.namespace).Delete(ctx, pod.Name, hurried) // The sweep reports what stays.
+		_ = d.Pods(d.namespace).Delete(ctx, pod.Name, hurried) // The sweep reports what stays.
 	}
 	return d.sweep(ctx, pods.Pods)
 }

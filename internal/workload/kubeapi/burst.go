@@ -98,7 +98,7 @@ func (b *burst) checkRoom(ctx context.Context, timeout time.Duration) error {
 		return err
 	}
 	running := metav1.ListOptions{FieldSelector: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"}
-	if err := pods.Each(ctx, b.Core.Pods(metav1.NamespaceAll).List, running, counter.AddPod); err != nil {
+	if err := pods.Each(ctx, b.Pods(metav1.NamespaceAll).List, running, counter.AddPod); err != nil {
 		return fmt.Errorf("list pods: %w", err)
 	}
 	if free := counter.Free(); free.Fits < b.size {
@@ -109,7 +109,7 @@ func (b *burst) checkRoom(ctx context.Context, timeout time.Duration) error {
 }
 
 func (c *client) eachNode(ctx context.Context, visit func(*corev1.Node)) error {
-	if err := pods.Each(ctx, c.Core.Nodes().List, metav1.ListOptions{}, visit); err != nil {
+	if err := pods.Each(ctx, c.Nodes().List, metav1.ListOptions{}, visit); err != nil {
 		return fmt.Errorf("list nodes: %w", err)
 	}
 	return nil
@@ -166,7 +166,7 @@ func (b *burst) once(ctx context.Context, out *workload.Outcome) (pulled bool, e
 
 // deploy returns, in order, the times from the first create call until each deployment was ready.
 func (b *burst) deploy(ctx context.Context, set objectSet) ([]time.Duration, error) {
-	api := set.Apps.Deployments(set.namespace)
+	api := set.Deployments(set.namespace)
 	var began time.Time
 	ready := firstSeen{}
 	err := pods.Watch[*appsv1.Deployment]{

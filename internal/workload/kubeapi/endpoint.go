@@ -76,7 +76,7 @@ func (set objectSet) podApart(item string) *corev1.Pod {
 }
 
 func (c *client) createPod(ctx context.Context, pod *corev1.Pod) error {
-	if _, err := pods.CreateOnce(ctx, c.Core.Pods(c.namespace), pod); err != nil {
+	if _, err := pods.CreateOnce(ctx, c.Pods(c.namespace), pod); err != nil {
 		return fmt.Errorf("create pod: %w", err)
 	}
 	return nil

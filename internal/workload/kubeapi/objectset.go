@@ -101,7 +101,7 @@ func (set objectSet) sweep(ctx context.Context, resources ...pods.Resource) erro
 // watchPods returns a timed watch that fails as soon as a pod cannot start.
 func (set objectSet) watchPods(done func(*corev1.Pod, time.Time) bool) pods.Watch[*corev1.Pod] {
 	return pods.Watch[*corev1.Pod]{
-		Open: set.Core.Pods(set.namespace).Watch, Selector: set.selector(), Reopened: &set.watchReopened,
+		Open: set.Pods(set.namespace).Watch, Selector: set.selector(), Reopened: &set.watchReopened,
 		OnChange: func(pod *corev1.Pod, at time.Time) (bool, error) { return done(pod, at), pods.CheckStarting(pod) },
 	}
 }

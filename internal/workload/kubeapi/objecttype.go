@@ -106,7 +106,7 @@ func (s objectType) demand(ctx context.Context, set objectSet) (capacity.Demand,
 // awaitDeploymentController returns when the controller has worked off its
 // queue: it takes work in order, so it gets to a new deployment last.
 func (set objectSet) awaitDeploymentController(ctx context.Context) error {
-	api := set.Apps.Deployments(set.namespace)
+	api := set.Deployments(set.namespace)
 	last := inertDeployment(set, "last-"+rand.String(4))
 	err := pods.Watch[*appsv1.Deployment]{
 		Open: api.Watch, Selector: set.selector(),

@@ -239,7 +239,7 @@ func (p *podStart) timeService(ctx context.Context, out *workload.Outcome) (err 
 	}}
 
 	began := time.Now()
-	if service, err = pods.CreateOnce(ctx, p.Core.Services(p.namespace), service); err != nil {
+	if service, err = pods.CreateOnce(ctx, p.Services(p.namespace), service); err != nil {
 		return fmt.Errorf("create service: %w", err)
 	}
 	addr, err := netip.ParseAddr(service.Spec.ClusterIP)

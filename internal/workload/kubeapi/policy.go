@@ -171,7 +171,7 @@ func (p policyTest) requireOpen(ctx context.Context, direction networkingv1.Poli
 func (p policyTest) test(ctx context.Context, direction networkingv1.PolicyType) (vocab.Status, string, error) {
 	rules, grants := p.rules()
 	began := time.Now()
-	_, err := pods.CreateOnce(ctx, p.Networking.NetworkPolicies(p.namespace), p.policy(direction, grants))
+	_, err := pods.CreateOnce(ctx, p.NetworkPolicies(p.namespace), p.policy(direction, grants))
 	if err != nil {
 		return "", "", fmt.Errorf("create network policy: %w", err)
 	}

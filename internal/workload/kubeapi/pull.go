@@ -34,7 +34,7 @@ func parsePull(message string) (d time.Duration, ok bool) {
 }
 
 func (c *client) podEvents(ctx context.Context, fields string) ([]corev1.Event, error) {
-	events, err := pods.All[corev1.Event](ctx, c.Core.Events(c.namespace).List,
+	events, err := pods.All[corev1.Event](ctx, c.Events(c.namespace).List,
 		metav1.ListOptions{FieldSelector: fields})
 	if err != nil {
 		return nil, fmt.Errorf("list events: %w", err)

@@ -32,7 +32,7 @@ func (c *client) admit(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error
 func (c *client) awaitFreeQuota(ctx context.Context, demand capacity.Demand, n int,
 	timeout time.Duration) (capacity.Free, error) {
 	for deadline := time.Now().Add(timeout); ; {
-		list, err := c.Core.ResourceQuotas(c.namespace).List(ctx, metav1.ListOptions{})
+		list, err := c.Quotas(c.namespace).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return capacity.Free{}, fmt.Errorf("list resource quotas: %w", err)
 		}

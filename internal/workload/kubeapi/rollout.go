@@ -143,7 +143,7 @@ func (r *rollout) open(ctx context.Context) error {
 	if err := r.checkQuota(ctx); err != nil {
 		return err
 	}
-	service, err := pods.Create(ctx, r.Core.Services(r.namespace), r.serviceObject())
+	service, err := pods.Create(ctx, r.Services(r.namespace), r.serviceObject())
 	if err != nil {
 		return fmt.Errorf("create a Service: %w", pods.WithAdvice(err))
 	}

@@ -129,7 +129,7 @@ func (s schedule) trial(ctx context.Context, _ probe.Slice, out *workload.Outcom
 	created, bound := firstSeen{}, firstSeen{}
 	prefix := set.meta("").Name
 	err = pods.Watch[*corev1.Pod]{
-		Open: set.Core.Pods(set.namespace).Watch, Selector: set.selector(), Reopened: &set.watchReopened,
+		Open: set.Pods(set.namespace).Watch, Selector: set.selector(), Reopened: &set.watchReopened,
 		OnChange: func(pod *corev1.Pod, at time.Time) (bool, error) {
 			created.note(pod.Name, at)
 			switch node := pod.Spec.NodeName; {
@@ -158,7 +158,7 @@ func (s schedule) addTenants(ctx context.Context, set objectSet) ([]metav1.Owner
 	owners := make([]metav1.OwnerReference, s.tenants)
 	err := pods.InParallel(ctx, s.tenants, pods.Parallelism, func(ctx context.Context, i int) error {
 		tenant := inertDeployment(set, "tenant-"+strconv.Itoa(i))
-		d, err := pods.CreateOnce(ctx, set.Apps.Deployments(set.namespace), tenant)
+		d, err := pods.CreateOnce(ctx, set.Deployments(set.namespace), tenant)
 		if err != nil {
 			return fmt.Errorf("create tenant: %w", err)
 		}

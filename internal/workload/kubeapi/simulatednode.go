@@ -82,7 +82,7 @@ func simulatedNode(set objectSet, item string, pod *corev1.Pod) *corev1.Node {
 // addSimulatedNodes returns when the controllers have finished with the new nodes.
 func (set objectSet) addSimulatedNodes(ctx context.Context, n int, pod *corev1.Pod) error {
 	err := pods.InParallel(ctx, n, pods.Parallelism, func(ctx context.Context, i int) error {
-		_, err := pods.CreateOnce(ctx, set.Core.Nodes(), simulatedNode(set, strconv.Itoa(i), pod))
+		_, err := pods.CreateOnce(ctx, set.Nodes(), simulatedNode(set, strconv.Itoa(i), pod))
 		return err
 	})
 	if err != nil {
@@ -99,7 +99,7 @@ func (set objectSet) addSimulatedNodes(ctx context.Context, n int, pod *corev1.P
 func (set objectSet) settleNodes(ctx context.Context, n int) error {
 	idle := func(context.Context) error { return nil }
 	seen := firstSeen{}
-	w := pods.Watch[*corev1.Node]{Open: set.Core.Nodes().Watch, Selector: set.selector()}
+	w := pods.Watch[*corev1.Node]{Open: set.Nodes().Watch, Selector: set.selector()}
 	w.OnChange = func(node *corev1.Node, at time.Time) (bool, error) {
 		if !hasTaint(node, corev1.TaintNodeNotReady) {
 			seen.note(node.Name, at)
@@ -135,7 +135,7 @@ func (c *client) checkHazards(ctx context.Context, like *corev1.Node) error {
 	if err := c.eachNode(ctx, found.inNode); err != nil {
 		return err
 	}
-	err := pods.Each(ctx, c.Apps.DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{},
+	err := pods.Each(ctx, c.DaemonSets().List, metav1.ListOptions{},
 		func(set *appsv1.DaemonSet) { found.inDaemonSet(set, like) })
 	if err != nil {
 		return fmt.Errorf("list daemon sets: %w", err)
