@@ -53,7 +53,7 @@ func plainTimeLines(p *plan.Plan, found []target.Preview) []string {
 		return tourLines(p, found)
 	case r.Rounds > 0:
 		return []string{
-			fmt.Sprintf("Expected time: %v, for %d rounds of %v%s", most, r.Rounds, rounded(round), ofWhich(extra)),
+			fmt.Sprintf("Expected time: %v, for %s of %v%s", most, countRounds(r.Rounds), rounded(round), ofWhich(extra)),
 		}
 	}
 	least := schedule.FirstLook * round
@@ -139,4 +139,11 @@ func tourLines(p *plan.Plan, found []target.Preview) []string {
 		}
 	}
 	return lines
+}
+
+func countRounds(n int) string {
+	if n == 1 {
+		return "1 round"
+	}
+	return fmt.Sprint(n, " rounds")
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -140,7 +141,8 @@ func (r *runner) profileRounds(ctx context.Context) error {
 		expected := j.ProfileRoundTime() / time.Duration(len(j.Cells)) * time.Duration(len(cells))
 		round += expected
 		jobs = append(jobs, schedule.Job{
-			Name: j.ID + ", profiled", Cells: len(cells), States: r.statesOf(cells), Expected: expected,
+			Name: cmp.Or(j.Name(), j.ID) + ", profiled", Cells: len(cells), States: r.statesOf(cells),
+			Expected: expected,
 			Measure: func(ctx context.Context, cell, round, batch int) error {
 				return r.profileTrial(ctx, cells[cell], round, batch)
 			},

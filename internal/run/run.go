@@ -158,7 +158,8 @@ func (r *runner) measure(ctx context.Context) (vocab.Stop, error) {
 	var jobs []schedule.Job
 	for _, j := range r.jobs {
 		jobs = append(jobs, schedule.Job{
-			Name: j.ID, Beside: j.Idle, Cells: len(j.cells), States: r.statesOf(j.cells), Expected: j.RoundTime(),
+			Name: j.ID, Title: j.Name(), Beside: j.Idle, Cells: len(j.cells), States: r.statesOf(j.cells),
+			Expected: j.RoundTime(),
 			Measure: func(ctx context.Context, cell, round, batch int) error {
 				if config.Next != nil {
 					round, batch = r.round, r.round

@@ -35,7 +35,8 @@ func TestAPlantedDelayMeetsOneLimitAndMissesAnother(t *testing.T) {
 	needLab(t)
 	run := tare(t, "run", "--subject", "far=routed,delay=20ms", "--workload",
 		"tcp-rr,name=ping,duration=200ms,warmup=50ms",
-		"--rounds", "8", "--require", "ping:latency-p50<15ms").exits(3, "it misses ping:latency-p50<15ms")
+		"--rounds", "8", "--require", "ping:latency-p50<15ms").
+		exits(3, "round 1 of ping", "it misses ping:latency-p50<15ms")
 	run.leads("No: far/host misses ping:latency-p50<15ms, with ")
 	tare(t, "report", run.runFile(), "--require", "latency-p50<100ms", "--require", "latency-p50>19ms").exits(0).
 		leads("Yes: far/host meets")

@@ -3,6 +3,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -43,6 +44,8 @@ func LastLook(rounds int) (last int) {
 // A Job is one workload in all its cells.
 type Job struct {
 	Name string
+	// Title, if there is one, stands for the Name in the progress.
+	Title string
 	// Beside names a job that it is compared with. The trials of the two are shuffled together.
 	Beside string
 	Cells  int
@@ -221,7 +224,9 @@ func (s *scheduler) keepFitting(jobs []*jobState) (fitting []*jobState) {
 }
 
 func (s *scheduler) progress(current *jobState) Progress {
-	p := Progress{Job: current.Name, Round: current.Rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0}
+	p := Progress{
+		Job: cmp.Or(current.Title, current.Name), Round: current.Rounds + 1, Elapsed: s.elapsed(), Exact: s.Rounds > 0,
+	}
 	if !p.Exact {
 		p.Left = max(s.Budget()-p.Elapsed, 0)
 		return p
