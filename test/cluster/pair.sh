@@ -4,8 +4,8 @@
 # If one is running from another STATE_ROOT, nothing is started or removed.
 # Usage: pair.sh [NAME NAME]      The names are a and b by default.
 #
-#   a  a bridge with static routes, and kube-proxy with iptables; NetworkPolicy is accepted and ignored
-#   b  kube-router, and kube-proxy with nftables, both as DaemonSets; NetworkPolicy is enforced
+#   a  a bridge with static routes, and kube-proxy with iptables, on crun; NetworkPolicy is accepted and ignored
+#   b  kube-router, and kube-proxy with nftables, both as DaemonSets, on runc; NetworkPolicy is enforced
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 source "$here/lib/common.sh"
@@ -26,7 +26,7 @@ for each; do (use_cluster "$each" && refuse_other_state_root); done
 
 API_PORT=16443 ensure "$1" &
 first=$!
-API_PORT=16444 PROXY_MODE=nftables CNI=kube-router ensure "$2" &
+API_PORT=16444 PROXY_MODE=nftables CNI=kube-router RUNTIME=runc ensure "$2" &
 second=$!
 status=0
 wait $first || status=1

@@ -7,6 +7,7 @@
 #   PROXY_MODE   iptables or nftables (iptables)
 #   CNI          bridge, with static routes; or kube-router, which also enforces NetworkPolicy, and then
 #                runs as a DaemonSet, as does kube-proxy. It lets a pod ask for a macvlan net1 too. (bridge)
+#   RUNTIME      crun, which starts a container with far less CPU time, or runc (crun)
 #   ENCRYPT      wireguard-go, to encrypt pod traffic between workers (none)
 #   TOOLS_IMAGE  the archive from "make image", to load on each worker (none)
 #   STATE_ROOT   the cluster's files go in STATE_ROOT/NAME; short, and not on overlayfs (/tmp/tare-cluster)
@@ -21,7 +22,8 @@ source "$here/lib/kube-router.sh"
 source "$here/lib/network.sh"
 source "$here/lib/volumes.sh"
 
-: "${API_PORT:=16443}" "${NODES:=2}" "${PROXY_MODE:=iptables}" "${CNI:=bridge}" "${ENCRYPT:=}" "${TOOLS_IMAGE:=}"
+: "${API_PORT:=16443}" "${NODES:=2}" "${PROXY_MODE:=iptables}" "${CNI:=bridge}"
+: "${RUNTIME:=crun}" "${ENCRYPT:=}" "${TOOLS_IMAGE:=}"
 
 check_settings() {
 	local program
@@ -29,11 +31,12 @@ check_settings() {
 	[[ $NODES == [1-9] ]] || die "NODES=$NODES: want 1 to 9"
 	[[ $PROXY_MODE =~ ^(ip|nf)tables$ ]] || die "PROXY_MODE=$PROXY_MODE: want iptables or nftables"
 	[[ $CNI =~ ^(bridge|kube-router)$ ]] || die "CNI=$CNI: want bridge or kube-router"
+	[[ $RUNTIME =~ ^(crun|runc)$ ]] || die "RUNTIME=$RUNTIME: want crun or runc"
 	[[ $ENCRYPT =~ ^(wireguard-go)?$ ]] || die "ENCRYPT=$ENCRYPT: want wireguard-go or nothing"
 	[[ -z $ENCRYPT || $CNI == bridge ]] || die "ENCRYPT=$ENCRYPT: needs CNI=bridge"
 	[[ -z $TOOLS_IMAGE || -f $TOOLS_IMAGE ]] || die "TOOLS_IMAGE=$TOOLS_IMAGE: no such file; run make image"
 	for program in etcd kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl coredns \
-		containerd runc socat busybox go ${CNI#bridge}; do
+		containerd "$RUNTIME" socat busybox go ${CNI#bridge}; do
 		command -v "$program" >/dev/null || die "needs $program: run .ci/install"
 	done
 	refuse_other_state_root
@@ -45,7 +48,7 @@ check_settings() {
 # share a few cores, so each gets one thread at a time and collects its garbage seldom.
 spawn() {
 	env -i PATH=/usr/bin:/bin TARE_TOOLS="$TARE_TOOLS" STATE_ROOT="$STATE_ROOT" API_PORT="$API_PORT" NODES="$NODES" \
-		PROXY_MODE="$PROXY_MODE" CNI="$CNI" ENCRYPT="$ENCRYPT" GOMAXPROCS=1 GOGC=300 \
+		PROXY_MODE="$PROXY_MODE" CNI="$CNI" RUNTIME="$RUNTIME" ENCRYPT="$ENCRYPT" GOMAXPROCS=1 GOGC=300 \
 		setsid --fork "$here/part.sh" "$name" "$1" cgroups </dev/null >"$dir/log/$1.log" 2>&1
 }
 
@@ -63,12 +66,12 @@ umask 022
 mkdir -p "$dir/log"
 make_network
 make_credentials
+go build -C "$here/../.." -ldflags='-s -w' -o "$dir/bin/" ./scripts/ociarchive ./test/cluster/{annotated,nodetool}
 spawn control
-go build -C "$here/../.." -o "$dir/bin/" ./scripts/ociarchive ./test/cluster/{annotated,nodetool}
 make_images
 for i in $(seq "$NODES"); do spawn "node$i"; done
 
-await kubectl get --raw=/readyz
+await test -e "$dir/api-ready"
 await kubectl get namespace kube-system
 volume_manifests | kubectl create --validate=false -f - >/dev/null
 [[ $CNI == bridge ]] || start_kube_router

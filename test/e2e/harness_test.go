@@ -172,13 +172,15 @@ func (c *command) awaitTrials(n int) *command {
 	return c
 }
 
-// await polls until the condition holds.
+// await polls until the condition holds. It rests as long as a look takes, since some start a program.
 func await(t *testing.T, condition func() bool, what string) {
 	t.Helper()
-	for deadline := time.Now().Add(awaitTimeout); !condition(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	deadline := time.Now().Add(awaitTimeout)
+	for look := time.Now(); !condition(); look = time.Now() {
+		if look.After(deadline) {
 			t.Fatal("gave up waiting for " + what)
 		}
+		time.Sleep(min(max(time.Since(look), 50*time.Millisecond), time.Second))
 	}
 }
 

@@ -39,7 +39,7 @@ func Start(t testing.TB, options Options) Cluster {
 	up := c.script(t, "up.sh")
 	up.Env = append(up.Env,
 		fmt.Sprint("API_PORT=", port), fmt.Sprint("NODES=", cmp.Or(options.Nodes, 2)), "PROXY_MODE=iptables",
-		"ENCRYPT="+when(options.WireGuard, "wireguard-go"), "CNI=bridge",
+		"ENCRYPT="+when(options.WireGuard, "wireguard-go"), "CNI=bridge", "RUNTIME=crun",
 		"TOOLS_IMAGE="+when(options.ToolsImage, filepath.Join(first.state, "images", "tools.tar")))
 	t.Cleanup(func() { output(t, c.script(t, "down.sh")) })
 	output(t, up)

@@ -10,11 +10,10 @@ run_control() {
 		--listen-peer-urls=http://127.0.0.1:2380
 	start_apiserver
 
-	# A socket file crosses network namespaces, so no link to the hub is needed.
-	in_hub socat -b65536 "UNIX-LISTEN:$dir/api.sock,fork,mode=600,backlog=128" TCP:127.0.0.1:6443,nodelay
-	socat -b65536 "TCP-LISTEN:$API_PORT,bind=127.0.0.1,fork,reuseaddr,nodelay,backlog=128" "UNIX:$dir/api.sock" &
+	"$dir/bin/nodetool" relay "127.0.0.1:$API_PORT" "$prefix-hub" 127.0.0.1:6443 2>"$dir/log/relay.log" &
 
 	await kubectl get --raw=/readyz
+	touch "$dir/api-ready"
 	# The default limits on requests would cap the tests of scale.
 	in_hub kube-controller-manager --kubeconfig="$pki/kube-controller-manager.conf" --leader-elect=false \
 		--secure-port=0 --use-service-account-credentials --root-ca-file="$pki/ca.crt" \

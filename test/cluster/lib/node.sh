@@ -13,8 +13,9 @@ run_node() {
 	daemon containerd --config="$home/etc/containerd.toml"
 	await test -S /run/containerd/containerd.sock
 	for archive in "$dir"/images/*.tar; do ctr -n k8s.io images import "$archive"; done
-	await kubectl get --raw=/readyz
+	await test -e "$dir/api-ready"
 	daemon kubelet --config="$home/etc/kubelet.yaml" --kubeconfig="$pki/$node.conf" --node-ip="$net.1$i,$net6::1$i"
+	await kubectl wait --for=create "node/$node"
 	await kubectl wait --for='jsonpath={.status.addresses[0].address}' "node/$node"
 	[[ $CNI != bridge ]] || daemon kube-proxy --config="$home/etc/kube-proxy.yaml"
 	recycle_volumes >"$dir/log/$node-volumes.log" 2>&1
@@ -59,6 +60,9 @@ configure_node() {
 		[plugins."io.containerd.grpc.v1.cri"]
 		sandbox_image = "localhost/pause:1"
 		restrict_oom_score_adj = true
+		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+		runtime_type = "io.containerd.runc.v2"
+		options = {BinaryName = "$RUNTIME"}
 		[plugins."io.containerd.grpc.v1.cri".cni]
 		bin_dir = "$home/etc/plugins"
 		conf_dir = "$home/etc/cni"

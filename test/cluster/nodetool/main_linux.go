@@ -1,7 +1,8 @@
-// Nodetool does for a worker of the test cluster what no shell command can.
+// Nodetool does for the test cluster what no shell command can.
 //
-//	nodetool wireguard DEVICE MTU   run a tunnel; its settings come on standard input
-//	nodetool fscrypt FOLDER         encrypt an empty folder with a key that nobody keeps
+//	nodetool wireguard DEVICE MTU         run a tunnel; its settings come on standard input
+//	nodetool fscrypt FOLDER               encrypt an empty folder with a key that nobody keeps
+//	nodetool relay HERE NAMESPACE THERE   forward connections into a network namespace
 package main
 
 import (
@@ -25,8 +26,10 @@ func main() {
 		err = runTunnel(args[1], args[2])
 	case len(args) == 2 && args[0] == "fscrypt":
 		err = encryptFolder(args[1])
+	case len(args) == 4 && args[0] == "relay":
+		err = relay(args[1], args[2], args[3])
 	default:
-		err = errors.New("usage: nodetool wireguard DEVICE MTU | fscrypt FOLDER")
+		err = errors.New("usage: nodetool wireguard DEVICE MTU | fscrypt FOLDER | relay HERE NAMESPACE THERE")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "nodetool:", err)

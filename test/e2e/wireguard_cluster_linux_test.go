@@ -14,7 +14,7 @@ import (
 	"tare/internal/testenv/testcluster"
 )
 
-// busyCNI looks like a network plugin's DaemonSet, and uses a tenth of a core on each node.
+// busyCNI looks like a network plugin's DaemonSet, and uses a twentieth of a core on each node.
 const busyCNI = `
 apiVersion: apps/v1
 kind: DaemonSet
@@ -29,10 +29,11 @@ spec:
         - name: kindnet-cni
           image: busybox:1.35
           command: [sh, -c, "while :; do :; done"]
-          resources: {limits: {cpu: 100m}}
+          resources: {limits: {cpu: 50m}}
 `
 
 // Serial up to its call of t.Parallel, because the first part asserts a change of speed.
+// This file sorts last, so that its cluster does not idle beside all the other serial tests.
 func TestEncryptedCluster(t *testing.T) {
 	plain := testcluster.First(t)
 	encrypted := testcluster.Start(t, testcluster.Options{WireGuard: true})
@@ -45,7 +46,8 @@ func TestEncryptedCluster(t *testing.T) {
 
 	t.Run("costs more than a plain one", func(t *testing.T) {
 		r := run(t, "--subject", "plain=kubernetes,context="+plain.Context, "--subject", subject,
-			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-stream", "--rounds", "12")
+			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-stream,duration=200ms,warmup=50ms",
+			"--rounds", "12")
 		r.answers("plain", "encryption", "no")
 		r.answers("encrypted", "encryption", "yes", "the host path is readable")
 		r.answers("plain", "mtu", "yes", "path 1500, pod 1500, node 1500")
@@ -73,8 +75,8 @@ func TestEncryptedCluster(t *testing.T) {
 			}
 			t.Logf("%q on %s: %.3f cores, %v", row.Workload, row.Node, *row.CNICores, row.CNIMemory)
 			found = append(found, row.Workload+"@"+row.Node)
-			if *row.CNICores < 0.01 || *row.CNICores > 0.13 || row.CNIMemory == 0 {
-				t.Error("want up to a tenth of a core, and some memory")
+			if *row.CNICores < 0.005 || *row.CNICores > 0.065 || row.CNIMemory == 0 {
+				t.Error("want up to a twentieth of a core, and some memory")
 			}
 		}
 		// Only on a very slow machine has this CNI had the time to settle.
@@ -106,6 +108,7 @@ func TestEncryptedCluster(t *testing.T) {
 	})
 
 	t.Run("is read on the narrow second card by which its pods leave", func(t *testing.T) {
+		encrypted.Kubectl(t, "-n", "kube-system", "delete", "daemonset", "kindnet", "--wait=false")
 		addSideLink(t, encrypted, 1300)
 		r := run(t, "--subject", subject, "--check", "encryption", "--allow", "privileged", "--workload", "tcp-rr",
 			"--rounds", "1")
