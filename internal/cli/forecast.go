@@ -53,7 +53,8 @@ func plainTimeLines(p *plan.Plan, found []target.Preview) []string {
 		return tourLines(p, found)
 	case r.Rounds > 0:
 		return []string{
-			fmt.Sprintf("Expected time: %v, for %s of %v%s", most, countRounds(r.Rounds), rounded(round), ofWhich(extra)),
+			fmt.Sprintf("Expected time: %v, for %s of %v%s",
+				most, countRounds(r.Rounds), rounded(round), ofWhich(extra)),
 		}
 	}
 	least := schedule.FirstLook * round
