@@ -7,7 +7,7 @@
 #   PROXY_MODE   iptables or nftables (iptables)
 #   CNI          bridge, with static routes; or kube-router, which also enforces NetworkPolicy, and then
 #                runs as a DaemonSet, as does kube-proxy. It lets a pod ask for a macvlan net1 too. (bridge)
-#   RUNTIME      crun, which starts a container with far less CPU time, or runc (crun)
+#   RUNTIME      the default one: runc, or crun, which starts a container with less CPU time (crun)
 #   ENCRYPT      wireguard-go, to encrypt pod traffic between workers (none)
 #   TOOLS_IMAGE  the archive from "make image", to load on each worker (none)
 #   STATE_ROOT   the cluster's files go in STATE_ROOT/NAME; short, and not on overlayfs (/tmp/tare-cluster)
@@ -36,7 +36,7 @@ check_settings() {
 	[[ -z $ENCRYPT || $CNI == bridge ]] || die "ENCRYPT=$ENCRYPT: needs CNI=bridge"
 	[[ -z $TOOLS_IMAGE || -f $TOOLS_IMAGE ]] || die "TOOLS_IMAGE=$TOOLS_IMAGE: no such file; run make image"
 	for program in etcd kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl coredns \
-		containerd "$RUNTIME" socat busybox go ${CNI#bridge}; do
+		containerd runc crun socat busybox go ${CNI#bridge}; do
 		command -v "$program" >/dev/null || die "needs $program: run .ci/install"
 	done
 	refuse_other_state_root

@@ -60,9 +60,10 @@ configure_node() {
 		[plugins."io.containerd.grpc.v1.cri"]
 		sandbox_image = "localhost/pause:1"
 		restrict_oom_score_adj = true
-		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
-		runtime_type = "io.containerd.runc.v2"
-		options = {BinaryName = "$RUNTIME"}
+		[plugins."io.containerd.grpc.v1.cri".containerd]
+		default_runtime_name = "$RUNTIME"
+		runtimes.runc = {runtime_type = "io.containerd.runc.v2"}
+		runtimes.crun = {runtime_type = "io.containerd.runc.v2", options = {BinaryName = "crun"}}
 		[plugins."io.containerd.grpc.v1.cri".cni]
 		bin_dir = "$home/etc/plugins"
 		conf_dir = "$home/etc/cni"
