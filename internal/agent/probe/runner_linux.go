@@ -59,13 +59,26 @@ type Runner struct {
 	AfterWindow func(context.Context) error
 	// Wake ends the calls in which stopped loops may be blocked.
 	Wake func()
+
+	isReserved bool
+}
+
+// reserve gets the loops their processors, until release is called. That stops the world, which must wait for each
+// blocked loop to wake, so runners that start together in one process all call it beforehand.
+func (r *Runner) reserve() (release func()) {
+	if r.isReserved {
+		return func() {}
+	}
+	r.isReserved = true
+	reserveProcessors(len(r.Loops))
+	return func() { reserveProcessors(-len(r.Loops)) }
 }
 
 // Run runs the loops for a slice. An error from a loop fails the trial,
 // unless the window had closed.
 func (r Runner) Run(ctx context.Context, slice Slice) (Window, error) {
-	reserveProcessors(len(r.Loops))
-	defer reserveProcessors(-len(r.Loops))
+	release := r.reserve()
+	defer release()
 	loading, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	clock := &Clock{start: time.Now()}

@@ -125,10 +125,12 @@ func (s *side) run(ctx context.Context, hold func() error) (Tally, error) {
 		return Tally{}, fmt.Errorf("no probe %q with %d flows of %d bytes", s.Mode, s.Forward+s.Reverse, s.Size)
 	}
 	r, err := newRole(s)
-	if err == nil {
-		err = s.handshake()
+	if err != nil {
+		return Tally{}, err
 	}
-	switch {
+	release := r.reserve()
+	defer release()
+	switch err = s.handshake(); {
 	case err != nil:
 	case s.dial != nil:
 		err = s.startClient(r, hold)
