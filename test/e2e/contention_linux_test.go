@@ -49,7 +49,6 @@ func TestRequestsWaitInTheQueueThatABackgroundFills(t *testing.T) {
 func TestClientsTogetherGetTheLinksRate(t *testing.T) {
 	r := measureOnWire(t, "--rounds 1 --subject vxlan,link=100Mbit --subject host,link=100Mbit "+
 		"--workload tcp-stream,clients=[1,4],duration=700ms,warmup=300ms --workload tcp-stream,clients=16")
-	// So many need the default slice, to outlast the losses of their common start.
 	for _, clients := range []string{"1,duration=700ms,warmup=300ms", "4,duration=700ms,warmup=300ms", "16"} {
 		label := "tcp-stream,clients=" + clients
 		r.reads("host", label, "throughput", 100e6*1448/1514, 0.06)

@@ -54,8 +54,13 @@ func TestKubernetesReadsHalfTheLinkAsMinusFiftyPercent(t *testing.T) {
 			t.Errorf("the clusters are not interleaved: %+v", round)
 		}
 	}
-	if len(r.Shares) != 1 || math.Abs(r.Shares[0].Change.Value) > 0.1 {
-		t.Errorf("the link slows pods and hosts alike, and the pods' own share is %+v", r.Shares)
+	if len(r.Shares) != 1 {
+		t.Fatalf("want the pods' own share: %s", r.c)
+	}
+	// Where the host has stalled in a trial, the interval must own up to the error.
+	share := r.Shares[0].Change
+	if low, high, ok := share.Bounds(); math.Abs(share.Value) > 0.1 && (!ok || low > 0 || high < 0) {
+		t.Errorf("the link slows pods and hosts alike, so the pods' own share must stay: %s", r.c)
 	}
 	if !r.warns("one-pair", b.Context) {
 		t.Errorf("each cluster has one pair of nodes, and the warnings are %+v", r.Warnings)

@@ -78,6 +78,21 @@ func TestStreamsReadTheLinkAndTheLoss(t *testing.T) {
 	r.reads("host", "udp-stream", "packet-rate", 7, 0.03)
 }
 
+// Streams that start together overfill the queue, and still mend those losses as a short slice's window opens.
+// Counted only once it can be read, their data gives 3 to 5% more than the link carries.
+// The clients also show whether their server is at speed from the start.
+func TestDataBehindALossCountsWhenItArrives(t *testing.T) {
+	const carried = 100e6 * 1448 / 1514
+	r := measureOnWire(t, "--rounds 6 --subject routed,link=100Mbit --path pod --workload tcp-stream,streams=4 "+
+		"--workload tcp-stream,clients=16,duration=200ms,warmup=40ms")
+	for _, label := range []string{"tcp-stream,streams=4", "tcp-stream,clients=16,duration=200ms,warmup=40ms"} {
+		// A stall of the host can only lower it.
+		if got := r.result("routed/pod", label, "throughput").Value / carried; got > 1.02 || got < 0.9 {
+			t.Errorf("%s reads %.3f of the link: %s", label, got, r.c)
+		}
+	}
+}
+
 // A lost SYN or reply to it costs a second, which is ten times the slice.
 func TestALostSYNShowsInTheLatency(t *testing.T) {
 	t.Parallel()

@@ -1,6 +1,9 @@
 package probe
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Mode is one of the network probes.
 type Mode string
@@ -114,6 +117,8 @@ type Sending struct {
 	Busy, SendBuffer, ReceiveWindow time.Duration
 	// Buffer is the largest send buffer at the end of the window, and MSS the largest segment.
 	Buffer, MSS int
+	// OutOfOrder has, for each stream, the growth in the bytes that have arrived but wait behind a loss.
+	OutOfOrder []int64
 }
 
 // Plus returns the account of both, which is nil where either is.
@@ -124,7 +129,7 @@ func (s *Sending) Plus(other *Sending) *Sending {
 	return &Sending{
 		Retransmits: s.Retransmits + other.Retransmits, Busy: s.Busy + other.Busy, Buffer: max(s.Buffer, other.Buffer),
 		SendBuffer: s.SendBuffer + other.SendBuffer, ReceiveWindow: s.ReceiveWindow + other.ReceiveWindow,
-		MSS: max(s.MSS, other.MSS),
+		MSS: max(s.MSS, other.MSS), OutOfOrder: slices.Concat(s.OutOfOrder, other.OutOfOrder),
 	}
 }
 
@@ -143,6 +148,15 @@ func (t *Tally) arrived(inWindow bool, bytes, messages int) {
 	if inWindow {
 		t.Bytes += int64(bytes)
 		t.Messages += int64(messages)
+	}
+}
+
+// CountOutOfOrder corrects the rates of the streams that this side received, by their sender's account.
+// Data behind a loss can be read only once that is mended. As a stream's first losses come at much the same
+// time in each trial, an edge of the window that falls among them would move every trial the same way.
+func (t *Tally) CountOutOfOrder(sender *Sending, slice Slice) {
+	for i := 0; sender != nil && i < min(len(t.Flows), len(sender.OutOfOrder)); i++ {
+		t.Flows[i].Rate = max(t.Flows[i].Rate+float64(sender.OutOfOrder[i])/slice.Duration.Seconds(), 0)
 	}
 }
 

@@ -1,7 +1,10 @@
 package probe
 
 import (
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"tare/internal/agent/probe/sock"
 )
@@ -33,7 +36,7 @@ func (s *side) tcpStream() (*role, error) {
 		r.Loops = append(r.Loops, func(clock *Clock) error { return s.sendStream(clock, fd, message, lag) })
 	}
 	var edges []*Sending
-	r.AtEdge = func() { edges = append(edges, accountOf(sending)) }
+	r.AtEdge = func() { edges = append(edges, s.accountOf(sending)) }
 	r.complete = func(t *Tally) error {
 		t.Sending = edges[1].since(edges[0])
 		for _, fd := range receiving {
@@ -45,7 +48,7 @@ func (s *side) tcpStream() (*role, error) {
 }
 
 // accountOf returns the streams' totals so far, or nil if TCP does not say.
-func accountOf(fds []sock.FD) *Sending {
+func (s *side) accountOf(fds []sock.FD) *Sending {
 	var sum Sending
 	for _, fd := range fds {
 		info, known := fd.Info()
@@ -56,18 +59,34 @@ func accountOf(fds []sock.FD) *Sending {
 		sum.Busy += time.Duration(info.Busy_time) * time.Microsecond
 		sum.SendBuffer += time.Duration(info.Sndbuf_limited) * time.Microsecond
 		sum.ReceiveWindow += time.Duration(info.Rwnd_limited) * time.Microsecond
+		sum.OutOfOrder = append(sum.OutOfOrder, outOfOrder(info, s.RoundTrip))
 		sum.Buffer, sum.MSS = max(sum.Buffer, fd.Size(sock.SendBuffer)), max(sum.MSS, int(info.Snd_mss))
 	}
 	return &sum
+}
+
+// outOfOrder returns the bytes that the receiver has acknowledged selectively. The sender learns of them an idle round
+// trip late, so they count only where queues make a loss last much longer than that. Elsewhere the Meter's fade
+// spreads them.
+func outOfOrder(info *unix.TCPInfo, idleRoundTrip time.Duration) int64 {
+	if time.Duration(info.Rtt)*time.Microsecond < 4*idleRoundTrip || info.Data_segs_out == 0 {
+		return 0
+	}
+	return int64(info.Sacked) * int64(info.Bytes_sent) / int64(info.Data_segs_out)
 }
 
 func (s *Sending) since(before *Sending) *Sending {
 	if s == nil || before == nil {
 		return nil
 	}
+	growth := slices.Clone(s.OutOfOrder)
+	for i := range growth {
+		growth[i] -= before.OutOfOrder[i]
+	}
 	return &Sending{
 		Retransmits: s.Retransmits - before.Retransmits, Busy: s.Busy - before.Busy, Buffer: s.Buffer, MSS: s.MSS,
 		SendBuffer: s.SendBuffer - before.SendBuffer, ReceiveWindow: s.ReceiveWindow - before.ReceiveWindow,
+		OutOfOrder: growth,
 	}
 }
 

@@ -49,6 +49,10 @@ func (all tallies) latency() (probe.Latency, error) {
 }
 
 func probeOutcome(spec probe.Spec, clients, servers tallies) (workload.Outcome, error) {
+	for i := range clients {
+		servers[i].CountOutOfOrder(clients[i].Sending, spec.Slice)
+		clients[i].CountOutOfOrder(servers[i].Sending, spec.Slice)
+	}
 	client, server := clients.sum(spec.Slice), servers.sum(spec.Slice)
 	streams := spec.Forward + spec.Reverse
 	o := workload.Outcome{
