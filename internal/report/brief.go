@@ -3,7 +3,6 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"sync"
 
 	"tare/internal/lists"
 	"tare/internal/report/view"
@@ -17,14 +16,7 @@ const briefBytes = 1990
 func writeBriefMarkdown(out *bytes.Buffer, v *view.View) {
 	var blocks []*block
 	add := func(forms ...func(*document)) *block {
-		b := &block{}
-		for _, write := range forms {
-			b.forms = append(b.forms, sync.OnceValue(func() string {
-				d := &document{out: new(bytes.Buffer)}
-				write(d)
-				return d.out.String()
-			}))
-		}
+		b := newBlock("", func(out *bytes.Buffer) *document { return &document{out: out} }, forms)
 		blocks = append(blocks, b)
 		return b
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"sync"
 
 	"tare/internal/lists"
 	"tare/internal/report/view"
@@ -30,14 +29,7 @@ type form func(terminal)
 func nothing(terminal) {}
 
 func (s *screen) add(name string, forms ...form) *block {
-	b := &block{name: name}
-	for _, write := range forms {
-		b.forms = append(b.forms, sync.OnceValue(func() string {
-			t := terminal{out: new(bytes.Buffer), color: s.color}
-			write(t)
-			return t.out.String()
-		}))
-	}
+	b := newBlock(name, func(out *bytes.Buffer) terminal { return terminal{out: out, color: s.color} }, forms)
 	s.blocks = append(s.blocks, b)
 	return b
 }
