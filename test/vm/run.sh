@@ -9,7 +9,7 @@ here=$(dirname "$(readlink -f "$0")")
 source "$here/../../scripts/rootfs.sh"
 
 kernel=${TARE_TOOLS:-/opt/tare}/kernel
-time_limit=${VM_TIMEOUT:-1200} # seconds
+time_limit=${VM_TIMEOUT:-1200} # seconds of the guest's time
 export PATH=$PATH:/usr/sbin:/sbin
 
 programs=(modprobe mkfs.ext4 cryptsetup losetup ip tc nft)
@@ -69,12 +69,14 @@ make_initramfs "$@"
 mkfs.ext4 -q -O ^has_journal -N 4096 "$work/disk" 16G >/dev/null
 
 # The first serial line carries the output, and the second the exit code.
-# A guest that waits for this machine's CPUs sees its probes as frozen, so as root it goes before other work.
-timeout --foreground $((time_limit + 120)) nice -n $((EUID == 0 ? -10 : 0)) \
-	qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2048 \
+# The guest's clock counts instructions, 8 ns each, so the guest does not notice when this machine is slow or busy.
+# The emulator is slow at byte-wise string instructions, a fifth level of page tables and the kernel's hardening.
+timeout --foreground $((4 * time_limit)) \
+	qemu-system-x86_64 -accel tcg -icount shift=3 -cpu max,-erms,-la57 -smp 1 -m 2048 \
 	-nodefaults -nic none -display none -no-reboot -serial stdio -serial "file:$work/status" \
 	-drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" \
-	-kernel "$kernel/boot/vmlinuz-$release" -initrd "$work/initramfs" -append 'console=ttyS0 quiet panic=-1' \
+	-kernel "$kernel/boot/vmlinuz-$release" -initrd "$work/initramfs" \
+	-append 'console=ttyS0 quiet panic=-1 mitigations=off init_on_alloc=0 norandmaps' \
 	</dev/null | tee "$work/output" || die "QEMU failed or ran out of time"
 
 status=$(tr -dc 0-9 <"$work/status")
