@@ -35,6 +35,13 @@ await() {
 	done
 }
 
+# unhurried COMMAND...: becomes a daemon whose threads wake in batches and do not preempt, which saves it CPU time.
+# Its children inherit that, so it is not for what starts pods.
+unhurried() {
+	echo 2000000 >/proc/self/timerslack_ns
+	exec chrt --batch 0 "$@"
+}
+
 unified_cgroups() { [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
 
 cluster_cgroups() {

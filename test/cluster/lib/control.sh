@@ -24,7 +24,7 @@ run_control() {
 	serve_api_commands
 }
 
-in_hub() { nsenter --net="/run/netns/$prefix-hub" "$@" >>"$dir/log/$1.log" 2>&1 & }
+in_hub() { unhurried nsenter --net="/run/netns/$prefix-hub" "$@" >>"$dir/log/$1.log" 2>&1 & }
 
 start_apiserver() {
 	# An etcd before 3.5.13 cannot feed streaming lists, and a watch without a resourceVersion then fails.

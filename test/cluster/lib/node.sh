@@ -10,7 +10,7 @@ run_node() {
 	configure_node
 	[[ -z $ENCRYPT ]] || start_tunnel "$i"
 
-	daemon containerd --config="$home/etc/containerd.toml"
+	containerd --config="$home/etc/containerd.toml" >"$dir/log/$node-containerd.log" 2>&1 &
 	await test -S /run/containerd/containerd.sock
 	for archive in "$dir"/images/*.tar; do ctr -n k8s.io images import "$archive"; done
 	await test -e "$dir/api-ready"
@@ -21,7 +21,7 @@ run_node() {
 	recycle_volumes >"$dir/log/$node-volumes.log" 2>&1
 }
 
-daemon() { "$@" >"$dir/log/$node-$1.log" 2>&1 & }
+daemon() { unhurried "$@" >"$dir/log/$node-$1.log" 2>&1 & }
 
 # Gives a worker its own view of everything that kubelet and containerd take to be the machine's.
 isolate_node() {

@@ -5,10 +5,10 @@ import (
 	"io"
 	"net"
 	"os"
-	"runtime"
-	"sync"
 
 	"github.com/vishvananda/netns"
+
+	labnetns "tare/internal/target/lab/netns"
 )
 
 // relay forwards each connection to an address here to an address in a named network namespace, so that
@@ -41,15 +41,13 @@ func relay(here, namespace, there string) error {
 	}
 }
 
-// dialIn connects from a thread of its own. That stays locked, and so ends with its goroutine.
 func dialIn(namespace netns.NsHandle, address string) (conn net.Conn, err error) {
-	var dialing sync.WaitGroup
-	dialing.Go(func() {
-		runtime.LockOSThread()
-		if err = netns.Set(namespace); err == nil {
-			conn, err = net.Dial("tcp", address)
+	err = labnetns.OnThread(func() error {
+		if err := netns.Set(namespace); err != nil {
+			return err
 		}
+		conn, err = net.Dial("tcp", address)
+		return err
 	})
-	dialing.Wait()
 	return conn, err
 }
