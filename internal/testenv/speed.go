@@ -3,11 +3,12 @@ package testenv
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 )
 
-// Speed marks a test that asserts a rate, a time or a use of CPU, and so needs an otherwise idle machine. Call it
+// Speed marks a test that asserts a rate, a time or a use of CPU, and so must never wait for a CPU. Call it
 // first, and do not call t.Parallel.
 //
 // "make test" runs packages side by side, and meanwhile names a file in TARE_TEST_POSTPONED. Speed then adds the test
@@ -33,4 +34,22 @@ func Speed(t testing.TB) {
 		t.Fatal(err)
 	}
 	t.Skip("postponed until the machine is idle, because it asserts a speed")
+}
+
+// WholeMachine marks a serial test that reads the whole machine's use of CPU or disk, or a speed that only the CPU
+// limits. CI runs other checks on the CPU time that the tests leave, and names in TARE_TEST_SPARE the program that
+// pauses those until this test ends.
+func WholeMachine(t testing.TB) {
+	t.Helper()
+	program := os.Getenv("TARE_TEST_SPARE")
+	if program == "" {
+		return
+	}
+	spare := func(verb string) {
+		if out, err := exec.Command(program, verb).CombinedOutput(); err != nil {
+			t.Fatalf("%s %s: %v\n%s", program, verb, err, out)
+		}
+	}
+	spare("pause")
+	t.Cleanup(func() { spare("resume") })
 }

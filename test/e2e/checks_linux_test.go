@@ -87,6 +87,7 @@ func TestChecksOverSSH(t *testing.T) {
 
 // Serial, because it bounds the busy time of the whole machine.
 func TestLabReportsOnlyTheCoresThatALoadAdds(t *testing.T) {
+	testenv.WholeMachine(t)
 	needLab(t)
 	r := measure(t, "--subject", "routed", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
 	quiet := r.withIdleBusy("0")

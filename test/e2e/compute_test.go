@@ -36,6 +36,7 @@ func TestComputeWorkloads(t *testing.T) {
 
 // Serial, because it asserts a change of speed.
 func TestSSBDSlowsTheStoreLoop(t *testing.T) {
+	testenv.WholeMachine(t)
 	needLab(t)
 	testenv.SSBD(t)
 	r := measure(t, "--subject", "off=host", "--subject", "on=host,ssbd=on", "--workload", "cpu,task=store",

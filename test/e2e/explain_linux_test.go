@@ -54,6 +54,7 @@ func (r report) hasCause(subject, code string, evidence ...string) {
 
 // Serial, because the kernel's threads work for other tests too, and are sampled.
 func TestExplainNamesWhatWasPlantedInTheLab(t *testing.T) {
+	testenv.WholeMachine(t)
 	needLab(t)
 	testenv.Root(t)
 	stacks := t.TempDir()
@@ -92,6 +93,7 @@ func TestExplainNamesWhatWasPlantedInTheLab(t *testing.T) {
 
 // Serial for the same reason.
 func TestExplainNamesADisksEncryptionAndCompareExplainsTwoRuns(t *testing.T) {
+	testenv.WholeMachine(t)
 	needLab(t)
 	testenv.Root(t)
 	run := func(subjects ...string) report {
@@ -128,6 +130,7 @@ func TestExplainGoesOnWithCountersWhereTheKernelRefuses(t *testing.T) {
 
 // Serial, because a cause needs a change of speed that is established.
 func TestCountersNameWhatWasPlantedInTheLab(t *testing.T) {
+	testenv.WholeMachine(t)
 	needLab(t)
 	r := measure(t, "--rounds", "8", "--workload", "tcp-stream", "--path", "pod", "--subject", "routed",
 		"--subject", "off=routed,offload=off", "--subject", "small=routed,offload=off,mtu=576")
@@ -140,6 +143,7 @@ func TestCountersNameWhatWasPlantedInTheLab(t *testing.T) {
 
 // Serial, because the whole machine is sampled.
 func TestExplainOverSSH(t *testing.T) {
+	testenv.WholeMachine(t)
 	hosts := testssh.Start(t)
 	hosts.Two.Run(t, "sysctl", "net.ipv4.tcp_wmem=4096 16384 16384")
 	hosts.Two.Run(t, "nft", "add table t; add chain t c { type filter hook output priority 0; }; "+
@@ -158,6 +162,7 @@ func TestExplainOverSSH(t *testing.T) {
 
 // Serial, because the whole machine is sampled.
 func TestExplainOnACluster(t *testing.T) {
+	testenv.WholeMachine(t)
 	c := testcluster.First(t)
 	limit := writeFile(t, "limit.yaml", "spec: {containers: [{name: tare, resources: {limits: {cpu: 150m}}}]}")
 	const load = "tcp-rr,duration=180ms,warmup=20ms"

@@ -86,6 +86,7 @@ func TestDiskPlainAgainstEncryptedWithBothEngines(t *testing.T) {
 
 // Serial, because it reads the counters of a device that other tests write to.
 func TestDiskWarnsOfCaches(t *testing.T) {
+	testenv.WholeMachine(t)
 	needLab(t)
 	memory, err := os.MkdirTemp("/dev/shm", "tare-test-")
 	if err != nil {
