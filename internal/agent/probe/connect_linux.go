@@ -192,7 +192,10 @@ func (s *side) dialServer(ctx context.Context) error {
 	dialling, dialCtx := errgroup.WithContext(ctx)
 	for number := range conns {
 		dialling.Go(func() (err error) {
-			conns[number], err = s.dial.connect(dialCtx, number, func(raw syscall.RawConn) error {
+			conns[number], err = s.dial.connect(dialCtx, number, func(network, to string, raw syscall.RawConn) error {
+				if err := delayPort(network, to, raw); err != nil {
+					return err
+				}
 				return sock.With(raw, s.setBuffers)
 			})
 			return err

@@ -77,15 +77,12 @@ func acceptPeers(ctx context.Context, listener *net.TCPListener, token Token, pe
 	}
 }
 
-// connect opens a connection and shows the token on it. prepare, if set, is first called with its socket.
-func (d Dial) connect(ctx context.Context, number int, prepare func(syscall.RawConn) error) (*net.TCPConn, error) {
-	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1}
-	dialer.Control = func(network, address string, raw syscall.RawConn) error {
-		if err := delayPort(network, address, raw); err != nil || prepare == nil {
-			return err
-		}
-		return prepare(raw)
-	}
+// A socketSetup prepares a socket before it is bound, as net.Dialer's Control does.
+type socketSetup = func(network, address string, raw syscall.RawConn) error
+
+// connect opens a connection and shows the token on it. setup may be nil.
+func (d Dial) connect(ctx context.Context, number int, setup socketSetup) (*net.TCPConn, error) {
+	dialer := net.Dialer{Timeout: peerTimeout, KeepAlive: -1, Control: setup}
 	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPortFrom(d.From, 0), d.To)
 	if err != nil {
 		return nil, err
@@ -140,9 +137,13 @@ type Attempt struct {
 }
 
 // Reach makes one connection and one exchange, and returns how long they took.
+//
+// If it comes before a Service's rules, conntrack remembers its addresses and ports for two minutes as not to be
+// translated, and a load's connection from the same port would fail. So bind chooses its port: Linux gives bind
+// the ports of one parity, and connect, which chooses for the loads, those of the other.
 func Reach(ctx context.Context, a Attempt) (time.Duration, error) {
 	start := time.Now()
-	conn, err := a.open(ctx)
+	conn, err := a.open(ctx, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -150,11 +151,11 @@ func Reach(ctx context.Context, a Attempt) (time.Duration, error) {
 }
 
 // open returns a connection that has had its first answer, and that lasts until the timeout.
-func (a Attempt) open(ctx context.Context) (*net.TCPConn, error) {
+func (a Attempt) open(ctx context.Context, setup socketSetup) (*net.TCPConn, error) {
 	deadline := time.Now().Add(a.Timeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	conn, err := a.connect(ctx, 0, nil)
+	conn, err := a.connect(ctx, 0, setup)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +169,7 @@ func (a Attempt) open(ctx context.Context) (*net.TCPConn, error) {
 // RoundTrip returns the least of a few. It asks the peer itself, since TCP's own figure ends at any proxy on the way.
 func RoundTrip(ctx context.Context, a Attempt) (time.Duration, error) {
 	const fewest, most, enough = 2, 20, 100 * time.Millisecond
-	conn, err := a.open(ctx)
+	conn, err := a.open(ctx, delayPort)
 	if err != nil {
 		return 0, err
 	}
