@@ -52,11 +52,13 @@ spawn() {
 		setsid --fork "$here/part.sh" "$name" "$1" cgroups </dev/null >"$dir/log/$1.log" 2>&1
 }
 
-# takes_pods NODE: a node keeps its not-ready taints for some seconds after it is ready.
-takes_pods() {
-	local taints
-	kubectl wait --for=condition=Ready "node/$1" &&
-		taints=$(kubectl get node "$1" -o 'jsonpath={.spec.taints}') && [[ -z $taints ]]
+# A node keeps its not-ready taints for some seconds after it is ready, and one of them may come as the other goes.
+# So all nodes must be ready and without taints at two looks.
+nodes_take_pods() { nodes_are_free && sleep 1 && nodes_are_free; }
+
+nodes_are_free() {
+	local template='{range .items[*]}{.status.conditions[?(@.type=="Ready")].status}{.spec.taints}{"\n"}{end}'
+	[[ $(kubectl get nodes -o "jsonpath=$template" | grep -cx True) == "$NODES" ]]
 }
 
 (($# == 1)) || die "usage: up.sh NAME"
@@ -76,9 +78,9 @@ await kubectl get namespace kube-system
 volume_manifests | kubectl create --validate=false -f - >/dev/null
 [[ $CNI == bridge ]] || start_kube_router
 await kubectl apply --validate=false --server-side -n kube-system -f "$here/dns.yaml"
-for i in $(seq "$NODES"); do await takes_pods "node$i"; done
 [[ $CNI == bridge ]] || await_kube_router
 await kubectl get serviceaccount default
 await kubectl -n kube-system wait --for=condition=Available deployment/coredns
+await nodes_take_pods
 touch "$dir/ready"
 echo "cluster $name is ready after $SECONDS s"
