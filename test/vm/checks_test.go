@@ -20,7 +20,7 @@ func runChecks(t *testing.T, subjects ...string) (s summary.Summary) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "run",
 		"--out", filepath.Join(t.TempDir(), "run.jsonl"), "--format", "json", "--check", "mtu", "--check", "encryption",
-		"--workload", "udp-rr,duration=1s", "--rounds", "1")
+		"--workload", "udp-rr,duration=300ms", "--rounds", "1")
 	for _, subject := range subjects {
 		cmd.Args = append(cmd.Args, "--subject", subject+",cpu=none")
 	}

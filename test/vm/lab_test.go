@@ -19,12 +19,16 @@ import (
 // runLab measures one subject as a user, with TCP both ways and UDP, and returns the saved run.
 func runLab(t *testing.T, uid uint32, subject, path string) *record.Run {
 	t.Helper()
+	stream, requests := "500ms", "300ms"
+	if strings.Contains(subject, "loss=") { // Enough frames must pass for some to be lost.
+		stream, requests = "2s", "1s"
+	}
 	dir := t.TempDir()
 	inGuest(t, "chmod 777 "+dir+" "+filepath.Dir(dir))
 	file := filepath.Join(dir, "run.jsonl")
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "run", "--out", file, "--rounds", "1",
 		"--subject", subject+",cpu=none", "--path", path,
-		"--workload", "tcp-stream,direction=both,size=8KiB,duration=2s", "--workload", "udp-rr,duration=1s")
+		"--workload", "tcp-stream,direction=both,size=8KiB,duration="+stream, "--workload", "udp-rr,duration="+requests)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uid, Gid: uid}}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
