@@ -167,7 +167,7 @@ func TestExplainOnACluster(t *testing.T) {
 	limit := writeFile(t, "limit.yaml", "spec: {containers: [{name: tare, resources: {limits: {cpu: 150m}}}]}")
 	const load = "tcp-rr,duration=180ms,warmup=20ms"
 	run := kubeRun(t, c, "", "--subject", "held=kubernetes,context="+c.Context+",pod-template="+limit, "--path", "pod",
-		"--explain", "--allow", "privileged", "--workload", load, "--rounds", "10").start().wait().
+		inDefaultNamespace, "--explain", "--allow", "privileged", "--workload", load, "--rounds", "10").start().wait().
 		exits(0, "root, samples the node's kernel").leavesNothing(c)
 	r := run.summary()
 	r.hasCause("held", "cpu-limit")

@@ -19,6 +19,9 @@ import (
 // quickRR is a load that leaves the machine to the tests beside it.
 const quickRR = "tcp-rr,duration=100ms,warmup=20ms"
 
+// inDefaultNamespace spares a serial test the five seconds for which Kubernetes keeps a deleted namespace.
+const inDefaultNamespace = "--namespace=default"
+
 // kubeRun prepares `tare run` on a cluster's one subject, "k", which has these options after its context.
 func kubeRun(t *testing.T, c testcluster.Cluster, options string, args ...string) *command {
 	t.Helper()

@@ -40,7 +40,7 @@ func TestKubernetesReadsHalfTheLinkAsMinusFiftyPercent(t *testing.T) {
 	a.Shape(t, "200mbit")
 	b.Shape(t, "100mbit")
 	r := measure(t, "--kubeconfig", a.Kubeconfig, "--context", a.Context, "--context", b.Context,
-		"--agent", testenv.Agent(t),
+		"--agent", testenv.Agent(t), inDefaultNamespace,
 		"--yes", "--path", "pod", "--workload", "tcp-stream,duration=200ms", "--rounds", "8")
 	x := r.result(b.Context+"/pod", "tcp-stream", "throughput")
 	if x.Change == nil || math.Abs(x.Change.Value+0.5) > 0.1 || x.Change.Verdict != summary.Worse ||

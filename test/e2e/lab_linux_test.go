@@ -119,18 +119,20 @@ func proveLabs(t *testing.T, plain bool, subjects labSubjects, files map[string]
 	}
 }
 
-// Serial, because a loaded machine can starve its short trials.
-func TestLabProvesEveryPathAsAPlainUser(t *testing.T) {
+// Serial, because a fully loaded machine can starve its short trials. Its two parts cannot starve each other.
+func TestLabProvesEveryPath(t *testing.T) {
 	needLab(t)
-	proveLabs(t, true, unprivilegedLabs, nil)
-}
-
-// Serial, because a loaded machine can starve its short trials.
-func TestLabProvesEveryPathAsRoot(t *testing.T) {
-	testenv.Root(t)
-	needLab(t)
-	proveLabs(t, false, unprivilegedLabs, nil)
-	proveLabs(t, false, rootLabs, nil)
+	t.Run("as a plain user", func(t *testing.T) {
+		t.Parallel()
+		proveLabs(t, true, unprivilegedLabs, nil)
+		t.Run("with CNI plugins", proveCNIPlugins)
+	})
+	t.Run("as root", func(t *testing.T) {
+		t.Parallel()
+		testenv.Root(t)
+		proveLabs(t, false, unprivilegedLabs, nil)
+		proveLabs(t, false, rootLabs, nil)
+	})
 }
 
 func TestLabTellsAPlainUserWhatNeedsRoot(t *testing.T) {
@@ -169,8 +171,7 @@ func cniExamples(t *testing.T) map[string]string {
 	return files
 }
 
-// Serial, because a loaded machine can starve its short trials.
-func TestLabMeasuresCNIPluginsAsAPlainUser(t *testing.T) {
+func proveCNIPlugins(t *testing.T) {
 	proveLabs(t, true, labSubjects{
 		"cni,config=bridge.conflist":           {"pod: server pod eth0 rx bytes", "service: translated bytes"},
 		"cni,config=ptp.conf,bin=/usr/lib/cni": {"same-node: neighbour pod eth0 rx bytes"},

@@ -200,7 +200,7 @@ func TestCalibrateHTTPAndDNS(t *testing.T) {
 // Serial, because it reads the CPU time of the shared clusters' DNS.
 func TestServicesOnTwoClusters(t *testing.T) {
 	first, second := testcluster.First(t), testcluster.Second(t)
-	args := []string{"run", "--yes", "--format", "json", "--rounds", "2",
+	args := []string{"run", "--yes", "--format", "json", "--rounds", "2", inDefaultNamespace,
 		"--kubeconfig", testcluster.Merge(t, first, second), "--agent", testenv.Agent(t)}
 	tare(t, append(args, "--context", first.Context, "--workload", "dns,offered=max")...).exits(2, "--allow disruptive")
 	c := tare(t, append(args,

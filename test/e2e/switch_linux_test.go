@@ -48,7 +48,7 @@ func TestASwitchedShaperHalvesAClustersThroughput(t *testing.T) {
 		"burst", "128k", "latency", "10ms")
 	set := newSwitch(t, "STATE_ROOT="+filepath.Dir(cluster.Kubeconfig)+" "+strings.Join(shape.Args, " "))
 	args := []string{"--subject", "slow=kubernetes,context=" + cluster.Context + "," + set.to("200mbit"),
-		"--workload", "tcp-stream,duration=300ms,warmup=100ms", "--path", "pod", "--rounds", "2"}
+		"--workload", "tcp-stream,duration=300ms,warmup=100ms", "--path", "pod", "--rounds", "2", inDefaultNamespace}
 	kubeRun(t, cluster, set.to("400mbit"), args...).start().wait().exits(2, "--allow disruptive")
 
 	c := kubeRun(t, cluster, set.to("400mbit"), append(args, "--allow", "disruptive")...).start().wait()

@@ -32,9 +32,9 @@ spec:
           resources: {limits: {cpu: 50m}}
 `
 
-// Serial up to its call of t.Parallel, because the first part asserts a change of speed.
-// This file sorts last, so that its cluster does not idle beside all the other serial tests.
+// The change of speed that it asserts is so large that it shows on a loaded machine too.
 func TestEncryptedCluster(t *testing.T) {
+	t.Parallel()
 	plain := testcluster.First(t)
 	encrypted := testcluster.Start(t, testcluster.Options{WireGuard: true})
 	kubeconfig := testcluster.Merge(t, plain, encrypted)
@@ -52,13 +52,14 @@ func TestEncryptedCluster(t *testing.T) {
 		r.answers("encrypted", "encryption", "yes", "the host path is readable")
 		r.answers("plain", "mtu", "yes", "path 1500, pod 1500, node 1500")
 		r.answers("encrypted", "mtu", "yes", "path 1420, pod 1420, node 1500")
-		if change := r.result("encrypted/pod", "tcp-stream", "throughput").Change; change.Verdict != summary.Worse {
+		change := r.result("encrypted/pod", "tcp-stream", "throughput").Change
+		t.Logf("%+.0f%%, %+v", 100*change.Value, change.Interval)
+		if change.Verdict != summary.Worse {
 			t.Errorf("throughput is %s: %s", change.Verdict, r.c)
 		}
 		costsMoreCPU(t, r)
 	})
 
-	t.Parallel()
 	encrypted.Apply(t, busyCNI)
 	awaitKubeletStatistics(t, encrypted, "kindnet-")
 
