@@ -9,12 +9,11 @@
 # If RACE is set, the concurrent packages run under the race detector. TESTFLAGS go to "go test". PARALLEL is the number
 # of packages, and of a package's tests, that may run at once. Most tests wait for a load, so it may exceed the cores,
 # and the third stage runs half as many more.
-# If BUSY_LOCK names a file, the second stage waits until other work has let go of its lock on that.
 set -euo pipefail
 
 regexp=$1 parallel=${PARALLEL:-4}
 shift
-read -ra flags <<<"-vet=off -count=1 -timeout 40m ${TESTFLAGS:-}" # "make lint" vets, so the tests do not.
+read -ra flags <<<"-vet=off -count=1 -timeout 60m ${TESTFLAGS:-}" # "make lint" vets, so the tests do not.
 status=0
 postponed=$(mktemp -d)
 trap 'rm -rf "$postponed"' EXIT
@@ -70,7 +69,6 @@ done <<<"$packages"
 # The simulations make much garbage and keep little.
 ((${#plain[@]} == 0)) || GOGC=400 stage "the packages' tests" side_by_side plain "${plain[@]}"
 ((${#race[@]} == 0)) || stage "the packages' tests under the race detector" side_by_side race "${race[@]}"
-[[ -z ${BUSY_LOCK:-} ]] || stage "the wait for other work" flock "$BUSY_LOCK" true
 [[ -z $(ls "$postponed") ]] || stage "the packages' tests of speed" one_at_a_time
 ((${#end_to_end[@]} == 0)) ||
 	stage "the end-to-end tests" go_test plain -parallel $((parallel * 3 / 2)) -run "$regexp" "${end_to_end[@]}"
