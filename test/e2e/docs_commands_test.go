@@ -79,8 +79,7 @@ func runDocsCommand(t *testing.T, command, kubeconfig string) {
 	}
 }
 
-func TestLabCommandsOfTheDocsWork(t *testing.T) {
-	t.Parallel()
+func testLabCommandsOfTheDocsWork(t *testing.T) {
 	testenv.Root(t)
 	needTools(t, "iperf3", "sockperf", "fio", "wrk", "dnsperf", "dnsmasq", "haproxy", "redis-server", "nginx", "vsftpd",
 		"sshd", "/usr/lib/cni/bridge")

@@ -33,8 +33,7 @@ spec:
 `
 
 // The change of speed that it asserts is so large that it shows on a loaded machine too.
-func TestEncryptedCluster(t *testing.T) {
-	t.Parallel()
+func testEncryptedCluster(t *testing.T) {
 	plain := testcluster.First(t)
 	encrypted := testcluster.Start(t, testcluster.Options{WireGuard: true})
 	kubeconfig := testcluster.Merge(t, plain, encrypted)
