@@ -79,7 +79,8 @@ func runDocsCommand(t *testing.T, command, kubeconfig string) {
 	}
 }
 
-func testLabCommandsOfTheDocsWork(t *testing.T) {
+func TestLabCommandsOfTheDocsWork(t *testing.T) {
+	t.Parallel()
 	testenv.Root(t)
 	needTools(t, "iperf3", "sockperf", "fio", "wrk", "dnsperf", "dnsmasq", "haproxy", "redis-server", "nginx", "vsftpd",
 		"sshd", "/usr/lib/cni/bridge")

@@ -75,7 +75,8 @@ func TestKubernetesCleanRemovesAKilledRunAndSparesALiveOne(t *testing.T) {
 }
 
 // These would disturb a shared cluster, so they take turns on a private one. The last one leaves it unfit for use.
-func testOnAPrivateCluster(t *testing.T) {
+func TestOnAPrivateCluster(t *testing.T) {
+	t.Parallel()
 	c := testcluster.Start(t, testcluster.Options{Nodes: 5})
 	for _, test := range []struct {
 		name string

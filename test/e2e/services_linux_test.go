@@ -77,8 +77,8 @@ func TestHTTPFindsTheProxysOverhead(t *testing.T) {
 func TestHAProxyKeepsItsConnections(t *testing.T) {
 	t.Parallel()
 	needTools(t, "nginx", "haproxy")
-	c := serviceRun(t, "--subject", "routed", "--path", "proxy",
-		"--workload", "http,server=nginx,tls=on,connections=32,duration=500ms")
+	c := serviceRun(t, "--subject", "routed", "--path", "proxy", // With its slice given, the trial is not run twice.
+		"--workload", "http,server=nginx,tls=on,connections=32,duration=500ms,warmup=100ms")
 	refusal := `s/root public;/& if ($connection ~ "^([4-9].|...+)$") { return 409; } ` +
 		`if ($ssl_cipher !~ AES_128) { return 426; }/`
 	r := everyTrialWorked(c.standIn("nginx", editing("nginx.conf", refusal)).start().wait())

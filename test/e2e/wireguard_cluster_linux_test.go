@@ -32,8 +32,9 @@ spec:
           resources: {limits: {cpu: 50m}}
 `
 
-// The change of speed that it asserts is so large that it shows on a loaded machine too.
-func testEncryptedCluster(t *testing.T) {
+// Serial up to its call of t.Parallel, because the first part reads the whole machine's use of CPU.
+// This file sorts last, so that its cluster does not idle beside all the other serial tests.
+func TestEncryptedCluster(t *testing.T) {
 	plain := testcluster.First(t)
 	encrypted := testcluster.Start(t, testcluster.Options{WireGuard: true})
 	kubeconfig := testcluster.Merge(t, plain, encrypted)
@@ -44,21 +45,21 @@ func testEncryptedCluster(t *testing.T) {
 	subject := "encrypted=kubernetes,context=" + encrypted.Context
 
 	t.Run("costs more than a plain one", func(t *testing.T) {
+		testenv.WholeMachine(t)
 		r := run(t, "--subject", "plain=kubernetes,context="+plain.Context, "--subject", subject,
 			"--check", "encryption", "--allow", "privileged", "--workload", "tcp-stream,duration=200ms,warmup=50ms",
-			"--rounds", "12")
+			"--rounds", "12", inDefaultNamespace)
 		r.answers("plain", "encryption", "no")
 		r.answers("encrypted", "encryption", "yes", "the host path is readable")
 		r.answers("plain", "mtu", "yes", "path 1500, pod 1500, node 1500")
 		r.answers("encrypted", "mtu", "yes", "path 1420, pod 1420, node 1500")
-		change := r.result("encrypted/pod", "tcp-stream", "throughput").Change
-		t.Logf("%+.0f%%, %+v", 100*change.Value, change.Interval)
-		if change.Verdict != summary.Worse {
+		if change := r.result("encrypted/pod", "tcp-stream", "throughput").Change; change.Verdict != summary.Worse {
 			t.Errorf("throughput is %s: %s", change.Verdict, r.c)
 		}
 		costsMoreCPU(t, r)
 	})
 
+	t.Parallel()
 	encrypted.Apply(t, busyCNI)
 	awaitKubeletStatistics(t, encrypted, "kindnet-")
 
